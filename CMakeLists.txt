@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25...4.1)
+project(varitune VERSION 0.1.0 DESCRIPTION "An auto-tuner for CUDA kernels" LANGUAGES CXX)
+
+option(VARITUNE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(VARITUNE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(VARITUNE_WERROR "Treat compiler warnings as errors" OFF)
+set(VARITUNE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(tuner)
+if(VARITUNE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(VARITUNE_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

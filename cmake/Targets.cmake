@@ -1,0 +1,65 @@
+# The few kinds of target that this project has.
+
+function(varitune_apply_defaults target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tuner
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>
+           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${target} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+    $<$<BOOL:${VARITUNE_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14)
+    # These fire inside the standard library and fmt on correct code (GCC bugs 105329, 80635, 107532).
+    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized
+      $<$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>:-Wno-dangling-reference>)
+  endif()
+  if(VARITUNE_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      -fsanitize=${VARITUNE_SANITIZE} -fno-sanitize-recover=all -g1)
+    target_link_options(${target} PUBLIC -fsanitize=${VARITUNE_SANITIZE})
+  endif()
+endfunction()
+
+# varitune_module(<name> SOURCES ... [USES <module>...] [LINKS <library>...] [CUDA])
+# A static library varitune_<name>. CUDA puts the toolkit's headers on its include path.
+function(varitune_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CUDA" "" "SOURCES;USES;LINKS")
+  add_library(varitune_${name} STATIC ${arg_SOURCES})
+  varitune_apply_defaults(varitune_${name})
+  list(TRANSFORM arg_USES PREPEND varitune_)
+  target_link_libraries(varitune_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LINKS})
+  if(arg_CUDA)
+    target_include_directories(varitune_${name} SYSTEM PRIVATE ${VARITUNE_CUDA_INCLUDE_DIR})
+  endif()
+  set_property(GLOBAL APPEND PROPERTY VARITUNE_MODULES varitune_${name})
+endfunction()
+
+# varitune_program(<target> SOURCES ... [USES <module>...] [LINKS <library>...] [CUDA])
+function(varitune_program target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CUDA" "" "SOURCES;USES;LINKS")
+  add_executable(${target} ${arg_SOURCES})
+  varitune_apply_defaults(${target})
+  list(TRANSFORM arg_USES PREPEND varitune_)
+  target_link_libraries(${target} PRIVATE ${arg_USES} ${arg_LINKS})
+  if(arg_CUDA)
+    target_include_directories(${target} SYSTEM PRIVATE ${VARITUNE_CUDA_INCLUDE_DIR})
+  endif()
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
+# varitune_resources(<target> <function> <folder> <file>...)
+# Compiles files into the target. It defines `EmbeddedFiles varitune::<function>()`; see
+# support/resources.hpp. Each file goes by its path relative to the folder.
+function(varitune_resources target function folder)
+  cmake_path(ABSOLUTE_PATH folder)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/WriteResources.cmake)
+  list(TRANSFORM ARGN PREPEND ${folder}/ OUTPUT_VARIABLE paths)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DFUNCTION=${function} -DFOLDER=${folder}
+            "-DFILES=${ARGN}" -P ${script}
+    DEPENDS ${paths} ${script} VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()

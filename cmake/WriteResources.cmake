@@ -1,0 +1,18 @@
+# The build step behind varitune_resources.
+set(rows "")
+foreach(name IN LISTS FILES)
+  file(READ "${FOLDER}/${name}" hex HEX)
+  string(LENGTH "${hex}" digits)
+  math(EXPR size "${digits} / 2")
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  string(APPEND rows "      {\"${name}\", {\"${escaped}\", ${size}}},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "#include \"support/resources.hpp\"
+namespace varitune {
+EmbeddedFiles ${FUNCTION}() {
+  static constexpr EmbeddedFile files[] = {
+${rows}  };
+  return files;
+}
+}
+")

@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(varitune_testing STATIC testing/testing.cpp testing/main.cpp)
+varitune_apply_defaults(varitune_testing)
+target_include_directories(varitune_testing PUBLIC .)
+target_link_libraries(varitune_testing PUBLIC varitune_support GTest::gtest)
+
+# varitune_test(<name> SOURCES ... [USES <module>...] [LINKS ...] [CUDA] [RUNS_TUNE])
+# Builds <name>_test. Its cases get the label `gpu` where their name holds "Gpu", else `cpu`.
+function(varitune_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "RUNS_TUNE" "" "")
+  varitune_program(${name}_test ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name}_test PRIVATE varitune_testing)
+  if(arg_RUNS_TUNE)
+    add_dependencies(${name}_test tune)
+  endif()
+  gtest_discover_tests(${name}_test TEST_FILTER "-*Gpu*" DISCOVERY_MODE PRE_TEST
+    DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS cpu TIMEOUT 900)
+  gtest_discover_tests(${name}_test TEST_FILTER "*Gpu*" DISCOVERY_MODE PRE_TEST
+    DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS gpu TIMEOUT 900)
+endfunction()
+
+# One folder for each module.
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS lists)
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,53 @@
+#include "cli/common.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+#include <map>
+
+#include <varitune/error.hpp>
+
+#include "support/text.hpp"
+
+namespace varitune::cli {
+
+Flag json_flag(bool& target) {
+  return {"--json", "", "Print one JSON document on stdout", &target};
+}
+
+Flag cache_dir_flag(std::optional<std::string>& target) {
+  return {"--cache-dir", "DIR", "The results' folder (default: $VARITUNE_CACHE, else ./cache)",
+          &target};
+}
+
+std::uint64_t parse_count(std::string_view flag, std::string_view text) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc{} || end != text.data() + text.size()) {
+    throw InputError(fmt::format("{}: '{}' is not a whole number of 0 or more", flag, text));
+  }
+  return count;
+}
+
+double parse_seconds(std::string_view flag, std::string_view text) {
+  static const std::map<std::string_view, double> units{{"", 1},   {"ms", 1e-3}, {"s", 1},
+                                                        {"m", 60}, {"min", 60},  {"h", 3600}};
+  double amount = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), amount);
+  const auto unit = units.find(trim(text.substr(end - text.data())));
+  if (error != std::errc{} || unit == units.end() || !std::isfinite(amount) || amount <= 0) {
+    throw InputError(fmt::format("{}: '{}' is not a time such as 500ms, 30s or 5m", flag, text));
+  }
+  return amount * unit->second;
+}
+
+std::optional<Path> optional_path(const std::optional<std::string>& text) {
+  return text ? std::optional<Path>(*text) : std::nullopt;
+}
+
+void print_json(const Json& document) { fmt::print("{}\n", dump(document, 2)); }
+
+void warn(const std::string& message) { fmt::print(stderr, "warning: {}\n", message); }
+
+}  // namespace varitune::cli

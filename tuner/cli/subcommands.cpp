@@ -1,0 +1,30 @@
+#include "cli/command.hpp"
+
+namespace varitune::cli {
+
+std::vector<std::unique_ptr<Subcommand>> subcommands() {
+  std::vector<std::unique_ptr<Subcommand>> all;
+  all.reserve(9);
+
+  // tune
+
+  // check
+
+  // lookup
+
+  // report
+
+  // replay
+
+  // devices
+
+  // init
+
+  // export
+
+  // merge
+
+  return all;
+}
+
+}  // namespace varitune::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+#include "compile/compiler.hpp"
+
+namespace varitune {
+
+/// Compiled programs on disk, by content hash, shared among processes and threads.
+/// It only saves time: where the folder is unwritable or an entry is damaged, nothing fails.
+class BinaryCache {
+ public:
+  /// Under the user's cache folder, with the bound that `$VARITUNE_BINARY_CACHE_MB` gives.
+  BinaryCache();
+  BinaryCache(Path folder, std::uint64_t most_bytes);
+
+  /// `identity` is the compiler's. A binary compiled alone also answers for `quick`.
+  std::shared_ptr<const Binary> find(std::string_view identity, const Program& program,
+                                     CompileMode mode) const;
+  void store(std::string_view identity, const Program& program, const Binary& binary) const;
+
+  /// Finds the program, or compiles and stores it.
+  Compilation compile(Compiler& compiler, const Program& program, CompileMode mode) const;
+
+ private:
+  Path folder_;
+  std::uint64_t most_bytes_;
+};
+
+}  // namespace varitune

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "variant/program.hpp"
+
+namespace varitune {
+
+/// Compiled code: a cubin, or a shared object for `host`.
+struct Binary {
+  std::string image;
+  std::map<std::string, std::string> lowered;  // each entry's and symbol's name in the image
+  /// Whether it was compiled as an application compiles it, with nothing reused.
+  bool alone = true;
+};
+
+/// A failed compile is a value.
+struct Compilation {
+  std::shared_ptr<const Binary> binary;  // null where it failed
+  std::string log;                       // in terms of the user's own files and lines
+};
+
+enum class CompileMode {
+  alone,  // exactly as an application compiles it
+  quick,  // free to reuse earlier work, such as precompiled headers
+};
+
+/// Compiles in the calling process. Throws Error only where the compiler itself is missing.
+class Compiler {
+ public:
+  virtual ~Compiler() = default;
+
+  /// "NVRTC 13.0", "g++ 12.2.0".
+  virtual std::string name() const = 0;
+  /// All about this compiler that its output depends on: version, target, built-in headers.
+  virtual std::string identity() const = 0;
+  virtual Compilation compile(const Program& program, CompileMode mode) = 0;
+};
+
+/// NVRTC, making cubins for an architecture such as 90.
+std::unique_ptr<Compiler> make_nvrtc_compiler(int arch);
+
+void to_json(Json& json, const Binary& binary);  // the image is a JSON binary value
+void from_json(const Json& json, Binary& binary);
+
+}  // namespace varitune

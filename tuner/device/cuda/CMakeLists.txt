@@ -1,0 +1,1 @@
+varitune_module(cuda CUDA SOURCES driver.cpp module.cpp USES support)

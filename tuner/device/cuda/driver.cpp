@@ -1,0 +1,107 @@
+#include "device/cuda/driver.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include "device/device.hpp"
+
+namespace varitune::cuda {
+namespace {
+
+std::string explain(const Driver& api, CUresult result) {
+  const char* name = "unknown error";
+  const char* words = name;
+  if (api.cuGetErrorName(result, &name) != CUDA_SUCCESS) return fmt::format("error {}", +result);
+  api.cuGetErrorString(result, &words);
+  return fmt::format("{} ({})", words, name);
+}
+
+Driver open_driver() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (library == nullptr) throw NoDeviceError("no NVIDIA driver is installed (libcuda.so.1)");
+  const auto find = [&](const char* name) {
+    if (void* symbol = dlsym(library, name)) return symbol;
+    throw NoDeviceError(fmt::format("the NVIDIA driver is too old: it lacks {}", name));
+  };
+  Driver api{};
+#define VARITUNE_QUOTE(name) #name
+#define VARITUNE_LOAD(name) \
+  api.name = reinterpret_cast<decltype(api.name)>(find(VARITUNE_QUOTE(name)));
+  VARITUNE_DRIVER_FUNCTIONS(VARITUNE_LOAD)
+  if (const CUresult result = api.cuInit(0); result != CUDA_SUCCESS) {
+    throw NoDeviceError("the NVIDIA driver found no usable GPU: " + explain(api, result));
+  }
+  return api;
+}
+
+/// The errors that a crashed kernel leaves behind, after which every call fails.
+bool is_sticky(CUresult result) {
+  switch (result) {
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_UNKNOWN: return true;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver api = open_driver();
+  return api;
+}
+
+void check(CUresult result, std::string_view action) {
+  if (result == CUDA_SUCCESS) return;
+  const std::string cause = explain(driver(), result);
+  if (is_sticky(result)) throw DeviceFault("a kernel crashed: " + cause);
+  const std::string message = fmt::format("{} failed: {}", action, cause);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(message);
+  throw LaunchError(message);
+}
+
+DeviceInfo describe(CUdevice device) {
+  const Driver& api = driver();
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    check(api.cuDeviceGetAttribute(&value, which, device), "reading the device's limits");
+    return value;
+  };
+  const auto extents = [&](CUdevice_attribute x) {  // Y and Z follow X
+    std::array<std::uint32_t, 3> limits{};
+    for (int axis = 0; axis < 3; ++axis) limits[axis] = attribute(CUdevice_attribute(x + axis));
+    return limits;
+  };
+  std::array<char, 256> name{};
+  std::size_t memory = 0;
+  int version = 0;
+  check(api.cuDeviceGetName(name.data(), name.size(), device), "reading the device's name");
+  check(api.cuDeviceTotalMem(&memory, device), "reading the device's memory size");
+  check(api.cuDriverGetVersion(&version), "reading the driver's version");
+
+  DeviceInfo info;
+  info.name = name.data();
+  info.driver = fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+  info.arch = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+              attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  info.sm_count = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  info.max_threads_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  info.max_threads_per_sm = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  info.max_block = extents(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X);
+  info.max_grid = extents(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
+  info.max_shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  info.shared_bytes_per_sm = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+  info.l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+  info.memory_bytes = memory;
+  return info;
+}
+
+}  // namespace varitune::cuda

@@ -1,0 +1,55 @@
+// Loading and launching kernels in the current context, for the tuner and for applications alike.
+#pragma once
+
+#include <map>
+
+#include "device/cuda/driver.hpp"
+#include "device/device.hpp"
+
+namespace varitune::cuda {
+
+class CudaFunction final : public Function {
+ public:
+  /// Opts in to all the dynamic shared memory that the device allows.
+  explicit CudaFunction(CUfunction function);
+
+  CUfunction get() const { return function_; }
+  std::vector<std::size_t> parameter_sizes() const override { return parameter_sizes_; }
+  Usage usage() const override { return usage_; }
+  int blocks_per_sm(std::uint64_t threads, std::uint64_t dynamic_shared_bytes) const override;
+
+ private:
+  CUfunction function_;
+  Usage usage_;
+  std::vector<std::size_t> parameter_sizes_;
+};
+
+class CudaModule final : public Module {
+ public:
+  explicit CudaModule(const Binary& binary);
+
+  const CudaFunction& function(const std::string& entry) override;
+  Symbol symbol(const std::string& name) override;
+
+ private:
+  Owned<CUmodule, &Driver::cuModuleUnload> module_;
+  std::map<std::string, std::string> lowered_;
+  std::map<std::string, CudaFunction> functions_;
+};
+
+/// A launch with all settled but its stream and arguments. Calling it allocates nothing.
+class ReadyLaunch {
+ public:
+  /// Reads all of `launch` but its arguments. Its function is a CudaFunction.
+  explicit ReadyLaunch(const Launch& launch);
+
+  CUresult operator()(CUstream stream, void** arguments) const;
+
+ private:
+  decltype(Driver::cuLaunchKernelEx) launch_;
+  CUfunction function_;
+  CUlaunchConfig config_{};
+  std::array<CUlaunchAttribute, 2> attributes_{};
+};
+
+}  // namespace varitune::cuda

@@ -1,0 +1,141 @@
+// What runs kernels: a GPU through the driver API, or the CPU. A device lives in a worker process,
+// which is ended after a fault or at a deadline, so nothing here recovers or times out.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <variant>
+
+#include <varitune/error.hpp>
+
+#include "compile/compiler.hpp"
+#include "variant/variant.hpp"
+
+namespace varitune {
+
+/// The device refused a module, a launch or a texture. It is still usable.
+class LaunchError : public Error {
+ public:
+  using Error::Error;
+};
+
+class OutOfMemory : public LaunchError {
+ public:
+  using LaunchError::LaunchError;
+};
+
+/// A kernel crashed. The device, and with it the process, is of no further use.
+class DeviceFault : public Error {
+ public:
+  using Error::Error;
+};
+
+using Address = std::uint64_t;
+
+/// An allocation, aligned to at least 16 bytes. The margins around it are accessible too, so that
+/// stray writes can be found there.
+struct Memory {
+  Address address = 0;
+  std::size_t size = 0;
+  std::size_t before = 0, after = 0;
+
+  virtual ~Memory() = default;
+};
+
+class Texture {
+ public:
+  virtual ~Texture() = default;
+  /// What a kernel takes as a cudaTextureObject_t.
+  virtual std::uint64_t handle() const = 0;
+  /// Copies the buffer again, where the texture reads a copy of it.
+  virtual void refresh() = 0;
+};
+
+class Function {
+ public:
+  struct Usage {
+    int registers = 0;
+    std::uint64_t static_shared_bytes = 0;
+    std::uint64_t local_bytes = 0;
+    int max_threads = 0;  // per block, given its registers and __launch_bounds__
+  };
+
+  virtual ~Function() = default;
+  virtual std::vector<std::size_t> parameter_sizes() const = 0;
+  virtual Usage usage() const = 0;
+  virtual int blocks_per_sm(std::uint64_t threads, std::uint64_t dynamic_shared_bytes) const = 0;
+};
+
+class Module {
+ public:
+  struct Symbol {
+    Address address;
+    std::size_t size;
+  };
+
+  virtual ~Module() = default;
+  /// Both take the C++ name that the program listed.
+  virtual const Function& function(const std::string& entry) = 0;
+  virtual Symbol symbol(const std::string& name) = 0;
+};
+
+struct Launch {
+  const Function* function = nullptr;
+  Dim3 grid{1, 1, 1};
+  Dim3 block{1, 1, 1};
+  Dim3 cluster{1, 1, 1};
+  std::uint64_t shared_bytes = 0;
+  bool cooperative = false;
+  std::vector<Bytes> arguments;
+};
+
+struct SetBytes {
+  Address address;
+  std::size_t size;
+  std::uint8_t value = 0;
+};
+
+struct CopyBytes {
+  Address to, from;
+  std::size_t size;
+};
+
+using Command = std::variant<Launch, SetBytes, CopyBytes>;
+
+/// Commands made ready to be run and timed many times.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+  /// Runs them after all that is queued, waits, and returns the microseconds that they took.
+  virtual double time() = 0;
+};
+
+/// Commands run in order. Any call may throw DeviceFault for an earlier launch.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  virtual std::uint64_t free_bytes() const = 0;
+
+  virtual std::unique_ptr<Memory> allocate(std::size_t size) = 0;
+  /// A texture over a buffer: 1D, or 2D with the shape [height, width].
+  virtual std::unique_ptr<Texture> make_texture(Address buffer, ElementType type,
+                                                const Shape& shape, const TextureStyle& style) = 0;
+  virtual std::unique_ptr<Module> load(const Binary& binary) = 0;
+
+  virtual void enqueue(const Command& command) = 0;
+  virtual std::unique_ptr<Recording> record(std::span<const Command> commands) = 0;
+  /// Sets the word that the next launch finds in shared memory that it has not written.
+  virtual void dirty_shared_memory(std::uint32_t word) = 0;
+
+  /// These three wait for all that is queued.
+  virtual void upload(Address to, std::span<const std::byte> from) = 0;
+  virtual void download(std::span<std::byte> to, Address from) = 0;
+  virtual void finish() = 0;
+
+  /// What may be distorting times right now, in sentences: throttling, other processes.
+  virtual std::vector<std::string> disturbances() { return {}; }
+};
+
+}  // namespace varitune

@@ -1,0 +1,54 @@
+// What trying one variant comes to.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace varitune {
+
+enum class Status { ok, wrong_result, compile_error, launch_error, fault, timeout };
+
+/// By Status.
+inline constexpr std::array<std::string_view, 6> status_names{
+    "ok", "wrong_result", "compile_error", "launch_error", "fault", "timeout"};
+
+inline std::string_view to_string(Status status) {
+  return status_names[static_cast<std::size_t>(status)];
+}
+
+/// A time, with the method behind it.
+struct Timing {
+  double time_us = 0;    // the median sample, for one launch
+  double spread_us = 0;  // the samples' interquartile range
+  int samples = 0;
+  int batch = 1;      // launches in each sample
+  bool cold = false;  // whether L2 was flushed before each
+
+  /// Whether the two differ by no more than their noise.
+  bool ties(const Timing& other) const;
+  /// "median of 15 samples of 200 launches, warm L2".
+  std::string method() const;
+};
+
+/// What a variant takes of a multiprocessor. For a pipeline, each is the worst of its kernels.
+struct Resources {
+  int registers = 0;               // per thread; 0 on `host`
+  std::uint64_t shared_bytes = 0;  // per block, static and dynamic
+  std::uint64_t local_bytes = 0;   // per thread: spills, and arrays that left the registers
+  int threads = 0;                 // per block
+  double occupancy = 0;            // resident threads over the most there can be; 0 on `host`
+};
+
+struct Outcome {
+  Status status = Status::ok;
+  std::string message;                 // why it failed
+  std::optional<Timing> timing;        // where it is ok
+  std::optional<Resources> resources;  // where it was loaded
+  bool validated = false;              // whether it was checked against a reference
+  bool retry = false;  // it failed for want of free memory, so a later run tries it again
+};
+
+}  // namespace varitune

@@ -1,0 +1,169 @@
+// A search space as its file describes it. docs/space-files.md explains each key.
+// Every `place` is for messages, as "blur.json:12:18: arguments[1]".
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "space/device_info.hpp"
+#include "space/expression.hpp"
+#include "support/json.hpp"
+
+namespace varitune {
+
+enum class Role { in, out, inout, scratch };
+enum class ArgumentKind { scalar, structure, buffer, texture };
+enum class CacheMode { warm, cold };
+
+struct TextureStyle {
+  enum class Layout { linear, pitched, array } layout = Layout::linear;
+  enum class Address { clamp, border, wrap, mirror } address = Address::clamp;
+  enum class Filter { point, linear } filter = Filter::point;
+  bool normalized = false;  // coordinates in [0, 1), which wrap and mirror need
+
+  bool operator==(const TextureStyle&) const = default;
+};
+
+/// The file's parts, with expressions and `{X}` placeholders still in them.
+namespace spec {
+
+struct Parameter {
+  std::string name;
+  std::string place;
+  /// Literal values, or an expression for them, which may name problem values and `device.*`.
+  std::variant<std::vector<Value>, Expression> values;
+  std::optional<Expression> when;
+  std::optional<Value> default_value;
+  bool define = true;
+};
+
+struct Define {
+  std::string name;
+  Expression value;
+};
+
+/// A scalar, or in its place the name of an argument: a struct's field, or what a step passes.
+struct Operand {
+  std::string place;
+  std::string name;
+  std::string type;               // empty where `name` refers to an argument, or is `seed`
+  std::vector<Expression> value;  // one for all lanes, or one for each
+};
+
+struct Step {
+  std::string place;
+  std::vector<std::string> clear;  // buffers to zero; where there are any, nothing is launched
+  std::string entry;               // the kernel's, unless the step names another
+  std::vector<Expression> block, grid, cluster;
+  std::optional<Expression> shared_bytes;
+  std::optional<Expression> cooperative;
+  std::optional<Expression> when;
+  /// Left out: every argument but the symbols, in order.
+  std::optional<std::vector<Operand>> arguments;
+};
+
+/// Steps whose kernels come from one source file.
+struct Pipeline {
+  std::string source;  // the kernel's, unless it names another
+  std::vector<Step> steps;
+};
+
+struct Fill {
+  enum class Kind { constant, uniform, normal, values, expression, file, kernel } kind{};
+  std::string place;
+  /// The constant; the two bounds; mean and deviation; the values; or the expression in `i`.
+  /// For `values`, each may give a list, and the lists are joined.
+  std::vector<Expression> operands;
+  std::string file;
+  Pipeline kernel;
+  /// Fills with the same seed draw the same numbers. Left out, the argument's name decides.
+  std::optional<std::uint64_t> seed;
+};
+
+struct Tolerance {
+  Expression abs, rel;
+};
+
+struct Argument {
+  std::string name;
+  std::string place;
+  ArgumentKind kind = ArgumentKind::scalar;
+  std::optional<Expression> when;
+  bool symbol = false;
+  std::string type;
+  std::vector<Expression> value;  // a scalar's: one for all lanes, or one for each
+  std::vector<Operand> fields;    // a struct's
+  std::vector<Expression> shape;  // a buffer's
+  Role role = Role::in;
+  std::optional<Fill> fill;
+  std::optional<Tolerance> tolerance;     // its own, or else the space's
+  bool compared = true;                   // false under `"compare": "none"`
+  std::vector<Expression> compare_shape;  // empty: all of it
+  bool any_order = false;
+  std::string texture;  // the buffer that a texture reads
+  TextureStyle style;
+};
+
+struct Reference {
+  enum class Kind { none, launch, parameters, files } kind = Kind::none;
+  std::string place;
+  Pipeline launch;
+  Values parameters;
+  std::map<std::string, std::string> files;  // by buffer
+  std::map<std::string, Fill> fills;         // by buffer: outputs given as a formula
+};
+
+/// How the file asks to be searched. The command line overrides each.
+struct Search {
+  std::optional<std::string> strategy;
+  std::optional<std::uint64_t> trials;
+  std::optional<double> seconds;
+  std::optional<double> fraction;  // of the valid configurations
+};
+
+}  // namespace spec
+
+struct Space {
+  std::string file;  // as messages name it
+  Path folder;       // what its paths are relative to
+  /// The file as plain JSON, with `name` filled in. Reading it again gives this same space.
+  std::shared_ptr<const Json> document;
+
+  std::string name;
+  std::string description;
+  std::string entry;
+  std::vector<std::string> options;
+  std::vector<std::string> include_dirs;
+  std::vector<Problem> problems;  // expanded; one empty problem where the file has none
+  std::vector<spec::Parameter> parameters;
+  std::vector<spec::Define> defines;  // in dependency order
+  std::vector<Expression> constraints;
+  std::vector<spec::Argument> arguments;
+  spec::Pipeline launch;
+  spec::Reference reference;
+  std::optional<Expression> bytes, flops;
+  CacheMode cache = CacheMode::warm;
+  spec::Search search;
+
+  /// The position of an argument in `arguments`.
+  std::optional<std::size_t> find_argument(std::string_view argument) const;
+  /// Whether an expression reads a parameter, directly or through defines.
+  bool depends_on_parameters(const Expression& expression) const;
+  /// Binds the problem, `device.*`, the configuration and the defines. Defines that read a value
+  /// which is not given, as with an empty configuration, stay unbound.
+  Scope scope(const Problem& problem, const DeviceInfo& device,
+              const Configuration& configuration = {}) const;
+  /// `given` with its missing values from the first problem. Unknown names are an InputError.
+  Problem complete(const Problem& given) const;
+};
+
+/// `text` with each `{X}` replaced by the value of X. Errors start with `place`.
+std::string substitute(std::string_view text, const Scope& scope, std::string_view place);
+/// The names X of the `{X}` in `text`.
+std::vector<std::string> placeholders(std::string_view text);
+
+}  // namespace varitune

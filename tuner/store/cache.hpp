@@ -1,0 +1,30 @@
+// Finding cache folders and the files in them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/files.hpp"
+
+namespace varitune {
+
+/// Where results are written: `given`, else `$VARITUNE_CACHE`, else `./cache`.
+Path writable_cache(const std::optional<Path>& given);
+
+/// Where readers look, in order. A folder that is given is the only one. Otherwise: the writable
+/// one, `cache/` beside the space's folder, and the installed one.
+std::vector<Path> readable_caches(const std::optional<Path>& given,
+                                  const std::optional<Path>& space_folder);
+
+/// One space on one device. Either file may be missing.
+struct CacheEntry {
+  std::string device;  // its slug
+  std::string name;
+  Path winners, journal;
+};
+
+/// Sorted by device and name. Where several folders hold the same pair, the first counts.
+std::vector<CacheEntry> list_caches(const std::vector<Path>& caches);
+
+}  // namespace varitune

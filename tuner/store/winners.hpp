@@ -1,0 +1,59 @@
+// <cache>/<device>/<name>.json: the best configurations of one space on one model of device.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "space/space.hpp"
+#include "store/journal.hpp"
+
+namespace varitune {
+
+/// A configuration as the final, interleaved round timed it.
+struct Finalist {
+  Configuration parameters;
+  Timing timing;
+  Resources resources;
+};
+
+struct Result {
+  Problem problem;
+  std::string context;      // of its trials
+  std::string fingerprint;  // of its source
+  std::string compiler;     // "NVRTC 13.0"
+  bool validated = false;
+  std::vector<Finalist> ranking;     // the winner, then its runners-up; empty where nothing was ok
+  std::optional<Finalist> baseline;  // where it was ok
+  /// Failed configurations that a lookup could otherwise fall back on.
+  std::vector<Configuration> failed;
+  std::uint64_t trials = 0;
+  double space_size = 0;     // valid configurations, estimated where there are too many to count
+  double copy_gb_per_s = 0;  // a large copy in the same round, reads and writes both; 0: not run
+  std::vector<std::string> warnings;  // what may have disturbed the round
+  std::int64_t finished = 0;          // milliseconds since 1970
+};
+
+struct Winners {
+  DeviceInfo device;
+  Space space;  // as last tuned, without its fills and reference, and with no sources at hand
+  std::string fingerprint;  // of the source as last tuned; a result with another is stale
+  std::vector<Result> results;
+
+  const Result* find(const Problem& problem) const;
+};
+
+Path winners_path(const Path& cache, const DeviceInfo& device, std::string_view name);
+Path journal_path(const Path& cache, const DeviceInfo& device, std::string_view name);
+
+/// Nothing where the file is missing. A newer format is an InputError. A damaged file gives a
+/// warning and nothing.
+std::optional<Winners> read_winners(const Path& path, const Warn& warn);
+
+/// Replaces the result of one problem and keeps the others, under a lock. `decide` gets the result
+/// that is stored at that moment, if any, and returns the one to store. A damaged file is moved
+/// aside first, never overwritten.
+void update_winners(const Path& cache, const DeviceInfo& device, const Space& space,
+                    const Problem& problem, const Warn& warn,
+                    const std::function<Result(const Result* stored)>& decide);
+
+}  // namespace varitune

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "support/handle.hpp"
+
+namespace varitune {
+
+using Path = std::filesystem::path;
+
+struct CloseDescriptor {
+  void operator()(int descriptor) const;
+};
+using Descriptor = Handle<int, CloseDescriptor, -1>;
+
+/// Throws Error as "<path>: cannot <action>: <what errno says>".
+[[noreturn]] void throw_file_error(const Path& path, std::string_view action);
+
+/// Throws InputError where the file cannot be read or has more than `most` bytes.
+std::string read_file(const Path& path, std::size_t most = SIZE_MAX);
+
+/// Writes all of `bytes`, or returns false with errno set.
+bool write_all(int descriptor, std::string_view bytes);
+
+enum class Durability { cached, on_disk };
+
+/// Publishes a file by rename, so that readers see the old content or the new and a failure
+/// leaves the old. Makes the folders above it. Throws Error.
+void write_file(const Path& path, std::string_view content,
+                Durability durability = Durability::cached);
+
+/// An exclusive lock among processes and threads, which ends with its holder however that dies.
+class FileLock {
+ public:
+  /// Waits for the lock. The path may be a folder; a missing file is made. Throws Error.
+  explicit FileLock(const Path& path);
+
+ private:
+  Descriptor file_;
+};
+
+/// A new folder, removed with all that it holds.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
+}  // namespace varitune

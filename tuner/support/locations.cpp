@@ -1,0 +1,65 @@
+#include "support/locations.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "support/text.hpp"
+
+namespace varitune {
+
+namespace fs = std::filesystem;
+
+std::string_view version() { return VARITUNE_VERSION; }
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+Path executable_dir() {
+  std::error_code ignored;
+  return fs::read_symlink("/proc/self/exe", ignored).parent_path();
+}
+
+std::optional<Path> data_dir() {
+  const Path above = executable_dir().parent_path();
+  for (const Path& folder : {above / VARITUNE_DATA_DIR, above, Path(VARITUNE_SOURCE_DIR)}) {
+    std::error_code ignored;
+    if (fs::is_directory(folder / "search_spaces", ignored)) return folder;
+  }
+  return std::nullopt;
+}
+
+Path user_cache_dir() {
+  if (const auto folder = environment("XDG_CACHE_HOME")) return fs::absolute(*folder) / "varitune";
+  if (const auto home = environment("HOME")) return Path(*home) / ".cache/varitune";
+  return fs::temp_directory_path() / ("varitune-cache-" + std::to_string(getuid()));
+}
+
+std::vector<Path> toolkit_roots() {
+  std::vector<Path> roots;
+  for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) {
+    if (const auto root = environment(name)) roots.emplace_back(*root);
+  }
+  roots.emplace_back(VARITUNE_CUDA_ROOT);
+  std::error_code ignored;
+  if (const auto nvcc = find_program("nvcc")) {
+    roots.push_back(fs::canonical(*nvcc, ignored).parent_path().parent_path());
+  }
+  roots.insert(roots.end(), {"/usr/local/cuda", "/opt/cuda"});
+  std::erase_if(roots, [&](const Path& root) { return !fs::is_directory(root, ignored); });
+  return roots;
+}
+
+std::optional<Path> find_program(std::string_view name) {
+  const std::string folders = environment("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+  for (const std::string_view folder : split(folders, ':')) {
+    const Path program = Path(folder) / name;
+    if (!folder.empty() && access(program.c_str(), X_OK) == 0) return program;
+  }
+  return std::nullopt;
+}
+
+}  // namespace varitune

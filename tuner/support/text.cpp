@@ -1,0 +1,100 @@
+#include "support/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace varitune {
+namespace {
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replace = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+std::string three_digits(double value, std::string_view unit) {
+  return fmt::format("{:.{}f} {}", value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0, unit);
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n\f\v";
+  const std::size_t first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t at; (at = text.find(separator)) != std::string_view::npos;) {
+    parts.push_back(text.substr(0, at));
+    text.remove_prefix(at + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  std::string joined;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) joined += separator;
+    joined += part;
+  }
+  return joined;
+}
+
+std::string to_lower(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+std::string suggestion(std::string_view name, std::span<const std::string> known) {
+  constexpr std::size_t longest = 64;  // keeps the quadratic distance cheap on any input
+  const std::string wanted = to_lower(name.substr(0, longest));
+  const std::string* nearest = nullptr;
+  std::size_t least = SIZE_MAX;
+  for (const std::string& candidate : known) {
+    const std::size_t distance = edit_distance(wanted, to_lower(candidate.substr(0, longest)));
+    if (distance < least) least = distance, nearest = &candidate;
+  }
+  return nearest ? fmt::format(" (did you mean '{}'?)", *nearest) : "";
+}
+
+std::string format_time(double microseconds) {
+  if (microseconds < 999.5) return three_digits(microseconds, "µs");
+  if (microseconds < 999.5e3) return three_digits(microseconds / 1e3, "ms");
+  return three_digits(microseconds / 1e6, "s");
+}
+
+std::string format_count(std::uint64_t count) {
+  std::string digits = std::to_string(count);
+  for (std::size_t at = digits.size(); at > 3;) digits.insert(at -= 3, ",");
+  return digits;
+}
+
+std::string plural(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  if (bytes < 1024) return plural(bytes, "byte");
+  auto size = static_cast<double>(bytes);
+  for (const char* unit : {"KiB", "MiB", "GiB"}) {
+    if ((size /= 1024) < 1024) return three_digits(size, unit);
+  }
+  return three_digits(size / 1024, "TiB");
+}
+
+}  // namespace varitune

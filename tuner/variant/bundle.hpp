@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "space/space.hpp"
+
+namespace varitune {
+
+/// Source text by path, relative to the space's folder: the user's files, not the toolkit's.
+using Sources = std::map<std::string, std::string>;
+
+/// A space with every source file that it can reach. Nothing that takes a bundle reads a source
+/// from disk, so workers, other nodes and applications all compile the same text.
+struct Bundle {
+  Space space;
+  std::shared_ptr<const Sources> sources;
+  /// Where each data file is, by the path that the space gives for it. One that is not listed is
+  /// looked for under the space's folder.
+  std::map<std::string, Path> relocated;
+
+  Path data_file(const std::string& path) const;
+};
+
+/// Reads the space's sources and all that they include. Throws InputError.
+Bundle make_bundle(Space space);
+
+/// The hash that says whether a stored winner is stale. It covers the kernel's sources, options,
+/// defines, launch and argument types. It leaves out parameter values, constraints, problems,
+/// fills, the reference, the toolkit, line endings and absolute paths, so winners travel.
+std::string source_fingerprint(const Bundle& bundle);
+
+void to_json(Json& json, const Bundle& bundle);
+void from_json(const Json& json, Bundle& bundle);
+
+}  // namespace varitune
