@@ -43,6 +43,8 @@ using Shape = std::vector<std::uint64_t>;
 
 /// The product of the extents. Throws InputError where it overflows.
 std::uint64_t element_count(const Shape& shape);
+/// The size of such an array. Throws InputError where it overflows.
+std::uint64_t byte_count(ElementType type, const Shape& shape);
 /// "[240, 320]".
 std::string to_string(const Shape& shape);
 
