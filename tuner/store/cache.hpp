@@ -22,7 +22,11 @@ struct CacheEntry {
   std::string device;  // its slug
   std::string name;
   Path winners, journal;
+
+  Path cache() const { return winners.parent_path().parent_path(); }
 };
+
+CacheEntry cache_entry(const Path& cache, std::string device, std::string name);
 
 /// Sorted by device and name. Where several folders hold the same pair, the first counts.
 std::vector<CacheEntry> list_caches(const std::vector<Path>& caches);

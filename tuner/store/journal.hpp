@@ -1,4 +1,18 @@
 // <cache>/<device>/<name>.trials.jsonl: every trial, one JSON object a line, appended as it ends.
+//
+// Format 1. A line stands alone, so journals can be joined, cut and searched with any tool:
+//
+//   {"format":1,"problem":{"n":512},"parameters":{"TILE":32},"status":"ok","time_us":2.0813,
+//    "spread_us":0.012,"samples":7,"batch":200,"validated":true,"registers":32,"threads":256,
+//    "occupancy":1.0,"seconds":0.031,"finished":1767225600000,"context":"…","fingerprint":"…"}
+//
+// The keys are the fields of Trial, Outcome, Timing and Resources, side by side. `format`,
+// `parameters` and `status` are required, and `time_us` where the status is ok. Any other is left
+// out where it has its default. Times keep five digits and a message at most 4 KiB. Readers pass
+// over keys that they do not know, so adding one needs no new format.
+//
+// A later line with the same `context` and `parameters` supersedes an earlier one. Writers hold
+// flock on the journal, which also guards the winners file beside it. Readers take no lock.
 #pragma once
 
 #include <functional>
@@ -22,6 +36,9 @@ struct Trial {
   double timeout_s = 0;       // where it timed out: the limit that it passed
   std::int64_t finished = 0;  // milliseconds since 1970
 };
+
+/// What a trial shares with those that it supersedes.
+std::string trial_key(std::string_view context, const Configuration& parameters);
 
 /// Receives what is worth a warning but stops nothing.
 using Warn = std::function<void(const std::string&)>;

@@ -1,4 +1,9 @@
 // <cache>/<device>/<name>.json: the best configurations of one space on one model of device.
+//
+// Format 1. One object with `format` and the fields of Winners; `results` is sorted by problem.
+// A finalist is one line: `parameters`, then the fields of Timing and Resources as a journal has
+// them. `space` is a space file of its own, with its problems spelt out and without fills, the
+// reference or absolute paths. Readers pass over keys that they do not know.
 #pragma once
 
 #include <functional>
@@ -38,6 +43,9 @@ struct Winners {
   Space space;  // as last tuned, without its fills and reference, and with no sources at hand
   std::string fingerprint;  // of the source as last tuned; a result with another is stale
   std::vector<Result> results;
+  /// The space's file, relative to the folder that holds the cache; its bare name if elsewhere.
+  std::string space_file;
+  std::int64_t tuned = 0;  // when `fingerprint` was last tuned, in milliseconds since 1970
 
   const Result* find(const Problem& problem) const;
 };
@@ -51,9 +59,16 @@ std::optional<Winners> read_winners(const Path& path, const Warn& warn);
 
 /// Replaces the result of one problem and keeps the others, under a lock. `decide` gets the result
 /// that is stored at that moment, if any, and returns the one to store. A damaged file is moved
-/// aside first, never overwritten.
+/// aside first, never overwritten. The lock is the journal's, so `decide` must not append to it.
 void update_winners(const Path& cache, const DeviceInfo& device, const Space& space,
                     const Problem& problem, const Warn& warn,
                     const std::function<Result(const Result* stored)>& decide);
+
+/// The fingerprint that the space's sources have now, where they can be found from `cache` or
+/// among the bundled spaces.
+std::optional<std::string> fingerprint_at_hand(const Winners& winners, const Path& cache);
+
+/// By name and value, so that width=320 comes before width=1920.
+bool sorts_before(const Values& a, const Values& b);
 
 }  // namespace varitune

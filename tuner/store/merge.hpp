@@ -1,0 +1,26 @@
+// Joining the caches of several machines.
+#pragma once
+
+#include <vector>
+
+#include "store/cache.hpp"
+#include "store/journal.hpp"
+
+namespace varitune {
+
+/// What one space on one device holds after a merge.
+struct Merged {
+  CacheEntry entry;
+  std::uint64_t trials = 0;
+  std::uint64_t new_trials = 0;
+  std::uint64_t results = 0;
+  std::uint64_t stale_results = 0;
+};
+
+/// Joins `sources` and what `target` holds already into `target`, and changes no other folder.
+/// Each choice is the greatest in a total order, so neither the order of the sources nor a repeat
+/// changes the outcome. A source that is no cache, or has a newer format, is an InputError.
+std::vector<Merged> merge_caches(const std::vector<Path>& sources, const Path& target,
+                                 const Warn& warn);
+
+}  // namespace varitune

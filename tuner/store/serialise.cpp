@@ -1,0 +1,111 @@
+#include "store/serialise.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include <varitune/error.hpp>
+
+#include "store/winners.hpp"
+#include "support/locations.hpp"
+
+namespace varitune {
+
+void to_json(Json& json, const Timing& timing) {
+  json = Json::object();
+  json["time_us"] = timing.time_us;
+  if (timing.spread_us != 0) json["spread_us"] = timing.spread_us;
+  if (timing.samples != 0) json["samples"] = timing.samples;
+  if (timing.batch != 1) json["batch"] = timing.batch;
+  if (timing.cold) json["cold"] = true;
+}
+
+void from_json(const Json& json, Timing& timing) {
+  timing = {json.at("time_us").get<double>(), json.value("spread_us", 0.0),
+            json.value("samples", 0), json.value("batch", 1), json.value("cold", false)};
+}
+
+void to_json(Json& json, const Resources& resources) {
+  json = Json::object();
+  if (resources.registers != 0) json["registers"] = resources.registers;
+  if (resources.shared_bytes != 0) json["shared_bytes"] = resources.shared_bytes;
+  if (resources.local_bytes != 0) json["local_bytes"] = resources.local_bytes;
+  json["threads"] = resources.threads;  // always, as the sign that there are resources
+  if (resources.occupancy != 0) json["occupancy"] = resources.occupancy;
+}
+
+void from_json(const Json& json, Resources& resources) {
+  resources = {json.value("registers", 0), json.value("shared_bytes", std::uint64_t{0}),
+               json.value("local_bytes", std::uint64_t{0}), json.value("threads", 0),
+               json.value("occupancy", 0.0)};
+}
+
+void to_json(Json& json, const Outcome& outcome) {
+  json = Json::object();
+  json["status"] = to_string(outcome.status);
+  if (outcome.timing) json.update(Json(*outcome.timing));
+  if (outcome.validated) json["validated"] = true;
+  if (outcome.resources) json.update(Json(*outcome.resources));
+  if (!outcome.message.empty()) json["message"] = outcome.message;
+  if (outcome.retry) json["retry"] = true;
+}
+
+void from_json(const Json& json, Outcome& outcome) {
+  const auto name = json.at("status").get<std::string>();
+  const auto status = parse_status(name);
+  if (!status) throw InputError(fmt::format("'{}' is not a trial's status", name));
+  outcome = {.status = *status,
+             .message = json.value("message", ""),
+             .validated = json.value("validated", false),
+             .retry = json.value("retry", false)};
+  if (json.contains("time_us")) outcome.timing = json.get<Timing>();
+  if (json.contains("threads")) outcome.resources = json.get<Resources>();
+}
+
+void to_json(Json& json, const Finalist& finalist) {
+  json = Json::object();
+  json["parameters"] = finalist.parameters;
+  json.update(Json(finalist.timing));
+  json.update(Json(finalist.resources));
+}
+
+void from_json(const Json& json, Finalist& finalist) {
+  finalist = {json.at("parameters").get<Values>(), json.get<Timing>(), json.get<Resources>()};
+}
+
+std::optional<Status> parse_status(std::string_view name) {
+  const auto* found = std::find(status_names.begin(), status_names.end(), name);
+  if (found == status_names.end()) return std::nullopt;
+  return static_cast<Status>(found - status_names.begin());
+}
+
+double rounded(double number, int digits) {
+  std::array<char, 32> text;
+  const auto written = std::to_chars(text.data(), text.data() + text.size(), number,
+                                     std::chars_format::scientific, digits - 1);
+  std::from_chars(text.data(), written.ptr, number);
+  return number;
+}
+
+Timing rounded(Timing timing) {
+  timing.time_us = rounded(timing.time_us, 5);
+  timing.spread_us = rounded(timing.spread_us, 3);
+  return timing;
+}
+
+Resources rounded(Resources resources) {
+  resources.occupancy = rounded(resources.occupancy, 4);
+  return resources;
+}
+
+void refuse_newer(std::string_view place, std::uint64_t format, std::uint64_t known) {
+  if (format <= known) return;
+  throw InputError(fmt::format(
+      "{}: format {} is newer than Varitune {} reads ({}), so the file is left as it is; "
+      "upgrade Varitune or choose another cache folder",
+      place, format, version(), known));
+}
+
+}  // namespace varitune

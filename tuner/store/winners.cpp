@@ -1,0 +1,137 @@
+#include "store/winners.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include <varitune/error.hpp>
+
+#include "space/reader.hpp"
+#include "store/cache.hpp"
+#include "store/journal_file.hpp"
+#include "store/winners_text.hpp"
+#include "variant/bundle.hpp"
+
+namespace varitune {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_missing(const Path& path) {
+  std::error_code ignored;
+  return fs::status(path, ignored).type() == fs::file_type::not_found;
+}
+
+Path move_aside(const Path& path) {
+  Path aside = path.string() + ".damaged";
+  for (int count = 2; !is_missing(aside); ++count) {
+    aside = fmt::format("{}.damaged-{}", path.string(), count);
+  }
+  if (std::rename(path.c_str(), aside.c_str()) != 0) throw_file_error(path, "move aside");
+  return aside;
+}
+
+Path folder_above(const Path& cache) { return (fs::absolute(cache / "..")).lexically_normal(); }
+
+std::string portable_file(const Space& space, const Path& cache) {
+  const Path name = Path(space.file).filename();
+  if (name.empty()) return {};
+  const Path relative =
+      fs::absolute(space.folder / name).lexically_normal().lexically_relative(folder_above(cache));
+  return (relative.empty() || *relative.begin() == ".." ? name : relative).string();
+}
+
+}  // namespace
+
+const Result* Winners::find(const Problem& problem) const {
+  const auto found = std::find_if(results.begin(), results.end(),
+                                  [&](const Result& result) { return result.problem == problem; });
+  return found == results.end() ? nullptr : &*found;
+}
+
+Path winners_path(const Path& cache, const DeviceInfo& device, std::string_view name) {
+  return cache_entry(cache, device.slug(), std::string(name)).winners;
+}
+
+Path journal_path(const Path& cache, const DeviceInfo& device, std::string_view name) {
+  return cache_entry(cache, device.slug(), std::string(name)).journal;
+}
+
+std::optional<Winners> read_winners(const Path& path, const Warn& warn) {
+  if (is_missing(path)) return std::nullopt;
+  auto parsed = parse_winners(read_file(path), path);
+  if (auto* winners = std::get_if<Winners>(&parsed)) return std::move(*winners);
+  if (warn) {
+    warn(fmt::format("{}: passed over, as it is damaged: {}", path.string(),
+                     std::get<Damage>(parsed).cause));
+  }
+  return std::nullopt;
+}
+
+std::optional<Winners> claim_winners(const Path& path, const Warn& warn) {
+  if (is_missing(path)) return std::nullopt;
+  auto parsed = parse_winners(read_file(path), path);
+  if (auto* winners = std::get_if<Winners>(&parsed)) return std::move(*winners);
+  const Path aside = move_aside(path);
+  if (warn) {
+    warn(fmt::format("{}: moved to {}, as it is damaged: {}", path.string(),
+                     aside.filename().string(), std::get<Damage>(parsed).cause));
+  }
+  return std::nullopt;
+}
+
+void write_winners(const Path& path, const Winners& winners) {
+  const std::string text = format_winners(winners);
+  if (!is_missing(path) && read_file(path) == text) return;
+  write_file(path, text, Durability::on_disk);
+  // The rename outlasts a power cut only once its folder is on disk too.
+  const Descriptor folder(open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder) fsync(folder.get());
+}
+
+void update_winners(const Path& cache, const DeviceInfo& device, const Space& space,
+                    const Problem& problem, const Warn& warn,
+                    const std::function<Result(const Result* stored)>& decide) {
+  const CacheEntry entry = cache_entry(cache, device.slug(), space.name);
+  const JournalLock lock(entry.journal);
+  Winners winners = claim_winners(entry.winners, warn).value_or(Winners{});
+  Result result = decide(winners.find(problem));
+  result.problem = problem;
+
+  winners.device = device;
+  winners.space = space;
+  winners.space_file = portable_file(space, cache);
+  winners.fingerprint = result.fingerprint;
+  winners.tuned = std::max(winners.tuned, result.finished);
+  std::erase_if(winners.results, [&](const Result& other) { return other.problem == problem; });
+  winners.results.push_back(std::move(result));
+  write_winners(entry.winners, winners);
+}
+
+std::optional<std::string> fingerprint_at_hand(const Winners& winners, const Path& cache) {
+  const std::string beside = (folder_above(cache) / winners.space_file).string();
+  for (const std::string& word : {beside, winners.space_file}) {
+    try {
+      const auto file = winners.space_file.empty() ? std::nullopt : find_space(word);
+      if (!file) continue;
+      Space space = read_space(*file);
+      if (space.name != winners.space.name) continue;
+      return source_fingerprint(make_bundle(std::move(space)));
+    } catch (const Error&) {
+      continue;  // a space that cannot be read says nothing of what is stale
+    }
+  }
+  return std::nullopt;
+}
+
+bool sorts_before(const Values& a, const Values& b) {
+  return std::lexicographical_compare(
+      a.begin(), a.end(), b.begin(), b.end(), [](const Values::Entry& x, const Values::Entry& y) {
+        return x.first != y.first ? x.first < y.first : x.second < y.second;
+      });
+}
+
+}  // namespace varitune

@@ -1,0 +1,142 @@
+#include "store/winners_text.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include <varitune/error.hpp>
+
+#include "space/reader.hpp"
+#include "store/serialise.hpp"
+#include "store/stored_space.hpp"
+
+namespace varitune {
+namespace {
+
+constexpr std::uint64_t winners_format = 1;
+
+Json stored(const Finalist& finalist) {
+  return Finalist{finalist.parameters, rounded(finalist.timing), rounded(finalist.resources)};
+}
+
+Json stored(const Result& result) {
+  Json json = Json::object();
+  json["problem"] = result.problem;
+  json["ranking"] = Json::array();
+  for (const Finalist& finalist : result.ranking) json["ranking"].push_back(stored(finalist));
+  if (result.baseline) json["baseline"] = stored(*result.baseline);
+  if (!result.failed.empty()) json["failed"] = result.failed;
+  json["validated"] = result.validated;
+  json["trials"] = result.trials;
+  json["space_size"] = result.space_size;
+  if (result.copy_gb_per_s > 0) json["copy_gb_per_s"] = rounded(result.copy_gb_per_s, 5);
+  if (!result.warnings.empty()) json["warnings"] = result.warnings;
+  json["compiler"] = result.compiler;
+  json["context"] = result.context;
+  json["fingerprint"] = result.fingerprint;
+  json["finished"] = result.finished;
+  return json;
+}
+
+Result read_result(const Json& json) {
+  Result result{.problem = json.at("problem").get<Problem>(),
+                .context = json.value("context", ""),
+                .fingerprint = json.at("fingerprint").get<std::string>(),
+                .compiler = json.value("compiler", ""),
+                .validated = json.value("validated", false),
+                .ranking = json.at("ranking").get<std::vector<Finalist>>(),
+                .failed = json.value("failed", std::vector<Configuration>{}),
+                .trials = json.value("trials", std::uint64_t{0}),
+                .space_size = json.value("space_size", 0.0),
+                .copy_gb_per_s = json.value("copy_gb_per_s", 0.0),
+                .warnings = json.value("warnings", std::vector<std::string>{}),
+                .finished = json.value("finished", std::int64_t{0})};
+  if (json.contains("baseline")) result.baseline = json.at("baseline").get<Finalist>();
+  return result;
+}
+
+bool is_flat(const Json& json) {
+  return !json.is_structured() || std::none_of(json.begin(), json.end(), [](const Json& part) {
+    return part.is_structured();
+  });
+}
+
+/// One fact a line, so that a diff shows what changed: below the top two levels, only lists of
+/// objects and what holds them are broken up. `indent` is negative within a line.
+void lay_out(const Json& json, int indent, std::string& text) {
+  if (!json.is_structured() || json.empty()) {
+    text += dump(json);
+    return;
+  }
+  const bool one_line = indent < 0;
+  text += json.is_array() ? '[' : '{';
+  for (auto item = json.begin(); item != json.end(); ++item) {
+    if (item != json.begin()) text += one_line ? ", " : ",";
+    if (!one_line) text.append("\n").append(indent + 2, ' ');
+    if (json.is_object()) text += dump(Json(item.key())) + ": ";
+    const bool is_result = item->is_object() && item->contains("ranking") && !is_flat(*item);
+    const bool is_table = item->is_array() && !item->empty() && item->front().is_object();
+    const bool is_section = indent == 0 || (indent == 2 && item->is_object() && !is_flat(*item));
+    lay_out(*item, !one_line && (is_result || is_table || is_section) ? indent + 2 : -1, text);
+  }
+  if (!one_line) text.append("\n").append(indent, ' ');
+  text += json.is_array() ? ']' : '}';
+}
+
+Winners read_document(const Json& json, const Path& path) {
+  Winners winners{.device = json.at("device").get<DeviceInfo>(),
+                  .space = parse_space(dump(json.at("space")), path.string(), path.parent_path()),
+                  .fingerprint = json.at("fingerprint").get<std::string>(),
+                  .space_file = json.value("space_file", ""),
+                  .tuned = json.value("tuned", std::int64_t{0})};
+  for (const Json& result : json.at("results").get_ref<const Json::array_t&>()) {
+    winners.results.push_back(read_result(result));
+  }
+  return winners;
+}
+
+/// Copying and printing a document recurse, so a file of brackets could use up the stack.
+bool limit_depth(int depth, Json::parse_event_t /*event*/, Json& /*part*/) {
+  if (depth > 100) throw InputError("it is nested too deeply");
+  return true;
+}
+
+}  // namespace
+
+std::string format_result(const Result& result) { return dump(stored(result)); }
+
+std::string format_winners(const Winners& winners) {
+  std::vector<Result> results = winners.results;
+  std::sort(results.begin(), results.end(),
+            [](const Result& a, const Result& b) { return sorts_before(a.problem, b.problem); });
+  Json json = Json::object();
+  json["format"] = winners_format;
+  json["fingerprint"] = winners.fingerprint;
+  json["tuned"] = winners.tuned;
+  json["results"] = Json::array();
+  for (const Result& result : results) json["results"].push_back(stored(result));
+  json["device"] = winners.device;
+  json["space_file"] = winners.space_file;
+  json["space"] = stored_space(winners.space);
+  std::string text;
+  lay_out(json, 0, text);
+  return text + '\n';
+}
+
+std::variant<Winners, Damage> parse_winners(std::string_view text, const Path& path) {
+  std::uint64_t format = 0;
+  Damage damage{"it does not give its format"};
+  try {
+    const Json json = Json::parse(text.data(), text.data() + text.size(), limit_depth);
+    if (json.contains("format") && json["format"].is_number_unsigned()) format = json["format"];
+    if (format == winners_format) return read_document(json, path);
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    damage.cause = cause.substr(cause.find(' ') + 1);  // without "[json.exception...]"
+  } catch (const InputError& error) {
+    damage.cause = error.what();
+  }
+  refuse_newer(path.string(), format, winners_format);
+  return damage;
+}
+
+}  // namespace varitune
