@@ -1,4 +1,4 @@
-foreach(folder support data space variant store compile device runtime trial workers search tuning cluster formats report cli)
+foreach(folder support data space variant store lookup compile device runtime trial workers search tuning cluster formats report cli)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

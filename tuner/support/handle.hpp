@@ -21,6 +21,8 @@ class Handle {
 
   T get() const { return handle_; }
   explicit operator bool() const { return handle_ != None; }
+  /// Lets go of a handle that something else has already freed.
+  void abandon() { handle_ = None; }
   /// Where a C function is to put the handle that it makes.
   T* put() {
     *this = Handle();

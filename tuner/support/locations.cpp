@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 
 #include "support/text.hpp"
@@ -9,6 +10,10 @@
 namespace varitune {
 
 namespace fs = std::filesystem;
+
+namespace {
+constinit std::atomic<const char*> distant_data_dir = VARITUNE_SOURCE_DIR;
+}  // namespace
 
 std::string_view version() { return VARITUNE_VERSION; }
 
@@ -25,12 +30,14 @@ Path executable_dir() {
 
 std::optional<Path> data_dir() {
   const Path above = executable_dir().parent_path();
-  for (const Path& folder : {above / VARITUNE_DATA_DIR, above, Path(VARITUNE_SOURCE_DIR)}) {
+  for (const Path& folder : {above / VARITUNE_DATA_DIR, above, Path(distant_data_dir.load())}) {
     std::error_code ignored;
     if (fs::is_directory(folder / "search_spaces", ignored)) return folder;
   }
   return std::nullopt;
 }
+
+void suggest_data_dir(const char* folder) { distant_data_dir = folder; }
 
 Path user_cache_dir() {
   if (const auto folder = environment("XDG_CACHE_HOME")) return fs::absolute(*folder) / "varitune";

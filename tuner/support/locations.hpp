@@ -20,6 +20,8 @@ Path executable_dir();
 
 /// The folder that holds search_spaces/, kernel_templates/ and cache/: installed, or the checkout.
 std::optional<Path> data_dir();
+/// Names the installed folder, in an application that lives elsewhere. The text must stay.
+void suggest_data_dir(const char* folder);
 
 /// `$XDG_CACHE_HOME/varitune`, for what is safe to delete. It may not exist, or not be writable.
 Path user_cache_dir();

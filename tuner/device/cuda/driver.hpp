@@ -17,6 +17,8 @@ namespace varitune::cuda {
   X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) \
   X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) \
   X(cuCtxGetCurrent) X(cuCtxSetCurrent) X(cuCtxGetDevice) \
+  X(cuCtxGetId) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) X(cuStreamGetCtx) \
+  X(cuStreamIsCapturing) X(cuThreadExchangeStreamCaptureMode) X(cuTexObjectGetResourceDesc) \
   X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemAllocPitch) X(cuMemHostAlloc) \
   X(cuMemFreeHost) X(cuMemsetD8Async) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) \
   X(cuMemcpyDtoDAsync) X(cuMemcpy2DAsync) \

@@ -30,6 +30,8 @@ class CudaModule final : public Module {
 
   const CudaFunction& function(const std::string& entry) override;
   Symbol symbol(const std::string& name) override;
+  /// For a module that has gone with its context.
+  void abandon() { module_.abandon(); }
 
  private:
   Owned<CUmodule, &Driver::cuModuleUnload> module_;
