@@ -8,7 +8,7 @@
 //   FORM      a thread has       the window is summed
 //   pixel     one pixel          for every r
 //   rolling   a band's columns   for every r
-//   packed    4 x ROWS pixels    across for every r, and down once
+//   packed    4 x ROWS pixels    for every r, in packed bytes and running sums
 //   summed    4 x ROWS pixels    once, after the sum over r
 #include "patch_l1/packed.cuh"
 #include "patch_l1/plain.cuh"

@@ -12,41 +12,28 @@ __device__ inline uint4 add_row_windows(uint4 sums, u32 before, u32 middle, u32 
                     __dp4a(after, 0x00010101u, sums.w + all));
 }
 
-// One row's share of the windows of the quad at x, over all r.
-__device__ inline uint4 row_windows(const Task& t, int x, int y) {
-  u32 left[3], right[3];
-  t.left.read_quads(x - 4, y, left);
-  t.right.read_quads(x - 4, y, right);  // outside the loop, so that both are in flight together
-  uint4 sums{};
-#pragma unroll kUnroll
-  for (int r = 0; r < t.repeat; ++r) {
-    if (r > 0) {
-      const int from = x - 4 + r * t.shift;
-      t.right.read_quads(from, y, right);
-      if (from + 12 > t.width) {
-#pragma unroll
-        for (int i = 0; i < 3; ++i) right[i] = t.right.clamp_quad(right[i], from + 4 * i, y);
-      }
-    }
-    sums = add_row_windows(sums, __vabsdiffu4(left[0], right[0]), __vabsdiffu4(left[1], right[1]),
-                           __vabsdiffu4(left[2], right[2]));
-  }
-  return sums;
-}
-
 __device__ inline void packed(const Task& t) {
-  const int x = 4 * grid_x(), top = ROWS * grid_y();
-  if (x >= t.width || top >= t.height) return;
-  const int bottom = min(top + ROWS, t.height);
+  constexpr int kRowsRead = ROWS + 2 * kRadius;
+  const int x = quad_column(), top = ROWS * grid_y();
 
-  uint4 rows[kWindow] = {}, window{};
-#pragma unroll 1
-  for (int y = top - 2 * kRadius; y < bottom; ++y) {
-    const uint4 entering = row_windows(t, x, clamp_to(y + kRadius, 0, t.height - 1));
-    window = window + entering - rows[0];
+  uint4 windows[ROWS] = {};
+  t.for_each_difference<kRowsRead>(x, top - kRadius, 0, t.repeat, [&](const u32* differences) {
+    uint4 running{};  // a window is the running sum after its last row, less that before its first
 #pragma unroll
-    for (int j = 0; j + 1 < kWindow; ++j) rows[j] = rows[j + 1];
-    rows[kWindow - 1] = entering;
-    if (y >= top) t.store(x, y, window);
+    for (int j = 0; j < kRowsRead; ++j) {
+      if (j < ROWS) windows[j] = windows[j] - running;
+      const u32 own = differences[j];
+      running = add_row_windows(running, from_lane_before(own), own, from_lane_after(own));
+      if (j >= 2 * kRadius) windows[j - 2 * kRadius] = windows[j - 2 * kRadius] + running;
+    }
+  });
+
+  if (is_halo_lane() || x >= t.width) return;
+  if (t.is_inner_box(x, top, ROWS)) {
+#pragma unroll
+    for (int j = 0; j < ROWS; ++j) t.store_inner(x, top + j, windows[j]);
+  } else {
+#pragma unroll
+    for (int j = 0; j < ROWS; ++j) t.store(x, top + j, windows[j]);
   }
 }

@@ -5,45 +5,24 @@
 
 #include "task.cuh"
 
-// The distances of the quad `left` at x from `count` quads that are `shift` apart, from column
-// `from` on, for ROWS rows at once so that their loads overlap.
-__device__ inline void sum_strided(const Task& t, int x, int top, int from, int count,
-                                   uint4 (&sums)[ROWS]) {
-  int y[ROWS];
-  u32 left[ROWS], right[ROWS];
-#pragma unroll
-  for (int j = 0; j < ROWS; ++j) {
-    y[j] = clamp_to(top + j, 0, t.height - 1);
-    left[j] = t.left.quad(x, y[j]);
-    right[j] = t.right.quad(from, y[j]);
-  }
-#pragma unroll 1
-  for (int r = 1; r <= count; ++r) {
-    if (from + 4 > t.width) {
-#pragma unroll
-      for (int j = 0; j < ROWS; ++j) right[j] = t.right.clamp_quad(right[j], from, y[j]);
-    }
-#pragma unroll
-    for (int j = 0; j < ROWS; ++j) {
-      const u32 d = __vabsdiffu4(left[j], right[j]);
-      sums[j] = make_uint4(__dp4a(d, 1u, sums[j].x), __dp4a(d, 1u << 8, sums[j].y),
-                           __dp4a(d, 1u << 16, sums[j].z), __dp4a(d, 1u << 24, sums[j].w));
-    }
-    if (r == count) break;
-    from += t.shift;
-#pragma unroll
-    for (int j = 0; j < ROWS; ++j) right[j] = t.right.quad(from, y[j]);
-  }
+// The mask of a quad's first 0 to 3 pixels.
+__device__ inline u32 first_bytes(int count) { return (1u << (8 * count)) - 1; }
+
+// Adds each byte of `quad` to its own sum.
+__device__ inline uint4 add_bytes(uint4 sums, u32 quad) {
+  return make_uint4(__dp4a(quad, 1u, sums.x), __dp4a(quad, 1u << 8, sums.y),
+                    __dp4a(quad, 1u << 16, sums.z), __dp4a(quad, 1u << 24, sums.w));
 }
 
-// The same for a shift of 1 and one row. Here a word of `right` holds four values of r, so that one
-// instruction takes four differences and adds them up. All four pixels go over the same columns.
-// Pixel p should have started p later, which is put right at the two ends.
+// The distances of the quad at x from the `count` quads of `right` that start at column `from`, one
+// column apart. A word of `right` holds four values of r, so one instruction takes four differences
+// and adds them up. All four pixels go over the same columns: pixel p should have started p later,
+// which is put right at the two ends. Columns past the edge are all alike, and take one product.
 __device__ inline uint4 sum_swept(const Task& t, int x, int y, int from, int count) {
   const u32 left = t.left.quad(x, y);
   const int inside = clamp_to(t.width - from, 0, count);
-  const u32 head = t.right.clamp_quad(t.right.quad(from, y), from, y);
-  const u32 tail = t.right.clamp_quad(t.right.quad(from + count, y), from + count, y);
+  const u32 head = t.right.clamped_quad(from, y);
+  const u32 tail = t.right.clamped_quad(from + count, y);
   const u32 rest = t.right.quad(from + inside / 4 * 4, y), in_rest = first_bytes(inside % 4);
   const int edge = t.right.at(t.width - 1, y);
 
@@ -73,52 +52,60 @@ __device__ inline uint4 sum_swept(const Task& t, int x, int y, int from, int cou
 
 // The sums of 7 columns round each of a quad's pixels. The neighbouring lanes have the rest.
 __device__ inline uint4 sum_across(uint4 own) {
-  const auto before = [](u32 value) { return __shfl_up_sync(kAllLanes, value, 1); };
-  const auto after = [](u32 value) { return __shfl_down_sync(kAllLanes, value, 1); };
   const u32 first_two = own.x + own.y, last_two = own.z + own.w, all = first_two + last_two;
-  return make_uint4(all + before(own.y + last_two), all + before(last_two) + after(own.x),
-                    all + before(own.w) + after(first_two), all + after(first_two + own.z));
+  return make_uint4(all + from_lane_before(own.y + last_two),
+                    all + from_lane_before(last_two) + from_lane_after(own.x),
+                    all + from_lane_before(own.w) + from_lane_after(first_two),
+                    all + from_lane_after(first_two + own.z));
 }
 
 __device__ inline void summed(const Task& t) {
   constexpr int kTileRows = BLOCK_Y * ROWS;
   __shared__ uint4 across[SPLIT][kTileRows][BLOCK_X];
   const int lane = threadIdx.x, row = threadIdx.y * ROWS, layer = SPLIT > 1 ? threadIdx.z : 0;
-  const int x = 4 * (int(blockIdx.x) * (BLOCK_X - 2) + lane - 1);
+  const int x = quad_column();
   const int top = int(blockIdx.y) * (kTileRows - 2 * kRadius) + row - kRadius;
 
   const int share = (t.repeat + SPLIT - 1) / SPLIT;
   const int count = clamp_to(t.repeat - layer * share, 0, share);
-  const int from = x + layer * share * t.shift;
+  const int first = layer * share;
   if (t.shift == 1 && share > 4) {
 #pragma unroll 1
     for (int j = 0; j < ROWS; ++j) {
       const int y = clamp_to(top + j, 0, t.height - 1);
-      across[layer][row + j][lane] = sum_across(sum_swept(t, x, y, from, count));
+      across[layer][row + j][lane] = sum_across(sum_swept(t, x, y, x + first, count));
     }
   } else {
     uint4 sums[ROWS] = {};
-    sum_strided(t, x, top, from, count, sums);
+    t.for_each_difference<ROWS>(x, top, first, count, [&](const u32* differences) {
+#pragma unroll
+      for (int j = 0; j < ROWS; ++j) sums[j] = add_bytes(sums[j], differences[j]);
+    });
 #pragma unroll
     for (int j = 0; j < ROWS; ++j) across[layer][row + j][lane] = sum_across(sums[j]);
   }
   __syncthreads();
 
   const int rows = min(kTileRows - 2 * kRadius - row, t.height - (top + kRadius));
-  if (layer > 0 || lane == 0 || lane == BLOCK_X - 1 || x >= t.width || rows <= 0) return;
+  if (layer > 0 || is_halo_lane() || x >= t.width || rows <= 0) return;
   const auto line = [&](int j) {
     uint4 sum = across[0][row + j][lane];
 #pragma unroll
     for (int z = 1; z < SPLIT; ++z) sum = sum + across[z][row + j][lane];
     return sum;
   };
+  const bool inner = t.is_inner_box(x, top + kRadius, ROWS);
   uint4 window{};
 #pragma unroll
   for (int j = 0; j < kWindow - 1; ++j) window = window + line(j);
 #pragma unroll 1
   for (int j = 0; j < min(rows, ROWS); ++j) {
     window = window + line(j + kWindow - 1);
-    t.store(x, top + kRadius + j, window);
+    if (inner) {
+      t.store_inner(x, top + kRadius + j, window);
+    } else {
+      t.store(x, top + kRadius + j, window);
+    }
     window = window - line(j);
   }
 }

@@ -14,11 +14,6 @@ constexpr int kWindow = 2 * kRadius + 1;
 // A quad is four neighbouring pixels in one word, the leftmost in the low byte.
 constexpr u32 kEachByte = 0x01010101;
 
-// The mask of a quad's first `count` pixels, for any count.
-__device__ inline u32 first_bytes(int count) {
-  return count >= 4 ? ~0u : (1u << (8 * max(count, 0))) - 1;
-}
-
 struct Image {
   const u8* pixels;
   cudaTextureObject_t texture;
@@ -39,29 +34,32 @@ struct Image {
                                                min(u32(index), last));
   }
 
-  // N quads from column x on, whatever their alignment. Columns outside the row hold junk.
-  template <int N>
-  __device__ void read_quads(int x, int y, u32 (&quads)[N]) const {
+  // The quad at column x, whatever its alignment. Pixels outside the image hold junk.
+  __device__ u32 quad(int x, int y) const {
     const int start = y * width + x;
-    u32 low = word(start >> 2);
+    return __funnelshift_r(word(start >> 2), word((start >> 2) + 1), 8 * u32(start));
+  }
+
+  // The quads of N rows, with all their loads in flight at once.
+  template <int N>
+  __device__ void read_column(int x, int top, u32 (&quads)[N]) const {
+    if ((width | x) % 4 == 0) {
 #pragma unroll
-    for (int i = 0; i < N; ++i) {
-      const u32 high = word((start >> 2) + i + 1);
-      quads[i] = __funnelshift_r(low, high, 8 * u32(start));
-      low = high;
+      for (int j = 0; j < N; ++j) quads[j] = word(((top * width + x) >> 2) + j * (width >> 2));
+    } else {
+#pragma unroll
+      for (int j = 0; j < N; ++j) quads[j] = quad(x, top + j);
     }
   }
 
-  __device__ u32 quad(int x, int y) const {
-    u32 one[1];
-    read_quads(x, y, one);
-    return one[0];
+  // Takes a quad that was read at min(x, width - 1), and repeats the row's last pixel beyond it.
+  __device__ u32 extend_edge(u32 quad, int x) const {
+    const int last = clamp_to(width - 1 - x, 0, 3);
+    return __byte_perm(quad, 0, u32(0x3210221011100000ull >> (16 * last)));
   }
 
-  // The quad that was read at x, with the row's last pixel in place of all that lie beyond it.
-  __device__ u32 clamp_quad(u32 quad, int x, int y) const {
-    const u32 inside = first_bytes(width - x);
-    return (quad & inside) | (at(width - 1, y) * kEachByte & ~inside);
+  __device__ u32 clamped_quad(int x, int y) const {
+    return extend_edge(quad(min(x, width - 1), y), x);
   }
 };
 
@@ -74,19 +72,51 @@ struct Task {
     return x >= kRadius && x < width - kRadius && y >= kRadius && y < height - kRadius;
   }
 
-  // Stores a quad's four results, where x is a multiple of 4.
-  __device__ void store(int x, int y, uint4 sums) const {
-    u32* to = out + (y * width + x);
-    if (width % 4 == 0 && has_window(x, y) && has_window(x + 3, y)) {
-      *reinterpret_cast<uint4*>(to) = sums;
-      return;
+  // Calls `take(differences)` with the absolute differences of N rows of the quad at x, for `count`
+  // values of r from `first` on. Junk reaches only the results that are replaced by 0.
+  template <int N, class Take>
+  __device__ void for_each_difference(int x, int top, int first, int count, Take take) const {
+    u32 from_left[N], quads[N];
+    left.read_column(x, top, from_left);
+#pragma unroll 1
+    for (int r = first; r < first + count; ++r) {
+      const int from = x + r * shift;
+      right.read_column(min(from, width - 1), top, quads);
+#pragma unroll
+      for (int j = 0; j < N; ++j)
+        quads[j] = __vabsdiffu4(from_left[j], right.extend_edge(quads[j], from));
+      take(quads);
     }
+  }
+
+  // Whether `rows` quads from (x, top) down are aligned in `out`, and all clear of the edges.
+  __device__ bool is_inner_box(int x, int top, int rows) const {
+    return width % 4 == 0 && has_window(x, top) && has_window(x + 3, top + rows - 1);
+  }
+
+  __device__ void store_inner(int x, int y, uint4 sums) const {
+    *reinterpret_cast<uint4*>(out + (y * width + x)) = sums;
+  }
+
+  // Stores the results of any quad that starts at a column of the image.
+  __device__ void store(int x, int y, uint4 sums) const {
+    if (y >= height) return;
+    u32* to = out + (y * width + x);
     to[0] = has_window(x, y) ? sums.x : 0;
     if (x + 1 < width) to[1] = has_window(x + 1, y) ? sums.y : 0;
     if (x + 2 < width) to[2] = has_window(x + 2, y) ? sums.z : 0;
     if (x + 3 < width) to[3] = has_window(x + 3, y) ? sums.w : 0;
   }
 };
+
+// A row of a block has a quad for each thread. The first and the last are there for their
+// neighbours.
+__device__ inline int quad_column() {
+  return 4 * (int(blockIdx.x * (BLOCK_X - 2) + threadIdx.x) - 1);
+}
+__device__ inline bool is_halo_lane() { return threadIdx.x == 0 || threadIdx.x == BLOCK_X - 1; }
+__device__ inline u32 from_lane_before(u32 value) { return __shfl_up_sync(kAllLanes, value, 1); }
+__device__ inline u32 from_lane_after(u32 value) { return __shfl_down_sync(kAllLanes, value, 1); }
 
 __device__ inline uint4 operator+(uint4 a, uint4 b) {
   return make_uint4(a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w);
