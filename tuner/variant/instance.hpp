@@ -81,9 +81,19 @@ class Instance {
   std::string trial_context(std::string_view compiler) const;
 
  private:
+  struct Memo;
+
+  const Configuration& baseline() const;
+  Configuration trusted_configuration() const;
+  /// A pipeline made concrete. `seed` is given for a generator.
+  Variant build(const spec::Pipeline& pipeline, const Configuration& configuration,
+                std::optional<std::uint64_t> seed = {}) const;
+  Fill evaluate(const spec::Fill& fill, std::size_t argument, std::uint64_t seed) const;
+
   std::shared_ptr<const Bundle> bundle_;
   Problem problem_;
   DeviceInfo device_;
+  std::shared_ptr<Memo> memo_;  // what is worked out on first use
 };
 
 }  // namespace varitune

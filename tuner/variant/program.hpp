@@ -22,6 +22,8 @@ struct Program {
   std::vector<std::string> include_dirs;  // as prefixes of the keys in `sources`
   std::vector<std::string> entries;       // kernels, by C++ name
   std::vector<std::string> symbols;       // __constant__ and __device__ variables, by C++ name
+  /// Headers that `-include` puts ahead of `main`. `resolve` finds them from the file "".
+  std::vector<std::string> pre_includes;
 
   /// Equal for programs that compile to the same code.
   std::string hash() const;

@@ -1,0 +1,8 @@
+varitune_module(compile CUDA
+  SOURCES binary_cache.cpp binary_json.cpp compile_log.cpp nvrtc.cpp nvrtc_compiler.cpp
+          nvrtc_options.cpp stand_ins.cpp toolkit.cpp unit.cpp
+  USES variant support
+  LINKS ${CMAKE_DL_LIBS})
+
+varitune_resources(varitune_compile stand_in_files stand_ins
+  algorithm cfloat climits cmath cstddef cstdint cstdio cstdlib cstring sys/types.h)

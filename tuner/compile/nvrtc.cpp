@@ -1,0 +1,95 @@
+#include "compile/nvrtc.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <nvrtc.h>
+
+#include <varitune/error.hpp>
+
+#include "compile/toolkit.hpp"
+#include "support/handle.hpp"
+
+namespace varitune::nvrtc {
+namespace {
+
+void* load_library() {
+  // NVRTC opens this one by its bare name, which finds it only once it is loaded.
+  if (!toolkit().builtins.empty()) dlopen(toolkit().builtins.c_str(), RTLD_LAZY);
+  if (void* library = dlopen(toolkit().nvrtc.c_str(), RTLD_LAZY)) return library;
+  throw Error(fmt::format("cannot load NVRTC: {}", dlerror()));
+}
+
+void* find(const char* name) {
+  static void* const library = load_library();
+  if (void* symbol = dlsym(library, name)) return symbol;
+  throw Error(fmt::format("{} lacks {}", toolkit().nvrtc.string(), name));
+}
+
+#define NVRTC(function) reinterpret_cast<decltype(&(function))>(find(#function))
+
+void check(nvrtcResult result) {
+  if (result == NVRTC_SUCCESS) return;
+  throw Error(fmt::format("NVRTC failed: {}", NVRTC(nvrtcGetErrorString)(result)));
+}
+
+struct DestroyProgram {
+  void operator()(nvrtcProgram program) const { NVRTC(nvrtcDestroyProgram)(&program); }
+};
+
+std::string read_output(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, std::size_t*),
+                        nvrtcResult (*get)(nvrtcProgram, char*)) {
+  std::size_t size = 0;
+  check(get_size(program, &size));
+  std::string bytes(size, '\0');
+  if (size > 0) check(get(program, bytes.data()));
+  return bytes;
+}
+
+Result collect(nvrtcProgram program, nvrtcResult status, std::span<const std::string> names) {
+  Result result;
+  result.log = read_output(program, NVRTC(nvrtcGetProgramLogSize), NVRTC(nvrtcGetProgramLog));
+  std::erase(result.log, '\0');
+  if (status == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE) throw Error("NVRTC failed: " + result.log);
+  if (status != NVRTC_SUCCESS) {
+    if (result.log.empty())
+      result.log = fmt::format("error: {}", NVRTC(nvrtcGetErrorString)(status));
+    return result;
+  }
+  Binary binary;
+  binary.image = read_output(program, NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN));
+  if (binary.image.empty()) {
+    result.log = "error: with these options NVRTC makes no cubin";
+    return result;
+  }
+  for (const std::string& name : names) {
+    const char* lowered = nullptr;
+    check(NVRTC(nvrtcGetLoweredName)(program, name.c_str(), &lowered));
+    binary.lowered[name] = lowered;
+  }
+  result.binary = std::move(binary);
+  return result;
+}
+
+}  // namespace
+
+Result compile(const Request& request) {
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const auto& [name, text] : request.headers) {
+    names.push_back(name.c_str());
+    texts.push_back(text.c_str());
+  }
+  Handle<nvrtcProgram, DestroyProgram> program;
+  check(NVRTC(nvrtcCreateProgram)(program.put(), request.source.c_str(), request.file.c_str(),
+                                  static_cast<int>(names.size()), texts.data(), names.data()));
+  for (const std::string& name : request.names) {
+    check(NVRTC(nvrtcAddNameExpression)(program.get(), name.c_str()));
+  }
+  std::vector<const char*> options;
+  for (const std::string& option : request.options) options.push_back(option.c_str());
+  const nvrtcResult status =
+      NVRTC(nvrtcCompileProgram)(program.get(), static_cast<int>(options.size()), options.data());
+  return collect(program.get(), status, request.names);
+}
+
+}  // namespace varitune::nvrtc

@@ -1,0 +1,28 @@
+// NVRTC, loaded on first use.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "compile/compiler.hpp"
+#include "compile/stand_ins.hpp"
+
+namespace varitune::nvrtc {
+
+struct Request {
+  std::string file;  // the source's name
+  std::string source;
+  Headers headers;
+  std::vector<std::string> options;
+  std::vector<std::string> names;  // the C++ names to instantiate and lower
+};
+
+struct Result {
+  std::optional<Binary> binary;
+  std::string log;
+};
+
+/// Throws Error where NVRTC cannot be loaded.
+Result compile(const Request& request);
+
+}  // namespace varitune::nvrtc

@@ -1,0 +1,68 @@
+#include <fmt/core.h>
+
+#include "compile/compile_log.hpp"
+#include "compile/nvrtc.hpp"
+#include "compile/nvrtc_options.hpp"
+#include "compile/unit.hpp"
+#include "support/hash.hpp"
+
+namespace varitune {
+namespace {
+
+/// Raise it when the same Program comes to compile to different code, so that caches miss.
+constexpr int revision = 1;
+
+std::uint64_t size_of(const Path& file) {
+  std::error_code ignored;
+  return std::filesystem::file_size(file, ignored);
+}
+
+class NvrtcCompiler final : public Compiler {
+ public:
+  explicit NvrtcCompiler(int arch) : arch_(arch) {}
+
+  std::string name() const override {
+    return fmt::format("NVRTC {}.{}", toolkit().major, toolkit().minor);
+  }
+
+  std::string identity() const override {
+    // File sizes tell patch releases apart, and are the same wherever the toolkit is installed.
+    Hash hash;
+    hash.add(revision).add(size_of(toolkit().nvrtc));
+    for (const Path& dir : toolkit().include_dirs) {
+      hash.add(size_of(dir / "cuda_fp16.hpp")).add(size_of(dir / "cuda/std/__cccl/compiler.h"));
+    }
+    for (const auto& [header, text] : stand_ins()) hash.add(header).add(text);
+    return fmt::format("{} sm_{} {}", name(), arch_, hash.hex());
+  }
+
+  Compilation compile(const Program& program, CompileMode /*mode*/) override {
+    NvrtcOptions options = nvrtc_options(program.options, arch_, toolkit());
+    TranslationUnit unit = assemble(program, options.macros, toolkit());
+    nvrtc::Request request{"varitune.cu", unit.preamble + unit.body, std::move(unit.headers),
+                           std::move(options.flags), program.entries};
+    for (const std::string& symbol : program.symbols) request.names.push_back('&' + symbol);
+
+    nvrtc::Result result = nvrtc::compile(request);
+    Compilation compilation{nullptr, tidy_log(result.log, program, !result.binary)};
+    if (!result.binary) return compilation;
+    auto& lowered = result.binary->lowered;
+    for (const std::string& symbol : program.symbols) {
+      lowered[symbol] = lowered['&' + symbol];
+      lowered.erase('&' + symbol);
+    }
+    compilation.binary = std::make_shared<const Binary>(std::move(*result.binary));
+    return compilation;
+  }
+
+ private:
+  int arch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> make_nvrtc_compiler(int arch) {
+  return std::make_unique<NvrtcCompiler>(arch);
+}
+
+}  // namespace varitune

@@ -1,0 +1,4 @@
+varitune_module(variant
+  SOURCES arguments.cpp bundle.cpp fills.cpp includes.cpp instance.cpp macros.cpp outcome.cpp
+          program.cpp scan.cpp serialise.cpp steps.cpp tokens.cpp variant.cpp
+  USES space data support)

@@ -1,0 +1,228 @@
+#include "variant/includes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <varitune/error.hpp>
+
+#include "support/encoding.hpp"
+#include "support/text.hpp"
+#include "variant/scan.hpp"
+
+namespace varitune {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t most_source_bytes = 64 << 20;
+constexpr std::size_t most_source_files = 20'000;
+
+bool is_source_name(const Path& name) {
+  static constexpr std::array<std::string_view, 13> extensions{
+      ".h",   ".hh",  ".hpp", ".hxx", ".cuh", ".inc", ".inl",
+      ".ipp", ".tpp", ".def", ".cu",  ".c",   ".cpp"};
+  return std::ranges::count(extensions, to_lower(name.extension().string())) > 0;
+}
+
+class Walk {
+ public:
+  Walk(SourceTree& tree, const Root& root) : tree_(tree), root_(root) {}
+
+  std::vector<std::string> run(const std::function<std::string()>& macro_text) {
+    if (!visit(root_.main)) return {};
+    for (const std::string& name : root_.pre_includes) follow("", name, true);
+    std::size_t known = 0;
+    do {
+      read_new_files();
+      known = files_.size();
+      if (!computing_.empty()) guess_computed(macro_text());
+    } while (known < files_.size());
+    return std::move(files_);
+  }
+
+ private:
+  bool visit(const std::string& key) {
+    if (tree_.find(key) == nullptr) return false;
+    if (seen_.insert(key).second) files_.push_back(key);
+    return true;
+  }
+
+  void follow(const std::string& from, std::string_view name, bool quoted) {
+    for (const std::string& key : include_candidates(from, name, quoted, root_.include_dirs)) {
+      if (visit(key)) return;
+    }
+  }
+
+  void read_new_files() {
+    while (read_ < files_.size()) {
+      const std::string key = files_[read_++];
+      const Includes includes = find_includes(tokenize(*tree_.find(key)));
+      for (const Include& include : includes.named) follow(key, include.name(), include.quoted());
+      if (includes.computed) computing_.push_back(key);
+    }
+  }
+
+  /// Takes every file that a string in the text names, or whose path its words can spell.
+  void guess_computed(const std::string& macro_text) {
+    Vocabulary words;
+    std::vector<std::string_view> strings;
+    const auto learn = [&](std::string_view text) {
+      const std::vector<Token> tokens = tokenize(text);
+      words.add(tokens);
+      for (const Token& token : tokens) {
+        if (token.kind != Token::Kind::literal || token.text.size() < 3) continue;
+        strings.push_back(token.text.substr(1, token.text.size() - 2));
+      }
+    };
+    learn(macro_text);
+    for (const std::string& key : files_) learn(*tree_.find(key));
+    for (const std::string_view line : split(macro_text, '\n')) strings.push_back(line);
+
+    std::vector<std::string> folders = root_.include_dirs;
+    for (const std::string& from : computing_) {
+      folders.push_back(source_key(Path(from).parent_path()));
+      for (const std::string_view name : strings) {
+        if (is_source_name(name)) follow(from, name, true);
+      }
+    }
+    const auto spelt = [&](std::string_view word) { return words.can_spell(word, words); };
+    for (const std::string& folder : folders) {
+      for (const std::string& name : tree_.list(folder)) {
+        if (is_source_name(name) && std::ranges::all_of(words_in(name), spelt)) {
+          visit(source_key(Path(folder) / name));
+        }
+      }
+    }
+  }
+
+  SourceTree& tree_;
+  const Root& root_;
+  std::vector<std::string> files_;
+  std::set<std::string> seen_;
+  std::size_t read_ = 0;
+  std::vector<std::string> computing_;  // the files in which a macro names a header
+};
+
+}  // namespace
+
+std::string source_key(const Path& path) {
+  std::string key = path.string();
+  std::ranges::replace(key, '\\', '/');
+  key = Path(key).lexically_normal().string();
+  if (key.size() > 1 && key.back() == '/') key.pop_back();
+  return key == "." ? "" : key;
+}
+
+std::vector<std::string> include_candidates(const std::string& from, std::string_view name,
+                                            bool quoted, std::span<const std::string> dirs) {
+  std::vector<std::string> keys;
+  if (quoted || name.starts_with('/')) keys.push_back(source_key(Path(from).parent_path() / name));
+  for (const std::string& dir : dirs) keys.push_back(source_key(Path(dir) / name));
+  return keys;
+}
+
+std::optional<std::string> option_value(std::span<const std::string> options, std::size_t& at,
+                                        std::initializer_list<std::string_view> flags) {
+  const std::string_view option = trim(options[at]);
+  for (const std::string_view flag : flags) {
+    if (!option.starts_with(flag)) continue;
+    std::string_view value = trim(option.substr(flag.size()));
+    if (value.starts_with('=')) value.remove_prefix(1);
+    if (value.empty() && at + 1 < options.size()) value = options[++at];
+    if (value.size() > 1 && value.front() == '"' && value.back() == '"') {
+      value = value.substr(1, value.size() - 2);
+    }
+    return std::string(value);
+  }
+  return std::nullopt;
+}
+
+SortedOptions sort_options(std::span<const std::string> options) {
+  SortedOptions sorted;
+  for (std::size_t at = 0; at < options.size(); ++at) {
+    if (const auto dir = option_value(options, at, {"-I", "--include-path", "-isystem"})) {
+      sorted.include_dirs.push_back(*dir);
+    } else if (const auto file = option_value(options, at, {"-include", "--pre-include"})) {
+      sorted.pre_includes.push_back(*file);
+    } else if (const std::string_view option = trim(options[at]); !option.empty()) {
+      sorted.options.emplace_back(option);
+    }
+  }
+  return sorted;
+}
+
+const std::string* BundledTree::find(const std::string& key) {
+  const auto found = sources_.find(key);
+  return found == sources_.end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> BundledTree::list(const std::string& folder) {
+  const std::string prefix = folder.empty() ? "" : folder + '/';
+  std::vector<std::string> names;
+  for (const auto& [key, text] : sources_) {
+    if (!key.starts_with(prefix)) continue;
+    std::string name = key.substr(prefix.size());
+    if (!name.starts_with("../") && !name.starts_with('/')) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+const std::string* DiskTree::find(const std::string& key) {
+  if (const auto known = found_.find(key); known != found_.end()) return &known->second;
+  const Path path = folder_ / key;
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return nullptr;
+  if (found_.size() == most_source_files) {
+    throw InputError(fmt::format("{}: the kernel includes more than the limit of {}", path.string(),
+                                 plural(most_source_files, "file")));
+  }
+  std::string text = decode_text(read_file(path, most_source_bytes), path.string());
+  return &found_.emplace(key, std::move(text)).first->second;
+}
+
+std::vector<std::string> DiskTree::list(const std::string& folder) {
+  constexpr int deepest = 2;
+  const Path top = folder_ / folder / ".";
+  std::vector<std::string> names;
+  std::error_code error;
+  fs::recursive_directory_iterator walk(top, fs::directory_options::skip_permission_denied, error);
+  for (; !error && walk != fs::end(walk); walk.increment(error)) {
+    if (walk.depth() == deepest || walk->path().filename().string().starts_with('.')) {
+      walk.disable_recursion_pending();
+    }
+    names.push_back(walk->path().lexically_relative(top));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+bool DiskTree::is_foreign(const std::string& folder) const {
+  const auto holds = [&](const char* name) {
+    std::error_code ignored;
+    return fs::exists(folder_ / folder / name, ignored);
+  };
+  return (holds("cuda_runtime_api.h") && holds("vector_types.h")) ||
+         (holds("../cuda_runtime_api.h") && holds("cuda/std")) ||
+         (holds("stdio.h") && holds("features.h"));
+}
+
+std::vector<std::string> reachable_files(SourceTree& tree, const Root& root,
+                                         const std::function<std::string()>& macro_text) {
+  return Walk(tree, root).run(macro_text);
+}
+
+Root resolve_root(const Space& space, const std::string& source, const Scope& scope) {
+  const auto expand = [&](const std::string& text) { return substitute(text, scope, space.file); };
+  const SortedOptions sorted = sort_options(space.options);
+  Root root{source_key(expand(source)), {}, {}};
+  for (const auto* dirs : {&space.include_dirs, &sorted.include_dirs}) {
+    for (const std::string& dir : *dirs) root.include_dirs.push_back(source_key(expand(dir)));
+  }
+  for (const std::string& name : sorted.pre_includes) root.pre_includes.push_back(expand(name));
+  return root;
+}
+
+}  // namespace varitune

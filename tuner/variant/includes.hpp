@@ -1,0 +1,89 @@
+// Following includes from a source file, on disk or within a bundle.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "variant/bundle.hpp"
+
+namespace varitune {
+
+/// A path as a key of Sources. The space's own folder is the empty key.
+std::string source_key(const Path& path);
+
+/// The keys at which `#include` looks from the file `from`, in order.
+std::vector<std::string> include_candidates(const std::string& from, std::string_view name,
+                                            bool quoted, std::span<const std::string> dirs);
+
+/// The value of the option at `at` where it is one of `flags`: `-Ix`, `-I x`, `--include-path=x`,
+/// or the flag alone with its value in the next option, to which `at` then moves.
+std::optional<std::string> option_value(std::span<const std::string> options, std::size_t& at,
+                                        std::initializer_list<std::string_view> flags);
+
+/// Compiler options, with those that name paths taken out.
+struct SortedOptions {
+  std::vector<std::string> options;
+  std::vector<std::string> include_dirs;
+  std::vector<std::string> pre_includes;
+};
+
+SortedOptions sort_options(std::span<const std::string> options);
+
+/// Files by key.
+class SourceTree {
+ public:
+  virtual ~SourceTree() = default;
+  /// Null where there is no such file. The text lives as long as the tree.
+  virtual const std::string* find(const std::string& key) = 0;
+  /// The files in a folder and a few levels below it, relative to that folder and sorted.
+  virtual std::vector<std::string> list(const std::string& folder) = 0;
+};
+
+class BundledTree final : public SourceTree {
+ public:
+  explicit BundledTree(const Sources& sources) : sources_(sources) {}
+  const std::string* find(const std::string& key) override;
+  std::vector<std::string> list(const std::string& folder) override;
+
+ private:
+  const Sources& sources_;
+};
+
+class DiskTree final : public SourceTree {
+ public:
+  explicit DiskTree(Path folder) : folder_(std::move(folder)) {}
+  const std::string* find(const std::string& key) override;
+  std::vector<std::string> list(const std::string& folder) override;
+
+  /// Whether this is the toolkit's or the system's folder, whose headers are not the user's.
+  bool is_foreign(const std::string& folder) const;
+  /// All that `find` has found.
+  Sources take() { return std::move(found_); }
+
+ private:
+  Path folder_;
+  Sources found_;
+};
+
+/// Where a translation unit starts.
+struct Root {
+  std::string main;
+  std::vector<std::string> include_dirs;
+  std::vector<std::string> pre_includes;
+
+  auto operator<=>(const Root&) const = default;
+};
+
+/// The files that a unit could include, with its main file first, in an order that does not depend
+/// on where they lie. `macro_text` gives all that macros from outside could hold, and is asked
+/// only where a macro names a header.
+std::vector<std::string> reachable_files(SourceTree& tree, const Root& root,
+                                         const std::function<std::string()>& macro_text);
+
+/// The root of the unit that `source` starts, with its placeholders replaced.
+Root resolve_root(const Space& space, const std::string& source, const Scope& scope);
+
+}  // namespace varitune

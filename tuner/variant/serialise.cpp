@@ -1,0 +1,100 @@
+// All of this module that needs the JSON library, which is slow to compile.
+#include <nlohmann/json.hpp>
+
+#include "space/reader.hpp"
+#include "support/hash.hpp"
+#include "variant/instance.hpp"
+
+namespace varitune {
+namespace {
+
+/// Hashes a document so that the order of an object's keys makes no difference.
+void add(Hash& hash, const Json& json) {
+  if (json.is_object()) {
+    std::map<std::string, const Json*> sorted;
+    for (const auto& [key, value] : json.items()) sorted.emplace(key, &value);
+    hash.add("{").add(sorted.size());
+    for (const auto& [key, value] : sorted) add(hash.add(key), *value);
+  } else if (json.is_array()) {
+    hash.add("[").add(json.size());
+    for (const Json& item : json) add(hash, item);
+  } else {
+    hash.add(dump(json));
+  }
+}
+
+/// The space's file, less the keys that no measurement of a given configuration depends on.
+Json measured_part(const Space& space) {
+  Json document = *space.document;
+  for (const char* key : {"$schema", "constraints", "description", "metrics", "name", "parameters",
+                          "problems", "search", "version"}) {
+    document.erase(key);
+  }
+  for (const spec::Parameter& parameter : space.parameters) {
+    if (!parameter.define) document["not defined"][parameter.name] = true;
+  }
+  return document;
+}
+
+}  // namespace
+
+std::string Instance::trial_context(std::string_view compiler) const {
+  Hash hash;
+  hash.add(compiler).add(problem_.key());
+  hash.add(device_.name).add(device_.description).add(device_.arch).add(device_.sm_count);
+  add(hash, measured_part(space()));
+  for (const auto& [key, text] : *bundle_->sources) hash.add(key).add(text);
+  for (const Argument& argument : shared_arguments()) hash.add(to_string(argument.shape));
+  for (const std::string& path : data_files()) hash.add(read_file(bundle_->data_file(path)));
+  return hash.hex();
+}
+
+void to_json(Json& json, const Bundle& bundle) {
+  json = {{"file", bundle.space.file},
+          {"folder", bundle.space.folder.string()},
+          {"document", *bundle.space.document},
+          {"sources", *bundle.sources},
+          {"relocated", Json::object()}};
+  for (const auto& [path, place] : bundle.relocated) json["relocated"][path] = place.string();
+}
+
+void from_json(const Json& json, Bundle& bundle) {
+  bundle.space = parse_space(dump(json.at("document"), 2), json.at("file").get<std::string>(),
+                             json.at("folder").get<std::string>());
+  bundle.sources = std::make_shared<const Sources>(json.at("sources").get<Sources>());
+  bundle.relocated.clear();
+  for (const auto& [path, place] : json.at("relocated").items()) {
+    bundle.relocated.emplace(path, place.get<std::string>());
+  }
+}
+
+void to_json(Json& json, const Program& program) {
+  json = {{"sources", *program.sources},
+          {"main", program.main},
+          {"macros", Json::array()},
+          {"options", program.options},
+          {"include_dirs", program.include_dirs},
+          {"pre_includes", program.pre_includes},
+          {"entries", program.entries},
+          {"symbols", program.symbols}};
+  for (const Program::Macro& macro : program.macros) {
+    json["macros"].push_back(Json::array({macro.name, macro.value, macro.from_parameter}));
+  }
+}
+
+void from_json(const Json& json, Program& program) {
+  program.sources = std::make_shared<const Sources>(json.at("sources").get<Sources>());
+  json.at("main").get_to(program.main);
+  program.macros.clear();
+  for (const Json& macro : json.at("macros")) {
+    program.macros.push_back(
+        {macro.at(0).get<std::string>(), macro.at(1).get<std::string>(), macro.at(2).get<bool>()});
+  }
+  json.at("options").get_to(program.options);
+  json.at("include_dirs").get_to(program.include_dirs);
+  json.at("pre_includes").get_to(program.pre_includes);
+  json.at("entries").get_to(program.entries);
+  json.at("symbols").get_to(program.symbols);
+}
+
+}  // namespace varitune
