@@ -1,0 +1,181 @@
+// Compiling for `host` takes two steps, because the second depends on what the first made:
+// the source becomes an object, which is linked with the shared memory that it turns out to use.
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "device/host/host.hpp"
+#include "device/host/object_file.hpp"
+#include "device/host/translation_unit.hpp"
+#include "device/host/workshop.hpp"
+#include "support/hash.hpp"
+#include "support/locations.hpp"
+#include "support/text.hpp"
+
+namespace varitune {
+namespace host {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr std::uint64_t most_static_shared_bytes = 48 * 1024;
+
+// -O1, because a variant spends longer being compiled than being run. Kernels pun types and let
+// integers wrap, which GPU compilers tolerate. A misaligned access faults, as it does on a GPU.
+constexpr std::string_view common_flags =
+    "-O1 -w -pipe -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections "
+    "-ftls-model=local-dynamic -fno-strict-aliasing -fwrapv -fno-math-errno -ffp-contract=off "
+    "-fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-asynchronous-unwind-tables "
+    "-fno-stack-protector -fstack-clash-protection -U_FORTIFY_SOURCE -fsanitize=alignment "
+    "-fno-sanitize-recover=alignment";
+// -fwhole-program spares compiling the kernels that are not entries.
+constexpr std::string_view gcc_flags =
+    "-fwhole-program -finline-small-functions -fno-extern-tls-init -fmax-errors=10 "
+    "-ftrack-macro-expansion=0";
+constexpr std::string_view clang_flags = "-Wno-c++11-narrowing -ferror-limit=10";
+constexpr std::string_view link_flags =
+    "-shared -s -nodefaultlibs -Wl,--gc-sections,-z,defs,-z,noexecstack,--as-needed "
+    "kernels.o shared.s -o kernels.so";
+
+Words& append(Words& words, std::string_view spaced) {
+  for (const std::string_view word : split(spaced, ' ')) {
+    if (!word.empty()) words.emplace_back(word);
+  }
+  return words;
+}
+
+/// $CXX is a program, or one with arguments: `ccache g++`.
+Words compiler_command() {
+  const std::string named = environment("CXX").value_or("c++");
+  std::error_code ignored;
+  Words words;
+  if (std::filesystem::exists(named, ignored) || append(words, named).empty()) words = {named};
+  if (words[0].find('/') != std::string::npos) words[0] = std::filesystem::absolute(words[0]);
+  return words;
+}
+
+bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
+}
+
+/// Leaves the user's own files in the log, and puts first what only a GPU can do.
+Compilation failure(std::string log, const Path& workshop) {
+  if (has_any(log, {"No space left on device", "File size limit exceeded", "File too large",
+                    "Disk quota exceeded"})) {
+    throw Error(fmt::format("{}: no room to compile in: {}", workshop.string(), trim(log)));
+  }
+  const std::string prefix = workshop.string() + "/include/../";
+  for (std::size_t at = 0; (at = log.find(prefix, at)) != std::string::npos;) {
+    log.erase(at, prefix.size());
+  }
+  std::string kept;
+  if (has_any(log, {"Assembler messages", "'asm'", "in asm", "<inline asm>", "asm string"})) {
+    kept = "error: " + needs_gpu("inline PTX") + "\n";
+  }
+  for (const std::string_view line : split(trim(log), '\n')) {
+    if (!has_any(line, {"from <stdin>:", "compilation terminated"})) (kept += line) += '\n';
+  }
+  return {nullptr, kept};
+}
+
+/// Assembly that puts every `extern __shared__` array at one address, after the static ones.
+std::string dynamic_shared_memory(const ObjectFile& object) {
+  std::string text = ".section .tbss.varitune_dynamic, \"awT\", %nobits\n.balign 1024\n";
+  for (const std::string& name : object.dynamic_shared_names()) {
+    text += fmt::format(".globl {0}\n.hidden {0}\n{0}:\n", name);
+  }
+  return text +
+         fmt::format(".zero {}\n", DeviceInfo().max_shared_bytes + varitune_host::guard_bytes);
+}
+
+std::string export_facts(const std::string& kernel, const varitune_host::KernelFacts& facts) {
+  return fmt::format(
+      ".section .rodata\n.balign 8\n.globl {0}_facts\n{0}_facts: .quad {1}, {2}, {3}\n", kernel,
+      facts.static_shared_bytes, facts.uses_shared, facts.launch_bound);
+}
+
+class HostCompiler : public Compiler {
+ public:
+  HostCompiler() : command_(compiler_command()) {
+    Words ask = command_;
+    const Workshop workshop;
+    const auto answer = workshop.run(append(ask, "--version"), workshop.path());
+    if (!answer.succeeded) {
+      throw Error(fmt::format("`{}` failed: {}", join(ask, " "), trim(answer.output)));
+    }
+    version_ = answer.output.substr(0, answer.output.find('\n'));
+    is_clang_ = has_any(version_, {"clang"});
+  }
+
+  std::string name() const override {
+    std::string number;
+    for (const std::string_view word : split(version_, ' ')) {
+      const bool numeric = word.find_first_of("0123456789") == 0 && has_any(word, {"."});
+      if (numeric && !has_any(word, {")"}) && number.empty()) number = word;
+    }
+    return (is_clang_ ? "clang++ " : "g++ ") + number;
+  }
+
+  std::string identity() const override {
+    Hash hash;
+    hash.add(version_).add(join(command_, " ")).add(version());
+    hash.add(common_flags).add(gcc_flags).add(clang_flags).add(link_flags);
+    for (const EmbeddedFile& file : host_builtins()) hash.add(file.content);
+    utsname system{};
+    uname(&system);
+    return fmt::format("host {} {} {}", system.machine, name(), hash.hex());
+  }
+
+  Compilation compile(const Program& program, CompileMode) override {
+    const Workshop workshop;
+    const TranslationUnit unit = write_translation_unit(program, workshop.path());
+    Words command = command_;
+    append(append(command, common_flags), is_clang_ ? clang_flags : gcc_flags);
+    command.insert(command.end(), unit.flags.begin(), unit.flags.end());
+    append(command, "-x c++ -c - -o").push_back(workshop.path() / "kernels.o");
+    const auto compiled = workshop.run(command, unit.folder, unit.text);
+    if (!compiled.succeeded) return failure(compiled.output, workshop.path());
+    return link(program, workshop);
+  }
+
+ private:
+  Compilation link(const Program& program, const Workshop& workshop) const {
+    const ObjectFile object(read_file(workshop.path() / "kernels.o"));
+    auto binary = std::make_shared<Binary>();
+    std::string assembly = dynamic_shared_memory(object);
+    for (std::size_t i = 0; i < program.entries.size(); ++i) {
+      const varitune_host::KernelFacts facts = object.facts(kernel_export(i));
+      if (facts.static_shared_bytes > most_static_shared_bytes) {
+        return {nullptr, fmt::format("{}: error: {} uses too much static shared memory ({} bytes, "
+                                     "of at most {})\n",
+                                     program.main, program.entries[i], facts.static_shared_bytes,
+                                     most_static_shared_bytes)};
+      }
+      assembly += export_facts(kernel_export(i), facts);
+      binary->lowered[program.entries[i]] = kernel_export(i);
+    }
+    for (std::size_t i = 0; i < program.symbols.size(); ++i) {
+      binary->lowered[program.symbols[i]] = variable_export(i);
+    }
+    write_file(workshop.path() / "shared.s", assembly);
+
+    Words command = command_;
+    append(append(command, link_flags), object.needs_cxx_library() ? "-lstdc++" : "");
+    const auto linked = workshop.run(append(command, "-lm -lc -lgcc"), workshop.path());
+    if (!linked.succeeded) return failure(linked.output, workshop.path());
+    binary->image = read_file(workshop.path() / "kernels.so");
+    return {binary, ""};
+  }
+
+  Words command_;
+  std::string version_;  // the first line of --version
+  bool is_clang_ = false;
+};
+
+}  // namespace
+}  // namespace host
+
+std::unique_ptr<Compiler> make_host_compiler() { return std::make_unique<host::HostCompiler>(); }
+
+}  // namespace varitune

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/files.hpp"
+
+namespace varitune::host {
+
+/// An empty folder for one compile, and the means to run programs in it.
+///
+/// The folders are numbered and taken under a lock, which the programs inherit. Whatever a killed
+/// process leaves is therefore cleared by the next to take its folder, and nothing piles up.
+class Workshop {
+ public:
+  struct Result {
+    bool succeeded = false;
+    std::string output;  // both streams, and how it ended where that was by a signal
+  };
+
+  Workshop();
+  Workshop(const Workshop&) = delete;
+  Workshop& operator=(const Workshop&) = delete;
+  ~Workshop();
+
+  const Path& path() const { return path_; }
+  /// Runs a command in this process group, in the C locale. Throws Error where it cannot start.
+  Result run(std::vector<std::string> command, const Path& folder,
+             const Path& input = "/dev/null") const;
+
+ private:
+  void clear() const;
+
+  Path path_;
+  Descriptor lock_;
+};
+
+}  // namespace varitune::host
