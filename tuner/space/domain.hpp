@@ -46,6 +46,7 @@ class Domain {
   /// A valid point at random, or nothing where many tries found none.
   virtual std::optional<Point> sample(Random& random) const = 0;
   /// Moves parameters whose `when` is false to their default, and says whether that is valid.
+  /// One whose `when` is true moves to its first value, if it has a default that is not listed.
   virtual bool admit(Point& point) const = 0;
   /// Where tuning starts, and what speed-ups are measured against.
   virtual Point baseline() const = 0;

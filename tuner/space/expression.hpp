@@ -47,6 +47,8 @@ class Expression {
                 const std::function<void(std::uint64_t, const Value&)>& take) const;
 
   struct Tree;
+  /// For the solver, which binds names to slots once and evaluates millions of times.
+  const Tree& tree() const { return *tree_; }
 
  private:
   std::shared_ptr<const Tree> tree_;

@@ -39,6 +39,9 @@ struct Parameter {
   std::optional<Expression> when;
   std::optional<Value> default_value;
   bool define = true;
+
+  /// Its values for the problem and device in `scope`, each once. There is at least one.
+  std::vector<Value> list(const Scope& scope) const;
 };
 
 struct Define {
@@ -151,15 +154,24 @@ struct Space {
 
   /// The position of an argument in `arguments`.
   std::optional<std::size_t> find_argument(std::string_view argument) const;
+  /// Whether the problems have a value of this name.
+  bool is_problem_value(std::string_view word) const;
   /// Whether an expression reads a parameter, directly or through defines.
   bool depends_on_parameters(const Expression& expression) const;
   /// Binds the problem, `device.*`, the configuration and the defines. Defines that read a value
-  /// which is not given, as with an empty configuration, stay unbound.
+  /// which is not given, as with an empty configuration, stay unbound. A define with a problem
+  /// value's name only sets the macro: in expressions, the name still means the problem's value.
   Scope scope(const Problem& problem, const DeviceInfo& device,
               const Configuration& configuration = {}) const;
   /// `given` with its missing values from the first problem. Unknown names are an InputError.
   Problem complete(const Problem& given) const;
 };
+
+/// Throws InputError, starting with `place`, unless a parameter or a problem can have this value.
+void check_value(const Value& value, std::string_view place);
+
+/// The `device.*` names of expressions.
+Values device_values(const DeviceInfo& device);
 
 /// `text` with each `{X}` replaced by the value of X. Errors start with `place`.
 std::string substitute(std::string_view text, const Scope& scope, std::string_view place);

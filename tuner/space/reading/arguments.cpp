@@ -1,0 +1,257 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <varitune/error.hpp>
+
+#include "data/element_type.hpp"
+#include "space/limits.hpp"
+#include "space/reading/parts.hpp"
+#include "support/text.hpp"
+
+namespace varitune::reading {
+namespace {
+
+constexpr std::size_t most_extents = 32;
+constexpr std::size_t most_lanes = 16;
+
+/// The type, unless it depends on a `{X}`.
+std::optional<ElementType> fixed_type(const Field& field) {
+  if (!placeholders(field.string()).empty()) return std::nullopt;
+  try {
+    return ElementType::parse(field.string());
+  } catch (const InputError& error) {
+    field.fail(error.what());
+  }
+}
+
+/// Reads the `type` and `value` of an argument or an operand.
+template <typename Scalar>
+void read_scalar(const Field& field, const Names& names, Scalar& scalar) {
+  scalar.type = names.word(field.at("type"));
+  scalar.value = names.expressions(field.at("value"), most_lanes);
+  const std::optional<ElementType> type = fixed_type(field.at("type"));
+  if (type && scalar.value.size() != 1 && scalar.value.size() != type->lanes) {
+    field.at("value").fail(fmt::format("{} has {}, but there are {} values", scalar.type,
+                                       plural(type->lanes, "lane"), scalar.value.size()));
+  }
+}
+
+void read_buffer(const Field& field, const Names& names, spec::Argument& buffer) {
+  if (const auto role = field.find("role")) {
+    buffer.role = static_cast<Role>(role->choice({"in", "out", "inout", "scratch"}));
+    if (buffer.symbol && buffer.role != Role::in) role->fail("a symbol's role can only be 'in'");
+  }
+  const Names allowed = buffer.role == Role::scratch
+                            ? names
+                            : names.untuned("only a scratch buffer's type and shape may");
+  buffer.type = allowed.word(field.at("type"));
+  fixed_type(field.at("type"));
+  buffer.shape = allowed.expressions(field.at("shape"), most_extents);
+}
+
+TextureStyle read_style(const Field& field) {
+  using Style = TextureStyle;
+  Style style;
+  if (const auto key = field.find("layout")) {
+    style.layout = static_cast<Style::Layout>(key->choice({"linear", "pitched", "array"}));
+  }
+  if (const auto key = field.find("address")) {
+    style.address = static_cast<Style::Address>(key->choice({"clamp", "border", "wrap", "mirror"}));
+  }
+  if (const auto key = field.find("filter")) {
+    style.filter = static_cast<Style::Filter>(key->choice({"point", "linear"}));
+  }
+  // With other coordinates, CUDA silently clamps instead.
+  style.normalized =
+      style.address == Style::Address::wrap || style.address == Style::Address::mirror;
+  if (const auto key = field.find("normalized")) {
+    if (style.normalized && !key->boolean()) key->fail("wrap and mirror need it to be true");
+    style.normalized = key->boolean();
+  }
+  return style;
+}
+
+ArgumentKind read_kind(const Field& field) {
+  const Keys all = keys_of_any({"scalar", "struct", "buffer", "texture"});
+  field.allow(all);
+  struct Sign {
+    const char *key, *object;
+    ArgumentKind kind;
+  };
+  for (const Sign& sign : {Sign{"texture", "texture", ArgumentKind::texture},
+                           {"fields", "struct", ArgumentKind::structure},
+                           {"shape", "buffer", ArgumentKind::buffer},
+                           {"value", "scalar", ArgumentKind::scalar}}) {
+    if (!field.find(sign.key)) continue;
+    const Keys& keys = keys_of(sign.object);
+    for (const Field& member : field.members()) {
+      if (std::find(keys.begin(), keys.end(), member.key()) != keys.end()) continue;
+      member.fail(fmt::format("an argument with '{}' is a {}, which has no '{}'", sign.key,
+                              sign.object, member.key()));
+    }
+    return sign.kind;
+  }
+  field.fail("an argument needs one of 'value', 'shape', 'texture' and 'fields'");
+}
+
+/// All that does not refer to other arguments.
+spec::Argument read_argument(const Field& field, const Names& names) {
+  spec::Argument argument{.place = field.place(), .kind = read_kind(field)};
+  argument.name = field.at("name").string();
+  if (trim(argument.name).empty()) field.at("name").fail("it is empty");
+  argument.when = names.optional(field, "when");
+  if (const auto symbol = field.find("symbol")) argument.symbol = symbol->boolean();
+  if (argument.kind == ArgumentKind::scalar) read_scalar(field, names, argument);
+  if (argument.kind == ArgumentKind::buffer) read_buffer(field, names, argument);
+  if (argument.kind == ArgumentKind::texture) argument.style = read_style(field);
+  return argument;
+}
+
+std::string read_texture_source(const Field& field, const TextureStyle& style, const Space& space) {
+  const spec::Argument& buffer = space.arguments[find_argument(field, field.string(), space)];
+  if (buffer.kind != ArgumentKind::buffer || buffer.symbol) {
+    field.fail(fmt::format("a texture reads a buffer, and '{}' is not one", buffer.name));
+  }
+  if (style.layout == TextureStyle::Layout::array && buffer.role != Role::in &&
+      buffer.role != Role::inout) {
+    field.fail(fmt::format("an array is copied before the launch, so '{}' must be 'in' or 'inout'",
+                           buffer.name));
+  }
+  return buffer.name;
+}
+
+void require_output(const Field& field, const spec::Argument& argument) {
+  if (is_output(argument)) return;
+  field.fail(
+      fmt::format("'{}' is never compared: only 'out' and 'inout' buffers are", argument.name));
+}
+
+void read_compare(const Field& field, Names names, const Space& space, spec::Argument& buffer) {
+  require_output(field, buffer);
+  if (field.is_string()) {
+    field.choice({"none"});
+    buffer.compared = false;
+    return;
+  }
+  field.allow(keys_of("compare"));
+  if (const auto order = field.find("order"))
+    buffer.any_order = order->choice({"same", "any"}) == 1;
+  for (const spec::Argument& other : space.arguments) {
+    if (is_output(other) && !names.knows(other.name)) names.add(other.name, false);
+  }
+  if (const auto shape = field.find("shape")) {
+    buffer.compare_shape = names.expressions(*shape, most_extents);
+  }
+}
+
+std::optional<spec::Tolerance> read_bounds(const Field& field, const Names& names) {
+  const auto abs = names.optional(field, "abs"), rel = names.optional(field, "rel");
+  if (!abs && !rel) return std::nullopt;
+  const Expression zero(Value(0), field.place());
+  for (const char* key : {"abs", "rel"}) {
+    const auto bound = field.find(key);
+    if (bound && !bound->is_string() && bound->value() < Value(0)) bound->fail("it is negative");
+  }
+  return spec::Tolerance{abs.value_or(zero), rel.value_or(zero)};
+}
+
+void read_own_tolerance(const Field& field, const Names& names, spec::Argument& buffer) {
+  require_output(field, buffer);
+  if (buffer.tolerance) field.fail(fmt::format("'{}' has a tolerance already", buffer.name));
+  field.allow(keys_of("tolerance"));
+  buffer.tolerance = read_bounds(field, names);
+  if (!buffer.tolerance) field.fail("a tolerance needs 'abs' or 'rel'");
+}
+
+void read_space_tolerance(const Field& field, const Names& names, Space& space) {
+  Keys keys = keys_of("tolerance");
+  for (const spec::Argument& argument : space.arguments) keys.push_back(argument.name);
+  field.allow(keys);
+  for (const Field& member : field.members()) {
+    if (member.key() == "abs" || member.key() == "rel") continue;
+    read_own_tolerance(member, names, space.arguments[*space.find_argument(member.key())]);
+  }
+  const std::optional<spec::Tolerance> common = read_bounds(field, names);
+  for (spec::Argument& argument : space.arguments) {
+    if (argument.kind == ArgumentKind::buffer && !argument.tolerance) argument.tolerance = common;
+  }
+}
+
+std::vector<spec::Operand> read_fields(const Field& list, const Names& names, const Space& space) {
+  std::vector<spec::Operand> fields = read_operands(list, names, space, false);
+  if (fields.empty()) list.fail("the list is empty");
+  for (const spec::Operand& field : fields) {
+    if (field.type.empty() &&
+        space.arguments[*space.find_argument(field.name)].kind == ArgumentKind::structure) {
+      throw InputError(
+          fmt::format("{}: '{}' is a struct, and structs do not nest", field.place, field.name));
+    }
+  }
+  return fields;
+}
+
+}  // namespace
+
+bool is_output(const spec::Argument& argument) {
+  return argument.role == Role::out || argument.role == Role::inout;
+}
+
+std::size_t find_argument(const Field& field, const std::string& name, const Space& space) {
+  if (const auto found = space.find_argument(name)) return *found;
+  std::vector<std::string> known;
+  known.reserve(space.arguments.size());
+  for (const spec::Argument& argument : space.arguments) known.push_back(argument.name);
+  field.fail(unknown("argument", name, known));
+}
+
+std::vector<spec::Operand> read_operands(const Field& list, const Names& names, const Space& space,
+                                         bool generator) {
+  std::vector<spec::Operand> operands;
+  for (const Field& field : list.elements(limits::entries)) {
+    spec::Operand& operand = operands.emplace_back(spec::Operand{.place = field.place()});
+    if (field.is_object()) {
+      field.allow(keys_of("operand"));
+      if (const auto name = field.find("name")) operand.name = name->string();
+      read_scalar(field, names, operand);
+      continue;
+    }
+    if (!field.is_string()) field.expected("an argument's name, or a 'type' and a 'value'");
+    operand.name = field.string();
+    if (generator && operand.name == "seed") continue;
+    if (space.arguments[find_argument(field, operand.name, space)].symbol) {
+      field.fail(fmt::format("'{}' is a symbol, which is not passed", operand.name));
+    }
+  }
+  return operands;
+}
+
+void read_arguments(const Field& root, const Names& names, Space& space) {
+  const std::optional<Field> list = root.find("arguments");
+  const std::vector<Field> fields = list ? list->elements(limits::entries) : std::vector<Field>{};
+  for (const Field& field : fields) {
+    spec::Argument argument = read_argument(field, names);
+    if (const auto earlier = space.find_argument(argument.name)) {
+      field.fail(fmt::format("'{}' is the name of arguments[{}] already", argument.name, *earlier));
+    }
+    space.arguments.push_back(std::move(argument));
+  }
+
+  const Names judging = names.untuned("all variants are checked alike");
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    spec::Argument& argument = space.arguments[i];
+    for (const Field& member : fields[i].members()) {
+      const std::string& key = member.key();
+      if (key == "texture") argument.texture = read_texture_source(member, argument.style, space);
+      if (key == "fields") argument.fields = read_fields(member, names, space);
+      if (key == "fill") argument.fill = read_fill(member, names, space);
+      if (key == "compare") read_compare(member, judging, space, argument);
+      if (key == "tolerance") read_own_tolerance(member, judging, argument);
+    }
+  }
+  if (const auto tolerance = root.find("tolerance")) {
+    read_space_tolerance(*tolerance, judging, space);
+  }
+}
+
+}  // namespace varitune::reading
