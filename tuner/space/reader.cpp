@@ -141,6 +141,19 @@ void read_parts(const Field& root, Space& space) {
   read_settings(root, names, space);
 }
 
+Space read_text(std::string_view text, std::string file, Path folder, const Locator& locator) {
+  if (text.size() > limits::file_bytes) {
+    throw InputError(
+        fmt::format("{}: the file is larger than {}", file, format_bytes(limits::file_bytes)));
+  }
+  Space space{.file = std::move(file), .folder = std::move(folder)};
+  read_parts(Field(Item::parse(text, space.file), locator), space);
+  Json document = parse_json(text, space.file);
+  document["name"] = space.name;
+  space.document = std::make_shared<const Json>(std::move(document));
+  return space;
+}
+
 }  // namespace
 
 std::optional<Path> find_space(std::string_view word) {
@@ -163,16 +176,17 @@ Space read_space(const Path& path) {
 }
 
 Space parse_space(std::string_view text, std::string file, Path folder) {
-  if (text.size() > limits::file_bytes) {
-    throw InputError(
-        fmt::format("{}: the file is larger than {}", file, format_bytes(limits::file_bytes)));
-  }
-  Space space{.file = std::move(file), .folder = std::move(folder)};
-  read_parts(Field(Item::parse(text, space.file), space.file), space);
-  Json document = parse_json(text, space.file);
-  document["name"] = space.name;
-  space.document = std::make_shared<const Json>(std::move(document));
-  return space;
+  const Locator locator = [&](Position position, const std::string& path) {
+    return fmt::format("{}:{}:{}{}{}", file, position.line, position.column,
+                       path.empty() ? "" : ": ", path);
+  };
+  return read_text(text, file, std::move(folder), locator);
+}
+
+Space parse_converted_space(const Json& document, std::string file, Path folder,
+                            const std::function<std::string(const std::string& key)>& place) {
+  const Locator locator = [&](Position, const std::string& path) { return place(path); };
+  return read_text(dump(document), std::move(file), std::move(folder), locator);
 }
 
 Json parse_json(std::string_view text, std::string_view file) {

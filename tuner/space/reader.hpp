@@ -16,6 +16,11 @@ Space read_space(const Path& path);
 /// `file` names the text in messages and gives the default `name`.
 Space parse_space(std::string_view text, std::string file, Path folder);
 
+/// Reads a document made from another format. `place` turns one of its keys, such as
+/// "arguments[1].fill", into the place that messages give.
+Space parse_converted_space(const Json& document, std::string file, Path folder,
+                            const std::function<std::string(const std::string& key)>& place);
+
 /// Parses JSON as people write it: with comments and trailing commas, in any usual encoding.
 /// A repeated key is an error.
 Json parse_json(std::string_view text, std::string_view file);

@@ -39,11 +39,6 @@ Item read_item(JsonCursor& cursor, std::size_t& count) {
   return item;
 }
 
-std::string place_of(std::string_view file, Position position, std::string_view path) {
-  return fmt::format("{}:{}:{}{}{}", file, position.line, position.column, path.empty() ? "" : ": ",
-                     path);
-}
-
 }  // namespace
 
 Item Item::parse(std::string_view text, std::string_view file) {
@@ -54,7 +49,7 @@ Item Item::parse(std::string_view text, std::string_view file) {
   return root;
 }
 
-std::string Field::place() const { return place_of(file_, item_->position, path_); }
+std::string Field::place() const { return (*locator_)(item_->position, path_); }
 
 void Field::fail(std::string_view cause) const {
   throw InputError(fmt::format("{}: {}", place(), cause));
@@ -111,7 +106,7 @@ std::vector<Field> Field::elements(std::size_t most) const {
   std::vector<Field> all;
   all.reserve(item_->children.size());
   for (const Item& child : item_->children) {
-    all.emplace_back(child, file_, fmt::format("{}[{}]", path_, all.size()));
+    all.emplace_back(child, *locator_, fmt::format("{}[{}]", path_, all.size()));
   }
   return all;
 }
@@ -123,7 +118,8 @@ std::vector<Field> Field::one_or_more(std::size_t most) const {
 }
 
 Field Field::member(const Item& child) const {
-  return {child, file_, fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", abridge(child.key))};
+  return {child, *locator_,
+          fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", abridge(child.key))};
 }
 
 std::vector<Field> Field::members(std::size_t most) const {
@@ -138,7 +134,7 @@ void Field::allow(std::span<const std::string> keys) const {
   if (!is_object()) expected("an object");
   for (const Item& child : item_->children) {
     if (std::find(keys.begin(), keys.end(), child.key) != keys.end()) continue;
-    throw InputError(fmt::format("{}: {}", place_of(file_, child.key_position, path_),
+    throw InputError(fmt::format("{}: {}", (*locator_)(child.key_position, path_),
                                  unknown("key", child.key, keys)));
   }
 }

@@ -19,12 +19,15 @@ struct Item {
   static Item parse(std::string_view text, std::string_view file);
 };
 
+/// Words a place, given a position and a path such as "arguments[1].shape".
+using Locator = std::function<std::string(Position, const std::string& path)>;
+
 /// An item with the way to it. Each accessor throws InputError, with the place, where the item is
 /// not what it asks for.
 class Field {
  public:
-  Field(const Item& item, std::string_view file, std::string path = {})
-      : item_(&item), file_(file), path_(std::move(path)) {}
+  Field(const Item& item, const Locator& locator, std::string path = {})
+      : item_(&item), locator_(&locator), path_(std::move(path)) {}
 
   /// "blur.json:12:18: arguments[1].shape".
   std::string place() const;
@@ -60,7 +63,7 @@ class Field {
   void check_length(std::size_t most) const;
 
   const Item* item_;
-  std::string_view file_;
+  const Locator* locator_;
   std::string path_;
 };
 
