@@ -188,7 +188,7 @@ Array decode_npy(std::string_view content) {
 }
 
 std::string encode_npy(ElementType type, const Shape& shape, std::span<const std::byte> bytes) {
-  if (bytes.size() != byte_count(type, shape) || shape.size() >= most_extents) {
+  if (bytes.size() != byte_count(type, shape) || shape.size() > most_extents) {
     throw InputError(fmt::format("{} cannot be saved as {} {}", plural(bytes.size(), "byte"),
                                  type.name(), to_string(shape)));
   }

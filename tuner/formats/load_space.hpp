@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <string>
 #include <string_view>
 
 #include "space/space.hpp"
@@ -7,6 +9,7 @@
 namespace varitune {
 
 /// What `--space` takes: a path, a bundled space or a T1 file. Throws InputError.
-Space load_space(std::string_view word);
+/// `warn` hears of the keys of a T1 file that have no effect here, or not quite the same one.
+Space load_space(std::string_view word, const std::function<void(const std::string&)>& warn = {});
 
 }  // namespace varitune
