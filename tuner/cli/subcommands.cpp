@@ -20,7 +20,7 @@ std::vector<std::unique_ptr<Subcommand>> subcommands() {
 
   // init
 
-  // export
+  all.push_back(export_command());
 
   // merge
 
