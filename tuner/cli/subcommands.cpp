@@ -18,7 +18,7 @@ std::vector<std::unique_ptr<Subcommand>> subcommands() {
 
   // devices
 
-  // init
+  all.push_back(init_command());
 
   all.push_back(export_command());
 

@@ -19,9 +19,13 @@ void* load_library() {
   throw Error(fmt::format("cannot load NVRTC: {}", dlerror()));
 }
 
+void* library() {
+  static void* const handle = load_library();
+  return handle;
+}
+
 void* find(const char* name) {
-  static void* const library = load_library();
-  if (void* symbol = dlsym(library, name)) return symbol;
+  if (void* symbol = dlsym(library(), name)) return symbol;
   throw Error(fmt::format("{} lacks {}", toolkit().nvrtc.string(), name));
 }
 
@@ -90,6 +94,17 @@ Result compile(const Request& request) {
   const nvrtcResult status =
       NVRTC(nvrtcCompileProgram)(program.get(), static_cast<int>(options.size()), options.data());
   return collect(program.get(), status, request.names);
+}
+
+bool enable_precompiled_headers() {
+  // The heap is address space until it is used. Resizing it would void every header made so far.
+  static const bool enabled = [] {
+    constexpr std::size_t heap_bytes = std::size_t{1} << 30;
+    using SetSize = nvrtcResult (*)(std::size_t);
+    const auto set_size = reinterpret_cast<SetSize>(dlsym(library(), "nvrtcSetPCHHeapSize"));
+    return set_size != nullptr && set_size(heap_bytes) == NVRTC_SUCCESS;
+  }();
+  return enabled;
 }
 
 }  // namespace varitune::nvrtc

@@ -25,4 +25,7 @@ struct Result {
 /// Throws Error where NVRTC cannot be loaded.
 Result compile(const Request& request);
 
+/// Makes room for precompiled headers. False where this NVRTC has none, as before 12.8.
+bool enable_precompiled_headers();
+
 }  // namespace varitune::nvrtc

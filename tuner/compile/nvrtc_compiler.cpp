@@ -3,8 +3,10 @@
 #include "compile/compile_log.hpp"
 #include "compile/nvrtc.hpp"
 #include "compile/nvrtc_options.hpp"
+#include "compile/precompiled.hpp"
 #include "compile/unit.hpp"
 #include "support/hash.hpp"
+#include "support/locations.hpp"
 
 namespace varitune {
 namespace {
@@ -36,14 +38,17 @@ class NvrtcCompiler final : public Compiler {
     return fmt::format("{} sm_{} {}", name(), arch_, hash.hex());
   }
 
-  Compilation compile(const Program& program, CompileMode /*mode*/) override {
+  Compilation compile(const Program& program, CompileMode mode) override {
     NvrtcOptions options = nvrtc_options(program.options, arch_, toolkit());
     TranslationUnit unit = assemble(program, options.macros, toolkit());
-    nvrtc::Request request{"varitune.cu", unit.preamble + unit.body, std::move(unit.headers),
-                           std::move(options.flags), program.entries};
+    nvrtc::Request request{"varitune.cu", unit.preamble + "#pragma nv_hdrstop\n" + unit.body,
+                           std::move(unit.headers), std::move(options.flags), program.entries};
     for (const std::string& symbol : program.symbols) request.names.push_back('&' + symbol);
 
-    nvrtc::Result result = nvrtc::compile(request);
+    const bool reuse =
+        mode == CompileMode::quick && unit.preamble_is_slow && !environment("VARITUNE_NO_PCH");
+    nvrtc::Result result =
+        reuse ? precompiled_.compile(request, unit.preamble) : nvrtc::compile(request);
     Compilation compilation{nullptr, tidy_log(result.log, program, !result.binary)};
     if (!result.binary) return compilation;
     auto& lowered = result.binary->lowered;
@@ -57,6 +62,7 @@ class NvrtcCompiler final : public Compiler {
 
  private:
   int arch_;
+  PrecompiledHeaders precompiled_;
 };
 
 }  // namespace

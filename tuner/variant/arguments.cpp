@@ -86,14 +86,28 @@ void set_fields(Argument& structure, const Space& space, const spec::Argument& a
 }
 
 void set_shape(Argument& buffer, const spec::Argument& argument, const Scope& scope) {
-  for (const Expression& extent : argument.shape)
-    buffer.shape.push_back(extent.evaluate_size(scope));
+  buffer.shape = evaluate_shape(argument.shape, scope);
   Shape in_bytes = buffer.shape;
   in_bytes.push_back(buffer.type.size());
   at_place(argument.place, [&] { return element_count(in_bytes); });  // so bytes() cannot wrap
 }
 
 }  // namespace
+
+Shape evaluate_shape(std::span<const Expression> extents, const Scope& scope) {
+  Shape shape;
+  for (const Expression& extent : extents) {
+    for (const Value& value : extent.evaluate_list(scope)) {
+      try {
+        shape.push_back(value.as_uint());
+      } catch (const InputError&) {
+        throw InputError(fmt::format("{}: '{}' gives {}, but a size is a whole number of 0 or more",
+                                     extent.place(), extent.text(), value.text()));
+      }
+    }
+  }
+  return shape;
+}
 
 std::size_t argument_position(const Space& space, const std::string& name,
                               const std::string& place) {

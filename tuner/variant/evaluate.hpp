@@ -17,6 +17,9 @@ auto at_place(const std::string& place, const Action& action) {
   }
 }
 
+/// An expression may give several extents, as `file_shape` does.
+Shape evaluate_shape(std::span<const Expression> extents, const Scope& scope);
+
 /// The position of an argument that `place` refers to.
 std::size_t argument_position(const Space& space, const std::string& name,
                               const std::string& place);

@@ -200,8 +200,7 @@ Shape Instance::compared_shape(
     if (!position || space().arguments[*position].kind != ArgumentKind::buffer) return std::nullopt;
     return outputs(*position);
   };
-  Shape box;
-  for (const Expression& extent : buffer.compare_shape) box.push_back(extent.evaluate_size(scope));
+  Shape box = evaluate_shape(buffer.compare_shape, scope);
   for (std::size_t i = box.size(); i < whole.size(); ++i) box.push_back(whole[i]);
   if (!std::ranges::equal(box, whole, std::less_equal{})) {
     throw InputError(fmt::format("{}: the compared shape {} does not lie within '{}', which is {}",

@@ -8,6 +8,7 @@
 #include "space/domain.hpp"
 #include "support/text.hpp"
 #include "variant/evaluate.hpp"
+#include "variant/host_code.hpp"
 #include "variant/includes.hpp"
 #include "variant/macros.hpp"
 
@@ -20,7 +21,23 @@ struct Unit {
   Vocabulary words;
 };
 
-Unit make_unit(const Bundle& bundle, const Root& root) {
+/// The text outside the sources that may name a function in them.
+std::string outside_text(const Space& space, const StringChoices& choices) {
+  std::string text = join(space.options, " ");
+  const auto add_entries = [&](const spec::Pipeline& pipeline) {
+    for (const spec::Step& step : pipeline.steps) text += ' ' + step.entry;
+  };
+  add_entries(space.launch);
+  add_entries(space.reference.launch);
+  for (const spec::Argument& argument : space.arguments) {
+    if (argument.fill) add_entries(argument.fill->kernel);
+  }
+  for (const spec::Define& define : space.defines) text += ' ' + define.value.text();
+  for (const auto& [name, strings] : choices) text += ' ' + join(strings, " ");
+  return text;
+}
+
+Unit make_unit(const Bundle& bundle, const Root& root, const std::string& outside) {
   BundledTree tree(*bundle.sources);
   bool computed = false;
   const std::vector<std::string> files = reachable_files(tree, root, [&] {
@@ -33,12 +50,10 @@ Unit make_unit(const Bundle& bundle, const Root& root) {
                     "problem leads to it",
                     bundle.space.file, root.main));
   }
-  Unit unit{bundle.sources, {}};
-  if (!computed && files.size() < bundle.sources->size()) {
-    Sources own;
-    for (const std::string& key : files) own.emplace(key, *tree.find(key));
-    unit.sources = std::make_shared<const Sources>(std::move(own));
-  }
+  Sources own = computed ? *bundle.sources : Sources{};
+  for (const std::string& key : files) own.emplace(key, *tree.find(key));
+  remove_host_code(own, outside);
+  Unit unit{std::make_shared<const Sources>(std::move(own)), {}};
   for (const auto& [key, text] : *unit.sources) unit.words.add(text);
   return unit;
 }
@@ -112,12 +127,15 @@ Configuration Instance::trusted_configuration() const {
 
 Variant Instance::build(const spec::Pipeline& pipeline, const Configuration& configuration,
                         std::optional<std::uint64_t> seed) const {
-  const Scope scope = space().scope(problem_, device_, configuration);
+  Scope scope = space().scope(problem_, device_, configuration);
+  // In expressions the seed has 31 bits, so that it fits any usual type.
+  if (seed && !scope.values.find("seed")) scope.values.set("seed", *seed & 0x7FFFFFFF);
   Root root = resolve_root(space(), pipeline.source, scope);
 
   std::unique_lock lock(memo_->mutex);
   if (!memo_->choices) memo_->choices = string_choices(space(), space().scope(problem_, device_));
-  if (!memo_->units.contains(root)) memo_->units.emplace(root, make_unit(*bundle_, root));
+  if (!memo_->units.contains(root))
+    memo_->units.emplace(root, make_unit(*bundle_, root, outside_text(space(), *memo_->choices)));
   const Unit& unit = memo_->units.at(root);
   lock.unlock();
 

@@ -81,8 +81,8 @@ std::vector<Program::Macro> all_macros(const Space& space, const Scope& scope,
     if (parameter.define) add(parameter.name, scope.values.at(parameter.name), true);
   }
   for (const spec::Define& define : space.defines) {
-    const Value* value = scope.values.find(define.name);
-    add(define.name, value ? *value : define.value.evaluate(scope), false);
+    // Not the scope's value of that name, which may be the problem's.
+    add(define.name, define.value.evaluate(scope), false);
   }
   const std::size_t plain = macros.size();
   for (Program::Macro& flag : own_flags) {

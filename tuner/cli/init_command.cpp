@@ -1,0 +1,55 @@
+#include <fmt/core.h>
+
+#include <varitune/error.hpp>
+
+#include "cli/common.hpp"
+#include "compile/draft.hpp"
+
+namespace varitune::cli {
+namespace {
+
+class InitCommand final : public Subcommand {
+ public:
+  Usage usage() override {
+    return {
+        "init",
+        "Draft a space from a .cu file",
+        {{"source", "FILE", "The kernel's source", &source_},
+         {"--entry", "NAME", "The kernel, where the file has several", &entry_},
+         {"--include-dir", "DIR", "A folder of your own headers; may be repeated", &include_dirs_},
+         {"--out", "FILE", "Write the draft to this new file (default: print it)", &out_}},
+        "  tune init blur.cu > blur.json\n"
+        "  tune init src/filters.cu --entry blur --out spaces/blur.json"};
+  }
+
+  int run() override {
+    namespace fs = std::filesystem;
+    if (out_ && fs::is_regular_file(*out_)) {
+      throw InputError(*out_ + ": the file exists, and a draft replaces nothing");
+    }
+    const Path folder =
+        out_ ? fs::weakly_canonical(fs::absolute(*out_)).parent_path() : fs::current_path();
+    const DraftRequest request{
+        source_, folder, entry_, {include_dirs_.begin(), include_dirs_.end()}};
+    const std::string draft = draft_space(request, *make_nvrtc_compiler(DeviceInfo().arch));
+    if (out_) {
+      write_file(*out_, draft);
+      fmt::print(stderr, "Wrote {0}. Go through its TODOs, then run: tune check --space {0}\n",
+                 *out_);
+    } else {
+      fmt::print("{}", draft);
+    }
+    return 0;
+  }
+
+ private:
+  std::string source_;
+  std::optional<std::string> entry_, out_;
+  std::vector<std::string> include_dirs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> init_command() { return std::make_unique<InitCommand>(); }
+
+}  // namespace varitune::cli

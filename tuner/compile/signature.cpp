@@ -1,0 +1,207 @@
+#include "compile/signature.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "support/text.hpp"
+#include "variant/declarations.hpp"
+
+namespace varitune {
+namespace {
+
+std::string text_of(TokenSpan tokens) {
+  std::string text;
+  for (const Token& token : tokens) {
+    if (!text.empty() && is_word_character(text.back()) && is_word_character(token.text[0]))
+      text += ' ';
+    text += token.text;
+  }
+  return text;
+}
+
+bool is_one_of(std::string_view word, std::string_view list) {
+  return std::ranges::count(split(list, ' '), word) > 0;
+}
+
+/// Splits at each separator outside brackets.
+std::vector<TokenSpan> split_list(TokenSpan tokens, std::string_view separator) {
+  std::vector<TokenSpan> items;
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t i = 0; i <= tokens.size(); ++i) {
+    if (i == tokens.size() || (depth == 0 && tokens[i].is(separator))) {
+      if (i > start) items.push_back(tokens.subspan(start, i - start));
+      start = i + 1;
+    } else if (tokens[i].kind == Token::Kind::mark) {
+      const char mark = tokens[i].text[0];
+      if (std::string_view("([{<").find(mark) != std::string_view::npos) ++depth;
+      if (std::string_view(")]}>").find(mark) != std::string_view::npos && depth > 0) --depth;
+    }
+  }
+  return items;
+}
+
+Variable read_variable(TokenSpan tokens) {
+  Variable variable;
+  std::vector<Token> words;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const Token& token = tokens[i];
+    if (token.is("=")) {
+      variable.initial = text_of(tokens.subspan(i + 1));
+      break;
+    }
+    if (token.is("[")) {
+      const std::size_t open = std::exchange(i, closing_bracket(tokens, i));
+      variable.extents.push_back(text_of(tokens.subspan(open + 1, i - open - 1)));
+    } else if (token.is("*")) {
+      variable.is_pointer = true;
+    } else if (token.is("const") || token.is("constexpr")) {
+      variable.is_const |= !variable.is_pointer;
+    } else if (!is_one_of(token.text,
+                          "volatile static extern inline typedef struct enum RESTRICT "
+                          "restrict __restrict __restrict__ __constant__ __device__ "
+                          "__grid_constant__ ;")) {
+      words.push_back(token);
+    }
+  }
+  if (words.size() > 1 && words.back().kind == Token::Kind::word &&
+      !words[words.size() - 2].is("::") && !is_one_of(words.back().text, "char short int long")) {
+    variable.name = words.back().text;
+    words.pop_back();
+  }
+  variable.type = text_of(words);
+  return variable;
+}
+
+std::vector<Variable> read_variables(TokenSpan list) {
+  std::vector<Variable> variables;
+  for (const TokenSpan item : split_list(list, ",")) {
+    if (item.size() > 1 || !item[0].is("void")) variables.push_back(read_variable(item));
+  }
+  return variables;
+}
+
+/// `int width, height`: the later ones take the first one's type.
+std::vector<Variable> read_statement(TokenSpan statement) {
+  std::vector<Variable> variables = read_variables(statement);
+  for (std::size_t i = 1; i < variables.size(); ++i) {
+    variables[i].name = std::exchange(variables[i].type, variables[0].type);
+    variables[i].is_const = variables[0].is_const;
+  }
+  return variables;
+}
+
+Signature read_kernel(const Declaration& declaration) {
+  Signature kernel{declaration.scope + std::string(declaration.name()),
+                   {},
+                   read_variables(declaration.parameters)};
+  const TokenSpan head = declaration.head;
+  std::size_t end = head.size() - 1;
+  while (end > 0 && !head[end].is(">")) --end;
+  if (head[0].is("template") && end > 2) {
+    kernel.template_parameters = read_variables(head.subspan(2, end - 2));
+  }
+  return kernel;
+}
+
+/// `struct Name {...};` or `typedef struct {...} Name;`.
+void read_struct(Interface& interface, TokenSpan tokens) {
+  const std::size_t open = std::ranges::find(tokens, "{", &Token::text) - tokens.begin();
+  const std::size_t close = closing_bracket(tokens, open);
+  if (open == 0 || close + 1 >= tokens.size()) return;
+  std::vector<Variable> fields;
+  for (const TokenSpan statement : split_list(tokens.subspan(open + 1, close - open - 1), ";")) {
+    if (contains(statement, "(") || contains(statement, "static")) continue;
+    for (Variable& field : read_statement(statement)) fields.push_back(std::move(field));
+  }
+  interface.structs.emplace(tokens[tokens[0].is("typedef") ? close + 1 : open - 1].text, fields);
+}
+
+void read_declaration(Interface& interface, const Declaration& declaration) {
+  const TokenSpan tokens = declaration.tokens;
+  if (declaration.is_function()) {
+    const bool is_kernel = contains(declaration.head, "__global__") && tokens.back().is("}") &&
+                           declaration.head.back().kind == Token::Kind::word;
+    if (is_kernel) interface.kernels.push_back(read_kernel(declaration));
+    return;
+  }
+  if (contains(tokens, "struct") && contains(tokens, "{")) return read_struct(interface, tokens);
+  for (Variable& variable : read_statement(tokens.first(tokens.size() - 1))) {
+    if (contains(tokens, "__constant__") && variable.initial.empty()) {
+      variable.name.insert(0, declaration.scope);
+      interface.constants.push_back(std::move(variable));
+    } else if (tokens[0].is("typedef") && !variable.is_pointer) {
+      interface.aliases.emplace(variable.name, variable.type);
+    } else if (!variable.initial.empty()) {
+      interface.aliases.emplace(variable.name, variable.initial);
+    }
+  }
+}
+
+std::string scalar_type_name(std::string_view type) {
+  static const std::map<std::string_view, std::string_view> names{{"bool", "bool"},
+                                                                  {"char", "int8"},
+                                                                  {"signed char", "int8"},
+                                                                  {"unsigned char", "uint8"},
+                                                                  {"uchar", "uint8"},
+                                                                  {"short", "int16"},
+                                                                  {"unsigned short", "uint16"},
+                                                                  {"ushort", "uint16"},
+                                                                  {"int", "int32"},
+                                                                  {"unsigned", "uint32"},
+                                                                  {"uint", "uint32"},
+                                                                  {"long", "int64"},
+                                                                  {"long long", "int64"},
+                                                                  {"longlong", "int64"},
+                                                                  {"ptrdiff_t", "int64"},
+                                                                  {"unsigned long", "uint64"},
+                                                                  {"unsigned long long", "uint64"},
+                                                                  {"ulong", "uint64"},
+                                                                  {"ulonglong", "uint64"},
+                                                                  {"size_t", "uint64"},
+                                                                  {"half", "float16"},
+                                                                  {"__half", "float16"},
+                                                                  {"nv_bfloat16", "bfloat16"},
+                                                                  {"__nv_bfloat16", "bfloat16"},
+                                                                  {"float", "float32"},
+                                                                  {"double", "float64"}};
+  if (type.starts_with("std::")) type.remove_prefix(5);
+  if (type.ends_with(" int")) type.remove_suffix(4);
+  if (is_one_of(type, "int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t")) {
+    return std::string(type.substr(0, type.size() - 2));
+  }
+  const auto found = names.find(type);
+  return found == names.end() ? "" : std::string(found->second);
+}
+
+}  // namespace
+
+Interface read_interface(const Sources& sources) {
+  Interface interface;
+  for (const auto& [key, text] : sources) {
+    const Outline file = outline(text);
+    for (const TokenSpan directive : file.directives) {
+      if (directive.size() > 2 && directive[0].is("define")) {
+        interface.aliases.emplace(directive[1].text, text_of(directive.subspan(2)));
+      }
+    }
+    for (const Declaration& declaration : declarations(file.code)) {
+      read_declaration(interface, declaration);
+    }
+  }
+  return interface;
+}
+
+std::string element_type_name(const Interface& interface, std::string type) {
+  constexpr int longest_chain = 8;  // aliases may form a cycle
+  for (int step = 0; step < longest_chain && !type.empty(); ++step) {
+    if (std::string scalar = scalar_type_name(type); !scalar.empty()) return scalar;
+    const std::string lane = scalar_type_name(std::string_view(type).substr(0, type.size() - 1));
+    if (!lane.empty() && type.back() >= '2' && type.back() <= '4') return lane + 'x' + type.back();
+    const auto alias = interface.aliases.find(type);
+    type = alias == interface.aliases.end() ? "" : alias->second;
+  }
+  return "";
+}
+
+}  // namespace varitune

@@ -1,0 +1,42 @@
+// What source text declares, read from its tokens. It serves drafts, so it guesses where a
+// compiler would know.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "variant/bundle.hpp"
+
+namespace varitune {
+
+/// A parameter, a field or a variable.
+struct Variable {
+  std::string name;
+  std::string type;  // without qualifiers and stars: "unsigned int"
+  bool is_pointer = false;
+  bool is_const = false;             // of a pointer: what it points to
+  std::vector<std::string> extents;  // of an array
+  std::string initial;               // what follows `=`
+};
+
+struct Signature {
+  std::string name;  // with its namespaces
+  std::vector<Variable> template_parameters;
+  std::vector<Variable> parameters;
+};
+
+struct Interface {
+  std::vector<Signature> kernels;
+  std::vector<Variable> constants;  // __constant__ variables without an initialiser
+  std::map<std::string, std::vector<Variable>> structs;
+  /// The text that typedefs, `using`, macros and named constants stand for.
+  std::map<std::string, std::string> aliases;
+};
+
+Interface read_interface(const Sources& sources);
+
+/// The space file's name for a C++ type, such as `float32x4`; empty where it has none.
+std::string element_type_name(const Interface& interface, std::string type);
+
+}  // namespace varitune
