@@ -46,6 +46,6 @@ std::vector<std::string> strategy_names();
 
 /// The domain must outlive the strategy. An unknown name is an InputError.
 std::unique_ptr<Strategy> make_strategy(std::string_view name, const Domain& domain,
-                                        SearchOptions options);
+                                        const SearchOptions& options);
 
 }  // namespace varitune
