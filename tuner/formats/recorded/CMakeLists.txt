@@ -1,0 +1,3 @@
+varitune_module(recorded
+  SOURCES csv.cpp csv_table.cpp peers.cpp recorded.cpp rows.cpp
+  USES store support)

@@ -1,0 +1,68 @@
+#include "formats/recorded/csv_table.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "support/text.hpp"
+
+namespace varitune::recorded {
+namespace {
+
+/// Also removes what pasting and joining files leave: no-break and zero-width spaces, byte-order
+/// marks, and DOS's end-of-file mark.
+std::string_view strip(std::string_view text) {
+  static constexpr std::array<std::string_view, 5> blanks{"\u00A0", "\u202F", "\u200B", "\uFEFF",
+                                                          "\x1A"};
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    text = trim(text);
+    for (const std::string_view blank : blanks) {
+      if (text.starts_with(blank)) text.remove_prefix(blank.size());
+      if (text.ends_with(blank)) text.remove_suffix(blank.size());
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string CsvScanner::cell() {
+  std::string content;
+  text_.remove_prefix(std::min(text_.find_first_not_of(' '), text_.size()));
+  if (text_.starts_with("=\"")) text_.remove_prefix(1);  // how a spreadsheet is told to keep text
+  // A doubled quote closes and opens again, and stands for one.
+  for (bool first = true; text_.starts_with('"'); first = false) {
+    const std::size_t close = text_.find('"', 1);
+    if (close == std::string_view::npos) {
+      unclosed_ = true;
+      return std::string(std::exchange(text_, {}));
+    }
+    const std::string_view part = text_.substr(0, close).substr(first ? 1 : 0);
+    line_ += static_cast<std::size_t>(std::count(part.begin(), part.end(), '\n'));
+    content += part;
+    text_.remove_prefix(close + 1);
+  }
+  std::size_t end = 0;
+  while (end < text_.size() && text_[end] != separator_ && text_[end] != '\n') ++end;
+  content += text_.substr(0, end);
+  text_.remove_prefix(end);
+  return std::string(strip(content));
+}
+
+std::optional<CsvRow> CsvScanner::next() {
+  while (!text_.empty()) {
+    CsvRow row{line_, {}};
+    for (bool more = true; more;) {
+      row.cells.push_back(cell());
+      more = text_.starts_with(separator_);
+      if (!text_.empty()) text_.remove_prefix(1);
+    }
+    ++line_;
+    const auto filled = [](const std::string& text) { return !text.empty(); };
+    if (std::any_of(row.cells.begin(), row.cells.end(), filled)) return row;
+  }
+  return std::nullopt;
+}
+
+}  // namespace varitune::recorded
