@@ -14,7 +14,7 @@ std::vector<std::unique_ptr<Subcommand>> subcommands() {
 
   // report
 
-  // replay
+  all.push_back(replay_command());
 
   // devices
 

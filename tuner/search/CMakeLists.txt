@@ -1,6 +1,6 @@
 set(model_sources bayes.cpp candidates.cpp kernel.cpp posterior.cpp)
 varitune_module(search
-  SOURCES annealing.cpp features.cpp genetic.cpp listed_domain.cpp neighbourhood.cpp replay.cpp
+  SOURCES annealing.cpp design.cpp features.cpp genetic.cpp listed_domain.cpp neighbourhood.cpp replay.cpp
           strategy.cpp targets.cpp transfer.cpp untried.cpp ${model_sources}
   USES space support
   LINKS Eigen3::Eigen)

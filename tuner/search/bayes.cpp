@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "search/candidates.hpp"
+#include "search/design.hpp"
 #include "search/learners.hpp"
 #include "search/targets.hpp"
 
@@ -9,8 +10,10 @@ namespace varitune::search {
 namespace {
 
 /// Trials that start before the model has a say, without priors, and results that it needs.
-constexpr std::size_t random_starts = 8;
+constexpr std::size_t blind_starts = 8;
 constexpr std::size_t fewest_results = 3;
+/// Until then, each proposal is the best of this many samples.
+constexpr std::size_t design_choices = 32;
 /// The kernel is learned again whenever the results have grown by this factor.
 constexpr double refit_growth = 1.25;
 /// The model holds a bounded choice of the trials, so that a proposal's cost is bounded too.
@@ -29,8 +32,7 @@ class Bayes final : public Strategy {
         transfer_(neighbourhood_, options.priors),
         openings_(transfer_.openings()),
         features_(neighbourhood_, transfer_),
-        kernel_(static_cast<Eigen::Index>(features_.size()),
-                static_cast<Eigen::Index>(features_.priors())),
+        kernel_(features_),
         posterior_(kernel_, most_modelled, Candidates::capacity),
         candidates_(neighbourhood_, features_, untried_, posterior_) {}
 
@@ -40,7 +42,7 @@ class Bayes final : public Strategy {
       update_model();
       point = candidates_.pick(random_);
     }
-    if (!point && transfer_.size() > 0 && trials_.size() % 2 == 0) point = favourite();
+    if (!point) point = explore();
     if (!point) point = untried_.take_any(random_);
     if (point) claim(*point);
     return point;
@@ -71,13 +73,26 @@ class Bayes final : public Strategy {
 
   bool ready() const {
     return any_ran_ && results_ >= fewest_results &&
-           (transfer_.size() > 0 || trials_.size() >= random_starts);
+           (transfer_.size() > 0 || trials_.size() >= blind_starts);
   }
 
-  std::optional<Point> favourite() {
+  /// A proposal that needs no results.
+  std::optional<Point> explore() {
     const std::vector<Point>& favourites = transfer_.favourites();
-    const Point& point = favourites[random_.below(favourites.size())];
-    return untried_.contains(point) ? std::optional(point) : std::nullopt;
+    std::vector<Point> choices;
+    for (std::size_t i = 0; i < design_choices; ++i) {
+      auto point = !favourites.empty() && i % 2 == 0 ? favourites[random_.below(favourites.size())]
+                                                     : neighbourhood_.domain().sample(random_);
+      if (!point) break;
+      if (untried_.contains(*point)) choices.push_back(std::move(*point));
+    }
+    if (choices.empty()) return std::nullopt;
+    std::vector<Point> started;
+    for (std::size_t i = trials_.size() - std::min(trials_.size(), kept_running);
+         i < trials_.size(); ++i) {
+      started.push_back(trials_[i].point);
+    }
+    return most_informative(features_, choices, started);
   }
 
   void update_model() {
@@ -130,19 +145,19 @@ class Bayes final : public Strategy {
     std::vector<Point> points;
     points.reserve(finished.size());
     for (const std::size_t trial : finished) points.push_back(trials_[trial].point);
-    const std::vector<float> merits = merits_among(finished);
+    const std::vector<float> known = targets_among(finished);
     kernel_.fit(feature_rows(features_, points),
-                Eigen::Map<const Vector>(merits.data(), std::ssize(merits)));
+                Eigen::Map<const Vector>(known.data(), std::ssize(known)));
     next_fit_ = static_cast<std::size_t>(static_cast<double>(results_) * refit_growth) + 2;
   }
 
   /// Of those that have finished, in order.
-  std::vector<float> merits_among(const std::vector<std::size_t>& trials) const {
+  std::vector<float> targets_among(const std::vector<std::size_t>& trials) const {
     std::vector<double> times;
     for (const std::size_t trial : trials) {
       if (trials_[trial].time) times.push_back(*trials_[trial].time);
     }
-    return merits_of(times);
+    return targets_of(times);
   }
 
   void add_to_model(std::size_t trial) {
@@ -151,10 +166,10 @@ class Bayes final : public Strategy {
   }
 
   void condition() {
-    const std::vector<float> merits = merits_among(modelled_);
+    const std::vector<float> known = targets_among(modelled_);
     std::vector<std::optional<float>> targets(modelled_.size());
     for (std::size_t row = 0, next = 0; row < modelled_.size(); ++row) {
-      if (trials_[modelled_[row]].time) targets[row] = merits[next++];
+      if (trials_[modelled_[row]].time) targets[row] = known[next++];
     }
     posterior_.condition(targets);
   }

@@ -8,13 +8,13 @@ namespace {
 
 using Eigen::Index;
 
-constexpr float usual_weight = 0.2F;
-constexpr float usual_additive = 0.1F;
+constexpr float usual_additive = 0.2F;
 constexpr float usual_linear = 1;
 constexpr float usual_noise = 0.01F;
 /// The standard deviation of each parameter's logarithm about its usual value.
 constexpr float prior_spread = 1;
-/// Also keeps the covariance matrix well enough conditioned for single precision.
+/// The furthest that a logarithm may move, which keeps the covariance matrix well enough
+/// conditioned for single precision.
 constexpr float prior_reach = 3;
 constexpr int fit_steps = 8;
 
@@ -33,14 +33,17 @@ Matrix pair_gaps(const Matrix& points) {
 
 }  // namespace
 
-Kernel::Kernel(Index features, Index priors) : priors_(priors), weights_(features) {
-  assign(usual());
-}
-
-Vector Kernel::usual() const {
-  Vector values = Vector::Constant(features() + 3, usual_weight);
-  values.tail(3) << usual_additive, usual_linear, usual_noise;
-  return values.array().log();
+Kernel::Kernel(const Features& source)
+    : priors_(static_cast<Index>(source.priors())),
+      slopes_(std::ssize(source)),
+      usual_(std::ssize(source) + 3),
+      weights_(std::ssize(source)) {
+  for (Index f = 0; f < features(); ++f) {
+    slopes_[f] = source.beliefs()[f].slope;
+    usual_[f] = std::log(source.beliefs()[f].weight);
+  }
+  usual_.tail(3) << std::log(usual_additive), std::log(usual_linear), std::log(usual_noise);
+  assign(usual_);
 }
 
 void Kernel::assign(const Vector& logarithms) {
@@ -51,10 +54,7 @@ void Kernel::assign(const Vector& logarithms) {
   noise_ = std::exp(logarithms[features() + 2]);
 }
 
-Vector Kernel::expected(const Eigen::Ref<const Matrix>& points) const {
-  if (priors_ == 0) return Vector::Zero(points.rows());
-  return points.rightCols(priors_).rowwise().mean();
-}
+Vector Kernel::expected(const Eigen::Ref<const Matrix>& points) const { return points * slopes_; }
 
 Vector Kernel::variance(const Eigen::Ref<const Matrix>& points) const {
   Vector result = Vector::Constant(points.rows(), 2 + additive_ * weights_.sum());
@@ -125,17 +125,16 @@ void Kernel::fit(const Matrix& points, const Vector& targets) {
   Vector residuals = targets - expected(points);
   residuals.array() -= residuals.mean();
 
-  const Vector centre = usual();
-  Vector steps = Vector::Constant(centre.size(), 0.25F);
-  Vector before = Vector::Zero(centre.size());
+  Vector steps = Vector::Constant(usual_.size(), 0.25F);
+  Vector before = Vector::Zero(usual_.size());
   for (int step = 0; step < fit_steps; ++step) {
     const Vector slope = gradient(gaps, products, residuals) -
-                         (logarithms_ - centre) / (prior_spread * prior_spread);
+                         (logarithms_ - usual_) / (prior_spread * prior_spread);
     Vector next = logarithms_;
     for (Index i = 0; i < next.size(); ++i) {
       if (slope[i] * before[i] != 0) steps[i] *= slope[i] * before[i] > 0 ? 1.2F : 0.5F;
       if (slope[i] != 0) next[i] += std::copysign(steps[i], slope[i]);
-      next[i] = std::clamp(next[i], centre[i] - prior_reach, centre[i] + prior_reach);
+      next[i] = std::clamp(next[i], usual_[i] - prior_reach, usual_[i] + prior_reach);
     }
     assign(next);
     before = slope;

@@ -3,6 +3,8 @@
 
 #include <Eigen/Core>
 
+#include "search/features.hpp"
+
 namespace varitune::search {
 
 using Vector = Eigen::VectorXf;
@@ -18,13 +20,12 @@ using Matrix = Eigen::MatrixXf;
 /// Its overall scale has a closed form, and is left to the posterior.
 class Kernel {
  public:
-  /// The last `priors` of the features are prior merits.
-  Kernel(Eigen::Index features, Eigen::Index priors);
+  explicit Kernel(const Features& source);
 
   Eigen::Index features() const { return weights_.size(); }
   float noise() const { return noise_; }
 
-  /// What the priors expect of each row of `points`: the process's mean.
+  /// What is believed beforehand of each row of `points`: the process's mean.
   Vector expected(const Eigen::Ref<const Matrix>& points) const;
   /// k(x, x) for each row of `points`.
   Vector variance(const Eigen::Ref<const Matrix>& points) const;
@@ -37,12 +38,13 @@ class Kernel {
   void fit(const Matrix& points, const Vector& targets);
 
  private:
-  Vector usual() const;
   void assign(const Vector& logarithms);
   Vector gradient(const Matrix& gaps, const Matrix& products, const Vector& residuals) const;
 
   Eigen::Index priors_;
+  Vector slopes_;
   Vector logarithms_;  // of the weights, then of the three below
+  Vector usual_;       // the logarithms before any result
   Vector weights_;
   float additive_ = 0, linear_ = 0, noise_ = 0;
 };

@@ -9,22 +9,22 @@ float merit_of(double time, double best) {
   return static_cast<float>(speed * speed);
 }
 
-std::vector<float> merits_of(std::span<const double> times) {
-  double best = HUGE_VAL;
-  double worst = 0;
-  for (const double time : times) {
-    if (!usable(time)) continue;
-    best = std::min(best, time);
-    worst = std::max(worst, time);
+std::vector<float> targets_of(std::span<const double> times) {
+  std::vector<double> sorted(times.begin(), times.end());
+  std::sort(sorted.begin(), sorted.end());
+  const auto ran = std::partition_point(sorted.begin(), sorted.end(), usable);
+  std::vector<float> targets(times.size(), 0);
+  if (ran == sorted.begin()) return targets;
+
+  const float least = merit_of(*(ran - 1), sorted.front());
+  const auto count = static_cast<float>(std::max<std::size_t>(times.size(), 2));
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    if (!usable(times[i])) continue;
+    const float merit = least < 1 ? (merit_of(times[i], sorted.front()) - least) / (1 - least) : 1;
+    const auto rank = std::upper_bound(sorted.begin(), ran, times[i]) - sorted.begin();
+    targets[i] = (merit + 1 - std::log(static_cast<float>(rank)) / std::log(count)) / 2;
   }
-  std::vector<float> merits;
-  merits.reserve(times.size());
-  for (const double time : times) {
-    merits.push_back(usable(time)   ? merit_of(time, best)
-                     : worst > best ? merit_of(worst, best)
-                                    : 0);
-  }
-  return merits;
+  return targets;
 }
 
 }  // namespace varitune::search
