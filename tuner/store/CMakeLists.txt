@@ -1,6 +1,3 @@
-if(NOT TARGET varitune_variant)
-  return()
-endif()
 varitune_module(store
   SOURCES cache.cpp journal.cpp journal_file.cpp journal_line.cpp merge.cpp serialise.cpp
           stored_space.cpp winners.cpp winners_text.cpp
