@@ -12,7 +12,7 @@ std::vector<std::unique_ptr<Subcommand>> subcommands() {
 
   // lookup
 
-  // report
+  all.push_back(report_command());
 
   all.push_back(replay_command());
 
@@ -22,7 +22,7 @@ std::vector<std::unique_ptr<Subcommand>> subcommands() {
 
   all.push_back(export_command());
 
-  // merge
+  all.push_back(merge_command());
 
   return all;
 }

@@ -1,0 +1,159 @@
+// All that a report says. It is worked out once, and each format only lays it out.
+// Pointers lead into a Study's table, and so last as long as the Facts that hold it.
+#pragma once
+
+#include <memory>
+
+#include "report/report.hpp"
+#include "report/trial_table.hpp"
+#include "store/winners.hpp"
+
+namespace varitune::report {
+
+/// The best that one value of a parameter reached.
+struct Contender {
+  Value value;
+  std::size_t trials = 0;
+  const Row* best = nullptr;  // null where every trial failed
+  double ratio = 0;           // its time over the leader's
+  bool ties = false;          // with the leader, which ties with itself
+};
+
+struct Contest {
+  Values within;                      // the other string parameters; empty: whatever they are
+  std::vector<Contender> contenders;  // the leader first
+  std::vector<std::string> sentences;
+};
+
+/// How the values of one string parameter compare.
+struct Verdict {
+  std::string parameter;
+  std::string summary;
+  std::vector<Contest> contests;
+};
+
+struct Influence {
+  Index column = 0;
+  double share = 0;  // of the variance of log time that it explains alone
+  Value best, worst;
+  double worst_ratio = 1;  // the best time with `worst` over that with `best`
+};
+
+struct HeatMap {
+  struct Cell {
+    std::size_t trials = 0;
+    const Row* best = nullptr;
+  };
+  std::string x, y;
+  std::vector<Value> x_values, y_values;
+  std::vector<Cell> cells;  // row by row
+};
+
+/// Bins of equal width in log time.
+struct Histogram {
+  double from_us = 0, to_us = 0;
+  std::vector<std::size_t> counts;
+};
+
+struct Point {
+  double x = 0, time_us = 0;
+};
+
+struct Failure {
+  std::string cause;
+  std::size_t trials = 0;
+  const Row* example = nullptr;
+  std::string command;
+};
+
+struct ProblemFacts {
+  Problem problem;
+  const Result* result = nullptr;  // null where its run did not get as far as storing one
+  Rows rows;                       // those that can be compared with each other
+  std::string fingerprint;
+  bool stale = false;
+  const Row* winner = nullptr;
+  const Row* baseline = nullptr;
+  std::size_t ties = 0;  // runners-up within the winner's noise
+  std::uint64_t trials = 0;
+  double space_size = 0;  // here and in the next line, 0 stands for unknown
+  double speedup = 0, gb_per_s = 0, bandwidth_share = 0, gflop_per_s = 0;
+  std::string command;  // tunes this problem
+
+  std::vector<Verdict> verdicts;
+  std::vector<Influence> influences;  // the greatest first
+  std::optional<HeatMap> heat_map;
+  Histogram histogram;
+  std::vector<Point> progress;  // each trial that improved on all before it
+  std::vector<Failure> failures;
+
+  /// Whether the winner is only the best screening time of an unfinished run.
+  bool provisional() const { return winner != nullptr && winner->rank == none; }
+};
+
+/// Best times against one problem value while the others stay the same.
+struct Sweep {
+  struct Series {
+    std::string name;
+    std::vector<Point> points;
+  };
+  std::string over;
+  Values fixed;
+  std::string by;  // the parameter whose values the series are, if any
+  std::vector<Series> series;
+};
+
+/// One space on one device.
+struct Study {
+  std::string name;
+  DeviceInfo device;
+  std::optional<Winners> stored;
+  TrialTable table;
+  std::vector<ProblemFacts> problems;
+  std::vector<Sweep> sweeps;
+  std::vector<std::string> notes;
+
+  const ProblemFacts* find(const Problem& problem) const;
+};
+
+struct DeviceFacts {
+  DeviceInfo info;
+  bool described = false;  // false: only journals are there, so `info` has just a name
+  std::vector<std::string> compilers;
+  double copy_gb_per_s = 0;
+  std::vector<std::unique_ptr<Study>> studies;
+};
+
+/// One problem on several devices.
+struct Crossing {
+  struct Side {
+    const Study* study;
+    const ProblemFacts* facts;
+    /// Each side's winner as it ran on this device; null where it was not tried here.
+    std::vector<const Row*> guests;
+  };
+  std::vector<Side> sides;
+};
+
+/// A winner of the older cache, and what stands in its place now.
+struct Change {
+  enum class Kind { same, faster, slower, lost, missing, stale, incomparable } kind{};
+  std::string device, space;
+  Problem problem;
+  Timing before;
+  std::optional<Timing> after;
+
+  bool is_regression() const { return kind == Kind::slower || kind == Kind::lost; }
+};
+
+struct Facts {
+  std::vector<DeviceFacts> devices;
+  std::vector<Crossing> crossings;
+  std::vector<Change> changes;  // where there is a cache to compare with
+  double threshold = 0;
+};
+
+/// Throws InputError where the caches hold nothing that was asked for.
+Facts gather_facts(const ReportRequest& request, const Warn& warn);
+
+}  // namespace varitune::report
