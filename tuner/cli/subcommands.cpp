@@ -10,7 +10,7 @@ std::vector<std::unique_ptr<Subcommand>> subcommands() {
 
   // check
 
-  // lookup
+  all.push_back(lookup_command());
 
   all.push_back(report_command());
 

@@ -1,0 +1,89 @@
+// varitune::lookup: which configuration suits a kernel, a device and a problem. Needs no CUDA.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <varitune/error.hpp>
+#include <varitune/outcome.hpp>
+#include <varitune/value.hpp>
+
+namespace varitune {
+
+/// How well a choice fits the question, the best first.
+enum class Match {
+  exact,            // tuned for this problem on this model of device
+  nearest_problem,  // tuned on this model of device, for another problem
+  similar_device,   // tuned on another model
+  baseline,         // not tuned: the space's defaults
+};
+
+/// "exact", "nearest_problem", "similar_device" or "default".
+std::string_view to_string(Match match);
+
+/// The answer to a lookup.
+struct Choice {
+  Configuration parameters;
+  Match match = Match::baseline;
+  /// Whether the source has changed since tuning. Unknown where the sources are not at hand.
+  std::optional<bool> stale;
+  /// Whether it was checked against a reference, where it was measured.
+  bool validated = false;
+
+  // What was measured. These are empty for the baseline.
+  std::string device;
+  Problem problem;
+  std::optional<Timing> timing;
+};
+
+/// The device that a lookup is for. A name is enough where the cache has results from that model.
+/// The rest finds a similar one where it has none, and may be left at 0.
+struct DeviceModel {
+  std::string name;                    // as CUDA gives it, or its folder in a cache, or "host"
+  int arch = 0;                        // 10 * major + minor
+  int sm_count = 0;                    // multiprocessors
+  std::uint64_t max_shared_bytes = 0;  // per block, with the opt-in
+};
+
+/// A space with its sources and winners, compiled in by the CMake function varitune_embed.
+struct Embedded {
+  std::string_view content;
+};
+
+class Catalog;
+
+/// The stored results of one space, read once. Copies share them, and any thread may ask.
+class Lookup {
+ public:
+  /// `space` is a space file, a bundled space or a name in the cache. A `cache_dir` is the only
+  /// folder read; otherwise the usual ones are. Throws InputError where neither the space nor any
+  /// result is found.
+  explicit Lookup(std::string_view space, const std::filesystem::path& cache_dir = {});
+  explicit Lookup(Embedded space, const std::filesystem::path& cache_dir = {});
+
+  /// The best known configuration that is valid for the problem on the device. A problem value
+  /// that is left out matches anything. Throws InputError where no configuration is valid.
+  Choice find(const DeviceModel& device, const Problem& problem) const;
+
+ private:
+  std::shared_ptr<const Catalog> catalog_;
+};
+
+/// Sets what receives the library's warnings, such as a damaged cache or a stale winner. They are
+/// dropped until one is set. Calls come one at a time, and must not call the library in turn.
+void set_warning_handler(std::function<void(const std::string&)> handler);
+
+namespace detail {
+bool note_installed_data(const char* folder);
+#ifdef VARITUNE_INSTALLED_DATA
+// The CMake package says where its bundled spaces are, which a static library cannot know.
+inline const bool installed_data_noted = note_installed_data(VARITUNE_INSTALLED_DATA);
+#endif
+}  // namespace detail
+
+}  // namespace varitune

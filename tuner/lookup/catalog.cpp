@@ -1,0 +1,133 @@
+#include "lookup/catalog.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lookup/embedded.hpp"
+#include "lookup/warnings.hpp"
+#include "space/reader.hpp"
+#include "store/cache.hpp"
+#include "support/text.hpp"
+
+namespace varitune {
+namespace {
+
+/// The limits that a GPU is held to where nothing is known of it: the oldest that NVRTC serves.
+constexpr int modest_arch = 75;
+
+/// A file that cannot be used, even one of a newer format, must not stop an application.
+std::optional<Winners> read_or_warn(const Path& path) {
+  try {
+    return read_winners(path, warn_application);
+  } catch (const Error& error) {
+    warn_application(error.what());
+    return std::nullopt;
+  }
+}
+
+std::int64_t last_tuned(const Winners& winners) {
+  std::int64_t latest = 0;
+  for (const Result& result : winners.results) latest = std::max(latest, result.finished);
+  return latest;
+}
+
+[[noreturn]] void throw_unknown(std::string_view word, const std::vector<Path>& caches) {
+  std::vector<std::string> names;
+  for (const CacheEntry& entry : list_caches(caches)) {
+    if (entry.name != word) names.push_back(entry.name);
+  }
+  const std::vector<std::string> folders(caches.begin(), caches.end());
+  throw InputError(fmt::format("{}: there is no such space file, and no result for it in {}{}",
+                               word, join(folders, " or "), suggestion(word, names)));
+}
+
+}  // namespace
+
+Catalog Catalog::open(std::string_view word, const Path& cache_dir) {
+  if (const auto file = find_space(word)) return {read_space(*file), cache_dir};
+
+  const Path path(word);
+  Catalog catalog;
+  catalog.read_caches((path.extension() == ".json" ? path.stem() : path.filename()).string(),
+                      cache_dir, std::nullopt);
+  if (catalog.winners_.empty()) throw_unknown(word, catalog.caches_);
+  catalog.adopt_without_sources(std::ranges::max_element(catalog.winners_, {}, last_tuned)->space,
+                                fmt::format("{}: there is no such space file", word));
+  return catalog;
+}
+
+Catalog::Catalog(Space space, const Path& cache_dir) {
+  read_caches(space.name, cache_dir, space.folder);
+  try {
+    adopt(make_bundle(space));
+  } catch (const InputError& error) {
+    adopt_without_sources(std::move(space), error.what());
+  }
+}
+
+Catalog::Catalog(Embedded embedded, const Path& cache_dir) {
+  Unpacked unpacked = unpack(embedded);
+  adopt(std::move(unpacked.bundle));
+  // What was tuned where the application runs goes before what it was built with.
+  read_caches(space().name, cache_dir.empty() ? writable_cache({}) : cache_dir, std::nullopt);
+  std::ranges::move(unpacked.winners, std::back_inserter(winners_));
+}
+
+void Catalog::read_caches(std::string_view name, const Path& cache_dir,
+                          const std::optional<Path>& space_folder) {
+  caches_ = cache_dir.empty() ? readable_caches({}, space_folder) : std::vector{cache_dir};
+  // One folder at a time, so that tuning one problem locally does not hide the installed others.
+  for (const Path& cache : caches_) {
+    for (const CacheEntry& entry : list_caches({cache})) {
+      if (entry.name != name) continue;
+      if (auto winners = read_or_warn(entry.winners)) winners_.push_back(std::move(*winners));
+    }
+  }
+}
+
+void Catalog::adopt(Bundle bundle) {
+  fingerprint_ = source_fingerprint(bundle);
+  bundle_ = std::make_shared<const Bundle>(std::move(bundle));
+}
+
+void Catalog::adopt_without_sources(Space space, std::string reason) {
+  bundle_ = std::make_shared<const Bundle>(Bundle{std::move(space), std::make_shared<Sources>()});
+  missing_sources_ = std::move(reason);
+}
+
+void Catalog::require_sources() const {
+  if (!missing_sources_.empty()) throw InputError(missing_sources_);
+}
+
+std::optional<bool> Catalog::is_stale(const std::string& fingerprint) const {
+  if (!missing_sources_.empty()) return std::nullopt;
+  return fingerprint != fingerprint_;
+}
+
+std::optional<DeviceInfo> Catalog::stored_device(std::string_view name) const {
+  const std::string slug = slugify(name);
+  for (const Winners& winners : winners_) {
+    if (winners.device.slug() == slug) return winners.device;
+  }
+  for (const CacheEntry& entry : list_caches(caches_)) {
+    if (entry.device != slug || entry.name == space().name) continue;
+    if (const auto winners = read_or_warn(entry.winners)) return winners->device;
+  }
+  return std::nullopt;
+}
+
+DeviceInfo Catalog::describe(const DeviceModel& model) const {
+  DeviceInfo device;
+  if (const auto stored = stored_device(model.name)) {
+    device = *stored;
+  } else if (model.name != device.name) {
+    device = DeviceInfo::for_arch(model.arch != 0 ? model.arch : modest_arch);
+    device.name = model.name;
+  }
+  if (model.sm_count != 0) device.sm_count = model.sm_count;
+  if (model.max_shared_bytes != 0) device.max_shared_bytes = model.max_shared_bytes;
+  return device;
+}
+
+}  // namespace varitune

@@ -1,0 +1,23 @@
+// The order in which stored results answer a lookup.
+#pragma once
+
+#include <functional>
+
+#include "lookup/catalog.hpp"
+#include "variant/instance.hpp"
+
+namespace varitune {
+
+struct Question {
+  DeviceInfo device;
+  Problem problem;
+  bool accept_stale = true;
+  /// A last test of a configuration that has passed all the others. It returns why that cannot be
+  /// used, or nothing. The instance has the problem with its missing values filled in. Optional.
+  std::function<std::optional<std::string>(const Instance&, const Choice&)> attempt;
+};
+
+/// Throws InputError where not even the baseline will do.
+Choice choose(const Catalog& catalog, const Question& question);
+
+}  // namespace varitune

@@ -1,0 +1,72 @@
+// varitune-embed: the build step behind the CMake function varitune_embed.
+#include <fmt/core.h>
+
+#include "lookup/embedded.hpp"
+#include "space/reader.hpp"
+
+namespace varitune {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A string literal, on many lines. An octal escape ends by itself, as a hexadecimal one does not.
+std::string literal(std::string_view text) {
+  constexpr std::size_t line_bytes = 96;
+  std::string lines;
+  for (std::size_t start = 0; start < text.size(); start += line_bytes) {
+    lines += "\n    \"";
+    for (const unsigned char c : text.substr(start, line_bytes)) {
+      const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
+      lines += plain ? std::string(1, static_cast<char>(c)) : fmt::format("\\{:03o}", c);
+    }
+    lines += '"';
+  }
+  return lines;
+}
+
+std::string definition(std::string_view name, std::string_view content) {
+  return fmt::format(
+      "#include <varitune/embedded/{0}.hpp>\n\n"
+      "constinit const varitune::Embedded varitune::embedded::{0}{{{{{1},\n    {2}}}}};\n",
+      name, literal(content), content.size());
+}
+
+std::string escape_for_make(const Path& path) {
+  std::string escaped;
+  for (const char c : fs::absolute(path).lexically_normal().string()) {
+    if (c == ' ' || c == '#') escaped += '\\';
+    if (c == '$') escaped += '$';
+    escaped += c;
+  }
+  return escaped;
+}
+
+/// `cached` may hold the winners of other spaces too.
+void embed(std::string_view name, const Path& output, const Path& space, std::vector<Path> cached) {
+  const Bundle bundle = make_bundle(read_space(space));
+  std::erase_if(cached, [&](const Path& file) { return file.stem() != bundle.space.name; });
+
+  std::string rule = escape_for_make(output) + ":";
+  for (const auto& [key, text] : *bundle.sources) {
+    rule += " " + escape_for_make(bundle.space.folder / key);
+  }
+  write_file(output.string() + ".d", rule + "\n");
+  write_file(output, definition(name, pack(bundle, cached)));
+}
+
+}  // namespace
+}  // namespace varitune
+
+int main(int argc, char** argv) {
+  if (argc < 4) {
+    fmt::print(stderr, "usage: varitune-embed NAME OUTPUT.cpp SPACE.json [WINNERS.json...]\n");
+    return 2;
+  }
+  try {
+    varitune::embed(argv[1], argv[2], argv[3], {argv + 4, argv + argc});
+    return 0;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "error: {}\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,31 @@
+#include <varitune/lookup.hpp>
+
+#include <array>
+
+#include "lookup/choose.hpp"
+#include "support/locations.hpp"
+
+namespace varitune {
+
+std::string_view to_string(Match match) {
+  constexpr std::array<std::string_view, 4> names{"exact", "nearest_problem", "similar_device",
+                                                  "default"};
+  return names.at(static_cast<std::size_t>(match));
+}
+
+Lookup::Lookup(std::string_view space, const Path& cache_dir)
+    : catalog_(std::make_shared<const Catalog>(Catalog::open(space, cache_dir))) {}
+
+Lookup::Lookup(Embedded space, const Path& cache_dir)
+    : catalog_(std::make_shared<const Catalog>(space, cache_dir)) {}
+
+Choice Lookup::find(const DeviceModel& device, const Problem& problem) const {
+  return choose(*catalog_, {catalog_->describe(device), problem});
+}
+
+bool detail::note_installed_data(const char* folder) {
+  suggest_data_dir(folder);
+  return true;
+}
+
+}  // namespace varitune
