@@ -36,3 +36,15 @@ else()
   set(VARITUNE_BUILD_TESTS OFF)
   set(VARITUNE_BUILD_BENCHMARKS OFF)
 endif()
+
+# The CUDA runtime, for the tests and benchmarks that play the part of an application.
+if(VARITUNE_BUILD_TESTS OR VARITUNE_BUILD_BENCHMARKS)
+  find_library(VARITUNE_CUDART cudart_static
+    HINTS ${VARITUNE_CUDA_INCLUDE_DIR}/../lib64 ${VARITUNE_CUDA_INCLUDE_DIR}/../lib)
+  if(VARITUNE_CUDART AND EXISTS ${VARITUNE_CUDA_INCLUDE_DIR}/crt/host_defines.h)
+    add_library(varitune_cudart INTERFACE IMPORTED)
+    target_include_directories(varitune_cudart INTERFACE ${VARITUNE_CUDA_INCLUDE_DIR})
+    target_link_libraries(varitune_cudart INTERFACE
+      ${VARITUNE_CUDART} Threads::Threads ${CMAKE_DL_LIBS} rt)
+  endif()
+endif()

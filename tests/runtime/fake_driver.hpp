@@ -1,0 +1,51 @@
+// A stand-in for libcuda.so.1. It loads real cubins and records launches instead of running them.
+// Its device memory is host memory. It has two GPUs, each with a primary context.
+#pragma once
+
+#include <cuda.h>
+
+#include <array>
+#include <cstring>
+#include <string>
+#include <vector>
+
+namespace varitune::fake {
+
+constexpr std::array<const char*, 2> device_names{"Fake A", "Fake B"};
+
+/// A launch, or a memset under the name "clear" with its address and size as arguments.
+struct Call {
+  std::string name;  // mangled
+  CUstream stream = nullptr;
+  int device = 0;
+  unsigned grid = 0, block = 0;  // along x
+  std::vector<std::string> arguments;
+
+  template <typename T>
+  T argument(std::size_t index) const {
+    T value{};
+    std::memcpy(&value, arguments.at(index).data(),
+                sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+    return value;
+  }
+};
+
+/// Takes the calling thread's calls. Threads record apart, since a lock here would hide races.
+std::vector<Call> take_calls();
+
+struct Counts {
+  int modules = 0;      // loaded now
+  int allocations = 0;  // not yet freed
+  int mistakes = 0;     // frees of what is gone, and calls that would break a graph capture
+};
+Counts counts();
+
+/// Starts afresh, with no context current.
+void restart();
+void set_device(int device);
+/// As cudaDeviceReset and the next runtime call: the handle stays, and all else goes.
+void reset_device(int device);
+/// Begins or ends a graph capture in the global mode.
+void set_capturing(bool capturing);
+
+}  // namespace varitune::fake

@@ -1,0 +1,6 @@
+#pragma once
+
+namespace table {
+__constant__ int weights[4];
+}
+__constant__ int bias;

@@ -1,0 +1,132 @@
+// varitune::runtime: compiles the winner for the current GPU and launches it.
+//
+//   varitune::Kernel blur{"blur.json"};
+//   blur.launch({{"width", w}, {"height", h}}, stream, in, out, w, h);
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+
+#include <varitune/lookup.hpp>
+
+struct CUstream_st;
+
+namespace varitune {
+
+/// The same type as cudaStream_t and CUstream.
+using Stream = CUstream_st*;
+
+/// One argument of a launch, by reference. Only a list that is built at run time has to name it.
+struct KernelArgument {
+  enum class Kind : unsigned char { other, integer, floating, pointer };
+
+  const void* data = nullptr;
+  std::size_t size = 0;
+  Kind kind = Kind::other;  // `other` is checked by size alone
+
+  template <typename T>
+  static KernelArgument of(const T& value) {
+    static_assert(std::is_trivially_copyable_v<T> && !std::is_array_v<T>,
+                  "a kernel takes device pointers, texture objects, scalars and plain structs");
+    return {&value, sizeof(T),  // NOLINT(bugprone-sizeof-expression)
+            std::is_pointer_v<T>          ? Kind::pointer
+            : std::is_floating_point_v<T> ? Kind::floating
+            : std::is_integral_v<T>       ? Kind::integer
+                                          : Kind::other};
+  }
+  static KernelArgument of(std::nullptr_t) {
+    static constexpr const void* null = nullptr;
+    return of(null);
+  }
+};
+
+/// Device memory that the caller lends for a launch's scratch buffers, aligned as by cudaMalloc.
+struct Workspace {
+  void* address = nullptr;
+  std::size_t size = 0;
+};
+
+/// Who provides scratch memory.
+enum class ScratchMemory { owned, workspace };
+
+class Plan;
+
+/// The launch of one problem in one context, with the lookup and the compile behind it. It is cheap
+/// to copy, may outlive its Kernel, and may be used on several threads at once.
+class Prepared {
+ public:
+  /// Queues the launch. The arguments are the space's, in order, without symbols, scratch buffers
+  /// and scalars that depend on a parameter. Throws InputError where their count, sizes or kinds
+  /// are wrong, and Error where the driver refuses.
+  template <typename... Arguments>
+  void launch(Stream stream, const Arguments&... arguments) const {
+    launch_list(stream, list(arguments...));
+  }
+  /// The same, with the scratch buffers in the caller's memory.
+  template <typename... Arguments>
+  void launch(Workspace workspace, Stream stream, const Arguments&... arguments) const {
+    launch_list(stream, list(arguments...), &workspace);
+  }
+  void launch_list(Stream stream, std::span<const KernelArgument> arguments,
+                   const Workspace* workspace = nullptr) const;
+
+  /// The configuration that runs, and how well it matches.
+  const Choice& choice() const;
+  /// Whether this configuration uses an argument. Where not, nullptr will do for a buffer or a
+  /// texture.
+  bool uses(std::string_view argument) const;
+  /// The size of the workspace that a launch needs.
+  std::size_t workspace_bytes() const;
+  /// A symbol's device address, to read it or to change it in stream order. Null where unused.
+  void* symbol_address(std::string_view name) const;
+
+ private:
+  friend class Kernel;
+  explicit Prepared(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {}
+
+  template <typename... Arguments>
+  static std::array<KernelArgument, sizeof...(Arguments)> list(const Arguments&... arguments) {
+    return {KernelArgument::of(arguments)...};
+  }
+
+  std::shared_ptr<const Plan> plan_;
+};
+
+/// A tuned kernel or pipeline. It works in whichever context is current, so one object serves
+/// every thread and every GPU. Copies share their compiled code, symbols and scratch memory.
+class Kernel {
+ public:
+  /// Reads the space, its sources and its winners, as Lookup does. It does not touch CUDA.
+  explicit Kernel(std::string_view space, const std::filesystem::path& cache_dir = {});
+  explicit Kernel(Embedded space, const std::filesystem::path& cache_dir = {});
+
+  /// As Prepared::launch. The first launch of a problem prepares it.
+  template <typename... Arguments>
+  void launch(const Problem& problem, Stream stream, const Arguments&... arguments) const {
+    prepare_for(problem, stream).launch(stream, arguments...);
+  }
+
+  /// Looks up, compiles and loads the best configuration that is not stale, and allocates its
+  /// scratch memory unless that is to come from a workspace.
+  Prepared prepare(const Problem& problem, ScratchMemory scratch = ScratchMemory::owned) const;
+
+  /// Sets a symbol from host memory in every variant, whether it is loaded now or later. It first
+  /// waits for the devices where any is loaded.
+  void set_symbol(std::string_view name, const void* data, std::size_t size);
+  template <typename T>
+  void set_symbol(std::string_view name, const T& value) {
+    static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>,
+                  "pass an array or a plain value, or else a pointer and a size");
+    set_symbol(name, &value, sizeof(T));
+  }
+
+ private:
+  Prepared prepare_for(const Problem& problem, Stream stream) const;
+
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace varitune

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+
+#include "runtime/frame.hpp"
+#include "runtime/residence.hpp"
+#include "variant/instance.hpp"
+
+namespace varitune {
+
+/// What stands behind a Prepared: one variant, loaded in one context, with all worked out that
+/// does not change from launch to launch.
+class Plan {
+ public:
+  /// The residence's context is the current one. Throws LaunchError where this configuration
+  /// cannot run there, and InputError where none could.
+  Plan(std::shared_ptr<Residence> residence, Instance instance, Choice choice, Variant variant,
+       const SymbolValues& symbols);
+
+  void launch(CUstream stream, std::span<const KernelArgument> given,
+              const Workspace* workspace) const;
+
+  /// Has the next launch that is not part of a graph save its arguments under `folder`.
+  void capture_next_launch(Path folder);
+  void reserve_scratch() const { residence_->scratch().reserve(scratch_bytes()); }
+
+  const Instance& instance() const { return instance_; }
+  const Choice& choice() const { return choice_; }
+  const Variant& variant() const { return variant_; }
+  const Signature& signature() const { return signature_; }
+  const LoadedProgram& program() const { return program_; }
+  std::size_t scratch_bytes() const { return frame_.scratch_bytes(); }
+  bool uses(std::size_t argument) const;
+
+ private:
+  struct Clear {
+    std::size_t offset;  // of the buffer's address, in the frame
+    std::size_t size;
+  };
+  struct Call {
+    cuda::ReadyLaunch launch;
+    std::vector<std::size_t> offsets;  // of its arguments, in the frame
+    std::string action;                // for messages
+  };
+  struct NeededSymbol {
+    const Argument* argument;
+    const LoadedProgram::Symbol* symbol;
+    std::size_t size;
+  };
+
+  void add_call(const Step& step);
+  void check_symbols_are_set() const;
+  Address checked_address(const Workspace& workspace) const;
+  void capture(CUstream stream, std::span<const KernelArgument> given) const;
+  void enqueue(CUstream stream, std::span<const KernelArgument> given, Address scratch) const;
+
+  std::shared_ptr<Residence> residence_;
+  Instance instance_;
+  Choice choice_;
+  Variant variant_;
+  Signature signature_;
+  LoadedProgram& program_;  // the residence's
+  Frame frame_;
+  std::vector<std::variant<Clear, Call>> steps_;
+  std::size_t most_arguments_ = 0;
+  std::vector<NeededSymbol> needed_symbols_;
+  Path capture_folder_;
+  mutable std::atomic<bool> capture_pending_ = false;
+};
+
+}  // namespace varitune

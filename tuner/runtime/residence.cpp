@@ -1,0 +1,54 @@
+#include "runtime/residence.hpp"
+
+#include "compile/binary_cache.hpp"
+
+namespace varitune {
+namespace {
+
+DeviceInfo describe_current_device() {
+  CUdevice device = 0;
+  cuda::check(cuda::driver().cuCtxGetDevice(&device), "finding the current device");
+  return cuda::describe(device);
+}
+
+}  // namespace
+
+Residence::Residence(ContextRef context)
+    : context_(context),
+      device_(describe_current_device()),
+      compiler_(make_nvrtc_compiler(device_.arch)) {}
+
+Residence::~Residence() {
+  try {
+    const UseContext use(context_);
+    const AllowDuringCapture allow;
+    cuda::driver().cuCtxSynchronize();  // queued launches still need their code and scratch
+    programs_.clear();
+    scratch_.reset();
+  } catch (const Error&) {
+    // The context has gone, and freeing our handles again could free someone else's.
+    for (auto& [key, program] : programs_) program.module().abandon();
+    scratch_->abandon();
+  }
+}
+
+LoadedProgram& Residence::load(const Variant& variant, const SymbolValues& symbols) {
+  const std::string key = LoadedProgram::key(variant);
+  if (const auto known = programs_.find(key); known != programs_.end()) return known->second;
+  const Compilation compiled =
+      BinaryCache().compile(*compiler_, variant.program, CompileMode::alone);
+  if (!compiled.binary) throw LaunchError("it does not compile:\n" + compiled.log);
+  return programs_.try_emplace(key, *compiled.binary, variant, symbols).first->second;
+}
+
+void Residence::check_symbol_fits(std::string_view name, std::size_t size) const {
+  for (const auto& [key, program] : programs_) program.check_fits(name, size);
+}
+
+void Residence::set_symbol(std::string_view name, const Bytes& bytes) {
+  const UseContext use(context_);
+  cuda::check(cuda::driver().cuCtxSynchronize(), "waiting for the device");
+  for (auto& [key, program] : programs_) program.set(name, bytes);
+}
+
+}  // namespace varitune

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/context.hpp"
+#include "runtime/loaded_program.hpp"
+#include "runtime/scratch.hpp"
+
+namespace varitune {
+
+/// All that one Kernel keeps in one context. It lasts as long as the Kernel or any of its prepared
+/// launches. Only `context` and `scratch` are for several threads at once.
+class Residence {
+ public:
+  /// `context` is the current one.
+  explicit Residence(ContextRef context);
+  Residence(const Residence&) = delete;
+  Residence& operator=(const Residence&) = delete;
+  ~Residence();
+
+  const ContextRef& context() const { return context_; }
+  const DeviceInfo& device() const { return device_; }
+  ScratchPool& scratch() { return *scratch_; }
+
+  /// Compiles and loads a variant's code unless it is here already. The context is the current
+  /// one. Throws LaunchError where it does not compile or load.
+  LoadedProgram& load(const Variant& variant, const SymbolValues& symbols);
+
+  void check_symbol_fits(std::string_view name, std::size_t size) const;
+  /// Waits for the device first, so that queued launches still see the old content.
+  void set_symbol(std::string_view name, const Bytes& bytes);
+
+ private:
+  ContextRef context_;
+  DeviceInfo device_;
+  std::unique_ptr<Compiler> compiler_;
+  std::map<std::string, LoadedProgram> programs_;
+  std::unique_ptr<ScratchPool> scratch_ = std::make_unique<ScratchPool>();
+};
+
+}  // namespace varitune

@@ -1,0 +1,185 @@
+#include "runtime/signature.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "support/text.hpp"
+
+namespace varitune {
+namespace {
+
+using Kind = KernelArgument::Kind;
+
+/// The arguments that some step passes or clears, whether or not its `when` holds.
+std::set<std::size_t> launch_arguments(const Space& space, const Variant& variant) {
+  std::set<std::size_t> reached;
+  const auto reach = [&](const std::string& name) {
+    if (const auto index = space.find_argument(name)) reached.insert(*index);
+  };
+  for (const spec::Step& step : space.launch.steps) {
+    std::ranges::for_each(step.clear, reach);
+    if (step.arguments) {
+      for (const spec::Operand& operand : *step.arguments) {
+        if (operand.type.empty()) reach(operand.name);
+      }
+    } else if (step.clear.empty()) {
+      for (const spec::Argument& argument : space.arguments) reach(argument.name);
+    }
+  }
+  // Where the library builds a struct, it needs the pointers that go into it.
+  for (const std::size_t index : std::set(reached)) {
+    if (!variant.arguments[index].tuned) continue;
+    for (const spec::Operand& field : space.arguments[index].fields) {
+      if (field.type.empty()) reach(field.name);
+    }
+  }
+  return reached;
+}
+
+bool comes_from_caller(const Argument& argument) {
+  return !argument.symbol && !argument.tuned && argument.role != Role::scratch;
+}
+
+/// Addresses and handles also travel as integers.
+bool conflicts(Kind expected, Kind given) {
+  if (expected == Kind::other || given == Kind::other || expected == given) return false;
+  return expected != Kind::pointer || given != Kind::integer;
+}
+
+std::string_view describe(Kind kind) {
+  constexpr std::array<std::string_view, 4> words{"a value", "an integer", "a floating-point value",
+                                                  "a pointer"};
+  return words.at(static_cast<std::size_t>(kind));
+}
+
+/// The names that expressions read, directly or through defines.
+class NamesRead {
+ public:
+  explicit NamesRead(const Space& space) : space_(space) {}
+
+  bool contains(const std::string& name) const { return names_.contains(name); }
+
+  void add_name(const std::string& name) {
+    const auto define = std::ranges::find(space_.defines, name, &spec::Define::name);
+    // A define that shares a problem value's name reads that value when it names itself.
+    if (define != space_.defines.end() && defines_.insert(name).second) return add(define->value);
+    names_.insert(name);
+  }
+  void add(const Expression& expression) {
+    for (const std::string& name : expression.names()) add_name(name);
+  }
+  void add(const std::optional<Expression>& expression) {
+    if (expression) add(*expression);
+  }
+  void add(const std::string& text) {
+    for (const std::string& name : placeholders(text)) add_name(name);
+  }
+  void add(const spec::Operand& operand) { add(operand.type, operand.value); }
+  void add(const spec::Step& step) {
+    add(step.entry, step.block, step.grid, step.cluster, step.shared_bytes, step.cooperative,
+        step.when);
+    if (step.arguments) add(*step.arguments);
+  }
+  template <typename T>
+  void add(const std::vector<T>& items) {
+    for (const T& item : items) add(item);
+  }
+  template <typename... Parts>
+    requires(sizeof...(Parts) > 1)
+  void add(const Parts&... parts) {
+    (add(parts), ...);
+  }
+
+ private:
+  const Space& space_;
+  std::set<std::string> names_, defines_;
+};
+
+NamesRead names_read_by_launch(const Space& space, const Variant& variant) {
+  NamesRead names(space);
+  names.add(space.options, space.include_dirs, space.launch.source, space.launch.steps);
+  for (const Program::Macro& macro : variant.program.macros) names.add_name(macro.name);
+  for (std::size_t i = 0; i < space.arguments.size(); ++i) {
+    const spec::Argument& argument = space.arguments[i];
+    names.add(argument.when, argument.type);
+    if (variant.arguments[i].tuned || argument.symbol) names.add(argument.value, argument.fields);
+    if (argument.role == Role::scratch) names.add(argument.shape);
+  }
+  for (const spec::Step& step : space.launch.steps) {
+    for (const std::string& cleared : step.clear) {
+      names.add(space.arguments[space.find_argument(cleared).value()].shape);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Signature::Signature(const Space& space, const Variant& variant) : file_(space.file) {
+  for (const std::size_t index : launch_arguments(space, variant)) {
+    const Argument& argument = variant.arguments[index];
+    if (comes_from_caller(argument)) expected_.push_back(expect(index, argument));
+  }
+}
+
+Signature::Expected Signature::expect(std::size_t index, const Argument& argument) {
+  const auto as = [&](std::string type, std::size_t size, Kind kind) {
+    return Expected{index, argument.name, std::move(type), size, kind};
+  };
+  switch (argument.kind) {
+    case ArgumentKind::buffer: return as("a device pointer", sizeof(void*), Kind::pointer);
+    case ArgumentKind::texture: return as("a texture object", sizeof(std::uint64_t), Kind::pointer);
+    case ArgumentKind::structure: return as("a struct", argument.value.size(), Kind::other);
+    case ArgumentKind::scalar: break;
+  }
+  const ElementType type = argument.type;
+  const bool plain = type.lanes == 1 && !(type.is_floating() && type.scalar_bytes < sizeof(float));
+  const Kind number = type.is_floating() ? Kind::floating : Kind::integer;
+  return as(type.name(), type.size(), plain ? number : Kind::other);
+}
+
+std::optional<std::size_t> Signature::position(std::size_t argument) const {
+  const auto found = std::ranges::find(expected_, argument, &Expected::argument);
+  if (found == expected_.end()) return std::nullopt;
+  return found - expected_.begin();
+}
+
+void Signature::check(std::span<const KernelArgument> given) const {
+  if (given.size() != expected_.size()) throw_wrong_count(given.size());
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (given[i].size != expected_[i].size || conflicts(expected_[i].kind, given[i].kind)) {
+      throw_wrong_type(i, given[i]);
+    }
+  }
+}
+
+void Signature::throw_wrong_count(std::size_t count) const {
+  std::vector<std::string> names;
+  names.reserve(expected_.size());
+  for (const Expected& expected : expected_) names.push_back(expected.name);
+  throw InputError(fmt::format("{}: the launch takes {} ({}), but was given {}", file_,
+                               plural(names.size(), "argument"), join(names, ", "), count));
+}
+
+void Signature::throw_wrong_type(std::size_t position, const KernelArgument& given) const {
+  const Expected& expected = expected_[position];
+  throw InputError(
+      fmt::format("{}: argument {} of the launch, '{}', is {} of {}, but was given {} of {}", file_,
+                  position + 1, expected.name, expected.type, plural(expected.size, "byte"),
+                  describe(given.kind), plural(given.size, "byte")));
+}
+
+void require_launch_values(const Space& space, const Variant& variant, const Problem& given) {
+  const NamesRead names = names_read_by_launch(space, variant);
+  std::vector<std::string> missing;
+  for (const auto& [name, value] : space.problems.front()) {
+    if (given.find(name) == nullptr && names.contains(name)) missing.push_back(name);
+  }
+  if (missing.empty()) return;
+  throw InputError(fmt::format("{}: the launch needs {}, which the problem {{{}}} leaves out",
+                               space.file, join(missing, " and "), given.text()));
+}
+
+}  // namespace varitune
