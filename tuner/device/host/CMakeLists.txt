@@ -2,7 +2,7 @@ set(hot_sources block_runner.cpp fibre.cpp texture.cpp)
 varitune_module(host
   SOURCES ${hot_sources} compiler.cpp device.cpp grid_runner.cpp memory.cpp module.cpp
           object_file.cpp translation_unit.cpp workshop.cpp
-  USES support data
+  USES compile variant
   LINKS Threads::Threads ${CMAKE_DL_LIBS})
 
 # These run inside kernels: once for each thread at each barrier, and on stacks that no sanitizer

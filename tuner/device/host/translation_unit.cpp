@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <optional>
+#include <set>
 
-#include "support/text.hpp"
+#include "compile/stand_ins.hpp"
+#include "variant/includes.hpp"
+#include "variant/scan.hpp"
 
 namespace varitune::host {
 namespace {
@@ -15,12 +17,18 @@ struct StandIn {
   std::string_view header, builtin;
 };
 
-constexpr StandIn stand_ins[] = {
+constexpr StandIn builtin_headers[] = {
     {"assert.h", "language.h"},
     {"cassert", "language.h"},
     {"cmath", "cmath.h"},
     {"math.h", "cmath.h"},
+    {"cooperative_groups.h", "groups.h"},
+    {"cooperative_groups/reduce.h", "groups.h"},
     {"cuda.h", "language.h"},
+    {"cuda_bf16.h", "halves.h"},
+    {"cuda_fp16.h", "halves.h"},
+    {"math_constants.h", "cmath.h"},
+    {"math_functions.h", "maths.h"},
     {"cuda_runtime.h", "language.h"},
     {"cuda_runtime_api.h", "language.h"},
     {"device_functions.h", "language.h"},
@@ -47,45 +55,63 @@ constexpr GpuOnly gpu_only[] = {
 constexpr std::string_view always_included[] = {"module.h", "atomics.h", "integers.h", "maths.h",
                                                 "textures.h"};
 
-bool mentions(const Program& program, std::string_view text) {
-  return std::ranges::any_of(*program.sources, [&](const auto& source) {
-    return source.second.find(text) != std::string::npos;
-  });
-}
+/// The headers that a program takes from outside its own sources.
+struct Libraries {
+  std::set<std::string> included;
+  std::vector<std::string> implied;  // nvcc includes these unasked
+};
 
-/// Puts an #error in the way of each toolkit header that is named. The real one may be on the
-/// system's include path, and would fail with pages of clashes.
-void refuse_gpu_headers(std::string_view source, const Path& include) {
-  for (std::string_view line : split(source, '\n')) {
-    const std::size_t open = line.find_first_of("<\"");
-    if (!trim(line).starts_with('#') || open == line.npos) continue;
-    line.remove_prefix(open + 1);
-    const std::string_view name = line.substr(0, line.find_first_of(">\""));
-    const auto* known = std::ranges::find_if(
-        gpu_only, [&](const GpuOnly& each) { return name.starts_with(each.prefix); });
-    if (known == std::end(gpu_only) || name.ends_with('/') || name.find("..") != name.npos)
-      continue;
-    write_file(include / name,
-               fmt::format("#line 1 \"{}\"\n#error {}\n", name, needs_gpu(known->feature)));
+Libraries find_libraries(const Program& program) {
+  Libraries found;
+  std::vector<Token> all_tokens;
+  const auto add = [&](const std::string& from, std::string_view name, bool quoted) {
+    if (!program.resolve(from, name, quoted)) found.included.emplace(name);
+  };
+  for (const auto& [key, text] : *program.sources) {
+    const std::vector<Token> tokens = tokenize(text);
+    for (const Include& each : find_includes(tokens).named) add(key, each.name(), each.quoted());
+    all_tokens.insert(all_tokens.end(), tokens.begin(), tokens.end());
   }
+  for (const std::string& name : program.pre_includes) add("", name, true);
+  found.implied = implied_headers(all_tokens);
+  return found;
 }
 
-/// The built-ins come before the program's macros, which may have any name: T, N, x.
+/// An #error in the way of a toolkit header. The real one may be on the system's include path, and
+/// would fail with pages of clashes.
+void refuse_if_gpu_only(const std::string& header, const Path& folder) {
+  const auto* known = std::ranges::find_if(
+      gpu_only, [&](const GpuOnly& each) { return header.starts_with(each.prefix); });
+  if (known == std::end(gpu_only) || source_key(header) != header) return;
+  write_file(folder / header,
+             fmt::format("#line 1 \"{}\"\n#error {}\n", header, needs_gpu(known->feature)));
+}
+
+/// The built-ins come before the program's macros, which may have any name: T, N, x. A header that
+/// one of them stands in for is therefore empty.
 std::string write_builtins(const Program& program, const Path& root) {
   for (const EmbeddedFile& file : host_builtins()) {
     write_file(root / "builtins" / file.name, file.content);
   }
+  std::filesystem::create_directory(root / "include");
   std::string text;
   const auto include = [&](std::string_view builtin) {
     text += fmt::format("#include <../builtins/{}>\n", builtin);
   };
   std::ranges::for_each(always_included, include);
-  std::filesystem::create_directory(root / "include");
-  for (const auto& source : *program.sources) refuse_gpu_headers(source.second, root / "include");
-  for (const StandIn& stand_in : stand_ins) {
-    if (!mentions(program, stand_in.header)) continue;
-    write_file(root / "include" / stand_in.header, "");
-    include(stand_in.builtin);
+  const auto stand_in_for = [&](const std::string& header) {
+    const auto* known = std::ranges::find(builtin_headers, header, &StandIn::header);
+    if (known == std::end(builtin_headers)) return false;
+    write_file(root / "include" / header, "");
+    include(known->builtin);
+    return true;
+  };
+  const Libraries libraries = find_libraries(program);
+  for (const std::string& header : libraries.included) {
+    if (!stand_in_for(header)) refuse_if_gpu_only(header, root / "include");
+  }
+  for (const std::string& header : libraries.implied) {
+    if (!stand_in_for(header)) text += fmt::format("#include <{}>\n", header);
   }
   return text;
 }
@@ -105,31 +131,18 @@ Path space_folder(const Program& program, const Path& root) {
 
 std::string relative(const Path& key) { return key.empty() ? "." : key.relative_path().string(); }
 
-/// The value of an option that has a short and a long name, in any of NVRTC's spellings.
-std::optional<std::string> value_of(std::string_view option, std::string_view short_name,
-                                    std::string_view long_name) {
-  for (const std::string_view name : {long_name, short_name}) {
-    if (!option.starts_with(name)) continue;
-    option.remove_prefix(name.size());
-    return std::string(trim(option.substr(option.starts_with('=') ? 1 : 0)));
-  }
-  return std::nullopt;
-}
-
 /// Takes the options that bear on what the source means. The rest steer a GPU's code generator.
-std::string apply_options(const Program& program, std::vector<std::string>& flags) {
+std::string apply_options(std::span<const std::string> options, std::vector<std::string>& flags) {
   std::string text;
-  for (const std::string& option : program.options) {
-    if (auto macro = value_of(option, "-D", "--define-macro")) {
+  for (std::size_t at = 0; at < options.size(); ++at) {
+    if (auto macro = option_value(options, at, {"-D", "--define-macro"})) {
       const std::size_t equals = macro->find('=');
+      if (macro->substr(0, equals) == "NDEBUG") flags.push_back("-D" + *macro);
       text += "#define " +
               (equals == std::string::npos ? *macro + " 1" : macro->replace(equals, 1, " ")) + "\n";
-      if (*macro == "NDEBUG") flags.emplace_back("-DNDEBUG");
-    } else if (const auto name = value_of(option, "-U", "--undefine-macro")) {
+    } else if (const auto name = option_value(options, at, {"-U", "--undefine-macro"})) {
       text += "#undef " + *name + "\n";
-    } else if (const auto header = value_of(option, "-include", "--pre-include")) {
-      text += "#include \"" + *header + "\"\n";
-    } else if (value_of(option, "-std", "--std") == "c++20") {
+    } else if (option_value(options, at, {"-std", "--std"}) == "c++20") {
       flags.emplace_back("-std=gnu++20");
     }
   }
@@ -162,7 +175,8 @@ std::string variable_export(std::size_t symbol) {
 }
 
 TranslationUnit write_translation_unit(const Program& program, const Path& root) {
-  TranslationUnit unit{space_folder(program, root), root / "unit.cpp", {"-std=gnu++17"}};
+  TranslationUnit unit{
+      space_folder(program, root), root / "unit.cpp", {"-std=gnu++17", "-Ulinux", "-Uunix"}};
   std::filesystem::create_directories(unit.folder);
   for (const auto& [key, content] : *program.sources) {
     write_file((unit.folder / relative(key)).lexically_normal(), content);
@@ -172,11 +186,14 @@ TranslationUnit write_translation_unit(const Program& program, const Path& root)
   }
   unit.flags.push_back("-I" + (root / "include").string());
 
-  std::string text = write_builtins(program, root);
+  std::string text = write_builtins(program, root) + apply_options(program.options, unit.flags);
   for (const Program::Macro& macro : program.macros) {
     text += fmt::format("#define {} {}\n", macro.name, macro.value);
   }
-  text += apply_options(program, unit.flags);
+  for (const std::string& name : program.pre_includes) {
+    text +=
+        fmt::format("#include \"{}\"\n", relative(program.resolve("", name, true).value_or(name)));
+  }
   text += fmt::format("#include \"{}\"\n", relative(program.main));
   write_file(unit.text, text + exports(program));
   return unit;

@@ -1,4 +1,5 @@
-// Stands in for <cmath> and <math.h>, which take longer to parse than a kernel takes to compile.
+// Stands in for <math_constants.h>, and for <cmath> and <math.h>, which take longer to parse than a
+// kernel takes to compile.
 #pragma once
 
 #include "maths.h"
@@ -20,6 +21,13 @@
 #define M_2_SQRTPI 1.12837916709551257390
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
+
+#define CUDART_INF_F INFINITY
+#define CUDART_NAN_F NAN
+#define CUDART_PI_F 3.141592654f
+#define CUDART_INF HUGE_VAL
+#define CUDART_NAN __builtin_nan("")
+#define CUDART_PI M_PI
 
 namespace std {
 using ::abs, ::isfinite, ::isinf, ::isnan, ::signbit;
