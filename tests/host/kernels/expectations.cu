@@ -8,7 +8,7 @@
 #define CHECK(...) \
   if (!(__VA_ARGS__)) atomicMax(failed, __LINE__)
 
-constexpr unsigned all = 0xFFFFFFFF;
+constexpr unsigned full = 0xFFFFFFFF;
 
 static_assert(sizeof(uchar3) == 3 && alignof(uchar4) == 4 && alignof(short4) == 8);
 static_assert(sizeof(float3) == 12 && alignof(float2) == 8 && alignof(int4) == 16);
@@ -19,12 +19,12 @@ __global__ void integers(int* failed) {
   CHECK(__clz(0) == 32 && __clz(0x10000) == 15 && __clzll(1) == 63);
   CHECK(__ffs(0) == 0 && __ffs(0x50) == 5 && __ffsll(1ll << 40) == 41);
   CHECK(__brev(0x12345678) == 0x1E6A2C48 && __brevll(6) == 3ull << 61);
-  CHECK(__fns(0xAA, 0, 2) == 3 && __fns(0xAA, 6, -1) == 5 && __fns(0xAA, 2, 0) == all);
+  CHECK(__fns(0xAA, 0, 2) == 3 && __fns(0xAA, 6, -1) == 5 && __fns(0xAA, 2, 0) == full);
   CHECK(__mul24(0x01FFFFFF, 5) == -5 && __umul24(0x01000003, 5) == 15);
-  CHECK(__mulhi(-2, 1 << 30) == -1 && __umulhi(all, all) == all - 1);
+  CHECK(__mulhi(-2, 1 << 30) == -1 && __umulhi(full, full) == full - 1);
   CHECK(__umul64hi(1ull << 63, 6) == 3 && __mul64hi(-1, 1) == -1);
-  CHECK(__uhadd(all, all - 1) == all - 1 && __urhadd(all, all - 1) == all && __rhadd(-3, 0) == -1);
-  CHECK(__sad(-3, 4, 10) == 17 && __usad(3, all, 0) == all - 3);
+  CHECK(__uhadd(full, full - 1) == full - 1 && __urhadd(full, full - 1) == full && __rhadd(-3, 0) == -1);
+  CHECK(__sad(-3, 4, 10) == 17 && __usad(3, full, 0) == full - 3);
   CHECK(__byte_perm(0x33221100, 0x77665544, 0x5170) == 0x55117700);
   CHECK(__funnelshift_l(0xAB000000, 0x12, 40) == 0x12AB && __funnelshift_lc(7, 9, 40) == 7);
   CHECK(__funnelshift_r(0x1200, 0xAB, 40) == 0xAB000012 && __funnelshift_rc(7, 9, 40) == 9);
@@ -82,13 +82,13 @@ __global__ void halves(int* failed) {
 
 __global__ void shuffles(int* failed) {
   const int t = threadIdx.x, lane = t % 32, base = t - lane;
-  CHECK(__shfl_sync(all, t, 37) == base + 5);
-  CHECK(__shfl_sync(all, 0.5 * t, 11, 8) == 0.5 * (t / 8 * 8 + 3));
-  CHECK(__shfl_up_sync(all, t, 3) == (lane < 3 ? t : t - 3));
-  CHECK(__shfl_up_sync(all, t, 3, 8) == (t % 8 < 3 ? t : t - 3));
-  CHECK(__shfl_down_sync(all, t + (1ll << 40), 5, 16) == (t % 16 > 10 ? t : t + 5) + (1ll << 40));
-  CHECK(__shfl_xor_sync(all, t, 21) == (t ^ 21));
-  CHECK(__shfl_xor_sync(all, t, 8, 8) == (t & 8 ? t - 8 : t));
+  CHECK(__shfl_sync(full, t, 37) == base + 5);
+  CHECK(__shfl_sync(full, 0.5 * t, 11, 8) == 0.5 * (t / 8 * 8 + 3));
+  CHECK(__shfl_up_sync(full, t, 3) == (lane < 3 ? t : t - 3));
+  CHECK(__shfl_up_sync(full, t, 3, 8) == (t % 8 < 3 ? t : t - 3));
+  CHECK(__shfl_down_sync(full, t + (1ll << 40), 5, 16) == (t % 16 > 10 ? t : t + 5) + (1ll << 40));
+  CHECK(__shfl_xor_sync(full, t, 21) == (t ^ 21));
+  CHECK(__shfl_xor_sync(full, t, 8, 8) == (t & 8 ? t - 8 : t));
   if (lane % 2 == 0) {
     CHECK(__shfl_sync(0x55555555, t, 4) == base + 4);
   } else {
@@ -98,16 +98,16 @@ __global__ void shuffles(int* failed) {
 
 __global__ void votes(int* failed) {
   const int t = threadIdx.x, lane = t % 32;
-  CHECK(__ballot_sync(all, lane % 4 == 1) == 0x22222222);
-  CHECK(__any_sync(all, t == 40) == (t / 32 == 1));
-  CHECK(__all_sync(all, t != 40) == (t / 32 != 1));
-  CHECK(__match_any_sync(all, lane / 8 * (1ll << 32)) == 0xFFu << lane / 8 * 8);
+  CHECK(__ballot_sync(full, lane % 4 == 1) == 0x22222222);
+  CHECK(__any_sync(full, t == 40) == (t / 32 == 1));
+  CHECK(__all_sync(full, t != 40) == (t / 32 != 1));
+  CHECK(__match_any_sync(full, lane / 8 * (1ll << 32)) == 0xFFu << lane / 8 * 8);
   int equal;
-  CHECK(__match_all_sync(all, t < 70, &equal) == (t < 64 ? all : 0) && equal == (t < 64));
-  CHECK(__reduce_add_sync(all, lane) == 496);
-  CHECK(__reduce_min_sync(all, lane - 9) == -9);
-  CHECK(__reduce_max_sync(all, unsigned(lane - 9)) == all);
-  CHECK(__reduce_or_sync(__match_any_sync(all, lane & 1), 1u << lane) == 0x55555555u << (lane & 1));
+  CHECK(__match_all_sync(full, t < 70, &equal) == (t < 64 ? full : 0) && equal == (t < 64));
+  CHECK(__reduce_add_sync(full, lane) == 496);
+  CHECK(__reduce_min_sync(full, lane - 9) == -9);
+  CHECK(__reduce_max_sync(full, unsigned(lane - 9)) == full);
+  CHECK(__reduce_or_sync(__match_any_sync(full, lane & 1), 1u << lane) == 0x55555555u << (lane & 1));
   CHECK(__syncthreads_count(t % 3 == 0) == 32);
   CHECK(__syncthreads_or(t == 95));
   CHECK(!__syncthreads_and(t != 95));
@@ -150,4 +150,4 @@ __global__ void groups(int* failed) {
   CHECK(cg::reduce(tile, t, cg::plus<int>()) == t / 8 * 64 + 28);
 }
 
-__global__ void must_fail(int* failed) { CHECK(__shfl_sync(all, threadIdx.x, 0) == threadIdx.x); }
+__global__ void must_fail(int* failed) { CHECK(__shfl_sync(full, threadIdx.x, 0) == threadIdx.x); }

@@ -1,0 +1,1 @@
+varitune_program(host_benchmark SOURCES host_benchmark.cpp USES host)
