@@ -86,7 +86,7 @@ std::vector<std::array<unsigned, 2>> sweep(Bench (*open)(const Program&), int bl
 
 TEST(HostBuiltins, AllCompileAndRun) {
   const auto results = sweep(on_host, 1);
-  EXPECT_GT(std::ranges::count_if(results, [](auto each) { return each[0] != 0; }), 64 * 120);
+  EXPECT_EQ(std::ranges::count_if(results, [](auto each) { return each[0] != 0; }), 64 * 120);
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ __global__ void k(int* p, int mode) {
   if (mode == 2) p[1ull << 40] = 1;
   if (mode == 3) __trap();
   if (mode == 4) assert(t < 40);
-  if (mode == 5) *reinterpret_cast<int4*>(p) = *reinterpret_cast<int4*>(p + 1 + *p);
+  if (mode == 5) *p = reinterpret_cast<int4*>(p + 1 + *p)->y;
   if (mode == 6) *p = deep(p);
   if (mode == 7 && t < 48) __syncthreads();
   if (mode == 7 && t >= 48) __syncthreads();

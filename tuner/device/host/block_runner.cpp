@@ -18,7 +18,10 @@ constexpr std::size_t stack_bytes = 640 * 1024;  // a GPU thread may have 512 Ki
 
 thread_local BlockRunner* active = nullptr;
 
-std::string to_string(const abi::Site& site) { return fmt::format("{}:{}", site.file, site.line); }
+std::string to_string(const abi::Site& site) {
+  return fmt::format("{}:{}", site.file + (std::strncmp(site.file, "./", 2) == 0 ? 2 : 0),
+                     site.line);
+}
 
 bool same_place(const abi::Site& a, const abi::Site& b) {
   return a.line == b.line && (a.file == b.file || std::strcmp(a.file, b.file) == 0);

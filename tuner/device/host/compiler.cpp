@@ -21,17 +21,17 @@ using Words = std::vector<std::string>;
 
 constexpr std::uint64_t most_static_shared_bytes = 48 * 1024;
 
-// -O1, because a variant spends longer being compiled than being run. Kernels pun types and let
-// integers wrap, which GPU compilers tolerate. A misaligned access faults, as it does on a GPU.
+// Kernels pun types and let integers wrap, which GPU compilers tolerate. A misaligned access
+// faults, as it does on a GPU. At -O1, each use of threadIdx or shared memory would be a call.
 constexpr std::string_view common_flags =
-    "-O1 -w -pipe -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections "
+    "-O2 -w -pipe -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections "
     "-ftls-model=local-dynamic -fno-strict-aliasing -fwrapv -fno-math-errno -ffp-contract=off "
     "-fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-asynchronous-unwind-tables "
     "-fno-stack-protector -fstack-clash-protection -U_FORTIFY_SOURCE -fsanitize=alignment "
     "-fno-sanitize-recover=alignment";
 // -fwhole-program spares compiling the kernels that are not entries.
 constexpr std::string_view gcc_flags =
-    "-fwhole-program -finline-small-functions -fno-extern-tls-init -fmax-errors=10 "
+    "-fwhole-program -fno-tree-vectorize -fno-schedule-insns2 -fno-extern-tls-init -fmax-errors=10 "
     "-ftrack-macro-expansion=0";
 constexpr std::string_view clang_flags = "-Wno-c++11-narrowing -ferror-limit=10";
 constexpr std::string_view link_flags =

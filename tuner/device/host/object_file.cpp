@@ -10,10 +10,6 @@ namespace {
 
 [[noreturn]] void throw_malformed() { throw Error("the compiler wrote no valid object file"); }
 
-bool is_dynamic_shared(const Elf64_Sym& symbol) {
-  return symbol.st_shndx == SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_TLS;
-}
-
 }  // namespace
 
 template <typename T>
@@ -45,6 +41,11 @@ ObjectFile::ObjectFile(std::string bytes) : bytes_(std::move(bytes)) {
 std::string_view ObjectFile::name(const Elf64_Sym& symbol) const {
   if (names_ + symbol.st_name >= bytes_.size()) throw_malformed();
   return bytes_.c_str() + names_ + symbol.st_name;
+}
+
+bool ObjectFile::is_dynamic_shared(const Elf64_Sym& symbol) const {
+  return symbol.st_shndx == SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_TLS &&
+         name(symbol) != "_TLS_MODULE_BASE_";  // the linker's, where TLS goes by descriptors
 }
 
 std::vector<std::string> ObjectFile::dynamic_shared_names() const {

@@ -27,6 +27,7 @@ class ObjectFile {
   template <typename T>
   std::vector<T> read(std::uint64_t offset, std::uint64_t bytes) const;
   std::string_view name(const Elf64_Sym& symbol) const;
+  bool is_dynamic_shared(const Elf64_Sym& symbol) const;
   /// By section: whether a chain of relocations leads to it from `start`.
   std::vector<bool> reachable(std::size_t start) const;
 

@@ -58,7 +58,6 @@ constexpr u64 guard_bytes = VARITUNE_GUARD_BYTES;
 
 struct Kernel {
   void (*run)(const void* const* arguments);
-  void (*function)();
   u64 parameter_count;
   const u64* parameter_sizes;
 };

@@ -32,9 +32,9 @@
 #else
 // The bound may depend on template parameters, so only an attribute can carry it. This one puts
 // that many no-ops in front of the function, where they never run and the object file shows them.
-#define __launch_bounds__(...)                                                 \
-  __attribute__((patchable_function_entry(::varitune_host::bound(__VA_ARGS__), \
-                                          ::varitune_host::bound(__VA_ARGS__))))
+#define __launch_bounds__(...)                                                        \
+  __attribute__((noipa, patchable_function_entry(::varitune_host::bound(__VA_ARGS__), \
+                                                 ::varitune_host::bound(__VA_ARGS__))))
 #define __builtin_assume(condition) ((void)0)
 #endif
 

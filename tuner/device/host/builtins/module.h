@@ -61,7 +61,8 @@ struct Entry<Function, void (*)(Parameter...) noexcept(Noexcept)> {
   static void run_threads(Argument<Parameter>... arguments) {
     while (block.next < block.end) {
       block.rank = block.next++;
-      threadIdx = bits<uint3>(block.indices[block.rank]);
+      const Index& index = block.indices[block.rank];
+      threadIdx.x = index.x, threadIdx.y = index.y, threadIdx.z = index.z;
       Function(arguments.get()...);
     }
   }
@@ -79,11 +80,10 @@ struct Entry<Function, void (*)(Parameter...) noexcept(Noexcept)> {
 
 }  // namespace varitune_host
 
-#define VARITUNE_KERNEL(name, ...)                                                      \
-  using name##_entry = ::varitune_host::Entry<&__VA_ARGS__>;                            \
-  VARITUNE_EXPORT const ::varitune_host::Kernel name {                                  \
-    name##_entry::run, reinterpret_cast<void (*)()>(&__VA_ARGS__), name##_entry::count, \
-        name##_entry::sizes                                                             \
+#define VARITUNE_KERNEL(name, ...)                              \
+  using name##_entry = ::varitune_host::Entry<&__VA_ARGS__>;    \
+  VARITUNE_EXPORT const ::varitune_host::Kernel name {          \
+    name##_entry::run, name##_entry::count, name##_entry::sizes \
   }
 #define VARITUNE_VARIABLE(name, ...) \
   VARITUNE_EXPORT const ::varitune_host::Variable name { &__VA_ARGS__, sizeof(__VA_ARGS__) }
