@@ -80,7 +80,7 @@ std::string length_of(const Entry& argument, const Element& element, const Draft
   }
   // A buffer serves every configuration, so here a parameter's name stands for all its values.
   Replacements lists;
-  for (const auto& [name, values] : draft.value_lists) lists[name] = "(" + values + ")";
+  for (const auto& [name, values] : draft.value_lists) lists[name] = operand(values);
   const std::string text = replace_names(argument.at("Size").expression(), lists);
   return truncated(replace_names(text, draft.problem_size));
 }

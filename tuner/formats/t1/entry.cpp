@@ -13,9 +13,9 @@ namespace varitune::t1 {
 namespace {
 
 const std::string_view* match(std::string_view text, Entry::Words words) {
-  const std::string lower = to_lower(trim(text));
-  const auto* found = std::find_if(words.begin(), words.end(),
-                                   [&](std::string_view word) { return to_lower(word) == lower; });
+  const auto* found = std::find_if(words.begin(), words.end(), [&](std::string_view word) {
+    return word.size() == text.size() && to_lower(word) == to_lower(text);
+  });
   return found == words.end() ? nullptr : found;
 }
 
@@ -88,7 +88,7 @@ const std::string& Entry::string() const {
 }
 
 std::string_view Entry::word(Words words) const {
-  if (const std::string_view* found = match(string(), words)) return *found;
+  if (const std::string_view* found = match(trim(string()), words)) return *found;
   const std::vector<std::string> names(words.begin(), words.end());
   refuse(fmt::format("'{}' is not supported; use one of {}", string(), join(names, ", ")));
 }

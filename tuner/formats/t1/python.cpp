@@ -42,7 +42,10 @@ std::string replace_names(std::string_view text, const Replacements& replacement
   return result;
 }
 
-std::string operand(const std::string& text) { return is_word(text) ? text : "(" + text + ")"; }
+std::string operand(const std::string& text) {
+  const bool is_list = text.starts_with('[') && text.find(']') == text.size() - 1;
+  return is_word(text) || is_list ? text : "(" + text + ")";
+}
 
 std::string truncated(const std::string& text) {
   const bool may_be_real = text.find_first_of("./") != std::string::npos;

@@ -14,7 +14,7 @@ bool is_identifier(std::string_view text);
 /// Replaces whole names outside quotes. A key may have a one-digit index, as `ProblemSize[0]`.
 std::string replace_names(std::string_view text, const Replacements& replacements);
 
-/// `text` in brackets, unless it is a single name or number.
+/// `text` in brackets, unless it is a single name, number or list.
 std::string operand(const std::string& text);
 
 /// `text` cut to a whole number, as Kernel Tuner does with every size.
