@@ -3,27 +3,23 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/varitune)
 
-# Appends a library of ours to `own`, with every other that it links, and the rest to `foreign`.
+# Appends a library of ours to `own`, with every other that it links.
 function(varitune_gather library)
   if(library IN_LIST own)
     return()
   endif()
   list(APPEND own ${library})
-  get_target_property(linked ${library} LINK_LIBRARIES)
+  get_property(linked TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES)
+  string(REGEX MATCHALL "varitune_[a-z_]+" linked "${linked}")
   foreach(next IN LISTS linked)
-    if(next MATCHES "^varitune_" AND TARGET ${next})
-      varitune_gather(${next})
-    else()
-      list(APPEND foreign ${next})
-    endif()
+    varitune_gather(${next})
   endforeach()
-  return(PROPAGATE own foreign)
+  return(PROPAGATE own)
 endfunction()
 
 # Each component has an export set of its own, with the modules that no earlier one has, so that
 # its users need only its dependencies.
 set(own "")
-set(foreign "")
 foreach(component IN LISTS varitune_components)
   set(earlier ${own})
   varitune_gather(varitune_${component})
@@ -59,10 +55,6 @@ endforeach()
 install(FILES LICENSE TYPE DOC)
 install(DIRECTORY docs/ TYPE DOC OPTIONAL)
 
-set(tuner_links_mpi OFF)
-if(MPI::MPI_CXX IN_LIST foreign)
-  set(tuner_links_mpi ON)
-endif()
 configure_package_config_file(cmake/varitune-config.cmake.in varitune-config.cmake
   INSTALL_DESTINATION ${package_dir} PATH_VARS varitune_data_dir NO_SET_AND_CHECK_MACRO)
 write_basic_package_version_file(varitune-config-version.cmake COMPATIBILITY SameMajorVersion)

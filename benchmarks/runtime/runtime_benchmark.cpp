@@ -34,6 +34,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// A global, as applications have them: made before CUDA starts, and destroyed after it has ended.
+const Kernel add{embedded::add};
+
 void check(cudaError_t status) {
   if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
 }
@@ -97,7 +100,6 @@ void measure_overhead(cudaStream_t stream) {
   float scale = 1;
   const std::size_t bytes = sizeof(float) * side * side;
   void *a = allocate(bytes), *b = allocate(bytes), *sum = allocate(bytes);
-  const Kernel add{embedded::add};
   const Prepared prepared = add.prepare({{"width", side}, {"height", side}});
   const auto launch_prepared = [&] { prepared.launch(stream, a, b, sum, side, side, scale); };
 

@@ -104,10 +104,7 @@ TEST_F(CaptureTest, ReadsAStructAndWhatItPointsTo) {
 }
 
 TEST_F(CaptureTest, ReplacesExpectedOutputsThatBelongToOtherData) {
-  std::string text = read_file(scale_space);
-  const std::string_view trusted = R"({"parameters": {}})";
-  text.replace(text.find(trusted), trusted.size(), R"({"files": {"out": "expected.npy"}})");
-  write_file(scale_space, text);
+  edit(scale_space, R"({"parameters": {}})", R"({"files": {"out": "expected.npy"}})");
   launch(capturing_scale());
   EXPECT_EQ(Captured(scale_copy).space().reference.parameters, scaling(64, 1, false));
 }

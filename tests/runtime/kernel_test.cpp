@@ -153,6 +153,29 @@ TEST_F(KernelTest, RunsAPipelineOnItsOwnScratch) {
   EXPECT_EQ(fake::take_calls().size(), 2);  // the step with no blocks is skipped
 }
 
+TEST_F(KernelTest, BuildsAStructThatDependsOnAParameter) {
+  edit(total_space, R"("int16", "value": 1)", R"("int16", "value": "-BINS")");
+  open_total().launch(count(100), nullptr, &in, &out);
+  const std::vector<fake::Call> calls = fake::take_calls();
+  const auto job = calls.at(1).argument<Job>(0);
+  EXPECT_EQ(std::tuple(job.in, job.sign, job.bins, job.n),
+            std::tuple(&in, -8, calls[0].argument<int*>(0), 100));
+}
+
+TEST_F(KernelTest, ComputesASymbolThatDependsOnAParameter) {
+  edit(scale_space, "n // 4096", "BLOCK");
+  Kernel kernel = open_scale();
+  EXPECT_EQ(symbol(kernel.prepare(count(8)), "bias"), 64);
+  EXPECT_ERROR(InputError, kernel.set_symbol("bias", 1), "bias", "depends on a parameter");
+}
+
+TEST_F(KernelTest, NeedsTheProblemValuesThatTheCodeReads) {
+  edit(scale_space, R"("arguments")", R"("defines": {"LIMIT": "largest + 1"}, "arguments")");
+  open_scale().prepare(count(8));
+  edit(folder.path() / "kernels/scale.cu", "+ bias", "+ LIMIT + bias");
+  EXPECT_ERROR(InputError, open_scale().prepare(count(8)), "needs largest");
+}
+
 TEST_F(KernelTest, KeepsScratchForEachStream) {
   const Kernel kernel = open_total();
   kernel.prepare(count(4096));

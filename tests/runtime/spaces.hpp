@@ -36,6 +36,11 @@ class TwoSpaces : public Stored {
   }
   Kernel open_total() const { return Kernel(total_space.string(), cache()); }
 
+  static void edit(const Path& file, std::string_view old_text, std::string_view new_text) {
+    std::string text = read_file(file);
+    write_file(file, text.replace(text.find(old_text), old_text.size(), new_text));
+  }
+
   /// Returns `open()`, called as in a program that was started with VARITUNE_CAPTURE.
   template <typename Open>
   static Kernel capturing(const Path& root, Open open) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 #include <shared_mutex>
 
@@ -30,6 +31,15 @@ std::size_t argument_index(const Space& space, std::string_view name, bool symbo
                                known.empty() ? "none" : join(known, ", ")));
 }
 
+bool is_tuned(const Space& space, const spec::Argument& symbol) {
+  std::vector<Expression> values = symbol.value;
+  for (const spec::Operand& field : symbol.fields) {
+    values.insert(values.end(), field.value.begin(), field.value.end());
+  }
+  return std::ranges::any_of(
+      values, [&](const Expression& value) { return space.depends_on_parameters(value); });
+}
+
 }  // namespace
 
 class Kernel::State {
@@ -55,8 +65,7 @@ class Kernel::State {
   void set_symbol(std::string_view name, Bytes bytes) {
     const Space& space = catalog_.space();
     const spec::Argument& symbol = space.arguments[argument_index(space, name, true)];
-    for (const Expression& value : symbol.value) {
-      if (!space.depends_on_parameters(value)) continue;
+    if (is_tuned(space, symbol)) {
       throw InputError(fmt::format("{}: the symbol {} depends on a parameter, so it cannot be set",
                                    space.file, name));
     }
