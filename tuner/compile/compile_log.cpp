@@ -107,17 +107,25 @@ std::string hint(const std::vector<Message>& errors, const Program& program) {
   return "";
 }
 
-/// Rewords an error in an entry's or symbol's name, which NVRTC reports in a file of its own.
-void reword_name_error(Message& error, const Program& program) {
-  const std::string line = error.text.substr(0, error.text.find('\n'));
-  const std::size_t cause = line.find("error: ");
-  const std::size_t quote = error.source_line.find('"');
-  if (cause == std::string::npos || quote == std::string::npos) return;
-  const std::string name =
-      error.source_line.substr(quote + 1, error.source_line.rfind('"') - quote - 1);
-  const bool is_symbol = std::ranges::count(program.symbols, name) > 0;
-  error.text = fmt::format("{}: error: cannot find the {} '{}': {}", program.main,
-                           is_symbol ? "symbol" : "kernel", name, line.substr(cause + 7));
+/// NVRTC reports errors in the names of entries and symbols in a file of its own, and also when
+/// they only follow from errors in the source.
+void reword_name_errors(std::vector<Message>& errors, const Program& program) {
+  const auto in_name = [](const Message& error) { return error.file == name_map; };
+  if (!std::ranges::all_of(errors, in_name)) {
+    std::erase_if(errors, in_name);
+    return;
+  }
+  errors.resize(1);
+  std::string& text = errors[0].text;
+  std::string_view name = errors[0].source_line;
+  constexpr std::string_view pragma = "nv_mangled_name ";
+  if (!has(name, pragma)) return;
+  name = trim(name.substr(name.find(pragma) + pragma.size()));
+  const bool is_symbol = name.starts_with('&');
+  const std::size_t cause = text.find(' ', text.find("error")) + 1;
+  text = fmt::format("{}: error: cannot find the {} '{}': {}", program.main,
+                     is_symbol ? "symbol" : "kernel", name.substr(is_symbol ? 1 : 0),
+                     text.substr(cause, text.find('\n') - cause));
 }
 
 }  // namespace
@@ -126,6 +134,7 @@ std::string tidy_log(std::string_view log, const Program& program, bool failed) 
   std::vector<Message> messages = parse(log);
   if (failed && std::ranges::any_of(messages, &Message::is_error)) {
     std::erase_if(messages, [](const Message& message) { return !message.is_error; });
+    reword_name_errors(messages, program);
   } else if (!failed) {
     std::erase_if(messages, [&](const Message& message) {
       return has(message.text, "PCH") ||
@@ -133,8 +142,7 @@ std::string tidy_log(std::string_view log, const Program& program, bool failed) 
     });
   }
   std::vector<std::string> shown;
-  for (Message& message : messages) {
-    if (message.file == name_map) reword_name_error(message, program);
+  for (const Message& message : messages) {
     if (shown.size() < most_messages) shown.push_back(message.text);
   }
   if (messages.size() > shown.size()) {

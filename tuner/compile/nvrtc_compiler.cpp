@@ -41,7 +41,7 @@ class NvrtcCompiler final : public Compiler {
   Compilation compile(const Program& program, CompileMode mode) override {
     NvrtcOptions options = nvrtc_options(program.options, arch_, toolkit());
     TranslationUnit unit = assemble(program, options.macros, toolkit());
-    nvrtc::Request request{"varitune.cu", unit.preamble + "#pragma nv_hdrstop\n" + unit.body,
+    nvrtc::Request request{unit.file, unit.preamble + "#pragma nv_hdrstop\n" + unit.body,
                            std::move(unit.headers), std::move(options.flags), program.entries};
     for (const std::string& symbol : program.symbols) request.names.push_back('&' + symbol);
 

@@ -61,7 +61,6 @@ NvrtcOptions nvrtc_options(std::span<const std::string> given, int arch, const T
   add("--std=" + standard);
   add("-default-device");
   add("--device-int128");
-  add("--no-source-include");  // or NVRTC would look for headers in the working directory
   // NVRTC's own cache calls cuInit, which is slow and leaves a process unable to fork.
   if (std::pair(toolkit.major, toolkit.minor) >= std::pair(12, 9)) add("--no-cache");
   for (const Path& dir : toolkit.include_dirs) add("-I" + dir.string());

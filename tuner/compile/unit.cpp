@@ -20,8 +20,9 @@ constexpr std::array<const char*, 7> built_in{
     "cuda_runtime.h",   "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h",
     "math_functions.h", "vector_types.h",     "vector_functions.h"};
 
-/// A name that no library header has, so that a user's `math.h` hides nothing.
-std::string header_name(const std::string& key) { return "source:" + key; }
+/// A name that no library header has, so that a user's `math.h` hides nothing. Its folder does not
+/// exist, so NVRTC, which looks beside the including file, finds nothing on disk.
+std::string header_name(const std::string& key) { return "<source>/" + key; }
 
 std::string include_line(const std::string& key) {
   return fmt::format("#include \"{}\"\n", header_name(key));
@@ -122,7 +123,7 @@ void write_macros(TranslationUnit& unit, std::span<const Program::Macro> macros)
 
 TranslationUnit assemble(const Program& program, std::span<const Program::Macro> extra_macros,
                          const Toolkit& toolkit) {
-  TranslationUnit unit;
+  TranslationUnit unit{.file = header_name("<unit>"), .headers = stand_ins()};
   Tokens tokens;
   std::vector<Token> all_tokens;
   for (const auto& [key, text] : *program.sources) {
@@ -132,7 +133,6 @@ TranslationUnit assemble(const Program& program, std::span<const Program::Macro>
     unit.headers[header_name(key)] = link_includes(program, key, includes);
     if (includes.computed) add_aliases(unit.headers, program, key);
   }
-  unit.headers.insert(stand_ins().begin(), stand_ins().end());
   for (const char* name : built_in) {
     if (!toolkit.has_header(name)) unit.headers.emplace(name, "\n");
   }

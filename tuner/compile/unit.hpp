@@ -9,6 +9,7 @@ namespace varitune {
 
 /// The source is `preamble` and then `body`.
 struct TranslationUnit {
+  std::string file;  // the same for every program, as precompiled headers need
   /// The library headers that the program starts with. They come ahead of its macros, which so
   /// cannot break them, and are the same for every variant, so they can be precompiled.
   std::string preamble;

@@ -1,0 +1,1 @@
+varitune_test(compile SOURCES binary_cache_test.cpp draft_test.cpp nvrtc_test.cpp USES compile)

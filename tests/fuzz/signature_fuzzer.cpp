@@ -1,0 +1,15 @@
+// The reader behind `tune init`: any bytes as a source file.
+#include <cstdint>
+
+#include "compile/signature.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace varitune;
+  const Interface interface =
+      read_interface({{"k.cu", {reinterpret_cast<const char*>(data), size}}});
+  for (const Signature& kernel : interface.kernels) {
+    for (const Variable& parameter : kernel.parameters)
+      element_type_name(interface, parameter.type);
+  }
+  return 0;
+}
