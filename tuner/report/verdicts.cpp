@@ -42,7 +42,7 @@ std::string evidence(const Row& slower, const Row& leader, const Study& study) {
   if (!slower.resources || !leader.resources || slower.resources->occupancy <= 0) return "";
   const Resources &its = *slower.resources, &other = *leader.resources;
   std::string text;
-  if (its.occupancy < other.occupancy - 0.05) {
+  if (its.occupancy <= 0.8 * other.occupancy) {
     const auto limit = study.stored ? occupancy_limit(its, study.device) : std::nullopt;
     text +=
         fmt::format("; {} {}, against {}", limit ? *limit + " occupancy at" : "its occupancy is",
@@ -52,7 +52,7 @@ std::string evidence(const Row& slower, const Row& leader, const Study& study) {
     text += fmt::format("; it keeps {} a thread in local memory, against {}",
                         plural(its.local_bytes, "byte"), format_count(other.local_bytes));
   }
-  return text.empty() ? ", though it is no worse in occupancy or spills" : text;
+  return text;
 }
 
 std::string sentence(const Contender& one, const Contender& leader, const Study& study,
@@ -69,6 +69,18 @@ std::string sentence(const Contender& one, const Contender& leader, const Study&
                                   : fmt::format(" (in only {})", plural(one.trials, "trial"));
   return fmt::format("{} is {} slower than {}{}{}.", name, format_ratio(one.ratio), other, caution,
                      evidence(*one.best, *leader.best, study));
+}
+
+/// Whether a GPU's resources are known for variants that are slower, and set none of them apart.
+bool is_unexplained(const std::vector<Contender>& all, const Study& study) {
+  bool any_slower = false;
+  for (const Contender& one : all) {
+    if (one.best == nullptr) continue;
+    if (!one.best->resources || one.best->resources->occupancy <= 0) return false;
+    if (!one.ties && !evidence(*one.best, *all[0].best, study).empty()) return false;
+    any_slower |= !one.ties;
+  }
+  return any_slower;
 }
 
 /// Nothing where there is nothing to compare.
@@ -94,6 +106,9 @@ std::optional<Contest> hold_contest(const Study& study, const ProblemFacts& fact
       one.ties = one.ratio < 1.005 || one.best->timing.ties(leading);
     }
     if (&one != all.data()) contest.sentences.push_back(sentence(one, all[0], study, searched_all));
+  }
+  if (is_unexplained(all, study)) {
+    contest.sentences.emplace_back("Occupancy and spills do not explain this.");
   }
   return contest;
 }

@@ -23,7 +23,8 @@ function logScale(low, high, from, to) {
     }
     return ticks.filter((tick) => tick >= low && tick <= high);
   };
-  const ticks = [[1], [1, 3], [1, 2, 5], [1, 1.5, 2, 3, 4, 6, 8]].map(ticksAt).find((all) => all.length >= 3);
+  const ticks = [[1], [1, 3], [1, 2, 5], [1, 1.5, 2, 3, 5, 7], [1, 1.2, 1.4, 1.6, 1.8, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9]]
+    .map(ticksAt).find((all) => all.length >= 3);
   scale.ticks = (ticks ?? [low, high]).filter((_, at, all) => at % Math.ceil(all.length / 6) === 0);
   return scale;
 }

@@ -65,7 +65,7 @@ function chartCards(space, facts) {
   return [
     html(".cards.pair",
       influences.length > 0 && card("Which parameters matter",
-        "The share of the variation in time that each explains alone, and the cost of its worst value with the rest at their best",
+        "The variation in time that each explains, and what its worst value costs at best",
         influenceTable(influences)),
       heat_map && card("The two that matter most", "Each cell's best time over the best of all; · not tried, ✕ failed", heatMap(heat_map))),
     html(".cards",

@@ -1,0 +1,193 @@
+#include "report/facts.hpp"
+
+#include <numeric>
+
+#include "report/sample_cache.hpp"
+#include "report/wording.hpp"
+#include "support/text.hpp"
+
+namespace varitune::test {
+namespace {
+
+using namespace report;
+using Strings = std::vector<std::string>;
+
+struct ReportFacts : SampleCache {
+  Facts all;
+
+  const Study& study() {
+    all = facts();
+    return *all.devices.at(0).studies.at(0);
+  }
+  const ProblemFacts& problem() { return study().problems.at(0); }
+
+  /// What is said of shared, which takes 3 µs, where global takes 2 µs at full occupancy.
+  std::string said_of(const Resources& shared, double spread_us = 0) {
+    Trial fast = ok_trial(block(256), 2), slow = ok_trial(block(256, "shared"), 3);
+    slow.outcome.resources = shared;
+    slow.outcome.timing->spread_us = spread_us;
+    tried(slow);
+    Result result = won_by(tried(fast));
+    result.ranking[0].resources = {24, 0, 0, 256, 1};
+    result.space_size = 2;
+    won(result);
+    return join(problem().verdicts.at(0).contests.at(0).sentences, " ");
+  }
+};
+
+TEST_F(ReportFacts, RatesTheWinnerByTheFinalRoundsTimes) {
+  tune_all();
+  const ProblemFacts& facts = problem();
+  EXPECT_EQ(facts.speedup, 4);  // the baseline screened at 10 µs and was re-timed at 12
+  EXPECT_DOUBLE_EQ(facts.gb_per_s, 8000 / 3e3);
+  EXPECT_DOUBLE_EQ(facts.bandwidth_share, 1 / 3.0);
+  EXPECT_EQ(describe_search(facts), "all 8");
+  EXPECT_EQ(marks(*all.devices[0].studies[0], facts), Strings{});
+  EXPECT_EQ(std::reduce(facts.histogram.counts.begin(), facts.histogram.counts.end()), 7U);
+  EXPECT_EQ(facts.progress.back().x, 7);
+}
+
+TEST_F(ReportFacts, ALuckyScreeningTimeDoesNotUnseatTheWinner) {
+  tried(ok_trial(block(64, "shared"), 1.9));
+  won(won_by(ok_trial(block(32), 2)));
+  const Verdict& verdict = problem().verdicts.at(0);
+  EXPECT_EQ(verdict.contests.at(0).contenders.at(0).value, "global");
+  EXPECT_EQ(verdict.summary, "No value is clearly fastest.");
+}
+
+TEST_F(ReportFacts, SentencesNameOnlyWhatLimitsOccupancy) {
+  const std::string slower = "shared is 1.5× slower than global";
+  EXPECT_EQ(said_of({24, 70000, 0, 256, 0.375}),
+            slower + "; its 70,000 bytes of shared memory hold occupancy at 38%, against 100%.");
+  EXPECT_EQ(said_of({80, 9984, 0, 256, 0.375}),
+            slower + "; its 80 registers a thread hold occupancy at 38%, against 100%.");
+  EXPECT_EQ(said_of({24, 128, 0, 768, 0.75}),
+            slower + "; its blocks of 768 threads hold occupancy at 75%, against 100%.");
+  EXPECT_EQ(said_of({24, 128, 0, 32, 0.5}), slower + "; its occupancy is 50%, against 100%.");
+  EXPECT_EQ(said_of({24, 9984, 48, 256, 1}),
+            slower + "; it keeps 48 bytes a thread in local memory, against 0.");
+  EXPECT_EQ(said_of({24, 9984, 0, 256, 1}), slower + ". Occupancy and spills do not explain this.");
+  EXPECT_EQ(said_of({0, 9984, 0, 256, 0}), slower + ".");
+  EXPECT_EQ(said_of({24, 9984, 0, 256, 1}, 2), "shared ties with global.");
+}
+
+TEST_F(ReportFacts, ComparesLikeForLike) {
+  const auto form = [&](const char* name, const char* staging, double time_us) {
+    tried(ok_trial({{"FORM", name}, {"STAGING", staging}}, time_us));
+  };
+  form("naive", "global", 100);
+  form("naive", "shared", 50);
+  form("packed", "global", 2);
+  form("packed", "shared", 3);
+  form("rolling", "shared", 70);
+  const Verdict& verdict = problem().verdicts.at(0);
+  EXPECT_EQ(verdict.parameter, "STAGING");
+  EXPECT_EQ(verdict.summary,
+            "Overall, global is fastest. Like for like, global is fastest in 1 of 2 comparisons, "
+            "shared in 1.");
+  ASSERT_EQ(verdict.contests.size(), 3U);
+  EXPECT_EQ(verdict.contests[2].within.text(), "FORM=naive");
+  EXPECT_EQ(verdict.contests[2].sentences,
+            Strings{"global is 2.0× slower than shared (in only 1 trial)."});
+}
+
+TEST_F(ReportFacts, FindsTheParametersThatMatter) {
+  Random random(1);
+  for (int count = 0; count < 300; ++count) {
+    const auto major = random.below(4), minor = random.below(3);
+    tried(ok_trial({{"IDLE", random.below(60)}, {"MINOR", minor}, {"MAJOR", major}},
+                   (1.0 + 3 * major) * (1.0 + minor)));
+  }
+  const ProblemFacts& facts = problem();
+  EXPECT_GT(facts.influences.at(0).share, 0.7);
+  EXPECT_EQ(facts.influences[0].worst_ratio, 10);
+  EXPECT_LT(facts.influences.at(2).share, 0.08);
+  const HeatMap& map = facts.heat_map.value();
+  EXPECT_EQ(map.x + ' ' + map.y, "MAJOR MINOR");
+  EXPECT_EQ(map.cells.at(2 * 4 + 1).best->timing.time_us, 12);
+}
+
+TEST_F(ReportFacts, SweepsOneProblemValueAtATime) {
+  for (const auto& [width, repeat] : {std::pair{320, 10}, {320, 1}, {640, 100}}) {
+    for (const char* staging : {"global", "shared"}) {
+      Trial trial = ok_trial(block(32, staging), repeat * (staging[0] == 'g' ? 1 : 2));
+      trial.problem = {{"width", width}, {"REPEAT", repeat}};
+      tried(trial);
+    }
+  }
+  const std::vector<Sweep>& sweeps = study().sweeps;
+  ASSERT_EQ(sweeps.size(), 1U);
+  EXPECT_EQ(sweeps[0].over + ' ' + sweeps[0].fixed.text(), "REPEAT width=320");
+  EXPECT_EQ(sweeps[0].series.at(1).name, "shared");
+  EXPECT_EQ(sweeps[0].series[1].points.at(1).time_us, 20);
+}
+
+TEST_F(ReportFacts, GroupsFailuresThatDifferInNumbersAlone) {
+  tried(failed_trial(block(32), Status::compile_error, "a.cu(1): warning: w\na.cu(9): error: no"));
+  tried(failed_trial(block(64, "it's"), Status::wrong_result, "x[7] is -1.5e-3, not 2"));
+  tried(failed_trial(block(128), Status::wrong_result, "x[1,024] is 4, not 0.25"));
+  const ProblemFacts& facts = problem();
+  EXPECT_EQ(facts.winner, nullptr);
+  ASSERT_EQ(facts.failures.size(), 2U);
+  EXPECT_EQ(facts.failures[0].trials, 2U);
+  EXPECT_EQ(facts.failures[0].command,
+            "tune --space scale.json --device 0 --problem n=1000 "
+            R"(--only 'BLOCK=64,STAGING=it'\''s' --fresh)");
+  EXPECT_EQ(facts.failures[1].cause, "a.cu(9): error: no");
+}
+
+TEST_F(ReportFacts, TrialsOfAnotherContextAreStaleAndDoNotCompete) {
+  Trial other = ok_trial(block(64), 0.5, 99);
+  other.context = "another compiler";
+  tried(other);
+  won(won_by(tried(ok_trial(block(32), 2))));
+  const Study& found = study();
+  EXPECT_TRUE(found.table.rows.at(0).stale);
+  EXPECT_FALSE(found.table.rows.at(1).stale);
+  EXPECT_EQ(found.problems.at(0).trials, 1U);
+}
+
+TEST_F(ReportFacts, AnEditedSourceMakesResultsStale) {
+  scratch.write("scale.cu", "__global__ void scale(float*) {}");
+  space = read_space(scratch.write("scale.json", scale_space));
+  Trial trial = ok_trial(block(32), 2);
+  trial.fingerprint = *fingerprint_at_hand({.space = space, .space_file = "scale.json"}, cache);
+  won(won_by(tried(trial)));
+  EXPECT_FALSE(problem().stale);
+  scratch.write("scale.cu", "__global__ void scale(float* x) { *x = 1; }");
+  EXPECT_TRUE(problem().stale);
+  EXPECT_TRUE(study().table.rows.at(0).stale);
+
+  trial.fingerprint = *fingerprint_at_hand({.space = space, .space_file = "scale.json"}, cache);
+  trial.context = "an interrupted run on the new source";
+  tried(trial);
+  EXPECT_FALSE(problem().stale);
+  EXPECT_TRUE(problem().provisional());
+}
+
+TEST_F(ReportFacts, EitherFileAloneStillReports) {
+  device = {};
+  Trial trial = ok_trial(block(32), 2);
+  trial.outcome.validated = false;
+  tried(trial);
+  const Study& interrupted = study();
+  EXPECT_EQ(marks(interrupted, interrupted.problems.at(0)),
+            (Strings{"CPU", "unvalidated", "provisional"}));
+  tune_all();
+  std::filesystem::remove(journal_path(cache, device, "scale"));
+  EXPECT_EQ(problem().speedup, 4);
+  EXPECT_EQ(study().table.rows.size(), 2U);
+}
+
+TEST_F(ReportFacts, GivesAnotherDevicesWinnerOnlyWhereItWasMeasured) {
+  tune_all();
+  device = sample_device("NVIDIA H200");
+  won(won_by(tried(ok_trial(block(128), 1))));
+  all = facts();
+  const auto& sides = all.crossings.at(0).sides;
+  EXPECT_EQ(sides.at(0).guests.at(1)->timing.time_us, 4);
+  EXPECT_EQ(sides.at(1).guests.at(0), nullptr);
+}
+
+}  // namespace
+}  // namespace varitune::test
