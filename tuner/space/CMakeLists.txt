@@ -4,5 +4,5 @@ varitune_module(space
           language/parser.cpp language/tokens.cpp
           reading/arguments.cpp reading/field.cpp reading/json_cursor.cpp reading/launches.cpp
           reading/names.cpp reading/parameters.cpp reading/problems.cpp
-          solving/forest.cpp solving/model.cpp solving/walker.cpp
+          solving/bounds.cpp solving/forest.cpp solving/model.cpp solving/walker.cpp
   USES support data)

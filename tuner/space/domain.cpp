@@ -106,6 +106,7 @@ class SpaceDomain final : public Domain {
   }
 
   std::optional<Point> sample(Random& random) const override {
+    if (const auto& all = listing(); !all.empty()) return all[random.below(all.size())];
     if (!forest().sample(random, sampling_steps) || model_.broken_rule()) return std::nullopt;
     return model_.point();
   }
@@ -130,7 +131,24 @@ class SpaceDomain final : public Domain {
     return *forest_;
   }
 
+  /// Every valid point where there are few, however sparse, so that samples are exactly uniform.
+  const std::vector<Point>& listing() const {
+    if (listing_) return *listing_;
+    constexpr std::size_t most = 5000;
+    std::vector<Point> points;
+    Walker walker(model_, model_.checks());
+    const Budget budget(model_, walking_steps / 4);
+    Walker::Result result = walker.advance(&budget);
+    for (; result == Walker::Result::found && points.size() < most;
+         result = walker.advance(&budget)) {
+      points.push_back(model_.point());
+    }
+    return listing_.emplace(result == Walker::Result::finished ? std::move(points)
+                                                               : std::vector<Point>{});
+  }
+
   mutable Model model_;
+  mutable std::optional<std::vector<Point>> listing_;
   mutable std::optional<Forest> forest_;
   mutable std::optional<Size> size_;
   Point baseline_;

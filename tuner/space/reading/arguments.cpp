@@ -127,7 +127,8 @@ void require_output(const Field& field, const spec::Argument& argument) {
       fmt::format("'{}' is never compared: only 'out' and 'inout' buffers are", argument.name));
 }
 
-void read_compare(const Field& field, Names names, const Space& space, spec::Argument& buffer) {
+void read_compare(const Field& field, const Names& names, const Space& space,
+                  spec::Argument& buffer) {
   require_output(field, buffer);
   if (field.is_string()) {
     field.choice({"none"});
@@ -137,11 +138,12 @@ void read_compare(const Field& field, Names names, const Space& space, spec::Arg
   field.allow(keys_of("compare"));
   if (const auto order = field.find("order"))
     buffer.any_order = order->choice({"same", "any"}) == 1;
+  std::set<std::string> outputs;
   for (const spec::Argument& other : space.arguments) {
-    if (is_output(other) && !names.knows(other.name)) names.add(other.name, false);
+    if (is_output(other) && !names.knows(other.name)) outputs.insert(other.name);
   }
   if (const auto shape = field.find("shape")) {
-    buffer.compare_shape = names.expressions(*shape, most_extents);
+    buffer.compare_shape = names.with(std::move(outputs)).expressions(*shape, most_extents);
   }
 }
 

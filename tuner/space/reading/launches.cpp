@@ -39,14 +39,14 @@ spec::Step read_step(const Field& field, Purpose purpose, const Names& names, co
   if (!entry && space.entry.empty()) field.fail("'entry' is missing, both here and in 'kernel'");
   step.entry = entry ? names.word(*entry) : space.entry;
   step.block = names.expressions(field.at("block"), 3);
-  step.grid = names.with("kernel.blocks_per_sm").expressions(field.at("grid"), 3);
+  step.grid = names.with({"kernel.blocks_per_sm"}).expressions(field.at("grid"), 3);
   if (const auto cluster = field.find("cluster")) step.cluster = names.expressions(*cluster, 3);
   step.shared_bytes = names.optional(field, "shared_bytes");
   step.cooperative = names.optional(field, "cooperative");
   if (const auto arguments = field.find("arguments")) {
     const bool generator = purpose == Purpose::generator;
     step.arguments =
-        read_operands(*arguments, generator ? names.with("seed") : names, space, generator);
+        read_operands(*arguments, generator ? names.with({"seed"}) : names, space, generator);
   }
   return step;
 }
@@ -157,7 +157,7 @@ spec::Fill read_fill(const Field& field, const Names& names, const Space& space)
       }
       [[fallthrough]];
     case Kind::values: fill.operands = allowed.expressions(content, SIZE_MAX); break;
-    case Kind::expression: fill.operands = {allowed.with("i").expression(content)}; break;
+    case Kind::expression: fill.operands = {allowed.with({"i"}).expression(content)}; break;
     case Kind::file: fill.file = allowed.word(content); break;
     case Kind::kernel: fill.kernel = read_pipeline(content, Purpose::generator, names, space);
   }

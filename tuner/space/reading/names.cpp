@@ -61,16 +61,16 @@ Expression nameless(const Field& field) {
 
 }  // namespace
 
-Names::Names() {
+Names::Names() : tuned_(std::make_shared<std::map<std::string, bool>>()) {
   for (const auto& entry : device_values({})) add(entry.first, false);
 }
 
-void Names::add(const std::string& name, bool tuned) { tuned_[name] = tuned; }
+void Names::add(const std::string& name, bool tuned) { (*tuned_)[name] = tuned; }
 
-Names Names::with(const std::string& name) const {
-  Names more = *this;
-  more.add(name, false);
-  return more;
+Names Names::with(std::set<std::string> more) const {
+  Names all = *this;
+  all.local_.merge(more);
+  return all;
 }
 
 Names Names::untuned(std::string reason) const {
@@ -80,14 +80,14 @@ Names Names::untuned(std::string reason) const {
 }
 
 std::optional<std::string> Names::objection(const std::string& name) const {
+  if (local_.contains(name)) return std::nullopt;
   if (knows(name)) {
     if (!is_tuned(name) || untuned_reason_.empty()) return std::nullopt;
     return fmt::format("'{}' varies with the parameters, but {}", name, untuned_reason_);
   }
   if (name == "kernel.blocks_per_sm") return "'kernel.blocks_per_sm' is known only in a grid";
-  std::vector<std::string> known;
-  known.reserve(tuned_.size());
-  for (const auto& entry : tuned_) known.push_back(entry.first);
+  std::vector<std::string> known(local_.begin(), local_.end());
+  for (const auto& entry : *tuned_) known.push_back(entry.first);
   return unknown("name", name, known);
 }
 

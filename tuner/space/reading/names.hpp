@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "space/reading/field.hpp"
 
@@ -12,13 +13,13 @@ class Names {
   /// Knows the `device.*` names.
   Names();
 
-  /// `tuned`: its value depends on a parameter.
+  /// `tuned`: its value depends on a parameter. Copies see the name too.
   void add(const std::string& name, bool tuned);
-  bool knows(const std::string& name) const { return tuned_.contains(name); }
-  bool is_tuned(const std::string& name) const { return tuned_.at(name); }
+  bool knows(const std::string& name) const { return tuned_->contains(name); }
+  bool is_tuned(const std::string& name) const { return tuned_->at(name); }
 
-  /// These names and one more, such as a fill's `i`.
-  Names with(const std::string& name) const;
+  /// These names and some more, such as a fill's `i`, which hide any that they equal.
+  Names with(std::set<std::string> more) const;
   /// These names, of which those that depend on a parameter are refused for the reason given.
   Names untuned(std::string reason) const;
 
@@ -34,7 +35,8 @@ class Names {
  private:
   std::optional<std::string> objection(const std::string& name) const;
 
-  std::map<std::string, bool> tuned_;
+  std::shared_ptr<std::map<std::string, bool>> tuned_;
+  std::set<std::string> local_;
   std::string untuned_reason_;
 };
 

@@ -44,6 +44,13 @@ std::vector<Forest::Branch> Forest::grow(AxisSet axes, const Rules& rules) const
     group.reset(branch.axis);
     for (const Rule* rule : own)
       ((rule->axes & group).any() ? later : branch.rules).push_back(rule);
+    branch.bound = ~group;
+    // With one axis to go, trying its values costs little more than a forecast would.
+    std::copy_if(later.begin(), later.end(), std::back_inserter(branch.forecasts),
+                 [&](const Rule* rule) {
+                   return !rule->forecast.empty() && rule->axes[branch.axis] &&
+                          (rule->axes & group).count() > 1;
+                 });
     branch.children = grow(group, later);
   }
   return branches;
@@ -75,10 +82,11 @@ std::size_t Forest::choose_axis(const AxisSet& unbound, const Rules& rules) cons
 }
 
 /// Binds a value. Errors are left to the check of the whole point.
-bool Forest::accepts(const Branch& branch, std::uint32_t offset) {
+bool Forest::accepts(const Branch& branch, std::uint32_t offset, Foresight foresight) {
   std::exception_ptr ignored;
   model_.bind(branch.axis, model_.range(branch.axis).first + offset);
-  return model_.apply(branch.rules, ignored) == nullptr;
+  return !model_.apply(branch.rules, ignored) &&
+         (foresight == Foresight::off || !model_.foresee(branch.forecasts, branch.bound));
 }
 
 /// Means nothing once the budget is spent.
@@ -89,7 +97,9 @@ Forest::Tally Forest::count(const Branch& branch, const Budget& budget) {
   for (std::uint32_t i = 0; i < range.count && !budget.spent(); ++i) {
     Tally here{1};
     model_.bind(branch.axis, range.first + i);
-    if (model_.apply(branch.rules, here.error)) continue;
+    if (model_.apply(branch.rules, here.error) || model_.foresee(branch.forecasts, branch.bound)) {
+      continue;
+    }
     for (const Branch& child : branch.children) {
       const Tally below = count(child, budget);
       if ((here.count *= below.count) == 0) break;
@@ -103,33 +113,43 @@ Forest::Tally Forest::count(const Branch& branch, const Budget& budget) {
 
 /// Knuth's estimator: goes down once, choosing at random among the values that fit, and gives the
 /// product of the numbers of choices. Its mean is the count, and it is 0 at a dead end.
-double Forest::probe(const Branch& branch, Random& random) {
+double Forest::probe(const Branch& branch, Random& random, Foresight foresight) {
   constexpr std::uint32_t most_tried = 64;
   const std::uint32_t size = model_.range(branch.axis).count;
-  const std::uint32_t tried = branch.rules.empty() ? 1 : std::min(size, most_tried);
+  const bool free =
+      branch.rules.empty() && (foresight == Foresight::off || branch.forecasts.empty());
+  const std::uint32_t tried = free ? 1 : std::min(size, most_tried);
   std::uint32_t fitting = 0, chosen = 0;
   for (std::uint32_t i = 0; i < tried; ++i) {
     const auto offset = tried == size ? i : static_cast<std::uint32_t>(random.below(size));
-    if (accepts(branch, offset) && random.below(++fitting) == 0) chosen = offset;
+    if (accepts(branch, offset, foresight) && random.below(++fitting) == 0) chosen = offset;
   }
   if (fitting == 0) return 0;
-  if (tried > 1) accepts(branch, chosen);
+  if (tried > 1) accepts(branch, chosen, Foresight::off);
   double weight = static_cast<double>(size) * fitting / tried;
   for (const Branch& child : branch.children) {
-    if ((weight *= probe(child, random)) == 0) break;
+    if ((weight *= probe(child, random, foresight)) == 0) break;
   }
   return weight;
 }
 
 double Forest::estimate(const Branch& tree, std::uint64_t steps) {
+  constexpr double enough_hits = 20;
   Random random(tree.axis);
-  const Budget budget(model_, steps);
-  double sum = 0, probes = 0;
-  do {
-    sum += probe(tree, random);
-    ++probes;
-  } while (!budget.spent());
-  return std::max(std::round(sum / probes), 1.0);
+  double mean = 0;
+  for (const Foresight foresight : {Foresight::off, Foresight::on}) {
+    const Budget budget(model_, steps);
+    double sum = 0, probes = 0, hits = 0;
+    do {
+      const double weight = probe(tree, random, foresight);
+      sum += weight;
+      hits += weight > 0;
+      ++probes;
+    } while (!budget.spent());
+    if (hits > 0) mean = sum / probes;
+    if (hits >= enough_hits) break;
+  }
+  return std::max(std::round(mean), 1.0);
 }
 
 Domain::Size Forest::size(std::uint64_t steps) {
@@ -154,7 +174,7 @@ Domain::Size Forest::size(std::uint64_t steps) {
 /// One point of the whole product, so those that are accepted are exactly uniform.
 bool Forest::guess(const Branch& branch, Random& random) {
   const auto offset = static_cast<std::uint32_t>(random.below(model_.range(branch.axis).count));
-  return accepts(branch, offset) &&
+  return accepts(branch, offset, Foresight::off) &&
          std::all_of(branch.children.begin(), branch.children.end(),
                      [&](const Branch& child) { return guess(child, random); });
 }
@@ -166,7 +186,7 @@ bool Forest::resample(const Branch& tree, Random& random, const Budget& budget) 
   std::optional<Point> chosen;
   double total = 0;
   for (int found = 0; found < candidates && !budget.spent();) {
-    const double weight = probe(tree, random);
+    const double weight = probe(tree, random, Foresight::on);
     if (weight == 0) continue;
     ++found;
     total += weight;
@@ -180,7 +200,7 @@ bool Forest::backtrack(const Branch& branch, Random& random, const Budget& budge
   const std::uint32_t size = model_.range(branch.axis).count;
   const auto start = static_cast<std::uint32_t>(random.below(size));
   for (std::uint32_t i = 0; i < size && !budget.spent(); ++i) {
-    if (accepts(branch, (start + i) % size) &&
+    if (accepts(branch, (start + i) % size, Foresight::on) &&
         std::all_of(branch.children.begin(), branch.children.end(),
                     [&](const Branch& child) { return backtrack(child, random, budget); })) {
       return true;

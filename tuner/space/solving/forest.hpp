@@ -22,6 +22,8 @@ class Forest {
   struct Branch {
     std::size_t axis = 0;
     Rules rules;  // those whose last axis to be bound is this one
+    Rules forecasts;
+    AxisSet bound;
     std::vector<Branch> children;
   };
   /// A count, and the error of a rule that could not be evaluated at one of the points counted.
@@ -30,13 +32,16 @@ class Forest {
     std::exception_ptr error;
   };
 
+  /// Whether to rule values out by interval arithmetic, which pays where valid points are rare.
+  enum class Foresight { off, on };
+
   std::vector<Branch> grow(AxisSet axes, const Rules& rules) const;
   std::size_t choose_axis(const AxisSet& unbound, const Rules& rules) const;
 
-  bool accepts(const Branch& branch, std::uint32_t offset);
+  bool accepts(const Branch& branch, std::uint32_t offset, Foresight foresight);
   Tally count(const Branch& branch, const Budget& budget);
   double estimate(const Branch& tree, std::uint64_t steps);
-  double probe(const Branch& branch, Random& random);
+  double probe(const Branch& branch, Random& random, Foresight foresight);
   bool guess(const Branch& branch, Random& random);
   bool resample(const Branch& tree, Random& random, const Budget& budget);
   bool backtrack(const Branch& branch, Random& random, const Budget& budget);

@@ -55,10 +55,11 @@ Model::Model(const Space& space, const Problem& problem, const DeviceInfo& devic
     }
   }
   for (std::size_t i = 0; i < space.constraints.size(); ++i) {
-    add_constraint(i, space.constraints[i], space.constraints[i].tree().root);
+    add_constraint(i, space.constraints[i]);
   }
   all_ = with_defines(checks());
   order_conditions();
+  prepare_forecasts();
 }
 
 void Model::add_axis(const spec::Parameter& parameter) {
@@ -102,8 +103,9 @@ Rule& Model::add_rule(Rule::Kind kind, std::size_t subject, const Expression& ex
   return rule;
 }
 
-void Model::add_constraint(std::size_t position, const Expression& expression, const Node& node) {
+void Model::add_constraint(std::size_t position, const Expression& expression) {
   constexpr std::size_t most_parts = 64;
+  const Node& node = expression.tree().root;
   if (node.op == Op::logical_and && node.operands.size() <= most_parts) {
     for (const Node& part : node.operands)
       add_rule(Rule::Kind::constraint, position, expression, part);
@@ -140,6 +142,23 @@ void Model::order_conditions() {
     unsettled.reset((*next++)->subject);
   }
   conditions_ = with_defines(waiting);
+}
+
+void Model::prepare_forecasts() {
+  constexpr std::size_t fewest_axes = 3, most_defines = 32;
+  bounds_.resize(texts_.size());
+  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+    const auto values =
+        std::span(axes_[axis].values).subspan(ranges_[axis].first, ranges_[axis].count);
+    bounds_[axis] = bounds_of(Datum::of(values[0]));
+    for (const Value& value : values)
+      bounds_[axis] = hull(bounds_[axis], bounds_of(Datum::of(value)));
+  }
+  for (Rule& rule : rules_) {
+    if (rule.kind != Rule::Kind::constraint || rule.axes.count() < fewest_axes) continue;
+    if (Rules chain = with_defines({&rule}); chain.size() <= most_defines)
+      rule.forecast = std::move(chain);
+  }
 }
 
 Point Model::defaults() const {
@@ -224,6 +243,26 @@ const Rule* Model::apply(const Rules& rules, std::exception_ptr& error) {
     }
   }
   return nullptr;
+}
+
+const Rule* Model::foresee(const Rules& rules, const AxisSet& bound) {
+  if (rules.empty()) return nullptr;
+  const Rule* current = nullptr;
+  const auto bounds_of_name = [&](std::uint32_t name) {
+    const auto slot = static_cast<std::size_t>(current->bindings[name] - slots_.data());
+    const bool known = slot >= bounds_.size() || (slot < axes_.size() && bound[slot]);
+    return known ? bounds_of(slots_[slot]) : bounds_[slot];
+  };
+  BoundsEvaluator evaluator(std::cref(bounds_of_name));
+  const auto lost = std::find_if(rules.begin(), rules.end(), [&](const Rule* rule) {
+    for (const Rule* link : rule->forecast) {
+      current = link;
+      if (link != rule) bounds_[link->subject] = evaluator.value(*link->node);
+    }
+    return evaluator.truth(*rule->node) == false;
+  });
+  steps_ += evaluator.steps();
+  return lost == rules.end() ? nullptr : *lost;
 }
 
 void Model::settle() {

@@ -9,6 +9,7 @@
 #include "space/domain.hpp"
 #include "space/language/evaluator.hpp"
 #include "space/limits.hpp"
+#include "space/solving/bounds.hpp"
 #include "space/space.hpp"
 
 namespace varitune::solving {
@@ -27,6 +28,8 @@ struct Rule {
   std::vector<const language::Datum*> bindings;
   AxisSet axes;                      // all that it depends on
   std::vector<const Rule*> defines;  // those that it reads directly
+  /// Its defines and then itself, where it is worth judging before all its axes are bound.
+  std::vector<const Rule*> forecast;
 };
 
 using Rules = std::vector<const Rule*>;
@@ -67,6 +70,9 @@ class Model {
   /// as holding and sets `error`, because another constraint may be there to rule that case out.
   const Rule* apply(const Rules& rules, std::exception_ptr& error);
 
+  /// Gives a rule that cannot hold with the axes in `bound` as they are, whatever the others take.
+  const Rule* foresee(const Rules& rules, const AxisSet& bound);
+
   /// Moves each parameter of the bound point to where its `when` allows it.
   void settle();
   /// The first rule that the bound point breaks. Where there is none, but some rule could not be
@@ -81,10 +87,10 @@ class Model {
   void hold(const Space& space, const std::string& name, const Value& value);
   Rule& add_rule(Rule::Kind kind, std::size_t subject, const Expression& expression,
                  const language::Node& node);
-  void add_constraint(std::size_t position, const Expression& expression,
-                      const language::Node& node);
+  void add_constraint(std::size_t position, const Expression& expression);
   void link(Rule& rule, const language::Node& node);
   void order_conditions();
+  void prepare_forecasts();
 
   language::Datum evaluate(const Rule& rule);
   void compute(const Rule& define);
@@ -109,6 +115,7 @@ class Model {
   Point point_;
   std::vector<language::Datum> slots_;  // the axes, the defines, and then the scope's values
   std::vector<std::string> texts_;      // what a define's slot points to
+  std::vector<Bounds> bounds_;          // of an axis while it is not bound, and of a define
   language::Evaluator evaluator_;
   std::uint64_t steps_ = 0;
 };

@@ -17,7 +17,13 @@ Walker::Walker(Model& model, const Rules& checks) : model_(model), levels_(model
   for (const Rule* rule : Model::with_defines(checks)) {
     const std::optional<std::size_t> last = last_below(rule->axes, levels_.size());
     (last ? levels_[*last] : root_).rules.push_back(rule);
+    if (rule->forecast.empty()) continue;
+    for (std::size_t axis = 0; axis < *last; ++axis) {
+      if (rule->axes[axis]) levels_[axis].forecasts.push_back(rule);
+    }
   }
+  AxisSet bound;
+  for (std::size_t axis = 0; axis < levels_.size(); ++axis) levels_[axis].bound = bound.set(axis);
 }
 
 bool Walker::start() { return model_.apply(root_.rules, root_.error) == nullptr; }
@@ -35,6 +41,7 @@ bool Walker::try_next_value() {
   model_.bind(depth_, model_.range(depth_).first + level.tried++);
   level.error = nullptr;
   const Rule* broken = model_.apply(level.rules, level.error);
+  if (!broken) broken = model_.foresee(level.forecasts, level.bound);
   if (broken) level.culprits |= broken->axes;
   return broken == nullptr;
 }

@@ -21,6 +21,8 @@ class Walker {
  private:
   struct Level {
     Rules rules;
+    Rules forecasts;
+    AxisSet bound;
     std::uint32_t tried = 0;
     AxisSet culprits;
     std::exception_ptr error;
