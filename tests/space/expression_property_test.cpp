@@ -202,10 +202,10 @@ TEST(ExpressionProperty, AgreesWithAnIndependentEvaluator) {
 }
 
 TEST(ExpressionProperty, WideIntegersKeepTheLawsOfDivision) {
-  const Expression laws(
+  const std::string text =
       "a // b * b + a % b == a and (0 <= a % b < b or b < a % b <= 0) and a + b - b == a and "
-      "ceil_div(a, b) == -(-a // b) and a << 9 >> 9 == a and (a ^ b) ^ b == a and a + 1 > a",
-      "");
+      "ceil_div(a, b) == -(-a // b) and a << 9 >> 9 == a and (a ^ b) ^ b == a and a + 1 > a";
+  const Expression laws(text, "");
   Random random(1);
   const auto wide = [&] {
     const std::uint64_t bits = random.next() >> random.below(64) | 1;

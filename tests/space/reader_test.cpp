@@ -55,12 +55,12 @@ TEST(Reader, ResolvesDefinesInDependencyOrder) {
   const Scope scope = space.scope(space.problems[0], {}, {{"TILE", 4}, {"PAD", 1}});
   EXPECT_EQ(scope.values.at("WORDS"), Value(33));
   EXPECT_EQ(scope.values.find("SHARED"), nullptr);
-  EXPECT_TRUE(space.depends_on_parameters(Expression("WORDS", "")));
+  EXPECT_TRUE(space.depends_on_parameters(Expression(std::string("WORDS"), "")));
 
   // The define `n` sets the macro, and the name keeps the problem's value.
   EXPECT_EQ(scope.values.at("n"), Value(16));
   EXPECT_EQ(space.defines.back().value.evaluate(scope), Value(64));
-  EXPECT_FALSE(space.depends_on_parameters(Expression("n + device.arch", "")));
+  EXPECT_FALSE(space.depends_on_parameters(Expression(std::string("n + device.arch"), "")));
 }
 
 TEST(Reader, ReadsEachKindOfArgument) {
@@ -168,13 +168,6 @@ TEST(Reader, TakesFilesAsEditorsSaveThem) {
     EXPECT_EQ(dump(*space.document), dump(*every_key().document));
     EXPECT_TRUE(mentions(space.constraints[0].place(), {"données.json:18:"}));
   }
-}
-
-TEST(Reader, ParsesJsonExactly) {
-  EXPECT_EQ(dump(parse_json(R"({"b": [18446744073709551615, -1, 1.0, 1e2, null, true,],
-                                "a": "\u00e9\u20ac\ud83d\ude00\n\/ // /*", /* , */})",
-                            "f")),
-            R"({"b":[18446744073709551615,-1,1.0,100.0,null,true],"a":"é€😀\n/ // /*"})");
 }
 
 TEST(Reader, FindsPathsAndBundledSpaces) {

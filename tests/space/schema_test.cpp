@@ -112,6 +112,13 @@ TEST(Schema, AcceptsTheSpacesThatTheReaderAccepts) {
     EXPECT_TRUE(conforms(*read_space(path).document, schema())) << path;
 }
 
+TEST(ParseJson, KeepsNumbersOrderAndEscapes) {
+  EXPECT_EQ(dump(parse_json(R"({"b": [18446744073709551615, -1, 1.0, 1e2, null, true,],
+                                "a": "\u00e9\u20ac\ud83d\ude00\n\/ // /*", /* , */})",
+                            "f")),
+            R"({"b":[18446744073709551615,-1,1.0,100.0,null,true],"a":"é€😀\n/ // /*"})");
+}
+
 TEST(DeviceInfo, SurvivesJsonAndNamesItsFolder) {
   DeviceInfo device = DeviceInfo::for_arch(89);
   device.name = "NVIDIA GeForce RTX_4090 -- D";
