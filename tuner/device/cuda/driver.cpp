@@ -52,6 +52,12 @@ bool is_sticky(CUresult result) {
   }
 }
 
+int attribute_of(CUdevice device, CUdevice_attribute which) {
+  int value = 0;
+  check(driver().cuDeviceGetAttribute(&value, which, device), "reading the device's limits");
+  return value;
+}
+
 }  // namespace
 
 const Driver& driver() {
@@ -68,13 +74,15 @@ void check(CUresult result, std::string_view action) {
   throw LaunchError(message);
 }
 
+int current_attribute(CUdevice_attribute which) {
+  CUdevice device = 0;
+  check(driver().cuCtxGetDevice(&device), "finding the current device");
+  return attribute_of(device, which);
+}
+
 DeviceInfo describe(CUdevice device) {
   const Driver& api = driver();
-  const auto attribute = [&](CUdevice_attribute which) {
-    int value = 0;
-    check(api.cuDeviceGetAttribute(&value, which, device), "reading the device's limits");
-    return value;
-  };
+  const auto attribute = [&](CUdevice_attribute which) { return attribute_of(device, which); };
   const auto extents = [&](CUdevice_attribute x) {  // Y and Z follow X
     std::array<std::uint32_t, 3> limits{};
     for (int axis = 0; axis < 3; ++axis) limits[axis] = attribute(CUdevice_attribute(x + axis));

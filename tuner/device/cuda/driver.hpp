@@ -48,6 +48,9 @@ void check(CUresult result, std::string_view action);
 
 DeviceInfo describe(CUdevice device);
 
+/// An attribute of the current context's device.
+int current_attribute(CUdevice_attribute which);
+
 template <auto Driver::*Function>
 struct Release {
   void operator()(auto handle) const { (driver().*Function)(handle); }

@@ -22,12 +22,7 @@ CudaFunction::CudaFunction(CUfunction function) : function_(function) {
     parameter_sizes_.push_back(size);
   }
 
-  CUdevice device = 0;
-  int most = 0;
-  check(api.cuCtxGetDevice(&device), "finding the current device");
-  check(api.cuDeviceGetAttribute(&most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
-                                 device),
-        "reading the device's limits");
+  const int most = current_attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   check(api.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                most - static_cast<int>(usage_.static_shared_bytes)),
         "allowing large shared memory");

@@ -1,0 +1,19 @@
+// A GPU as a Device.
+#pragma once
+
+#include "device/device.hpp"
+
+namespace varitune {
+
+struct GpuListing {
+  DeviceInfo info;
+  std::string uuid;  // names the card whatever CUDA_VISIBLE_DEVICES makes its index
+};
+
+/// By index. Throws NoDeviceError, with the reason, where there is none. Opens no context.
+std::vector<GpuListing> list_gpus();
+
+/// `margin` is the number of bytes kept free on each side of an allocation.
+std::unique_ptr<Device> open_gpu(int index, std::size_t margin);
+
+}  // namespace varitune

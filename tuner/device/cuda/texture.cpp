@@ -1,0 +1,115 @@
+#include "device/cuda/texture.hpp"
+
+#include <fmt/core.h>
+
+namespace varitune::cuda {
+namespace {
+
+CUarray_format format_of(ElementType type) {
+  if (type.scalar_bytes > 4 || type.lanes == 3 || type.lanes > 4 ||
+      type.kind == NumberKind::bfloat) {
+    throw LaunchError(fmt::format("a texture cannot hold {}", type.name()));
+  }
+  const auto by_size = [&](CUarray_format one, CUarray_format two, CUarray_format four) {
+    return type.scalar_bytes == 1 ? one : type.scalar_bytes == 2 ? two : four;
+  };
+  if (type.is_floating()) return type.scalar_bytes == 2 ? CU_AD_FORMAT_HALF : CU_AD_FORMAT_FLOAT;
+  return type.kind == NumberKind::signed_integer
+             ? by_size(CU_AD_FORMAT_SIGNED_INT8, CU_AD_FORMAT_SIGNED_INT16,
+                       CU_AD_FORMAT_SIGNED_INT32)
+             : by_size(CU_AD_FORMAT_UNSIGNED_INT8, CU_AD_FORMAT_UNSIGNED_INT16,
+                       CU_AD_FORMAT_UNSIGNED_INT32);
+}
+
+CUDA_TEXTURE_DESC sampler_of(ElementType type, const TextureStyle& style) {
+  constexpr std::array modes{CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_BORDER,
+                             CU_TR_ADDRESS_MODE_WRAP, CU_TR_ADDRESS_MODE_MIRROR};
+  CUDA_TEXTURE_DESC sampler{};
+  for (CUaddress_mode& mode : sampler.addressMode) mode = modes[static_cast<int>(style.address)];
+  // The hardware interpolates only real numbers, so filtered integers read as fractions of 1.
+  if (style.filter == TextureStyle::Filter::linear) {
+    sampler.filterMode = CU_TR_FILTER_MODE_LINEAR;
+  } else if (!type.is_floating()) {
+    sampler.flags |= CU_TRSF_READ_AS_INTEGER;
+  }
+  if (style.normalized) sampler.flags |= CU_TRSF_NORMALIZED_COORDINATES;
+  return sampler;
+}
+
+class CudaTexture final : public Texture {
+ public:
+  CudaTexture(CUstream stream, Address buffer, ElementType type, const Shape& shape,
+              const TextureStyle& style)
+      : stream_(stream) {
+    const std::size_t count = element_count(shape);
+    const std::size_t height = shape.size() > 1 ? shape.front() : 1;
+    const std::size_t width = height == 0 ? 0 : count / height;
+    copy_.srcMemoryType = CU_MEMORYTYPE_DEVICE;
+    copy_.srcDevice = buffer;
+    copy_.srcPitch = copy_.WidthInBytes = width * type.size();
+    copy_.Height = height;
+
+    CUDA_RESOURCE_DESC resource{};
+    switch (style.layout) {
+      case TextureStyle::Layout::linear:
+        resource.resType = CU_RESOURCE_TYPE_LINEAR;
+        resource.res.linear = {buffer, format_of(type), type.lanes, count * type.size()};
+        break;
+      case TextureStyle::Layout::pitched:
+        align_rows();
+        resource.resType = CU_RESOURCE_TYPE_PITCH2D;
+        resource.res.pitch2D = {
+            rows_ ? rows_.get() : buffer,           format_of(type), type.lanes, width, height,
+            rows_ ? copy_.dstPitch : copy_.srcPitch};
+        break;
+      case TextureStyle::Layout::array:
+        make_array({width, height, format_of(type), type.lanes});
+        resource.resType = CU_RESOURCE_TYPE_ARRAY;
+        resource.res.array.hArray = array_.get();
+        break;
+    }
+    const CUDA_TEXTURE_DESC sampler = sampler_of(type, style);
+    check(driver().cuTexObjectCreate(object_.put(), &resource, &sampler, nullptr),
+          fmt::format("making a texture of {} {}", type.name(), to_string(shape)));
+    refresh();
+  }
+
+  std::uint64_t handle() const override { return object_.get(); }
+
+  void refresh() override {
+    if (rows_ || array_) check(driver().cuMemcpy2DAsync(&copy_, stream_), "filling a texture");
+  }
+
+ private:
+  /// Rows whose length is not a multiple of the pitch alignment are read from a padded copy.
+  void align_rows() {
+    if (copy_.srcPitch % current_attribute(CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT) == 0)
+      return;
+    check(driver().cuMemAllocPitch(rows_.put(), &copy_.dstPitch, copy_.WidthInBytes, copy_.Height,
+                                   16),
+          "allocating a pitched texture");
+    copy_.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+    copy_.dstDevice = rows_.get();
+  }
+
+  void make_array(const CUDA_ARRAY_DESCRIPTOR& extent) {
+    check(driver().cuArrayCreate(array_.put(), &extent), "allocating a texture's array");
+    copy_.dstMemoryType = CU_MEMORYTYPE_ARRAY;
+    copy_.dstArray = array_.get();
+  }
+
+  CUstream stream_;
+  CUDA_MEMCPY2D copy_{};
+  Owned<CUdeviceptr, &Driver::cuMemFree> rows_;
+  Owned<CUarray, &Driver::cuArrayDestroy> array_;
+  Owned<CUtexObject, &Driver::cuTexObjectDestroy> object_;
+};
+
+}  // namespace
+
+std::unique_ptr<Texture> make_texture(CUstream stream, Address buffer, ElementType type,
+                                      const Shape& shape, const TextureStyle& style) {
+  return std::make_unique<CudaTexture>(stream, buffer, type, shape, style);
+}
+
+}  // namespace varitune::cuda
