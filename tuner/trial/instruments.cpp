@@ -1,0 +1,120 @@
+#include "trial/instruments.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "device/own_kernels.hpp"
+
+namespace varitune {
+
+EmbeddedFiles instrument_files();
+
+namespace {
+
+using instrument::Box;
+using instrument::Scalars;
+using instrument::u64;
+
+static_assert(Scalars::bfloat == static_cast<unsigned>(NumberKind::bfloat));
+
+Scalars scalars_of(const View& view) {
+  return {view.address, view.scalars(), static_cast<Scalars::Kind>(view.type.kind),
+          view.type.scalar_bytes};
+}
+
+Box box_of(const View& view, const Shape& taken) {
+  if (view.shape.size() >= Box::max_rank) {
+    throw InputError(fmt::format("a buffer that is compared in part has at most {} dimensions",
+                                 Box::max_rank - 1));
+  }
+  Box box{1, {view.type.lanes}, {view.type.lanes}};
+  for (std::size_t axis = view.shape.size(); axis-- > 0; ++box.rank) {
+    box.extent[box.rank] = view.shape[axis];
+    box.taken[box.rank] = taken[axis];
+  }
+  return box;
+}
+
+}  // namespace
+
+std::shared_ptr<const Binary> Instruments::compile(Compiler& compiler) {
+  return compile_own_kernels(compiler, instrument_files(),
+                             {"varitune_fill", "varitune_compare", "varitune_check_margins",
+                              "varitune_checksum", "varitune_sweep"});
+}
+
+Instruments::Instruments(Device& device, const Binary& binary)
+    : device_(device),
+      module_(device.load(binary)),
+      finding_(device.allocate(sizeof(Finding))),
+      box_(device.allocate(sizeof(Box))) {
+  device_.upload(finding_->address, bytes_of(Finding{}));
+}
+
+void Instruments::fill(const View& to, const instrument::Pattern& pattern) {
+  launch("varitune_fill", to.scalars(), pack_arguments(scalars_of(to), pattern));
+}
+
+Finding Instruments::compare(const View& got, Address want, const Shape& box,
+                             std::optional<Tolerance> tolerance) {
+  Scalars left = scalars_of(got);
+  if (!tolerance) left.kind = Scalars::unsigned_integer;
+  Scalars right = left;
+  right.address = want;
+  const bool whole = box == got.shape;
+  if (!whole) device_.upload(box_->address, bytes_of(box_of(got, box)));
+  const auto [abs, rel] = tolerance.value_or(Tolerance{});
+  launch("varitune_compare", got.bytes() / 16,
+         pack_arguments(left, right, whole ? 0 : box_->address, abs, rel, finding_->address));
+  return collect();
+}
+
+std::uint64_t Instruments::checksum(Address address, std::size_t size) {
+  launch("varitune_checksum", size / 16,
+         pack_arguments(address, u64{size / 16}, finding_->address));
+  return collect().count;
+}
+
+void Instruments::poison_margins(const Memory& memory, std::uint8_t poison) {
+  device_.enqueue(SetBytes{memory.address - memory.before, memory.before, poison});
+  device_.enqueue(SetBytes{memory.address + memory.size, memory.after, poison});
+}
+
+Finding Instruments::check_margins(const Memory& memory, std::uint8_t poison) {
+  launch("varitune_check_margins", memory.before + memory.after,
+         pack_arguments(memory.address - memory.before, u64{memory.before}, u64{memory.size},
+                        u64{memory.after}, unsigned{poison}, finding_->address));
+  return collect();
+}
+
+void Instruments::flush_cache() {
+  if (!ballast_) {
+    ballast_ = device_.allocate(2 * device_.info().l2_bytes);
+    device_.enqueue(SetBytes{ballast_->address, ballast_->size});
+  }
+  const u64 words = ballast_->size / 16;
+  launch("varitune_sweep", words, pack_arguments(ballast_->address, words));
+}
+
+void Instruments::launch(const std::string& kernel, std::uint64_t items,
+                         std::vector<Bytes> arguments) {
+  const DeviceInfo& info = device_.info();
+  const std::uint64_t threads = info.is_host() ? 1 : 256;
+  const std::uint64_t items_per_block = info.is_host() ? 1 << 16 : threads;
+  const std::uint64_t blocks =
+      std::min<std::uint64_t>(items / items_per_block + 1, 16 * info.sm_count);
+  device_.enqueue(Launch{.function = &module_->function(kernel),
+                         .grid = {blocks, 1, 1},
+                         .block = {threads, 1, 1},
+                         .arguments = std::move(arguments)});
+}
+
+Finding Instruments::collect() {
+  Finding finding;
+  device_.download(std::as_writable_bytes(std::span(&finding, 1)), finding_->address);
+  if (finding.count != 0) device_.upload(finding_->address, bytes_of(Finding{}));
+  return finding;
+}
+
+}  // namespace varitune

@@ -1,0 +1,55 @@
+// Filling and comparing buffers where they are, so that no large buffer crosses the bus.
+#pragma once
+
+#include "device/device.hpp"
+#include "trial/instrument_types.h"
+#include "variant/instance.hpp"
+
+namespace varitune {
+
+using instrument::Finding;
+
+/// Elements of one type in device memory.
+struct View {
+  Address address;
+  ElementType type;
+  Shape shape;
+
+  std::uint64_t scalars() const { return element_count(shape) * type.lanes; }
+  std::uint64_t bytes() const { return element_count(shape) * type.size(); }
+};
+
+class Instruments {
+ public:
+  static std::shared_ptr<const Binary> compile(Compiler& compiler);
+
+  Instruments(Device& device, const Binary& binary);
+
+  Device& device() const { return device_; }
+
+  void fill(const View& to, const instrument::Pattern& pattern);
+  /// The scalars within the leading `box` of `got` that are further from those at `want` than the
+  /// tolerance allows. Without a tolerance, those whose bits differ.
+  Finding compare(const View& got, Address want, const Shape& box,
+                  std::optional<Tolerance> tolerance);
+
+  /// A hash of all but the last few bytes.
+  std::uint64_t checksum(Address address, std::size_t size);
+
+  void poison_margins(const Memory& memory, std::uint8_t poison);
+  /// The bytes that are no longer poison. Indices count through both margins.
+  Finding check_margins(const Memory& memory, std::uint8_t poison);
+
+  /// Pushes everything else out of L2.
+  void flush_cache();
+
+ private:
+  void launch(const std::string& kernel, std::uint64_t items, std::vector<Bytes> arguments);
+  Finding collect();
+
+  Device& device_;
+  std::unique_ptr<Module> module_;
+  std::unique_ptr<Memory> finding_, box_, ballast_;
+};
+
+}  // namespace varitune

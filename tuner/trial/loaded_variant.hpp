@@ -1,0 +1,41 @@
+#pragma once
+
+#include <varitune/outcome.hpp>
+
+#include "trial/buffers.hpp"
+
+namespace varitune {
+
+/// A variant on the device, with its own scratch buffers, ready to run on a problem's buffers.
+class LoadedVariant {
+ public:
+  /// Throws LaunchError where it is past the device's limits, and InputError where its arguments
+  /// disagree with its kernels.
+  LoadedVariant(Buffers& buffers, Variant variant, const Binary& binary);
+
+  const Variant& variant() const { return variant_; }
+  const Resources& resources() const { return resources_; }
+  /// By argument position.
+  const std::map<std::size_t, std::unique_ptr<Memory>>& scratch() const { return scratch_; }
+
+  /// Copies the symbols' present values into its module.
+  void set_symbols();
+  /// One execution, on one copy of the `inout` buffers.
+  std::vector<Command> commands(std::size_t copy = 0);
+
+ private:
+  Launch plan(const Step& step);
+  const Memory& memory(std::size_t position, std::size_t copy) const;
+  std::uint64_t handle(std::size_t position, std::size_t copy);
+  Bytes pass(std::size_t position, std::size_t copy);
+
+  Buffers& buffers_;
+  Variant variant_;
+  std::unique_ptr<Module> module_;
+  std::map<std::size_t, std::unique_ptr<Memory>> scratch_;
+  std::map<std::size_t, std::unique_ptr<Texture>> scratch_textures_;
+  std::vector<Launch> launches_;  // by step, without their arguments
+  Resources resources_;
+};
+
+}  // namespace varitune
