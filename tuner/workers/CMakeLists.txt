@@ -1,0 +1,7 @@
+varitune_module(workers
+  SOURCES cards.cpp channel.cpp compile_pool.cpp device_worker.cpp messages.cpp process.cpp
+          sanitizer.cpp station.cpp
+  USES compile gpu host store trial
+  LINKS Threads::Threads)
+
+varitune_program(varitune-worker SOURCES worker_main.cpp service.cpp USES workers)

@@ -1,0 +1,174 @@
+#include "workers/device_worker.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "store/serialise.hpp"
+#include "workers/messages.hpp"
+
+namespace varitune {
+namespace {
+
+Json pack(const Entrant& entrant) {
+  return {{"configuration", entrant.configuration}, {"binary", *entrant.binary}};
+}
+
+}  // namespace
+
+DeviceWorker::DeviceWorker(Card card, WorkerSettings settings, const std::atomic<bool>& abandon)
+    : card_(std::move(card)), settings_(std::move(settings)), abandon_(abandon) {}
+
+void DeviceWorker::assign(std::shared_ptr<const Assignment> assignment) {
+  if (assignment != assignment_) set_up(std::move(assignment), "prepare");
+}
+
+Json DeviceWorker::set_up(std::shared_ptr<const Assignment> assignment, const char* request) {
+  assignment_ = std::move(assignment);
+  stash_.emplace();
+  loaded_ = false;
+  may_skip_ = card_.info.is_host() && assignment_->optional;
+  Json reply;
+  if (const auto casualty = attempt({{"do", request}}, reply)) fail_setup(casualty->outcome);
+  may_skip_ = false;
+  return reply;
+}
+
+Outcome DeviceWorker::screen(const Entrant& entrant, std::optional<double> best_us) {
+  Json request{{"do", "screen"}, {"entrant", pack(entrant)}};
+  if (best_us) request["best_us"] = *best_us;
+  Json reply;
+  if (const auto casualty = attempt(request, reply)) return casualty->outcome;
+  return reply.at("outcome").get<Outcome>();
+}
+
+FinalRound DeviceWorker::final_round(const std::vector<Entrant>& entrants) {
+  std::vector<Outcome> outcomes(entrants.size());
+  std::vector<std::size_t> left(entrants.size());
+  std::iota(left.begin(), left.end(), 0);
+  while (!left.empty()) {
+    Json request{{"do", "final"}, {"entrants", Json::array()}};
+    for (const std::size_t i : left) request["entrants"].push_back(pack(entrants[i]));
+    Json reply;
+    if (const auto casualty = attempt(request, reply)) {
+      outcomes[left[casualty->entrant]] = casualty->outcome;
+      left.erase(left.begin() + static_cast<std::ptrdiff_t>(casualty->entrant));
+      continue;
+    }
+    auto round = reply.get<FinalRound>();
+    for (std::size_t i = 0; i < left.size(); ++i) outcomes[left[i]] = round.outcomes[i];
+    round.outcomes = std::move(outcomes);
+    return round;
+  }
+  return {std::move(outcomes)};
+}
+
+std::map<std::string, Bytes> DeviceWorker::inputs(std::shared_ptr<const Assignment> assignment) {
+  const Json reply = set_up(std::move(assignment), "inputs");
+  std::map<std::string, Bytes> inputs;
+  for (auto item = reply.at("inputs").begin(); item != reply["inputs"].end(); ++item) {
+    const auto bytes = std::as_bytes(std::span(item->get_binary()));
+    inputs[item.key()].assign(bytes.begin(), bytes.end());
+  }
+  return inputs;
+}
+
+int DeviceWorker::run_under(std::vector<std::string> wrapper, const Entrant& entrant) {
+  constexpr double limit_s = 1800;
+  wrapper.push_back(settings_.program);
+  Process process(wrapper, abandon_);
+  try {
+    process.call(open_request(false), limit_s);  // margins would hide small overruns from it
+    process.call(load_request(), limit_s);
+    process.call({{"do", "run"}, {"entrant", pack(entrant)}}, limit_s);
+  } catch (const DeviceFault&) {  // the wrapper stopped the kernel, and will say why
+  }
+  process.call({{"do", "quit"}}, limit_s);
+  return process.wait_for_exit();
+}
+
+// A worker that is lost while no variant runs says nothing of any variant, so it gets a second try.
+std::optional<DeviceWorker::Casualty> DeviceWorker::attempt(const Json& request, Json& reply) {
+  for (bool last_try = false;; last_try = true) {
+    Outcome outcome{Status::fault};
+    try {
+      if (!process_) {
+        loaded_ = false;
+        process_ = std::make_unique<Process>(std::vector{settings_.program.string()}, abandon_);
+        call(open_request(true));
+      }
+      if (!loaded_) call(load_request());
+      loaded_ = true;
+      reply = call(request);
+      return std::nullopt;
+    } catch (const DeviceFault& fault) {
+      outcome.message = fault.what();
+      if (const std::string words = process_->last_words(); !words.empty()) {
+        outcome.message += "\n" + words.substr(words.rfind('\n') + 1);  // such as a failed assert
+      }
+    } catch (const WorkerLost& lost) {
+      const bool late = lost.cause == WorkerLost::Cause::deadline;
+      outcome.status = late ? Status::timeout : Status::fault;
+      outcome.message = (late ? "it " : "the worker ") + std::string(lost.what());
+      outcome.retry = lost.cause == WorkerLost::Cause::killed_from_outside;
+    }
+    process_.reset();
+    if (!last_try && (activity_ == Activity::housekeeping || outcome.retry)) continue;
+    if (activity_ == Activity::reference || activity_ == Activity::generator || !loaded_) {
+      fail_setup(outcome);
+    }
+    return Casualty{outcome, entrant_};
+  }
+}
+
+Json DeviceWorker::call(const Json& request) {
+  activity_ = Activity::housekeeping;
+  entrant_ = 0;
+  // Until its first note, the worker may be waiting for another process to leave the card.
+  return process_->call(request, Process::no_limit, [this](const Json& note) {
+    if (note.contains("activity")) activity_ = note["activity"].get<Activity>();
+    if (note.contains("entrant")) entrant_ = note["entrant"];
+    return limit();
+  });
+}
+
+double DeviceWorker::limit() const {
+  constexpr double host_patience_s = 2;
+  if (activity_ == Activity::variant) return settings_.timeout_s;
+  if (activity_ != Activity::housekeeping && may_skip_) return host_patience_s;
+  return std::max(120.0, 10 * settings_.timeout_s);
+}
+
+void DeviceWorker::fail_setup(const Outcome& outcome) const {
+  const char* what = activity_ == Activity::reference   ? "the reference"
+                     : activity_ == Activity::generator ? "a generator kernel"
+                                                        : "setting the problem up";
+  if (outcome.status == Status::timeout && may_skip_) {
+    throw TooSlowForHost(fmt::format(
+        "{} takes over {:g} s on the CPU; name the problem with --problem to tune it anyway", what,
+        limit()));
+  }
+  throw Error(fmt::format("{}: {} failed on {{{}}}: {}", assignment_->instance.space().file, what,
+                          assignment_->instance.problem().text(", "), outcome.message));
+}
+
+Json DeviceWorker::open_request(bool margins) const {
+  return {{"do", "open"},
+          {"device", card_.info},
+          {"index", card_.index},
+          {"uuid", card_.uuid},
+          {"margins", margins}};
+}
+
+Json DeviceWorker::load_request() const {
+  Json binaries = Json::object();
+  for (const auto& [hash, binary] : assignment_->setup.get()) binaries[hash] = *binary;
+  return {{"do", "load"},
+          {"bundle", assignment_->instance.bundle()},
+          {"problem", assignment_->instance.problem()},
+          {"binaries", std::move(binaries)},
+          {"stash", stash_->path().string()}};
+}
+
+}  // namespace varitune

@@ -1,0 +1,64 @@
+// What the tuning loop hands its trials to: the cards of this machine, or those of many.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <variant>
+
+#include <varitune/error.hpp>
+
+#include "space/device_info.hpp"
+#include "trial/rounds.hpp"
+
+namespace varitune {
+
+/// The CPU would take too long over this problem, so it is skipped.
+class TooSlowForHost : public Error {
+ public:
+  using Error::Error;
+};
+
+struct Task {
+  Problem problem;
+  bool optional = false;  // `host` may skip it as soon as it proves slow
+};
+
+struct Screening {
+  std::uint64_t id = 0;
+  Configuration configuration;
+  std::optional<double> best_us;
+};
+
+struct Final {
+  std::vector<Configuration> finalists;
+  bool sanitize = false;
+};
+
+struct Screened {
+  std::uint64_t id = 0;
+  Outcome outcome;
+  std::string code;  // a hash of its binary and its launch, where it compiled
+};
+
+using Order = std::variant<Task, Screening, Final>;
+using Event = std::variant<Screened, FinalRound>;
+
+struct Capability {
+  DeviceInfo device;
+  std::string compiler;
+  std::size_t width = 1;  // how many trials it takes to keep it busy
+};
+
+/// Devices of one model. For one thread at a time.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  virtual const Capability& capability() const = 0;
+  /// Returns at once. A Task turns to another problem, and abandons what is left of the last.
+  virtual void submit(Order order) = 0;
+  /// The next result, or nothing where none came in time. Throws what stops the problem.
+  virtual std::optional<Event> wait(std::chrono::microseconds patience) = 0;
+};
+
+}  // namespace varitune

@@ -1,0 +1,135 @@
+#include "workers/process.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "support/text.hpp"
+#include "workers/messages.hpp"
+
+namespace varitune {
+namespace {
+
+Descriptor make_memory_file() {
+  Descriptor file(memfd_create("varitune", MFD_CLOEXEC));
+  if (!file) throw_file_error("a file in memory", "create");
+  return file;
+}
+
+pid_t spawn(const std::vector<std::string>& command, int socket, int log) {
+  std::vector<char*> argv(command.size() + 1);
+  for (std::size_t i = 0; i < command.size(); ++i) argv[i] = const_cast<char*>(command[i].c_str());
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+
+  pid_t pid = 0;
+  const int error = posix_spawn(&pid, argv[0], &actions, &attributes, argv.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = error;
+  if (error != 0) throw_file_error(command.front(), "start");
+  return pid;
+}
+
+}  // namespace
+
+Process::Process(const std::vector<std::string>& command, const std::atomic<bool>& abandon)
+    : abandon_(abandon), log_(make_memory_file()) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw_file_error(command.front(), "connect to");
+  }
+  channel_.emplace(Descriptor(ends[0]));
+  const Descriptor theirs(ends[1]);
+  pid_ = spawn(command, theirs.get(), log_.get());
+}
+
+Process::~Process() { end(); }
+
+Json Process::call(const Json& request, double limit_s, const Watch& watch) {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point since = Clock::now();
+  const auto idle = [&] {
+    if (abandon_) throw Abandoned{};
+    if (std::chrono::duration<double>(Clock::now() - since).count() < limit_s) return;
+    end();
+    throw WorkerLost(WorkerLost::Cause::deadline,
+                     fmt::format("did not end within {:g} s", limit_s));
+  };
+  if (!channel_->send(request, idle)) report_death();
+  for (Json message;; since = Clock::now()) {
+    if (!channel_->receive(message, idle)) report_death();
+    if (!message.contains("note")) {
+      throw_if_error(message);
+      return message;
+    }
+    if (abandon_) throw Abandoned{};
+    if (watch) limit_s = watch(message["note"]);
+  }
+}
+
+int Process::wait_for_exit() {
+  siginfo_t info{};
+  while (waitid(P_PID, pid_, &info, WEXITED | WNOWAIT) != 0 && errno == EINTR) {
+  }
+  const int status = end();
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+std::string Process::last_words() const {
+  std::string text(2000, '\0');
+  const off_t from = std::max<off_t>(0, lseek(log_.get(), 0, SEEK_END) - std::ssize(text));
+  text.resize(std::max<ssize_t>(0, pread(log_.get(), text.data(), text.size(), from)));
+  if (from > 0) text.erase(0, text.find('\n') + 1);
+  return std::string(trim(text));
+}
+
+// Waits until it is gone: a kernel that it left running would disturb the next measurement.
+int Process::end() {
+  int status = 0;
+  if (pid_ == 0) return status;
+  kill(-pid_, SIGKILL);
+  while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+  }
+  pid_ = 0;
+  return status;
+}
+
+void Process::report_death() {
+  const int status = end();
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  const char* name = signal != 0 ? sigdescr_np(signal) : nullptr;
+  std::string message = signal != 0
+                            ? fmt::format("died of signal {} ({})", signal, name ? name : "unknown")
+                            : fmt::format("exited with status {}", WEXITSTATUS(status));
+  if (const std::string words = last_words(); !words.empty()) message += "\n" + words;
+  const bool outside = signal == SIGKILL || signal == SIGTERM;
+  throw WorkerLost(outside ? WorkerLost::Cause::killed_from_outside : WorkerLost::Cause::crash,
+                   message);
+}
+
+MemoryFile::MemoryFile() : file_(make_memory_file()) {}
+
+Path MemoryFile::path() const { return fmt::format("/proc/{}/fd/{}", getpid(), file_.get()); }
+
+}  // namespace varitune

@@ -1,0 +1,73 @@
+#include "workers/sanitizer.hpp"
+
+#include <fmt/core.h>
+
+#include "support/locations.hpp"
+#include "support/text.hpp"
+
+namespace varitune {
+namespace {
+
+constexpr int found_errors = 77;
+
+std::optional<Path> find_sanitizer() {
+  for (const Path& root : toolkit_roots()) {
+    if (const Path path = root / "bin/compute-sanitizer"; std::filesystem::exists(path))
+      return path;
+  }
+  return find_program("compute-sanitizer");
+}
+
+/// The first lines of a log, without their margin of equals signs.
+std::string excerpt(std::string_view log) {
+  std::vector<std::string> lines;
+  for (std::string_view line : split(log, '\n')) {
+    line = trim(line.substr(std::min(line.find_first_not_of('='), line.size())));
+    if (!line.empty() && line != "COMPUTE-SANITIZER" && lines.size() < 6) lines.emplace_back(line);
+  }
+  return join(lines, "\n");
+}
+
+}  // namespace
+
+SanitizerVerdict sanitize(DeviceWorker& worker, const DeviceInfo& device, const Entrant& entrant) {
+  if (device.is_host()) return {false, "compute-sanitizer did not run: it needs a GPU"};
+  const std::optional<Path> program = find_sanitizer();
+  if (!program) return {false, "compute-sanitizer did not run: it is not installed"};
+
+  for (const char* tool : {"memcheck", "racecheck"}) {
+    const MemoryFile log;
+    std::vector<std::string> command{*program,
+                                     "--tool",
+                                     tool,
+                                     "--log-file",
+                                     log.path(),
+                                     "--error-exitcode",
+                                     std::to_string(found_errors),
+                                     "--print-limit",
+                                     "4",
+                                     "--show-backtrace",
+                                     "no",
+                                     "--report-api-errors",
+                                     "no"};
+    for (const auto& [name, lowered] : entrant.binary->lowered) {
+      command.insert(command.end(), {"--kernel-name", "kne=" + lowered});
+    }
+    std::string trouble;
+    try {
+      const int status = worker.run_under(command, entrant);
+      if (status == 0) continue;
+      const std::string findings = excerpt(read_file(log.path()));
+      if (status == found_errors && findings.find("not supported") == std::string::npos) {
+        return {true, fmt::format("compute-sanitizer's {} found:\n{}", tool, findings)};
+      }
+      trouble = findings;
+    } catch (const Error& error) {
+      trouble = fmt::format("{}\n{}", error.what(), excerpt(read_file(log.path())));
+    }
+    return {false, fmt::format("compute-sanitizer's {} could not run: {}", tool, trim(trouble))};
+  }
+  return {false, "the winner is clean under compute-sanitizer's memcheck and racecheck"};
+}
+
+}  // namespace varitune

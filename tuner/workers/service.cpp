@@ -1,0 +1,128 @@
+#include "workers/service.hpp"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <future>
+#include <nlohmann/json.hpp>
+
+#include "compile/binary_cache.hpp"
+#include "device/cuda/gpu.hpp"
+#include "device/host/host.hpp"
+#include "store/serialise.hpp"
+#include "workers/cards.hpp"
+#include "workers/messages.hpp"
+
+namespace varitune {
+namespace {
+
+std::shared_ptr<const Binary> binary_of(const Json& json) {
+  return std::make_shared<Binary>(json.get<Binary>());
+}
+
+Entrant entrant_of(const Json& json) {
+  return {json.at("configuration").get<Configuration>(), binary_of(json.at("binary"))};
+}
+
+}  // namespace
+
+Json Service::answer(const Json& request) {
+  const Json& verb = request.at("do");
+  if (verb == "compile") return compile(request);
+
+  // One card does one thing at a time, whichever process asks. The lock is in /tmp and not in
+  // $TMPDIR, so that all users and jobs on the machine meet at the same file.
+  if (verb == "open" && request.at("index") >= 0) {
+    card_lock_ = "/tmp/varitune-" + request.at("uuid").get<std::string>() + ".lock";
+  }
+  std::optional<FileLock> turn;
+  if (!card_lock_.empty()) turn.emplace(card_lock_);
+  announce(Activity::housekeeping);
+
+  if (verb == "screen") {
+    const auto best_us = request.contains("best_us")
+                             ? std::optional(request["best_us"].get<double>())
+                             : std::nullopt;
+    return {{"outcome", screen(*testbed_, entrant_of(request.at("entrant")), best_us)}};
+  }
+  if (verb == "final") return run_final(request);
+  if (verb == "inputs") return read_inputs();
+  if (verb == "open") open(request);
+  if (verb == "load") load(request);
+  if (verb == "prepare") testbed_->prepare(first_seed);
+  if (verb == "run") run_once(entrant_of(request.at("entrant")));
+  return Json::object();
+}
+
+Json Service::compile(const Json& request) {
+  if (!compiler_) {
+    // Compiling fills every core, and must not hold up the process that feeds the GPU.
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 3);
+    compiler_ = make_compiler(request.at("device").get<DeviceInfo>());
+  }
+  const Compilation compiled =
+      BinaryCache().compile(*compiler_, request.at("program").get<Program>(),
+                            request.at("alone") ? CompileMode::alone : CompileMode::quick);
+  Json reply{{"log", compiled.log}};
+  if (compiled.binary) reply["binary"] = *compiled.binary;
+  return reply;
+}
+
+void Service::open(const Json& request) {
+  constexpr std::size_t margin = 64 << 10;
+  const auto info = request.at("device").get<DeviceInfo>();
+  auto kernels =
+      std::async(std::launch::async, [&] { return Instruments::compile(*make_compiler(info)); });
+  if (info.is_host()) {
+    device_ = open_host_device();
+  } else {
+    chmod(card_lock_.c_str(), 0666);
+    device_ = open_gpu(request.at("index"), request.at("margins") ? margin : 0);
+  }
+  instruments_ = std::make_unique<Instruments>(*device_, *kernels.get());
+}
+
+void Service::load(const Json& request) {
+  testbed_.reset();
+  Binaries binaries;
+  for (auto item = request.at("binaries").begin(); item != request["binaries"].end(); ++item) {
+    binaries[item.key()] = binary_of(*item);
+  }
+  Instance instance(std::make_shared<Bundle>(request.at("bundle").get<Bundle>()),
+                    request.at("problem").get<Problem>(), device_->info());
+  testbed_ = std::make_unique<Testbed>(
+      *instruments_, std::move(instance), std::move(binaries),
+      [this](Activity activity) { announce(activity); }, request.at("stash").get<std::string>());
+}
+
+Json Service::read_inputs() {
+  testbed_->make_inputs(first_seed);
+  const Buffers& buffers = testbed_->buffers();
+  Json inputs = Json::object();
+  for (const std::size_t position : buffers.positions()) {
+    if (buffers.argument(position).role == Role::out) continue;
+    std::vector<std::uint8_t> bytes(buffers.memory(position).size);
+    device_->download(std::as_writable_bytes(std::span(bytes)), buffers.original(position));
+    inputs[buffers.argument(position).name] = Json::binary(std::move(bytes));
+  }
+  return {{"inputs", std::move(inputs)}};
+}
+
+Json Service::run_final(const Json& request) {
+  std::vector<Entrant> entrants;
+  for (const Json& entrant : request.at("entrants")) entrants.push_back(entrant_of(entrant));
+  return run_final_round(*testbed_, entrants, [this](std::size_t entrant) {
+    channel_.send({{"note", {{"entrant", entrant}}}});
+  });
+}
+
+void Service::run_once(const Entrant& entrant) {
+  testbed_->make_inputs(first_seed);
+  LoadedVariant variant(testbed_->buffers(), testbed_->instance().variant(entrant.configuration),
+                        *entrant.binary);
+  testbed_->execute(variant, 0xFF, Activity::variant);
+}
+
+void Service::announce(Activity activity) { channel_.send({{"note", {{"activity", activity}}}}); }
+
+}  // namespace varitune

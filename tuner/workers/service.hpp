@@ -1,0 +1,32 @@
+#pragma once
+
+#include "trial/rounds.hpp"
+#include "workers/channel.hpp"
+
+namespace varitune {
+
+/// The worker's side of each request that CompilePool and DeviceWorker make.
+class Service {
+ public:
+  explicit Service(Channel& channel) : channel_(channel) {}
+
+  Json answer(const Json& request);
+
+ private:
+  Json compile(const Json& request);
+  void open(const Json& request);
+  void load(const Json& request);
+  Json read_inputs();
+  Json run_final(const Json& request);
+  void run_once(const Entrant& entrant);
+  void announce(Activity activity);
+
+  Channel& channel_;
+  std::unique_ptr<Compiler> compiler_;
+  Path card_lock_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<Instruments> instruments_;
+  std::unique_ptr<Testbed> testbed_;
+};
+
+}  // namespace varitune

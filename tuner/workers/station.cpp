@@ -1,0 +1,245 @@
+#include "workers/station.hpp"
+
+#include <algorithm>
+
+#include "support/hash.hpp"
+#include "workers/compile_pool.hpp"
+#include "workers/sanitizer.hpp"
+
+namespace varitune {
+namespace {
+
+/// A compiled variant on its way to a card.
+struct Ready {
+  std::uint64_t id;
+  Entrant entrant;
+  std::string code;
+};
+
+/// All the state of one problem, guarded by the station's mutex. Work that is still running for an
+/// abandoned problem ends up in a shift that nobody reads.
+struct Shift {
+  std::shared_ptr<Assignment> assignment;
+  bool started = false;  // there has been work, so the cards should get ready
+  std::deque<Ready> ready;
+  std::optional<Final> final;
+  std::deque<Event> events;
+  std::exception_ptr failure;
+  std::optional<double> best_us;
+  std::map<std::string, Outcome> measured;  // by code: identical variants are timed once
+};
+
+Outcome compile_failure(const Compilation& compiled, bool retry) {
+  return {.status = Status::compile_error, .message = compiled.log, .retry = retry};
+}
+
+class Station final : public Executor {
+ public:
+  Station(std::shared_ptr<const Bundle> bundle, const std::vector<Card>& cards,
+          const WorkerSettings& settings)
+      : bundle_(std::move(bundle)),
+        pool_(cards.front().info, settings),
+        capability_{cards.front().info, pool_.compiler(), settings.jobs + 2 * cards.size()} {
+    for (const Card& card : cards) {
+      threads_.emplace_back([this, card, settings, first = threads_.empty()] {
+        DeviceWorker worker(card, settings, closed_);
+        serve(worker, first);
+      });
+    }
+  }
+
+  ~Station() override {
+    update([&] { closed_ = true; });
+    pool_.close();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  const Capability& capability() const override { return capability_; }
+
+  void submit(Order order) override {
+    std::visit([this](auto& held) { take(std::move(held)); }, order);
+  }
+
+  std::optional<Event> wait(std::chrono::microseconds patience) override {
+    std::unique_lock lock(mutex_);
+    const auto has_news = [&] { return shift_ && (!shift_->events.empty() || shift_->failure); };
+    if (!changed_.wait_for(lock, patience, has_news)) return std::nullopt;
+    if (shift_->events.empty()) std::rethrow_exception(shift_->failure);
+    Event event = std::move(shift_->events.front());
+    shift_->events.pop_front();
+    return event;
+  }
+
+ private:
+  void update(const std::function<void()>& change) {
+    {
+      const std::lock_guard lock(mutex_);
+      change();
+    }
+    changed_.notify_all();
+  }
+
+  void take(Task task) {
+    auto shift = std::make_shared<Shift>();
+    shift->assignment = std::make_shared<Assignment>(Assignment{
+        Instance(bundle_, std::move(task.problem), capability_.device), {}, task.optional});
+    update([&] { shift_ = std::move(shift); });
+  }
+
+  void take(Final final) {
+    start();
+    update([&] {
+      shift_->ready.clear();
+      shift_->final = std::move(final);
+    });
+  }
+
+  void take(Screening screening) {
+    start();
+    Variant variant = shift_->assignment->instance.variant(screening.configuration);
+    if (const auto limit = exceeded_limit(variant, capability_.device)) {
+      update([&] {
+        shift_->events.emplace_back(Screened{screening.id, {Status::launch_error, *limit}});
+      });
+      return;
+    }
+    if (screening.best_us) update([&] { improve(*shift_, *screening.best_us); });
+    const std::weak_ptr<Shift> owner = shift_;
+    const auto compiled = [this, owner, screening = std::move(screening),
+                           launch = variant.launch_hash()](const CompilePool::Result& result) {
+      const std::shared_ptr<Shift> shift = owner.lock();
+      if (!shift) return;
+      const std::string code =
+          result.binary ? Hash().add(result.binary->image).add(launch).hex() : "";
+      update([&] {
+        if (result.error) {
+          shift->failure = result.error;
+        } else if (result.binary) {
+          shift->ready.push_back({screening.id, {screening.configuration, result.binary}, code});
+        } else {
+          shift->events.emplace_back(Screened{screening.id, compile_failure(result, result.retry)});
+        }
+      });
+    };
+    pool_.request(std::move(variant.program), CompileMode::quick, owner, compiled);
+  }
+
+  void start() {
+    if (shift_->started) return;
+    shift_->assignment->setup = pool_.compile_setup(shift_->assignment->instance);
+    update([&] { shift_->started = true; });
+  }
+
+  static void improve(Shift& shift, double time_us) {
+    shift.best_us = std::min(shift.best_us.value_or(time_us), time_us);
+  }
+
+  /// A card's thread. Finalists are timed on the first card alone.
+  void serve(DeviceWorker& worker, bool judges) {
+    std::shared_ptr<Shift> shift;
+    while (true) {
+      std::optional<Final> final;
+      std::optional<Ready> ready;
+      {
+        std::unique_lock lock(mutex_);
+        changed_.wait(lock, [&] {
+          if (closed_) return true;
+          if (!shift_ || !shift_->started || shift_->failure) return false;
+          return shift != shift_ || !shift->ready.empty() || (judges && shift->final);
+        });
+        if (closed_) return;
+        if (shift != shift_) {
+          shift = shift_;
+        } else if (judges && shift->final) {
+          final.swap(shift->final);
+        } else {
+          ready = std::move(shift->ready.front());
+          shift->ready.pop_front();
+        }
+      }
+      try {
+        worker.assign(shift->assignment);
+        if (ready) screen(worker, *shift, *ready);
+        if (final) judge(worker, *shift, *final);
+      } catch (...) {
+        update([&] { shift->failure = std::current_exception(); });
+      }
+    }
+  }
+
+  void screen(DeviceWorker& worker, Shift& shift, const Ready& ready) {
+    std::unique_lock lock(mutex_);
+    const auto twin = shift.measured.find(ready.code);
+    const std::optional<double> best_us = shift.best_us;
+    const bool is_new = twin == shift.measured.end() || twin->second.retry;
+    Outcome outcome = is_new ? Outcome{} : twin->second;
+    lock.unlock();
+    if (is_new) outcome = worker.screen(ready.entrant, best_us);
+    update([&] {
+      if (outcome.timing) improve(shift, outcome.timing->time_us);
+      shift.measured[ready.code] = outcome;
+      shift.events.emplace_back(Screened{ready.id, outcome, ready.code});
+    });
+  }
+
+  void judge(DeviceWorker& worker, Shift& shift, const Final& final) {
+    std::vector<Program> programs;
+    programs.reserve(final.finalists.size());
+    for (const Configuration& finalist : final.finalists) {
+      programs.push_back(shift.assignment->instance.variant(finalist).program);
+    }
+    std::vector<std::future<Compilation>> compiling = pool_.rush(programs, CompileMode::alone);
+    std::vector<Compilation> compiled;
+    std::vector<Entrant> entrants;
+    for (std::size_t i = 0; i < compiling.size(); ++i) {
+      const auto& binary = compiled.emplace_back(compiling[i].get()).binary;
+      if (binary) entrants.push_back({final.finalists[i], binary});
+    }
+
+    FinalRound round = worker.final_round(entrants);
+    if (final.sanitize) sanitize_winner(worker, entrants, round);
+    for (std::size_t i = 0; i < compiled.size(); ++i) {
+      if (compiled[i].binary) continue;
+      round.outcomes.insert(round.outcomes.begin() + static_cast<std::ptrdiff_t>(i),
+                            compile_failure(compiled[i], false));
+    }
+    update([&] { shift.events.emplace_back(std::move(round)); });
+  }
+
+  void sanitize_winner(DeviceWorker& worker, const std::vector<Entrant>& entrants,
+                       FinalRound& round) const {
+    const auto winner =
+        std::min_element(round.outcomes.begin(), round.outcomes.end(), [](auto& a, auto& b) {
+          return a.timing && (!b.timing || a.timing->time_us < b.timing->time_us);
+        });
+    if (winner == round.outcomes.end() || !winner->timing) return;
+    const SanitizerVerdict verdict =
+        sanitize(worker, capability_.device, entrants[winner - round.outcomes.begin()]);
+    if (verdict.faulty) {
+      *winner = {
+          .status = Status::fault, .message = verdict.message, .resources = winner->resources};
+    } else {
+      round.sanitizer = verdict.message;
+    }
+  }
+
+  const std::shared_ptr<const Bundle> bundle_;
+  CompilePool pool_;
+  const Capability capability_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<bool> closed_ = false;
+  std::shared_ptr<Shift> shift_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_station(std::shared_ptr<const Bundle> bundle,
+                                       const std::vector<Card>& cards,
+                                       const WorkerSettings& settings) {
+  return std::make_unique<Station>(std::move(bundle), cards, settings);
+}
+
+}  // namespace varitune
