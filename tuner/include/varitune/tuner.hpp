@@ -1,0 +1,157 @@
+// All that the `tune` command does, for programs. docs/library.md has examples.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <varitune/error.hpp>
+#include <varitune/outcome.hpp>
+#include <varitune/value.hpp>
+
+// The CMake target varitune::tuner defines this.
+#ifndef VARITUNE_WORKER_PATH
+#define VARITUNE_WORKER_PATH ""
+#endif
+
+namespace varitune {
+
+struct TrialResult {
+  Configuration parameters;
+  Outcome outcome;       // a finalist has the time of the final round
+  bool resumed = false;  // it was read from the journal, not measured
+};
+
+struct ProblemResult {
+  std::string device;
+  Problem problem;
+  std::optional<std::string> skipped;  // why `host` left it out
+  bool interrupted = false;            // then its trials are kept, but it has no winner yet
+  std::vector<TrialResult> trials;
+  std::optional<TrialResult> best, baseline;
+  std::vector<Configuration> ties;  // the runners-up that are within the noise of the best
+  double space_size = 0;            // valid configurations, estimated where there are very many
+  std::filesystem::path stored;     // the file that holds the winner
+};
+
+struct Progress {
+  enum class Phase { searching, final_round, done };
+
+  Phase phase;
+  std::size_t problem_index, problem_count;
+  const ProblemResult& result;  // so far; `best` goes by screening times until the phase is `done`
+  std::optional<std::uint64_t> planned_trials;
+  double fraction;  // of this problem's budget
+  std::optional<double> seconds_left;
+};
+
+/// docs/command.md explains each under the flag of the same name.
+struct TuneOptions {
+  std::string device;             // left empty: GPU 0, or `host` where there is none
+  std::vector<Problem> problems;  // left empty: all of the space's
+  Configuration only;
+  std::string strategy;                 // left empty: the space's, or `auto`
+  std::optional<std::uint64_t> trials;  // the budget of each problem; where both are given,
+  std::optional<double> seconds;        // the search ends with the first that is spent
+  double timeout_s = 10;
+  double compile_timeout_s = 120;
+  std::optional<std::filesystem::path> cache_dir;
+  std::uint64_t seed = 0;
+  std::size_t jobs = 0;  // 0: one for each core
+  bool fresh = false;
+  bool sanitize = false;
+
+  /// Called on the calling thread after each trial, and ten times a second. Returning false
+  /// interrupts the run.
+  std::function<bool(const Progress&)> progress;
+  std::function<void(const std::string&)> notice, warning;
+};
+
+/// Puts a space together in code. Strings are expressions, as in a space file.
+class SpaceBuilder {
+ public:
+  using Expressions = std::vector<std::string>;
+
+  SpaceBuilder(std::string_view name, std::string_view source, std::string_view entry);
+
+  SpaceBuilder& problem(const Problem& values);
+  SpaceBuilder& parameter(std::string_view name, const std::vector<Value>& values,
+                          std::string_view when = {});
+  SpaceBuilder& define(std::string_view name, std::string_view expression);
+  SpaceBuilder& constraint(std::string_view expression);
+  SpaceBuilder& buffer(std::string_view name, std::string_view type, const Expressions& shape,
+                       std::string_view role = "in");
+  SpaceBuilder& scalar(std::string_view name, std::string_view type, std::string_view value);
+  /// Each call adds a step.
+  SpaceBuilder& launch(const Expressions& block, const Expressions& grid);
+  /// Sets any other key to some JSON: `set("/tolerance", R"({"abs": 0.01})")`.
+  SpaceBuilder& set(std::string_view pointer, std::string_view json);
+
+  /// The space file. Its reference is "none" until one is set.
+  const std::string& json() const { return json_; }
+
+ private:
+  std::string json_;
+};
+
+/// A problem's buffers in host memory: the inputs filled, and the outputs for a reference to write.
+class HostBuffers {
+ public:
+  HostBuffers(Problem problem, std::map<std::string, std::vector<std::byte>, std::less<>>& buffers)
+      : problem_(std::move(problem)), buffers_(buffers) {}
+
+  const Problem& problem() const { return problem_; }
+
+  /// Throws InputError where there is no such buffer, or it is not a whole number of T.
+  template <typename T>
+  std::span<T> get(std::string_view name) const {
+    const std::span<std::byte> raw = bytes(name, sizeof(T));
+    return {reinterpret_cast<T*>(raw.data()), raw.size() / sizeof(T)};
+  }
+
+ private:
+  std::span<std::byte> bytes(std::string_view name, std::size_t element_size) const;
+
+  Problem problem_;
+  std::map<std::string, std::vector<std::byte>, std::less<>>& buffers_;
+};
+
+/// Variants run in worker processes, so a crashing one cannot harm the caller or its CUDA context.
+class Tuner {
+ public:
+  /// `space` is what `tune --space` takes. `worker` is where varitune-worker is, unless it lies
+  /// beside the running program or `$VARITUNE_WORKER` names it.
+  explicit Tuner(const std::filesystem::path& space,
+                 const std::filesystem::path& worker = VARITUNE_WORKER_PATH);
+  /// The space's paths are relative to `folder`.
+  Tuner(const SpaceBuilder& space, const std::filesystem::path& folder,
+        const std::filesystem::path& worker = VARITUNE_WORKER_PATH);
+  Tuner(Tuner&&) noexcept;
+  Tuner& operator=(Tuner&&) noexcept;
+  ~Tuner();
+
+  /// Gives an `in` or `inout` buffer a copy of these bytes in place of its fill.
+  void set_input(const std::string& name, std::span<const std::byte> bytes);
+  template <typename T>
+  void set_input(const std::string& name, const std::vector<T>& values) {
+    set_input(name, std::as_bytes(std::span(values)));
+  }
+
+  /// Replaces the space's reference with a function, which is called once for each problem.
+  void set_reference(std::function<void(const HostBuffers&)> reference);
+
+  /// Tunes and stores the winners. There is a result for each model of device and each problem.
+  std::vector<ProblemResult> run(const TuneOptions& options = {}) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace varitune

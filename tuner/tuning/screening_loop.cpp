@@ -1,0 +1,149 @@
+#include "tuning/screening_loop.hpp"
+
+#include <algorithm>
+
+namespace varitune {
+namespace {
+
+using namespace std::chrono_literals;
+
+// When the first few variants fail to compile alike, random ones from all over the space follow.
+// If those fail so too, the fault is in the source and not in the parameters.
+constexpr std::uint64_t suspicious = 4, probes = 12;
+
+/// A source may refuse most of its configurations on purpose.
+bool is_deliberate(const std::string& log) {
+  return log.find("static assert") != std::string::npos || log.find("#error") != std::string::npos;
+}
+
+}  // namespace
+
+ScreeningLoop::ScreeningLoop(Executor& executor, const Domain& domain, Ledger& ledger,
+                             Budget budget)
+    : executor_(executor),
+      domain_(domain),
+      ledger_(ledger),
+      budget_(budget),
+      planned_(budget.trials) {
+  if (const Domain::Size size = domain.size(); size.exact) {
+    planned_ = std::min(static_cast<std::uint64_t>(size.count), budget.trials.value_or(UINT64_MAX));
+  }
+}
+
+void ScreeningLoop::resume(Point point, const Trial& trial) {
+  const std::optional<Timing>& timing = trial.outcome.timing;
+  resumed_.emplace_back(std::move(point), timing ? std::optional(timing->time_us) : std::nullopt);
+  count(trial);
+  ++submitted_;
+}
+
+void ScreeningLoop::count(const Trial& trial) {
+  ++done_;
+  spent_s_ += trial.seconds;
+  if (const std::optional<Timing>& timing = trial.outcome.timing) {
+    best_us_ = std::min(best_us_.value_or(timing->time_us), timing->time_us);
+  }
+}
+
+bool ScreeningLoop::may_submit() const {
+  return !exhausted_ && (!planned_ || submitted_ < *planned_);
+}
+
+bool ScreeningLoop::has_work() const {
+  // The journal rounds each trial's seconds, so a budget that was spent may read back as not quite.
+  const double allowance = strategy_ ? 1 : 0.99;
+  if (gave_up_ || (budget_.seconds && spent_s_ >= allowance * *budget_.seconds)) return false;
+  return !pending_.empty() || may_submit();
+}
+
+void ScreeningLoop::start(std::unique_ptr<Strategy> strategy, std::vector<Point> first) {
+  strategy_ = std::move(strategy);
+  for (const auto& [point, time_us] : resumed_) {
+    strategy_->tell(point, time_us);
+    std::erase(first, point);
+  }
+  first_ = std::move(first);
+  for (const Point& point : first_) strategy_->claim(point);
+  started_ = last_ = Clock::now();
+}
+
+void ScreeningLoop::fill() {
+  // A strategy that learns is asked no earlier than it has to be.
+  const std::size_t depth = executor_.capability().width * (strategy_->learns() ? 1 : 2);
+  while (pending_.size() < depth && may_submit()) {
+    if (!first_.empty()) {
+      submit(first_.front());
+      first_.erase(first_.begin());
+    } else if (const std::optional<Point> point = strategy_->ask()) {
+      submit(*point);
+    } else {
+      exhausted_ = true;
+    }
+  }
+}
+
+void ScreeningLoop::submit(const Point& point) {
+  pending_[submitted_] = point;
+  executor_.submit(Screening{submitted_++, domain_.configuration(point), best_us_});
+}
+
+const Ledger::Entry* ScreeningLoop::step() {
+  fill();
+  const std::optional<Event> event = pending_.empty() ? std::nullopt : executor_.wait(100ms);
+  if (!event) return nullptr;
+  const auto& screened = std::get<Screened>(*event);
+  const Point point = pending_.extract(screened.id).mapped();
+  const Clock::time_point now = Clock::now();
+  const double seconds = std::chrono::duration<double>(now - std::exchange(last_, now)).count();
+  const Ledger::Entry& entry =
+      ledger_.record(domain_.configuration(point), screened.outcome, seconds, screened.code);
+  count(entry.trial);
+  strategy_->tell(point, entry.ok() ? std::optional(entry.time_us()) : std::nullopt);
+  watch_compile_errors(screened.outcome);
+  return &entry;
+}
+
+void ScreeningLoop::watch_compile_errors(const Outcome& outcome) {
+  if (measured_++ == 0 && !best_us_ && !is_deliberate(outcome.message))
+    common_error_ = outcome.message;
+  if (outcome.status != Status::compile_error || outcome.message != common_error_)
+    common_error_.reset();
+  if (!common_error_) return;
+
+  if (measured_ == suspicious) {
+    Random random(submitted_);
+    for (std::uint64_t i = 0; i < probes; ++i) {
+      const std::optional<Point> point = domain_.sample(random);
+      const auto is_it = [&](const auto& other) { return other.second == point; };
+      if (!point || ledger_.find(domain_.configuration(*point)) ||
+          std::any_of(pending_.begin(), pending_.end(), is_it) ||
+          std::find(first_.begin(), first_.end(), *point) != first_.end()) {
+        continue;
+      }
+      strategy_->claim(*point);
+      first_.push_back(*point);
+    }
+    verdict_id_ = submitted_ + first_.size();
+  }
+  gave_up_ = verdict_id_ && submitted_ >= *verdict_id_ &&
+             (pending_.empty() || pending_.begin()->first >= *verdict_id_);
+}
+
+double ScreeningLoop::fraction() const {
+  const double of_trials =
+      planned_ ? static_cast<double>(done_) / static_cast<double>(*planned_) : 0;
+  return std::min(1.0, std::max(of_trials, budget_.seconds ? spent_s_ / *budget_.seconds : 0));
+}
+
+std::optional<double> ScreeningLoop::seconds_left() const {
+  std::optional<double> left;
+  if (planned_ && measured_ >= executor_.capability().width) {
+    const double elapsed = std::chrono::duration<double>(Clock::now() - started_).count();
+    left = elapsed / static_cast<double>(measured_) * static_cast<double>(*planned_ - done_);
+  }
+  if (budget_.seconds)
+    left = std::clamp(*budget_.seconds - spent_s_, 0.0, left.value_or(*budget_.seconds));
+  return left;
+}
+
+}  // namespace varitune
