@@ -1,0 +1,15 @@
+option(VARITUNE_WITH_MPI "Build `tune --mpi` where MPI is installed" ON)
+if(VARITUNE_WITH_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+
+if(VARITUNE_WITH_MPI AND MPI_CXX_FOUND)
+  varitune_module(cluster SOURCES cluster.cpp link.cpp ranks.cpp shipment.cpp
+    USES tuning LINKS MPI::MPI_CXX)
+  set(VARITUNE_MPIEXEC ${MPIEXEC_EXECUTABLE} CACHE INTERNAL "")
+else()
+  message(STATUS "Building without MPI")
+  varitune_module(cluster SOURCES without_mpi.cpp USES tuning)
+  set(VARITUNE_MPIEXEC "" CACHE INTERNAL "")
+endif()
