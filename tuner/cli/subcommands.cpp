@@ -6,7 +6,7 @@ std::vector<std::unique_ptr<Subcommand>> subcommands() {
   std::vector<std::unique_ptr<Subcommand>> all;
   all.reserve(9);
 
-  // tune
+  all.push_back(tune_command());
 
   // check
 
@@ -16,7 +16,7 @@ std::vector<std::unique_ptr<Subcommand>> subcommands() {
 
   all.push_back(replay_command());
 
-  // devices
+  all.push_back(devices_command());
 
   all.push_back(init_command());
 
