@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/common.hpp"
-#include "device/cuda/driver.hpp"
+#include "cli/local_gpu.hpp"
 #include "formats/load_space.hpp"
 #include "lookup/choose.hpp"
 #include "space/reader.hpp"
@@ -13,18 +13,6 @@
 
 namespace varitune::cli {
 namespace {
-
-DeviceInfo describe_gpu(std::uint64_t index) {
-  int count = 0;
-  cuda::check(cuda::driver().cuDeviceGetCount(&count), "counting the GPUs");
-  if (index >= static_cast<std::uint64_t>(count)) {
-    throw NoDeviceError(
-        fmt::format("there is no GPU {}: this machine has {}", index, plural(count, "GPU")));
-  }
-  CUdevice device = 0;
-  cuda::check(cuda::driver().cuDeviceGet(&device, static_cast<int>(index)), "opening the GPU");
-  return cuda::describe(device);
-}
 
 DeviceInfo default_device(const Catalog& catalog) {
   try {

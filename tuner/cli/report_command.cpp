@@ -7,6 +7,8 @@
 #include <varitune/error.hpp>
 
 #include "cli/common.hpp"
+#include "cli/local_gpu.hpp"
+#include "formats/load_space.hpp"
 #include "report/render.hpp"
 #include "report/wording.hpp"
 #include "space/reader.hpp"
@@ -31,7 +33,13 @@ double parse_percentage(std::string_view text) {
 std::string space_name(const std::string& word, const std::vector<CacheEntry>& stored) {
   const auto is_named = [&](const CacheEntry& entry) { return entry.name == word; };
   if (std::any_of(stored.begin(), stored.end(), is_named)) return word;
-  return find_space(word) ? read_space(*find_space(word)).name : Path(word).stem().string();
+  return find_space(word) ? load_space(word).name : Path(word).stem().string();
+}
+
+/// A small number is a GPU of this machine. A larger one is part of a name, such as 4090.
+std::string device_name(std::string_view word) {
+  const bool is_index = word.size() <= 2 && word.find_first_not_of("0123456789") == word.npos;
+  return is_index ? describe_gpu(parse_count("--device", word)).name : std::string(word);
 }
 
 void print_changes(const report::Facts& facts, std::FILE* stream) {
@@ -52,7 +60,7 @@ class ReportCommand : public Subcommand {
     return {"report",
             "Write a report on the stored results; needs no GPU",
             {{"--out", "FILE", "A .html, .md, .csv or .json file (default: report.html)", &out_},
-             {"--device", "NAME", "Only these stored devices, by name or part of it", &devices_},
+             {"--device", "NAME", "Only these devices, by index, name or part of it", &devices_},
              {"--space", "FILE", "Only these spaces, by file or name", &spaces_},
              {"--against", "DIR", "Compare the winners with those of an older cache", &against_},
              {"--fail-above", "PERCENT", "Exit with 1 on a slow-down beyond this and the noise",
@@ -105,8 +113,6 @@ class ReportCommand : public Subcommand {
     const auto file = spaces_.empty() ? std::nullopt : find_space(spaces_.front());
     return readable_caches(given, file ? std::optional(file->parent_path()) : std::nullopt);
   }
-
-  static std::string device_name(std::string_view word) { return std::string(word); }
 
   std::optional<std::string> out_, against_, fail_above_, cache_dir_;
   std::vector<std::string> devices_, spaces_;
