@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <set>
 
+#include "device/cuda/gpu.hpp"
 #include "host/bench.hpp"
 #include "support/random.hpp"
 
@@ -15,6 +17,12 @@ Program kernel_file(const std::string& name, std::vector<std::string> entries) {
 }
 
 Bench on_host(const Program& program) { return Bench(compiled(program)); }
+
+Bench on_gpu(const Program& program) {
+  auto device = open_gpu(0, 256);
+  const Binary binary = compiled(program, *make_nvrtc_compiler(device->info().arch));
+  return Bench(binary, std::move(device));
+}
 
 void check_expectations(Bench (*open)(const Program&)) {
   const Program program =
@@ -60,6 +68,12 @@ void check_textures(Bench (*open)(const Program&)) {
   EXPECT_EQ(sample({Layout::array, Mode::border, Filter::linear}, 4, 0.5F), 2);
   EXPECT_EQ(sample({Layout::array, Mode::clamp, Filter::linear}, 0.501F, 0.5F), 1);
 
+  const auto bytes =
+      bench.device->make_texture(bench.buffer<std::uint8_t>({0, 51}), ElementType::parse("uint8"),
+                                 {1, 2}, {Layout::array, Mode::clamp, Filter::linear});
+  bench.run(bench.launch("sample", line(1), line(1), bytes->handle(), 1.0F, 0.5F, out));
+  EXPECT_NEAR(bench.read<float>(out, 1)[0], 0.1, 1e-4);
+
   const auto pairs = bench.device->make_texture(bench.buffer<std::int8_t>({1, 2, -3, 4}),
                                                 ElementType::parse("int8x2"), {2}, {});
   for (const auto& [index, expected] : {std::pair{0, 1002}, {1, -2996}, {2, 0}, {-1, 0}}) {
@@ -87,6 +101,23 @@ std::vector<std::array<unsigned, 2>> sweep(Bench (*open)(const Program&), int bl
 TEST(HostBuiltins, AllCompileAndRun) {
   const auto results = sweep(on_host, 1);
   EXPECT_EQ(std::ranges::count_if(results, [](auto each) { return each[0] != 0; }), 64 * 120);
+}
+
+TEST(HostBuiltins, AGpuMeetsTheSameExpectations) {
+  REQUIRE_GPU();
+  check_expectations(on_gpu);
+  check_textures(on_gpu);
+}
+
+TEST(HostBuiltins, AgreeWithAGpuBitForBit) {
+  REQUIRE_GPU();
+  const auto expected = sweep(on_gpu, 48), got = sweep(on_host, 48);
+  std::set<unsigned> reported;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    if (got[i] == expected[i] || !reported.insert(got[i][0]).second) continue;
+    ADD_FAILURE() << "sweep.cu:" << got[i][0] << ", result " << i << std::hex << ": " << got[i][1]
+                  << " on the host, " << expected[i][1] << " on the GPU";
+  }
 }
 
 }  // namespace

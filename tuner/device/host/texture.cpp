@@ -74,15 +74,19 @@ class HostTexture : public Texture, private Sampler {
         data_(buffer_) {
     const bool flat = style.layout == Layout::linear || shape.size() < 2;
     const std::uint64_t count = element_count(shape);
-    width_ = static_cast<std::int64_t>(flat ? count : shape.back());
-    height_ = flat || count == 0 ? 1 : static_cast<std::int64_t>(count) / width_;
+    const std::uint64_t height = flat ? 1 : shape.front();
+    height_ = static_cast<std::int64_t>(height);
+    width_ = static_cast<std::int64_t>(count == 0 ? 0 : count / height);
     if (style.layout == Layout::linear ? count > most_linear
                                        : std::cmp_greater(width_, most_width) ||
                                              std::cmp_greater(height_, most_height) || count == 0) {
       throw LaunchError("a texture cannot have the shape " + to_string(shape));
     }
     if (style.filter == TextureStyle::Filter::linear && !type.is_floating()) {
-      throw LaunchError("linear filtering needs a floating-point texture, not " + type.name());
+      if (type.scalar_bytes == 4)
+        throw LaunchError("a texture of " + type.name() + " cannot be filtered");
+      const bool is_signed = type.kind == NumberKind::signed_integer;
+      largest_ = static_cast<float>((1 << (8 * type.scalar_bytes - (is_signed ? 1 : 0))) - 1);
     }
     if (!style.normalized && style.address != Mode::border) style_.address = Mode::clamp;
     if (style.layout != Layout::linear) {
@@ -129,6 +133,11 @@ class HostTexture : public Texture, private Sampler {
     return column < 0 || row < 0 ? Texel{} : read_(data_, row * width_ + column);
   }
 
+  float real(std::uint32_t channel) const {
+    if (largest_ == 0) return std::bit_cast<float>(channel);
+    return std::max(static_cast<float>(static_cast<std::int32_t>(channel)) / largest_, -1.0F);
+  }
+
   Texel blend(float x, float y) const {
     // The hardware holds the weights with 8 fractional bits.
     const auto weight = [](float v) { return std::round((v - std::floor(v)) * 256) / 256; };
@@ -139,7 +148,7 @@ class HostTexture : public Texture, private Sampler {
         const float share = (i != 0 ? right : 1 - right) * (j != 0 ? down : 1 - down);
         if (share == 0) continue;
         const Texel texel = at(round_down(x) + i, round_down(y) + j);
-        for (int c = 0; c < 4; ++c) sum[c] += share * std::bit_cast<float>(texel.channels[c]);
+        for (int c = 0; c < 4; ++c) sum[c] += share * real(texel.channels[c]);
       }
     }
     return std::bit_cast<Texel>(sum);
@@ -149,6 +158,7 @@ class HostTexture : public Texture, private Sampler {
   TextureStyle style_;
   const std::byte *buffer_, *data_;
   std::int64_t width_, height_;
+  float largest_ = 0;  // of an integer type that is filtered, and so read as fractions of this
   Bytes copy_;
 };
 
