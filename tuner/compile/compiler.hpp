@@ -42,6 +42,10 @@ class Compiler {
 /// NVRTC, making cubins for an architecture such as 90.
 std::unique_ptr<Compiler> make_nvrtc_compiler(int arch);
 
+/// For a process that does little but compile: tells the C library to keep freed memory. Each
+/// compile would otherwise return its heap to the system and fault it in again.
+void keep_freed_memory();
+
 void to_json(Json& json, const Binary& binary);  // the image is a JSON binary value
 void from_json(const Json& json, Binary& binary);
 

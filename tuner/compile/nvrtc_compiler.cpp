@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include "compile/compile_log.hpp"
 #include "compile/nvrtc.hpp"
@@ -69,6 +70,12 @@ class NvrtcCompiler final : public Compiler {
 
 std::unique_ptr<Compiler> make_nvrtc_compiler(int arch) {
   return std::make_unique<NvrtcCompiler>(arch);
+}
+
+void keep_freed_memory() {
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // the highest that glibc takes
+  mallopt(M_TOP_PAD, 16 << 20);
 }
 
 }  // namespace varitune
