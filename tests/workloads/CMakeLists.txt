@@ -1,0 +1,1 @@
+varitune_test(workloads RUNS_TUNE SOURCES workloads_test.cpp examples.cpp sample.cpp USES space data)
