@@ -149,13 +149,13 @@ spec::Fill read_fill(const Field& field, const Names& names, const Space& space)
   if (const auto seed = field.find("seed")) fill.seed = constant_size(*seed);
   const Names allowed = names.untuned("all variants get the same data");
   switch (fill.kind) {
-    case Kind::constant: fill.operands = {allowed.expression(content)}; break;
     case Kind::uniform:
     case Kind::normal:
       if (!content.is_list() || content.elements().size() != 2) {
         content.expected(fill.kind == Kind::uniform ? "[low, high]" : "[mean, deviation]");
       }
       [[fallthrough]];
+    case Kind::constant:
     case Kind::values: fill.operands = allowed.expressions(content, SIZE_MAX); break;
     case Kind::expression: fill.operands = {allowed.with({"i"}).expression(content)}; break;
     case Kind::file: fill.file = allowed.word(content); break;
