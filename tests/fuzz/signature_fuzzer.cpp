@@ -7,7 +7,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace varitune;
   const Interface interface =
       read_interface({{"k.cu", {reinterpret_cast<const char*>(data), size}}});
-  for (const Signature& kernel : interface.kernels) {
+  for (const KernelSignature& kernel : interface.kernels) {
     for (const Variable& parameter : kernel.parameters)
       element_type_name(interface, parameter.type);
   }

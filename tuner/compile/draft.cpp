@@ -42,7 +42,7 @@ std::string block_of(const std::vector<Line>& lines) {
 
 class Draft {
  public:
-  Draft(Interface interface, const Signature& kernel)
+  Draft(Interface interface, const KernelSignature& kernel)
       : interface_(std::move(interface)), kernel_(kernel), entry_(kernel.name) {
     std::vector<std::string> arguments;
     for (const Variable& parameter : kernel.template_parameters) {
@@ -246,7 +246,7 @@ class Draft {
   }
 
   std::string reference() const {
-    const auto other = std::ranges::find_if(interface_.kernels, [&](const Signature& kernel) {
+    const auto other = std::ranges::find_if(interface_.kernels, [&](const KernelSignature& kernel) {
       return kernel.name != kernel_.name && guess::is_reference(kernel.name);
     });
     return fmt::format(
@@ -257,7 +257,7 @@ class Draft {
   }
 
   Interface interface_;
-  Signature kernel_;
+  KernelSignature kernel_;
   std::string entry_;
   Values samples_, sizes_;
   std::string width_, height_;
@@ -266,12 +266,12 @@ class Draft {
   std::vector<std::string> passed_;
 };
 
-const Signature& choose_kernel(const Interface& interface, const DraftRequest& request) {
+const KernelSignature& choose_kernel(const Interface& interface, const DraftRequest& request) {
   if (interface.kernels.empty()) {
     throw InputError(request.source.string() + ": it defines no __global__ function");
   }
   std::vector<std::string> names;
-  for (const Signature& kernel : interface.kernels) {
+  for (const KernelSignature& kernel : interface.kernels) {
     const bool wanted = request.entry ? ("::" + kernel.name).ends_with("::" + *request.entry)
                                       : !guess::is_reference(kernel.name);
     if (wanted) return kernel;

@@ -91,10 +91,10 @@ std::vector<Variable> read_statement(TokenSpan statement) {
   return variables;
 }
 
-Signature read_kernel(const Declaration& declaration) {
-  Signature kernel{declaration.scope + std::string(declaration.name()),
-                   {},
-                   read_variables(declaration.parameters)};
+KernelSignature read_kernel(const Declaration& declaration) {
+  KernelSignature kernel{declaration.scope + std::string(declaration.name()),
+                         {},
+                         read_variables(declaration.parameters)};
   const TokenSpan head = declaration.head;
   std::size_t end = head.size() - 1;
   while (end > 0 && !head[end].is(">")) --end;

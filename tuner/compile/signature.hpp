@@ -20,14 +20,14 @@ struct Variable {
   std::string initial;               // what follows `=`
 };
 
-struct Signature {
+struct KernelSignature {
   std::string name;  // with its namespaces
   std::vector<Variable> template_parameters;
   std::vector<Variable> parameters;
 };
 
 struct Interface {
-  std::vector<Signature> kernels;
+  std::vector<KernelSignature> kernels;
   std::vector<Variable> constants;  // __constant__ variables without an initialiser
   std::map<std::string, std::vector<Variable>> structs;
   /// The text that typedefs, `using`, macros and named constants stand for.

@@ -103,9 +103,9 @@ struct CopyBytes {
 using Command = std::variant<Launch, SetBytes, CopyBytes>;
 
 /// Commands made ready to be run and timed many times.
-class Recording {
+class RecordedCommands {
  public:
-  virtual ~Recording() = default;
+  virtual ~RecordedCommands() = default;
   /// Runs them after all that is queued, waits, and returns the microseconds that they took.
   virtual double time() = 0;
 };
@@ -125,7 +125,7 @@ class Device {
   virtual std::unique_ptr<Module> load(const Binary& binary) = 0;
 
   virtual void enqueue(const Command& command) = 0;
-  virtual std::unique_ptr<Recording> record(std::span<const Command> commands) = 0;
+  virtual std::unique_ptr<RecordedCommands> record(std::span<const Command> commands) = 0;
   /// Sets the word that the next launch finds in shared memory that it has not written.
   virtual void dirty_shared_memory(std::uint32_t word) = 0;
 

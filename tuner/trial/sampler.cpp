@@ -36,7 +36,7 @@ double copy_gb_per_s(Device& device) {
   const std::unique_ptr<Memory> to = device.allocate(size);
   device.enqueue(SetBytes{from->address, size, 0xA7});
   const std::vector<Command> copies(2, CopyBytes{to->address, from->address, size});
-  const std::unique_ptr<Recording> recording = device.record(copies);
+  const std::unique_ptr<RecordedCommands> recording = device.record(copies);
   std::vector<double> samples(5);
   for (double& sample : samples) sample = recording->time() / 2;
   return 2e-3 * static_cast<double>(size) / summarise(samples, 2, false).time_us;

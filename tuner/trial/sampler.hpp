@@ -20,7 +20,7 @@ class Sampler {
   Testbed& testbed_;
   bool cold_;
   int batch_;
-  std::unique_ptr<Recording> recording_;
+  std::unique_ptr<RecordedCommands> recording_;
 };
 
 /// The rate of a large copy, with reads and writes both counted. 0 where memory is short.

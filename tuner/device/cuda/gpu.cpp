@@ -97,7 +97,7 @@ class Gpu final : public Device {
     std::visit([this](const auto& held) { submit(held); }, command);
   }
 
-  std::unique_ptr<Recording> record(std::span<const Command> commands) override {
+  std::unique_ptr<RecordedCommands> record(std::span<const Command> commands) override {
     Owned<CUgraph, &Driver::cuGraphDestroy> graph;
     check(api_.cuStreamBeginCapture(stream_.get(), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
           "capturing a graph");
@@ -143,7 +143,7 @@ class Gpu final : public Device {
   std::vector<std::string> disturbances() override { return monitor_.get().disturbances(); }
 
  private:
-  struct Graph final : Recording {
+  struct Graph final : RecordedCommands {
     explicit Graph(Gpu& owner) : gpu(owner) {}
     double time() override { return gpu.time(executable.get()); }
 

@@ -48,7 +48,7 @@ void check(const Command& command) {
   }
 }
 
-class HostRecording : public Recording {
+class HostRecording : public RecordedCommands {
  public:
   HostRecording(Device& device, std::span<const Command> commands)
       : device_(device), commands_(commands.begin(), commands.end()) {
@@ -100,7 +100,7 @@ class HostDevice : public Device {
     if (fault_.empty()) std::visit([this](const auto& each) { run(each); }, command);
   }
 
-  std::unique_ptr<Recording> record(std::span<const Command> commands) override {
+  std::unique_ptr<RecordedCommands> record(std::span<const Command> commands) override {
     return std::make_unique<HostRecording>(*this, commands);
   }
 
