@@ -58,6 +58,45 @@ TEST(HostCompiler, TakesTemplatesSymbolsMacrosOptionsAndIncludes) {
   EXPECT_EQ(bench.read<float>(out, 1)[0], 1.5F + 2 + 7 + 4 + 1120);
 }
 
+TEST(HostCompiler, GetsAlongWithTheStandardLibraryAndTheUsersOwnNames) {
+  Program program = program_of(R"(
+    #include <array>
+    #include <complex>
+    #include <float.h>
+    #include <limits>
+    #include <stdlib.h>
+    #include <string.h>
+    #include <type_traits>
+    #include <cuda_fp16.h>
+    using namespace std;
+    __device__ float2 min(float2 a, float2 b) { return {min(a.x, b.x), min(a.y, b.y)}; }
+    struct Shape { dim3 blockDim; int block, unix; };
+    struct Cell { __device__ Cell() {} float value; };
+    namespace {
+    template <typename U>
+    __device__ U* scratch() {
+      extern __shared__ char bytes[];
+      return reinterpret_cast<U*>(bytes);
+    }
+    static __global__ __launch_bounds__(64) void k(float* __restrict__ out, const Shape shape) {
+      __shared__ Cell cells[N];
+      std::array<uint32_t, 2> pair{1, 2};
+      scratch<__half>()[0] = 2.0f;
+      cells[1].value = min(make_float2(1, 5), make_float2(3, 4)).y + max(1, 2) + abs(-1.0f);
+      *out = cells[1].value + pair[1] + norm(complex<float>(0, 2)) + float(scratch<half>()[0]) +
+             (numeric_limits<float>::max() == FLT_MAX) + (clock64() >= 0) + sqrt(4.0f) + T;
+    }
+    })",
+                               {"k"});
+  program.macros = {{"N", "2"}, {"T", "100"}};
+  Bench bench(compiled(program));
+  const Address out = bench.zeros<float>(1);
+  Launch launch = bench.launch("k", line(1), line(1), out, std::array<int, 5>{});
+  launch.shared_bytes = 2;
+  bench.run(launch);
+  EXPECT_EQ(bench.read<float>(out, 1)[0], 7 + 2 + 4 + 2 + 1 + 1 + 2 + 100);
+}
+
 TEST(HostCompiler, LogsTheUsersFileAndLine) {
   const std::string log = log_of("__global__ void k() {\n  oops = 1;\n}\n");
   EXPECT_TRUE(mentions(log, {"k.cu:2:", "oops"}));

@@ -109,6 +109,10 @@ static __thread Block block{1};
                                          {__FILE__, __LINE__}))
 #endif
 
+extern "C" long clock() noexcept;
+/// Nanoseconds of processor time: the cycles of a 1 GHz GPU.
+inline long long clock64() { return 1000ll * clock(); }
+
 // Cache hints mean nothing here.
 #define VARITUNE_LOAD(name)               \
   template <typename T>                   \

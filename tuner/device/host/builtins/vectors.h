@@ -21,6 +21,15 @@ VARITUNE_VECTORS(long, long)          VARITUNE_VECTORS(ulong, unsigned long)
 VARITUNE_VECTORS(longlong, long long) VARITUNE_VECTORS(ulonglong, unsigned long long)
 VARITUNE_VECTORS(float, float)        VARITUNE_VECTORS(double, double)
 
+#define VARITUNE_WIDE(name, T, bytes)                                                  \
+  struct __align__(bytes) name##4_##bytes##a { T x, y, z, w; };                        \
+  constexpr name##4_##bytes##a make_##name##4_##bytes##a(T x, T y, T z, T w) { return {x, y, z, w}; }
+
+// The _32a forms are left out, because buffers here are aligned to only 16 bytes.
+VARITUNE_WIDE(long, long, 16)            VARITUNE_WIDE(ulong, unsigned long, 16)
+VARITUNE_WIDE(longlong, long long, 16)   VARITUNE_WIDE(ulonglong, unsigned long long, 16)
+VARITUNE_WIDE(double, double, 16)
+
 struct dim3 {
   // clang-format on
   unsigned x, y, z;
