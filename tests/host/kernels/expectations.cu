@@ -23,7 +23,8 @@ __global__ void integers(int* failed) {
   CHECK(__mul24(0x01FFFFFF, 5) == -5 && __umul24(0x01000003, 5) == 15);
   CHECK(__mulhi(-2, 1 << 30) == -1 && __umulhi(full, full) == full - 1);
   CHECK(__umul64hi(1ull << 63, 6) == 3 && __mul64hi(-1, 1) == -1);
-  CHECK(__uhadd(full, full - 1) == full - 1 && __urhadd(full, full - 1) == full && __rhadd(-3, 0) == -1);
+  CHECK(__uhadd(full, full - 1) == full - 1 && __urhadd(full, full - 1) == full &&
+        __rhadd(-3, 0) == -1);
   CHECK(__sad(-3, 4, 10) == 17 && __usad(3, full, 0) == full - 3);
   CHECK(__byte_perm(0x33221100, 0x77665544, 0x5170) == 0x55117700);
   CHECK(__funnelshift_l(0xAB000000, 0x12, 40) == 0x12AB && __funnelshift_lc(7, 9, 40) == 7);
@@ -107,7 +108,8 @@ __global__ void votes(int* failed) {
   CHECK(__reduce_add_sync(full, lane) == 496);
   CHECK(__reduce_min_sync(full, lane - 9) == -9);
   CHECK(__reduce_max_sync(full, unsigned(lane - 9)) == full);
-  CHECK(__reduce_or_sync(__match_any_sync(full, lane & 1), 1u << lane) == 0x55555555u << (lane & 1));
+  CHECK(__reduce_or_sync(__match_any_sync(full, lane & 1), 1u << lane) == 0x55555555u
+                                                                              << (lane & 1));
   CHECK(__syncthreads_count(t % 3 == 0) == 32);
   CHECK(__syncthreads_or(t == 95));
   CHECK(!__syncthreads_and(t != 95));
