@@ -11,4 +11,7 @@ target_link_options(runtime_test PRIVATE LINKER:--disable-new-dtags)
 
 if(TARGET varitune_cudart)
   varitune_test(runtime_gpu SOURCES gpu_test.cpp USES runtime cudart RUNS_TUNE)
+  varitune_program(patch_distance SOURCES ../../examples/patch_distance/main.cpp USES runtime cudart)
+  varitune_embed(patch_distance patch_l1.json)
+  add_dependencies(runtime_gpu_test patch_distance)
 endif()

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "runtime/spaces.hpp"
+#include "space/domain.hpp"
 #include "support/handle.hpp"
 
 namespace varitune::test {
@@ -177,6 +178,40 @@ TEST_F(RuntimeGpu, FindsWhatWasTunedOnItsCapture) {
   EXPECT_EQ(choice.match, Match::exact);
   EXPECT_TRUE(choice.validated);
   expect_scaled(kernel, 5000, 1);
+}
+
+TEST_F(RuntimeGpu, TheExampleWritesTheDistanceOfTwoImages) {
+  constexpr int width = 100, height = 40, repeat = 3;
+  const std::string header = "P5\n100 40\n255\n";
+  Random random(1);
+  std::string left, right, wanted(width * height, '\0');
+  for (std::string* image : {&left, &right}) {
+    while (image->size() < wanted.size()) *image += static_cast<char>(random.below(128));
+  }
+  for (int y = 3; y < height - 3; ++y) {
+    for (int x = 3; x < width - 3; ++x) {
+      int sum = 0;
+      for (int k = 0; k < 49 * repeat; ++k) {
+        const int row = (y + k / 7 % 7 - 3) * width, column = x + k % 7 - 3;
+        sum += std::abs(right[row + std::min(column + k / 49, width - 1)] - left[row + column]);
+      }
+      wanted[y * width + x] = static_cast<char>(sum / (49 * repeat));
+    }
+  }
+  folder.write("left.pgm", header + left);
+  folder.write("right.pgm", header + right);
+  const Path space = source_dir() / "search_spaces/patch_l1.json";
+  const Problem problem{{"width", width}, {"height", height}, {"REPEAT", repeat}};
+  for (const char* staging : {"global", "texture"}) {
+    const auto domain = make_domain(read_space(space), problem, device(), {{"STAGING", staging}});
+    store(space, device(), problem, {domain->configuration(domain->baseline())});
+    const Finished finished =
+        run({build_dir() / "patch_distance", "left.pgm", "right.pgm", "out.pgm", "3"},
+            folder.path(), {{"VARITUNE_CACHE", cache()}});
+    ASSERT_EQ(finished.status, 0) << finished.err;
+    EXPECT_TRUE(mentions(finished.out, {"exact", staging}));
+    EXPECT_EQ(read_file(folder.path() / "out.pgm"), header + wanted);
+  }
 }
 
 }  // namespace

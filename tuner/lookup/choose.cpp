@@ -8,6 +8,7 @@
 
 #include "lookup/warnings.hpp"
 #include "space/domain.hpp"
+#include "store/similarity.hpp"
 #include "variant/evaluate.hpp"
 
 namespace varitune {
@@ -15,21 +16,6 @@ namespace {
 
 /// How many configurations are tried in the place of a baseline that is past the device's limits.
 constexpr int most_stand_ins = 10'000;
-
-/// The squared distance in log(1 + |v|) over the values of `wanted`; nothing where a string
-/// differs.
-std::optional<double> distance(const Problem& wanted, const Problem& stored) {
-  const auto scale = [](const Value& value) { return std::log1p(std::abs(value.as_double())); };
-  double sum = 0;
-  for (const auto& [name, value] : wanted) {
-    const Value* found = stored.find(name);
-    const Value other = found != nullptr ? *found : Value();
-    if (value == other) continue;
-    if (value.is_string() || other.is_string()) return std::nullopt;
-    sum += std::pow(scale(value) - scale(other), 2);
-  }
-  return sum;
-}
 
 Match classify(const Question& question, const DeviceInfo& device, const Problem& problem) {
   if (device.slug() != question.device.slug()) return Match::similar_device;
@@ -98,14 +84,14 @@ class Chooser {
       // The CPU's times say nothing of a GPU, nor the other way round.
       if (winners.device.is_host() != question_.device.is_host()) continue;
       for (const Result& result : winners.results) {
-        const auto apart = distance(question_.problem, result.problem);
+        const auto apart = problem_distance(question_.problem, result.problem);
         if (!apart) continue;
         found.push_back({&winners.device, &result,
                          classify(question_, winners.device, result.problem),
                          unlikeness(question_.device, winners.device), *apart,
                          catalog_.is_stale(result.fingerprint)
                              .value_or(result.fingerprint != winners.fingerprint),
-                         distance(completed_, result.problem).value_or(INFINITY)});
+                         problem_distance(completed_, result.problem).value_or(INFINITY)});
       }
     }
     std::ranges::stable_sort(found, {}, &Candidate::rank);
