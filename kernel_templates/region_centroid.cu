@@ -27,12 +27,12 @@ struct Tile {
     return x0 + x < width && y0 + y < height ? labels[(y0 + y) * width + x0 + x] : kBackground;
   }
 
-  // Needs a width that is a multiple of 4.
+  // Needs a width that is a multiple of 4. A label is read once, so it need not stay in the cache.
   __device__ int4 aligned_four(int x, int y) const {
     if (x0 + x >= width || y0 + y >= height) {
       return make_int4(kBackground, kBackground, kBackground, kBackground);
     }
-    return __ldg(reinterpret_cast<const int4*>(labels + ((y0 + y) * width + x0 + x)));
+    return __ldcs(reinterpret_cast<const int4*>(labels + ((y0 + y) * width + x0 + x)));
   }
 };
 

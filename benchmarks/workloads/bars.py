@@ -19,6 +19,7 @@ PLAIN_RAYCAST = {
     "BLOCK_Y": 1,
     "ORDER": "rows",
 }
+COPY_BYTES = {"copy_rgb": 3 * 8192 * 8160, "copy_512_mib": 512 * 2**20}
 FLOOR_BYTES_PER_PIXEL = {"patch_l1": 6, "window_5x5": 4}
 
 # Each yardstick's name, and whether a winner's speed is given as a share of it or as a multiple.
@@ -53,6 +54,12 @@ BARS = [
     Bar("swap_rg", LARGE, "copy_rgb", 0.97, 1),
     Bar("swap_rg", LARGE, "npp_swap", 1.8),
 ]
+
+
+def copy_rate(times: Json) -> float:
+    """Bytes read and written in a microsecond. The driver's copy is not equally fast at all sizes,
+    and a floor takes the faster."""
+    return float(max(2 * size / times[name] for name, size in COPY_BYTES.items()))
 
 
 def run_json(*command: str | Path) -> Json:
@@ -90,7 +97,7 @@ def measure_bar(bar: Bar, build: Path, gpu: str, folder: Path, times: Json) -> J
         against = time_of(PLAIN_RAYCAST)
     elif bar.against == "floor":
         moved = FLOOR_BYTES_PER_PIXEL[bar.workload] * bar.problem["width"] * bar.problem["height"]
-        against = times["copy_512_mib"] * moved / (2 * 512 * 2**20)
+        against = moved / copy_rate(times)
     else:
         against = times.get(bar.against)  # NPP's are missing where it is not installed
     winner = result["ranking"][0]["parameters"]
@@ -137,7 +144,7 @@ def describe(row: Json) -> list[str]:
 
 
 def render(measured: Json) -> str:
-    rate = 2 * 512 * 2**20 / measured["times_us"]["copy_512_mib"] / 1e3
+    rate = copy_rate(measured["times_us"]) / 1e3
     header = [
         "Workload",
         "Problem",

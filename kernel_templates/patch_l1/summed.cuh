@@ -5,8 +5,8 @@
 
 #include "task.cuh"
 
-// The mask of a quad's first 0 to 3 pixels.
-__device__ inline u32 first_bytes(int count) { return (1u << (8 * count)) - 1; }
+// Weights for __dp4a that pick a quad's first 0 to 3 pixels.
+__device__ inline u32 first_bytes(int count) { return kEachByte & ((1u << (8 * count)) - 1); }
 
 // Adds each byte of `quad` to its own sum.
 __device__ inline uint4 add_bytes(uint4 sums, u32 quad) {
@@ -15,37 +15,38 @@ __device__ inline uint4 add_bytes(uint4 sums, u32 quad) {
 }
 
 // The distances of the quad at x from the `count` quads of `right` that start at column `from`, one
-// column apart. A word of `right` holds four values of r, so one instruction takes four differences
-// and adds them up. All four pixels go over the same columns: pixel p should have started p later,
-// which is put right at the two ends. Columns past the edge are all alike, and take one product.
+// column apart. A word of `right` holds four values of r, so two instructions take four differences
+// and add them up. All four pixels go over the same aligned words, and the two ends are put right
+// apart from that. Columns past the edge are all alike, and take one product.
 __device__ inline uint4 sum_swept(const Task& t, int x, int y, int from, int count) {
-  const u32 left = t.left.quad(x, y);
   const int inside = clamp_to(t.width - from, 0, count);
-  const u32 head = t.right.clamped_quad(from, y);
-  const u32 tail = t.right.clamped_quad(from + count, y);
-  const u32 rest = t.right.quad(from + inside / 4 * 4, y), in_rest = first_bytes(inside % 4);
-  const int edge = t.right.at(t.width - 1, y);
+  const int begin = y * t.width + from, end = begin + inside;
+  const u32 left = t.left.quad(x, y), edge = t.right.at(t.width - 1, y);
+  const u32 first_word = t.right.word(begin >> 2), last_word = t.right.word(end >> 2);
+  const u32 head = t.right.clamped_quad(from, y), tail = t.right.clamped_quad(from + count, y);
 
-  u32 spread[4], sums[4];
+  u32 spread[4] = {}, sums[4];
+  const auto add = [&](u32 sum, int p, u32 quad, u32 weights) {
+    return __dp4a(__vabsdiffu4(quad, spread[p]), weights, sum);
+  };
 #pragma unroll
   for (int p = 0; p < 4; ++p) {
     spread[p] = __byte_perm(left, 0, 0x1111 * p);
-    const auto distance = [&](u32 quad, u32 mask) {
-      return __vsadu4(quad & mask, spread[p] & mask);
-    };
-    sums[p] = distance(rest, in_rest) + (count - inside) * __sad(edge, int(spread[p] & 0xff), 0u);
-    if (p > 0) sums[p] += distance(tail, first_bytes(p)) - distance(head, first_bytes(p));
+    u32 lacking = add((count - inside) * add(0, p, edge, 1), p, last_word, first_bytes(end & 3));
+    u32 excess = add(0, p, first_word, first_bytes(begin & 3));
+    if (p > 0) {  // this pixel starts p columns later, and ends as much later
+      lacking = add(lacking, p, tail, first_bytes(p));
+      excess = add(excess, p, head, first_bytes(p));
+    }
+    sums[p] = lacking - excess;
   }
 
-  const int start = y * t.width + from;
-  u32 low = t.right.word(start >> 2);
+  const u32* word = reinterpret_cast<const u32*>(t.right.pixels) + u32(begin) / 4;
 #pragma unroll kUnroll
-  for (int k = 1; k <= inside / 4; ++k) {
-    const u32 high = t.right.word((start >> 2) + k);
-    const u32 quad = __funnelshift_r(low, high, 8 * u32(start));
+  for (int words = u32(end) / 4 - u32(begin) / 4; words > 0; --words, ++word) {
+    const u32 quad = load<kStaging == Staging::readonly>(word);
 #pragma unroll
-    for (int p = 0; p < 4; ++p) sums[p] += __vsadu4(quad, spread[p]);
-    low = high;
+    for (int p = 0; p < 4; ++p) sums[p] = add(sums[p], p, quad, kEachByte);
   }
   return make_uint4(sums[0], sums[1], sums[2], sums[3]);
 }
@@ -73,7 +74,7 @@ __device__ inline void summed(const Task& t) {
 #pragma unroll 1
     for (int j = 0; j < ROWS; ++j) {
       const int y = clamp_to(top + j, 0, t.height - 1);
-      across[layer][row + j][lane] = sum_across(sum_swept(t, x, y, x + first, count));
+      across[layer][row + j][lane] = sum_across(sum_swept(t, x, y, max(x, 0) + first, count));
     }
   } else {
     uint4 sums[ROWS] = {};

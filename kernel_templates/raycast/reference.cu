@@ -1,24 +1,37 @@
 // The inputs of raycast, and its definition written out.
 #include "../common.cuh"
 
-// Random heights in [0, 255] on a lattice `spacing` cells apart, and a blend between them.
-__device__ inline int smooth_noise(int x, int y, int spacing) {
-  const int points = 4096 / spacing, u = x % spacing, v = y % spacing;
-  const auto corner = [&](int i, int j) {
-    const int index = (y / spacing + j) % points * points + (x / spacing + i) % points;
-    return int(random_bits(spacing, index) & 255);
-  };
-  const auto row = [&](int j) { return corner(0, j) * (spacing - u) + corner(1, j) * u; };
-  return (row(0) * (spacing - v) + row(1) * v) / (spacing * spacing);
-}
+// Random heights in [0, 255] on a lattice kSpacing cells apart, and a blend between them down the
+// column x, for as long as it stays between the same two rows of the lattice as y.
+template <int kSpacing>
+struct Slope {
+  int above, below;
+
+  __device__ Slope(int x, int y) : above(along_row(x, y)), below(along_row(x, y + kSpacing)) {}
+
+  __device__ int at(int y) const {
+    return (above * (kSpacing - y % kSpacing) + below * (y % kSpacing)) / (kSpacing * kSpacing);
+  }
+
+  __device__ static int along_row(int x, int y) {
+    constexpr int points = 4096 / kSpacing;
+    const auto corner = [&](int i) {
+      const int index = y / kSpacing % points * points + (x / kSpacing + i) % points;
+      return int(random_bits(kSpacing, index) & 255);
+    };
+    return corner(0) * (kSpacing - x % kSpacing) + corner(1) * (x % kSpacing);
+  }
+};
 
 // The hills are always the same, so that times compare. The seed gives roughness and colour.
 __global__ void generate_terrain(u32* map, u32 seed) {
-  const int x = grid_x();
-  for (int y = 16 * blockIdx.y; y < 16 * int(blockIdx.y + 1); ++y) {
+  const int x = grid_x(), top = 16 * blockIdx.y;
+  const Slope<256> hills(x, top);
+  const Slope<32> bumps(x, top);
+  for (int y = top; y < top + 16; ++y) {
     const u32 bits = random_bits(seed, y * 4096 + x);
-    const u32 hills = (5 * smooth_noise(x, y, 256) + smooth_noise(x, y, 32)) / 8;
-    map[y * 4096 + x] = (hills + (bits >> 30)) << 24 | (bits & 0xffffff);
+    const u32 height = (5 * hills.at(y) + bumps.at(y)) / 8 + (bits >> 30);
+    map[y * 4096 + x] = height << 24 | (bits & 0xffffff);
   }
 }
 

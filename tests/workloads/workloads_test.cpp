@@ -91,7 +91,11 @@ class WorkloadCopy {
   }
 
   void expect_all_valid(const std::string& device) const {
-    const Finished finished = run({"--device", device, "--strategy", "exhaustive", "--json"});
+    std::vector<std::string> arguments{"--device", device, "--strategy", "exhaustive", "--json"};
+    for (const Json& problem : space["problems"]) {  // named, so that a busy CPU skips none
+      arguments.insert(arguments.end(), {"--problem", problem.get<Problem>().text()});
+    }
+    const Finished finished = run(arguments);
     ASSERT_LE(finished.status, 1) << finished.err;
     EXPECT_EQ(finished.status, 0) << finished.err;
     const Json results = Json::parse(finished.out).at("results");
