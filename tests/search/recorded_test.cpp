@@ -38,7 +38,7 @@ TEST_F(Recorded, ReadsCsvHoweverASpreadsheetSavedIt) {
            "sep=;\nB;F;status;time_ms\n1.024;a;ok;1.234,5\n32,0;b;timeout;-\n",
            "B\tF\tTIME_US\n1024\ta\t1.2345E+06\n32\tb\n",
            "\"B\",\"F\",\"time_s\"\n\"1,024\",\"a\",\"1.2345\"\n\"32\",\"b\",\"N/A\"\n",
-           "Timings, \"first run,,\n,,\n\nB, F, time\n\n1024, a, 1234.5\n,,\n32, b, "
+           "\"Timings, first run\",,\n,,\n\nB, F, time\n\n1024, a, 1234.5\n,,\n32, b, "
            "RuntimeFailedConfig\n",
            ",B,F,time_ms,,\n0,1024.00,a,\"1 234,5\",,\n,B,F,time_ms,,\n1,32,b,,,\n",
            "time [\xB5s]|B|F\n1234500|1024|a\n# a note\n|32|b\n",

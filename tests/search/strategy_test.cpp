@@ -183,14 +183,14 @@ TEST(Search, BayesLearnsWhereConfigurationsFail) {
   EXPECT_LT(late_failures, 10);  // chance gives 30
 }
 
-TEST(Search, BayesGoesOnPastTheTrialsThatItsModelHolds) {
-  const Grid domain(4, 6);
-  const std::vector<Point> points = run(*make_strategy("bayes", domain, {}), 500);
-  EXPECT_EQ(distinct(points), 500U);
-  const std::set found(points.begin(), points.end());
-  for (auto walk = domain.walk(); const auto point = walk();) {
-    EXPECT_TRUE(bowl(*point, 2) > 1.45 || found.contains(*point));
-  }
+TEST(Search, BayesStillLearnsPastTheTrialsThatItsModelHolds) {
+  const Grid domain(8, 10);
+  const auto strategy = make_strategy("bayes", domain, {});
+  std::vector<Point> points = run(*make_strategy("random", domain, {5}), 1000, 6);
+  for (const Point& point : points) strategy->tell(point, bowl(point, 6));
+  for (const Point& point : run(*strategy, 300, 6)) points.push_back(point);
+  EXPECT_EQ(distinct(points), 1300U);
+  EXPECT_TRUE(std::set(points.begin(), points.end()).contains(Point(8, 6)));
 }
 
 TEST(Priors, TheBestOfANeighbourIsTriedFirstEvenFromOutsideTheDomain) {

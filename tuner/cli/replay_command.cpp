@@ -102,7 +102,7 @@ class ReplayCommand final : public Subcommand {
   static std::uint64_t positive(std::string_view flag, const std::optional<std::string>& text,
                                 std::uint64_t otherwise) {
     const std::uint64_t count = text ? parse_count(flag, *text) : otherwise;
-    if (count == 0) throw InputError(fmt::format("{}: it must be at least 1", flag));
+    if (count == 0) throw InputError(fmt::format("{}: 0 is too few; it must be at least 1", flag));
     return count;
   }
 
