@@ -55,6 +55,24 @@ TEST_F(ReportFacts, ALuckyScreeningTimeDoesNotUnseatTheWinner) {
   EXPECT_EQ(verdict.summary, "No value is clearly fastest.");
 }
 
+TEST_F(ReportFacts, ASlowFinalistDoesNotOutrankAFasterTrial) {
+  tried(ok_trial({{"FORM", "naive"}, {"STAGING", "shared"}}, 50));
+  Result result = won_by(ok_trial({{"FORM", "packed"}, {"STAGING", "global"}}, 2));
+  result.baseline = {{{"FORM", "naive"}, {"STAGING", "global"}}, {100}};
+  result.ranking.push_back(*result.baseline);
+  won(result);
+  EXPECT_EQ(problem().verdicts.at(0).contests.at(0).contenders.at(0).value, "shared");
+}
+
+TEST_F(ReportFacts, LeavesOutParametersThatAreNotInEffect) {
+  std::string text(scale_space);
+  const std::string list = "[32, 64, 128, 256]";
+  text.replace(text.find(list), list.size(), R"({"values": [32], "when": "STAGING == 'shared'"})");
+  space = parse_space(text, "scale.json", "/nowhere");
+  won(won_by(ok_trial(block(32), 2)));
+  EXPECT_EQ(problem().in_effect.text(), "STAGING=global");
+}
+
 TEST_F(ReportFacts, SentencesNameOnlyWhatLimitsOccupancy) {
   const std::string slower = "shared is 1.5× slower than global";
   EXPECT_EQ(said_of({24, 70000, 0, 256, 0.375}),
@@ -86,8 +104,8 @@ TEST_F(ReportFacts, ComparesLikeForLike) {
             "Overall, global is fastest. Like for like, global is fastest in 1 of 2 comparisons, "
             "shared in 1.");
   ASSERT_EQ(verdict.contests.size(), 3U);
-  EXPECT_EQ(verdict.contests[2].within.text(), "FORM=naive");
-  EXPECT_EQ(verdict.contests[2].sentences,
+  EXPECT_EQ(verdict.contests[1].within.text(), "FORM=naive");
+  EXPECT_EQ(verdict.contests[1].sentences,
             Strings{"global is 2.0× slower than shared (in only 1 trial)."});
 }
 
@@ -95,13 +113,14 @@ TEST_F(ReportFacts, FindsTheParametersThatMatter) {
   Random random(1);
   for (int count = 0; count < 300; ++count) {
     const auto major = random.below(4), minor = random.below(3);
-    tried(ok_trial({{"IDLE", random.below(60)}, {"MINOR", minor}, {"MAJOR", major}},
-                   (1.0 + 3 * major) * (1.0 + minor)));
+    tried(ok_trial(
+        {{"IDLE", random.below(60)}, {"ECHO", major == 0}, {"MINOR", minor}, {"MAJOR", major}},
+        (1.0 + 3 * major) * (1.0 + minor)));
   }
   const ProblemFacts& facts = problem();
   EXPECT_GT(facts.influences.at(0).share, 0.7);
-  EXPECT_EQ(facts.influences[0].worst_ratio, 10);
-  EXPECT_LT(facts.influences.at(2).share, 0.08);
+  EXPECT_NEAR(facts.influences[0].worst_ratio, 10, 1.5);
+  EXPECT_LT(facts.influences.at(2).share + facts.influences.at(3).share, 0.02);
   const HeatMap& map = facts.heat_map.value();
   EXPECT_EQ(map.x + ' ' + map.y, "MAJOR MINOR");
   EXPECT_EQ(map.cells.at(2 * 4 + 1).best->timing.time_us, 12);

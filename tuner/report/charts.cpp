@@ -7,43 +7,6 @@
 namespace varitune::report {
 namespace {
 
-Rows timed(Rows rows) {
-  std::erase_if(rows, [](const Row* row) { return !row->ok() || row->timing.time_us <= 0; });
-  return rows;
-}
-
-/// The sum of the squared distances of log times from their mean.
-double scatter(const Rows& rows) {
-  double mean = 0, sum = 0, count = 0;
-  for (const Row* row : rows) {
-    const double log_time = std::log(row->timing.time_us), step = log_time - mean;
-    mean += step / ++count;
-    sum += step * (log_time - mean);
-  }
-  return sum;
-}
-
-std::optional<Influence> find_influence(const TrialTable& table, const Rows& rows, Index column,
-                                        double total) {
-  const auto groups = table.group(rows, column);
-  if (groups.size() < 2) return std::nullopt;
-  Influence influence{column};
-  const Row *best = nullptr, *worst = nullptr;
-  double within = 0;
-  for (const auto& [value, members] : groups) {
-    within += scatter(members);
-    const Row* own = best_of(members);
-    if (best == nullptr || is_better(*own, *best)) best = own, influence.best = value;
-    if (worst == nullptr || is_better(*worst, *own)) worst = own, influence.worst = value;
-  }
-  influence.worst_ratio = worst->timing.time_us / best->timing.time_us;
-  // Adjusted for degrees of freedom, or a parameter would gain by merely having many values.
-  const auto count = static_cast<double>(rows.size());
-  const double freedom = std::max(count - static_cast<double>(groups.size()), 1.0);
-  if (total > 0) influence.share = std::max(1 - (within / freedom) / (total / (count - 1)), 0.0);
-  return influence;
-}
-
 /// A column's values in order; the best ones where there are too many to draw.
 std::vector<Value> axis_values(const TrialTable& table, const Rows& rows, Index column) {
   constexpr std::size_t most = 16;
@@ -90,18 +53,6 @@ Sweep make_sweep(const TrialTable& table, const std::string& over,
 }
 
 }  // namespace
-
-std::vector<Influence> find_influences(const TrialTable& table, const Rows& rows) {
-  const Rows sample = timed(rows);
-  const double total = scatter(sample);
-  std::vector<Influence> influences;
-  for (Index column = 0; column < table.columns.size(); ++column) {
-    if (auto found = find_influence(table, sample, column, total)) influences.push_back(*found);
-  }
-  std::stable_sort(influences.begin(), influences.end(),
-                   [](const Influence& a, const Influence& b) { return a.share > b.share; });
-  return influences;
-}
 
 HeatMap make_heat_map(const TrialTable& table, const Rows& rows, Index x, Index y) {
   // Long names fit beside the map better than above it.

@@ -34,9 +34,9 @@ struct Verdict {
 
 struct Influence {
   Index column = 0;
-  double share = 0;  // of the variance of log time that it explains alone
-  Value best, worst;
-  double worst_ratio = 1;  // the best time with `worst` over that with `best`
+  double share = 0;        // of the variance of log time that it explains, beyond those before it
+  Value best, worst;       // on average, with those before it accounted for
+  double worst_ratio = 1;  // between the two
 };
 
 struct HeatMap {
@@ -74,21 +74,22 @@ struct ProblemFacts {
   bool stale = false;
   const Row* winner = nullptr;
   const Row* baseline = nullptr;
-  std::size_t ties = 0;  // runners-up within the winner's noise
+  Configuration in_effect;  // the winner's parameters, without those whose `when` is false
+  std::size_t ties = 0;     // runners-up within the winner's noise
   std::uint64_t trials = 0;
   double space_size = 0;  // here and in the next line, 0 stands for unknown
   double speedup = 0, gb_per_s = 0, bandwidth_share = 0, gflop_per_s = 0;
   std::string command;  // tunes this problem
 
   std::vector<Verdict> verdicts;
-  std::vector<Influence> influences;  // the greatest first
+  std::vector<Influence> influences;  // each the greatest of those left
   std::optional<HeatMap> heat_map;
   Histogram histogram;
   std::vector<Point> progress;  // each trial that improved on all before it
   std::vector<Failure> failures;
 
   /// Whether the winner is only the best screening time of an unfinished run.
-  bool provisional() const { return winner != nullptr && winner->rank == none; }
+  bool provisional() const { return winner != nullptr && !winner->wins; }
 };
 
 /// Best times against one problem value while the others stay the same.

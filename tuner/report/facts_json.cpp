@@ -106,6 +106,7 @@ Json problem_json(const Study& study, const ProblemFacts& facts) {
                {"marks", marks(study, facts)},
                {"warnings", facts.result ? Json(facts.result->warnings) : Json::array()},
                {"winner", trial(study.table, facts.winner)},
+               {"in_effect", facts.in_effect},
                {"ties", facts.ties},
                {"baseline", trial(study.table, facts.baseline)},
                {"speedup", known(facts.speedup)},
@@ -163,6 +164,7 @@ Json side_json(const Crossing& crossing, const Crossing::Side& side) {
   return {{"device", side.study->device.name},
           {"marks", marks(*side.study, *side.facts)},
           {"winner", trial(side.study->table, &winner)},
+          {"in_effect", side.facts->in_effect},
           {"others", others}};
 }
 

@@ -36,7 +36,7 @@ void append_json(Json json, std::string& page) {
 void append_row(const Row& row, std::size_t columns, Index method, std::string& page) {
   const Resources used = row.resources.value_or(Resources{});
   const int flags = int{row.validated} | int{row.stale} << 1 | int{row.retimed} << 2 |
-                    int{row.rank == 0 && !row.stale} << 3;
+                    int{row.wins && !row.stale} << 3;
   fmt::format_to(std::back_inserter(page), "[{},{},{},{},{},{},{},{},{},{},{}", row.problem,
                  static_cast<int>(row.status), flags, row.message, method, row.timing.time_us,
                  row.timing.spread_us, used.registers, used.shared_bytes, used.local_bytes,

@@ -75,7 +75,7 @@ std::string or_dash(bool known, std::string text) { return known ? std::move(tex
 
 std::string describe_winner(const Study& study, const ProblemFacts& facts) {
   const Cells all = marks(study, facts);
-  return (facts.winner ? study.table.configuration(*facts.winner).text(" ") : "no variant worked") +
+  return (facts.winner ? facts.in_effect.text(" ") : "no variant worked") +
          (all.empty() ? "" : " (" + join(all, ", ") + ')');
 }
 
@@ -111,7 +111,6 @@ Cells contender_row(const std::string& within, const Contender& one) {
 
 void write_verdict(const Verdict& verdict, Document& out) {
   out.heading(4, verdict.parameter);
-  out.paragraph(verdict.summary);
   std::vector<Cells> rows{{"Within", verdict.parameter, "Best time", "Ratio", "Registers",
                            "Shared bytes", "Local bytes", "Occupancy", "Trials"}};
   Cells sentences;
@@ -173,7 +172,13 @@ void write_problem(const Study& study, const ProblemFacts& facts, Document& out)
     out.paragraph(fmt::format("The winner's time: {}.{}", facts.winner->timing.method(), ties));
   }
   out.list(study.notes);
-  for (const Verdict& verdict : facts.verdicts) write_verdict(verdict, out);
+  // Only the first in full, to stay within what a comment on a pull request may hold.
+  for (const Verdict& verdict : facts.verdicts) {
+    if (&verdict == facts.verdicts.data())
+      write_verdict(verdict, out);
+    else
+      out.paragraph(verdict.parameter + ": " + verdict.summary);
+  }
   write_influences(study.table, facts, out);
   write_failures(study.table, facts, out);
   out.markup("</details>");

@@ -26,8 +26,8 @@ Row& add_finalist(TrialTable& table, const Result& result, const Finalist& final
 void add_finalists(TrialTable& table, const Result& result) {
   table.problems.add(result.problem.key(), result.problem);
   if (result.baseline) add_finalist(table, result, *result.baseline);
-  for (Index rank = 0; rank < result.ranking.size(); ++rank) {
-    add_finalist(table, result, result.ranking[rank]).rank = rank;
+  for (const Finalist& finalist : result.ranking) {
+    add_finalist(table, result, finalist).wins = &finalist == result.ranking.data();
   }
 }
 
@@ -69,7 +69,29 @@ double rate(const Study& study, const ProblemFacts& facts, const std::optional<E
   }
 }
 
+Configuration parameters_in_effect(const Study& study, const ProblemFacts& facts) {
+  Configuration all = study.table.configuration(*facts.winner);
+  if (!study.stored || facts.stale) return all;
+  try {
+    const Space& space = study.stored->space;
+    const Scope scope = space.scope(facts.problem, study.device, all);
+    Configuration in_effect;
+    for (const Values::Entry& entry : all) {
+      const auto rules_out = [&](const spec::Parameter& parameter) {
+        return parameter.name == entry.first && parameter.when && !parameter.when->holds(scope);
+      };
+      if (std::none_of(space.parameters.begin(), space.parameters.end(), rules_out)) {
+        in_effect.set(entry.first, entry.second);
+      }
+    }
+    return in_effect;
+  } catch (const InputError&) {
+    return all;  // the space has gained a name since
+  }
+}
+
 void rate_winner(const Study& study, ProblemFacts& facts) {
+  facts.in_effect = parameters_in_effect(study, facts);
   if (study.stored) {
     facts.gb_per_s = rate(study, facts, study.stored->space.bytes);
     facts.gflop_per_s = rate(study, facts, study.stored->space.flops);
@@ -80,7 +102,7 @@ void rate_winner(const Study& study, ProblemFacts& facts) {
   if (result.copy_gb_per_s > 0) facts.bandwidth_share = facts.gb_per_s / result.copy_gb_per_s;
   for (const Row* row : facts.rows) {
     if (!row->retimed) continue;
-    if (row->rank != none && row != facts.winner && row->timing.ties(best)) ++facts.ties;
+    if (row != facts.winner && row->timing.ties(best)) ++facts.ties;
     if (result.baseline && study.table.configuration(*row) == result.baseline->parameters) {
       facts.baseline = row;
       if (best.time_us > 0) facts.speedup = row->timing.time_us / best.time_us;

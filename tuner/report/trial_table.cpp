@@ -1,12 +1,12 @@
 #include "report/trial_table.hpp"
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 namespace varitune::report {
 
 bool is_better(const Row& a, const Row& b) {
-  return std::tie(a.rank, a.timing.time_us) < std::tie(b.rank, b.timing.time_us);
+  return std::pair(!a.wins, a.timing.time_us) < std::pair(!b.wins, b.timing.time_us);
 }
 
 const Row* best_of(std::span<const Row* const> rows) {
@@ -15,6 +15,11 @@ const Row* best_of(std::span<const Row* const> rows) {
     if (row->ok() && (best == nullptr || is_better(*row, *best))) best = row;
   }
   return best;
+}
+
+Rows timed(Rows rows) {
+  std::erase_if(rows, [](const Row* row) { return !row->ok() || row->timing.time_us <= 0; });
+  return rows;
 }
 
 std::vector<Index> TrialTable::locate(const Configuration& configuration) {

@@ -47,7 +47,7 @@ struct Row {
   bool validated = false;
   bool stale = false;
   bool retimed = false;  // its time is the final round's and not the screening's
-  Index rank = none;     // among the stored finalists, the winner being 0
+  bool wins = false;     // it is the stored winner
 
   bool ok() const { return status == Status::ok; }
   /// `none` where the space had no such parameter when this was tried.
@@ -57,10 +57,13 @@ struct Row {
 /// Some rows of a table, in the order in which they were first tried.
 using Rows = std::vector<const Row*>;
 
-/// Finalists come first, in their order: a screening time may be low by luck.
+/// By time, but with the stored winner first: a screening time may be low by luck.
 bool is_better(const Row& a, const Row& b);
 /// Null where none is ok.
 const Row* best_of(std::span<const Row* const> rows);
+
+/// Those that have a time.
+Rows timed(Rows rows);
 
 class TrialTable {
  public:

@@ -55,21 +55,24 @@ std::string evidence(const Row& slower, const Row& leader, const Study& study) {
   return text;
 }
 
-std::string sentence(const Contender& one, const Contender& leader, const Study& study,
-                     bool searched_all) {
+/// Without its full stop.
+std::string comparison(const Contender& one, const Contender& leader, bool searched_all) {
   constexpr std::size_t few = 5;
   const std::string name = one.value.text(), other = leader.value.text();
+  const std::string trials = plural(one.trials, "trial");
   if (one.best == nullptr) {
-    return fmt::format("{} failed in {}.", name,
-                       one.trials == 1 ? "its one trial" : "all " + plural(one.trials, "trial"));
+    return fmt::format("{} failed in {}", name,
+                       one.trials == 1 ? "its one trial" : "all " + trials);
   }
-  if (one.ties) return fmt::format("{} ties with {}.", name, other);
-  const std::string caution = searched_all || one.trials >= few
-                                  ? ""
-                                  : fmt::format(" (in only {})", plural(one.trials, "trial"));
-  return fmt::format("{} is {} slower than {}{}{}.", name, format_ratio(one.ratio), other, caution,
-                     evidence(*one.best, *leader.best, study));
+  if (one.ties) return fmt::format("{} ties with {}", name, other);
+  if (one.ratio < 1) {
+    return fmt::format("{} had a shorter time once, but {} won the final round", name, other);
+  }
+  return fmt::format("{} is {} slower than {}{}", name, format_ratio(one.ratio), other,
+                     searched_all || one.trials >= few ? "" : " (in only " + trials + ')');
 }
+
+bool is_slower(const Contender& one) { return one.ratio > 1 && !one.ties; }
 
 /// Whether a GPU's resources are known for variants that are slower, and set none of them apart.
 bool is_unexplained(const std::vector<Contender>& all, const Study& study) {
@@ -77,15 +80,16 @@ bool is_unexplained(const std::vector<Contender>& all, const Study& study) {
   for (const Contender& one : all) {
     if (one.best == nullptr) continue;
     if (!one.best->resources || one.best->resources->occupancy <= 0) return false;
-    if (!one.ties && !evidence(*one.best, *all[0].best, study).empty()) return false;
-    any_slower |= !one.ties;
+    if (is_slower(one) && !evidence(*one.best, *all[0].best, study).empty()) return false;
+    any_slower |= is_slower(one);
   }
   return any_slower;
 }
 
-/// Nothing where there is nothing to compare.
+/// Nothing where there is nothing to compare. Resources are given as reasons only where the rows
+/// are alike, since another algorithm is a greater difference than any of them.
 std::optional<Contest> hold_contest(const Study& study, const ProblemFacts& facts, Index column,
-                                    Values within, const Rows& rows) {
+                                    Values within, const Rows& rows, bool are_alike) {
   Contest contest{std::move(within)};
   auto& all = contest.contenders;
   for (const auto& [value, members] : study.table.group(rows, column)) {
@@ -103,11 +107,14 @@ std::optional<Contest> hold_contest(const Study& study, const ProblemFacts& fact
   for (Contender& one : all) {
     if (one.best != nullptr) {
       one.ratio = one.best->timing.time_us / leading.time_us;
-      one.ties = one.ratio < 1.005 || one.best->timing.ties(leading);
+      one.ties = std::abs(one.ratio - 1) < 0.005 || one.best->timing.ties(leading);
     }
-    if (&one != all.data()) contest.sentences.push_back(sentence(one, all[0], study, searched_all));
+    if (&one == all.data()) continue;
+    const std::string why =
+        are_alike && is_slower(one) ? evidence(*one.best, *all[0].best, study) : "";
+    contest.sentences.push_back(comparison(one, all[0], searched_all) + why + '.');
   }
-  if (is_unexplained(all, study)) {
+  if (are_alike && is_unexplained(all, study)) {
     contest.sentences.emplace_back("Occupancy and spills do not explain this.");
   }
   return contest;
@@ -150,18 +157,22 @@ std::vector<Group> alike(const Study& study, const Rows& rows, Index column) {
   return groups;
 }
 
+bool has_clear_leader(const Contest& contest) {
+  const Contender& second = contest.contenders[1];
+  return second.best == nullptr || is_slower(second);
+}
+
 std::string summarise(const std::vector<Contest>& contests) {
   const Contest& first = contests.front();
   if (contests.size() == 1) {
     const std::string where = first.within.empty() ? "" : " with " + first.within.text(", ");
-    return fmt::format(fmt::runtime(first.contenders[1].ties ? "No value is clearly fastest{1}."
-                                                             : "{0} is fastest{1}."),
-                       first.contenders[0].value.text(), where);
+    if (!has_clear_leader(first)) return "No value is clearly fastest" + where + '.';
+    return first.contenders[0].value.text() + " is fastest" + where + '.';
   }
   std::map<Value, std::size_t> wins;
   std::size_t ties = 0;
   for (const Contest& contest : contests) {
-    ++(contest.contenders[1].ties ? ties : wins[contest.contenders[0].value]);
+    ++(has_clear_leader(contest) ? wins[contest.contenders[0].value] : ties);
   }
   if (wins.empty()) return "Like for like, no value is clearly fastest.";
   std::vector<std::pair<Value, std::size_t>> ranked(wins.begin(), wins.end());
@@ -181,7 +192,7 @@ std::optional<Verdict> find_verdict(const Study& study, const ProblemFacts& fact
   Verdict verdict{study.table.columns[column].name};
   const std::vector<Group> groups = alike(study, facts.rows, column);
   for (const auto& [within, rows] : groups) {
-    if (auto contest = hold_contest(study, facts, column, within, rows)) {
+    if (auto contest = hold_contest(study, facts, column, within, rows, true)) {
       verdict.contests.push_back(std::move(*contest));
     }
   }
@@ -192,14 +203,15 @@ std::optional<Verdict> find_verdict(const Study& study, const ProblemFacts& fact
 
   // Where its condition fails, a parameter has its default, which would win trials not its own.
   if (groups.size() > 1 && condition_of(study, column) == nullptr) {
-    if (auto overall = hold_contest(study, facts, column, {}, facts.rows)) {
+    if (auto overall = hold_contest(study, facts, column, {}, facts.rows, false)) {
       const auto& leaders = overall->contenders;
       const std::string lead =
-          leaders[1].ties ? fmt::format("Overall, {} and {} tie.", leaders[0].value.text(),
-                                        leaders[1].value.text())
-                          : fmt::format("Overall, {} is fastest.", leaders[0].value.text());
+          !has_clear_leader(*overall)
+              ? fmt::format("Overall, {} and {} tie.", leaders[0].value.text(),
+                            leaders[1].value.text())
+              : fmt::format("Overall, {} is fastest.", leaders[0].value.text());
       verdict.summary = trim(lead + ' ' + verdict.summary);
-      verdict.contests.insert(verdict.contests.begin(), std::move(*overall));
+      verdict.contests.push_back(std::move(*overall));
     }
   }
   if (verdict.contests.empty()) return std::nullopt;

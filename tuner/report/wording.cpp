@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "support/text.hpp"
@@ -22,7 +23,7 @@ std::string format_change(double ratio) { return fmt::format("{:+.1f}%", 100 * (
 std::string format_timing(const Timing& timing) {
   const std::string time = format_time(timing.time_us);
   if (timing.spread_us <= 0 || timing.time_us <= 0) return time;
-  return time + " ± " + format_share(timing.spread_us / timing.time_us);
+  return time + " ± " + format_share(std::max(timing.spread_us / timing.time_us, 0.001));
 }
 
 std::string describe(const Problem& problem) {

@@ -46,7 +46,7 @@ const describe = (problem) => pairs(problem).join(", ") || "default";
 
 function timing(trial) {
   const round = trial.retimed ? "final round" : "screening";
-  const spread = trial.spread_us > 0 ? `± ${formatShare(trial.spread_us / trial.time_us)}` : "";
+  const spread = trial.spread_us > 0 ? `± ${formatShare(Math.max(trial.spread_us / trial.time_us, 0.001))}` : "";
   return html("span.timing", { title: trial.method && `${trial.method} (${round})` },
     formatTime(trial.time_us), html("small", spread));
 }

@@ -10,7 +10,7 @@ function winnerRow(facts, open) {
   const { winner, baseline, speedup } = facts;
   return html("tr.choosable", { onclick: open },
     html("td.problem", html("button.link", describe(facts.problem))),
-    html("td.wide", winner ? configuration(winner.parameters, baseline?.parameters) : badge("no variant worked", "bad"),
+    html("td.wide", winner ? configuration(facts.in_effect, baseline?.parameters) : badge("no variant worked", "bad"),
       markBadges(facts.marks), facts.warnings.length > 0 && badge("disturbed", "caution", facts.warnings.join("\n"))),
     html("td.number", { "data-label": "Time" }, winner ? timing(winner) : DASH),
     html("td.number.strong", { "data-label": "Speed-up", title: baseline && `The baseline takes ${formatTime(baseline.time_us)}` },
@@ -30,7 +30,7 @@ function winnersTable(device, open) {
       table(["Problem", "Winner", ">Time", ">Speed-up", ">Bandwidth", ">Searched"], groups)),
     html("p.hint", "Speed-up is over the baseline, and bold values differ from it. ± is the interquartile range. ",
       "Bandwidth is the bytes that must move, as a share of a large copy's rate",
-      aboveCopy ? "; data that stays in L2 can pass 100%." : "."),
+      aboveCopy ? ", which is no hard limit: data that stays in L2, for one, passes it." : "."),
   ];
 }
 
@@ -46,7 +46,7 @@ function acrossView(crossings) {
     html("tr.group", html("th", { colspan: 4 }, html("span.caption", html("b", space), describe(problem)))),
     devices.map((side, at) => html("tr",
       html("td.problem", side.device),
-      html("td.wide", configuration(side.winner.parameters, devices[at ? 0 : 1].winner.parameters), markBadges(side.marks)),
+      html("td.wide", configuration(side.in_effect, devices[at ? 0 : 1].winner.parameters), markBadges(side.marks)),
       html("td.number", { "data-label": "Time" }, timing(side.winner)),
       html("td.number.rest", { "data-label": "With the winner of" }, side.others.map(guestLine))))));
   return [

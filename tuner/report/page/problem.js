@@ -65,7 +65,7 @@ function chartCards(space, facts) {
   return [
     html(".cards.pair",
       influences.length > 0 && card("Which parameters matter",
-        "The variation in time that each explains, and what its worst value costs at best",
+        "The variation in time that each explains beyond those above it, and its values on average",
         influenceTable(influences)),
       heat_map && card("The two that matter most", "Each cell's best time over the best of all; · not tried, ✕ failed", heatMap(heat_map))),
     html(".cards",
