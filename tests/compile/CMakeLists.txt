@@ -1,1 +1,2 @@
-varitune_test(compile SOURCES binary_cache_test.cpp draft_test.cpp nvrtc_test.cpp USES compile)
+varitune_test(compile SOURCES binary_cache_test.cpp commands_test.cpp draft_test.cpp nvrtc_test.cpp
+  USES compile RUNS_TUNE)

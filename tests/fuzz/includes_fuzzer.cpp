@@ -2,8 +2,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "variant/host_code.hpp"
 #include "variant/includes.hpp"
+#include "variant/pruning.hpp"
 #include "variant/scan.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -23,8 +23,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (reachable_files(tree, {"k.cu", {"inc"}, {}}, [] { return "h"; }).at(0) != "k.cu")
     std::abort();
 
-  // Removing host code moves no line and no column.
-  remove_host_code(sources, "");
+  // Pruning moves no line and no column.
+  prune(sources, "");
   const std::string& left = sources["k.cu"];
   for (std::size_t i = 0; i < size; ++i) {
     if (left.at(i) != text[i] && (left[i] != ' ' || text[i] == '\n')) std::abort();

@@ -1,8 +1,8 @@
 #include <varitune/error.hpp>
 
 #include "support/text.hpp"
-#include "variant/host_code.hpp"
 #include "variant/project.hpp"
+#include "variant/pruning.hpp"
 
 namespace varitune::test {
 namespace {
@@ -161,7 +161,7 @@ TEST_F(Hashes, ContextCoversTheMeasurement) {
   EXPECT_NE(instance(from_file).trial_context("c"), first);
 }
 
-TEST(HostCode, GoesWhileHelpersAndPositionsStay) {
+TEST(Pruning, HostCodeGoesWhileHelpersAndPositionsStay) {
   const std::string text = R"(#define CHECK(x) report(x)
 #define SQUARE(x) multiply(x, x)
 void report(std::string why);
@@ -176,7 +176,7 @@ int main() {
   k<<<1, 1>>>(nullptr);
 })";
   Sources sources{{"k.cu", text}};
-  remove_host_code(sources, "hidden");
+  prune(sources, "hidden k");
   const std::string& left = sources["k.cu"];
   for (const char* kept :
        {"float multiply", "void hidden", "*p = SQUARE", "#if VERBOSE", "#endif"}) {
@@ -186,12 +186,25 @@ int main() {
     EXPECT_EQ(left.find(gone), std::string::npos) << gone;
 }
 
-TEST(HostCode, PureDeviceSourceIsNotTouched) {
-  const Sources original{
-      {"k.cu", "int unused(int domain) { return 1; } __host__ __device__ void f() {}"}};
-  Sources sources = original;
-  remove_host_code(sources, "");
-  EXPECT_EQ(sources, original);
+TEST(Pruning, LeavesWhatItCannotBeSureOf) {
+  for (const char* text :
+       {"int unused() { return 1; } __host__ __device__ void f() {}",
+        "#define NAME k\n__global__ void NAME() {}", "DEFINE_KERNEL(k)\n__global__ void other() {}",
+        "#if A\n__global__ void other(int) {\n#else\nvoid other() {\n#endif\n}\nint x;"}) {
+    Sources sources{{"k.cu", text}};
+    prune(sources, "k");
+    EXPECT_EQ(sources["k.cu"], text);
+  }
+}
+
+TEST_F(Bundling, AVariantCompilesOnlyItsOwnKernels) {
+  write("k.cu", "__global__ void a() {}\n__global__ void __launch_bounds__(BLOCK) b() {}\n");
+  const Instance made = instance({{"kernel", R"({"source": "k.cu", "entry": "{FORM}"})"},
+                                  {"parameters", R"({"BLOCK": [1], "FORM": ["a", "b"]})"}});
+  const Program a = made.variant({{"BLOCK", 1}, {"FORM", "a"}}).program;
+  EXPECT_EQ(trim(a.sources->at("k.cu")), "__global__ void a() {}");
+  EXPECT_TRUE(a.macros.empty());
+  EXPECT_EQ(made.variant({{"BLOCK", 1}, {"FORM", "b"}}).program.macros.size(), 1);
 }
 
 }  // namespace

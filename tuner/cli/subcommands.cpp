@@ -8,7 +8,7 @@ std::vector<std::unique_ptr<Subcommand>> subcommands() {
 
   all.push_back(tune_command());
 
-  // check
+  all.push_back(check_command());
 
   all.push_back(lookup_command());
 

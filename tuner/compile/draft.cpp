@@ -10,8 +10,8 @@
 #include "compile/guesses.hpp"
 #include "compile/signature.hpp"
 #include "support/text.hpp"
-#include "variant/host_code.hpp"
 #include "variant/includes.hpp"
+#include "variant/pruning.hpp"
 #include "variant/tokens.hpp"
 
 namespace varitune {
@@ -289,9 +289,7 @@ Program read_program(const DraftRequest& request) {
   for (const Path& dir : request.include_dirs) program.include_dirs.push_back(source_key(dir));
   DiskTree tree(".");
   reachable_files(tree, {program.main, program.include_dirs, {}}, [] { return ""; });
-  Sources sources = tree.take();
-  remove_host_code(sources, "");
-  program.sources = std::make_shared<const Sources>(std::move(sources));
+  program.sources = std::make_shared<const Sources>(tree.take());
   return program;
 }
 
@@ -302,6 +300,9 @@ std::string draft_space(const DraftRequest& request, Compiler& compiler) {
   const Interface interface = read_interface(*program.sources);
   Draft draft(interface, choose_kernel(interface, request));
   program.entries = {draft.sample_entry()};
+  Sources needed = *program.sources;
+  prune(needed, program.entries[0]);
+  program.sources = std::make_shared<const Sources>(std::move(needed));
   for (const Tunable& macro : find_tunables(program, compiler)) draft.add_macro(macro);
 
   const auto from_space = [&](const Path& path) {

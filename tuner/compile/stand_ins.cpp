@@ -52,12 +52,15 @@ constexpr std::array<std::pair<const char*, std::string_view>, 6> implied{{
     {"sys/types.h", "ushort uint ulong ssize_t"},
 }};
 
-/// Whether the word at `i` is being defined, as in `#define M_PI` or `typedef unsigned uint;`.
+/// Those of the names above that a source may also use for a variable of its own.
+constexpr std::string_view shadowable = "std pow sqrt exp log log2 ceil floor";
+
+/// Whether the type or constant at `i` is being declared, as in `typedef unsigned uint;`.
 bool is_declared(std::span<const Token> tokens, std::size_t i) {
   if (i == 0 || i + 1 == tokens.size()) return false;
   const Token& before = tokens[i - 1];
-  if (before.is("define") || before.is("using")) return true;
-  return before.kind == Token::Kind::word && !before.is("return") && !before.is("namespace") &&
+  if (std::ranges::count(split(shadowable, ' '), tokens[i].text) > 0) return false;
+  return before.kind == Token::Kind::word && !before.is("return") &&
          (tokens[i + 1].is(";") || tokens[i + 1].is("="));
 }
 

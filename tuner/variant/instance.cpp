@@ -8,9 +8,9 @@
 #include "space/domain.hpp"
 #include "support/text.hpp"
 #include "variant/evaluate.hpp"
-#include "variant/host_code.hpp"
 #include "variant/includes.hpp"
 #include "variant/macros.hpp"
+#include "variant/pruning.hpp"
 
 namespace varitune {
 namespace {
@@ -21,23 +21,35 @@ struct Unit {
   Vocabulary words;
 };
 
-/// The text outside the sources that may name a function in them.
-std::string outside_text(const Space& space, const StringChoices& choices) {
-  std::string text = join(space.options, " ");
-  const auto add_entries = [&](const spec::Pipeline& pipeline) {
-    for (const spec::Step& step : pipeline.steps) text += ' ' + step.entry;
-  };
-  add_entries(space.launch);
-  add_entries(space.reference.launch);
-  for (const spec::Argument& argument : space.arguments) {
-    if (argument.fill) add_entries(argument.fill->kernel);
+/// The names in a program's entries. Template arguments that are numbers are left out.
+std::string entry_names(const Program& program) {
+  std::string names;
+  for (const std::string& entry : program.entries) {
+    for (const std::string_view word : words_in(entry)) {
+      if (word[0] < '0' || word[0] > '9') names.append(word).push_back(' ');
+    }
   }
-  for (const spec::Define& define : space.defines) text += ' ' + define.value.text();
-  for (const auto& [name, strings] : choices) text += ' ' + join(strings, " ");
-  return text;
+  return names;
 }
 
-Unit make_unit(const Bundle& bundle, const Root& root, const std::string& outside) {
+/// The words that a space's macros and options could bring into the sources.
+std::string macro_words(const Space& space, const StringChoices& choices, const Sources& sources) {
+  std::string words = join(space.options, " ");
+  for (const spec::Define& define : space.defines) {
+    words += fmt::format(" {} {}", define.name, define.value.text());
+  }
+  for (const auto& choice : choices) {
+    const auto is_in = [&](const auto& file) {
+      return file.second.find(choice.first) != std::string::npos;
+    };
+    if (std::ranges::any_of(sources, is_in))
+      words += fmt::format(" {} {}", choice.first, join(choice.second, " "));
+  }
+  return words;
+}
+
+Unit make_unit(const Bundle& bundle, const Root& root, const std::string& entries,
+               const StringChoices& choices) {
   BundledTree tree(*bundle.sources);
   bool computed = false;
   const std::vector<std::string> files = reachable_files(tree, root, [&] {
@@ -52,7 +64,7 @@ Unit make_unit(const Bundle& bundle, const Root& root, const std::string& outsid
   }
   Sources own = computed ? *bundle.sources : Sources{};
   for (const std::string& key : files) own.emplace(key, *tree.find(key));
-  remove_host_code(own, outside);
+  prune(own, entries + macro_words(bundle.space, choices, own));
   Unit unit{std::make_shared<const Sources>(std::move(own)), {}};
   for (const auto& [key, text] : *unit.sources) unit.words.add(text);
   return unit;
@@ -87,7 +99,7 @@ bool mentions(const Unit& unit, const std::string& symbol) {
 
 struct Instance::Memo {
   std::mutex mutex;
-  std::map<Root, Unit> units;
+  std::map<std::pair<Root, std::string>, Unit> units;  // by root and entry names
   std::optional<StringChoices> choices;
   std::optional<Configuration> baseline;
 };
@@ -130,38 +142,46 @@ Variant Instance::build(const spec::Pipeline& pipeline, const Configuration& con
   Scope scope = space().scope(problem_, device_, configuration);
   // In expressions the seed has 31 bits, so that it fits any usual type.
   if (seed && !scope.values.find("seed")) scope.values.set("seed", *seed & 0x7FFFFFFF);
-  Root root = resolve_root(space(), pipeline.source, scope);
-
-  std::unique_lock lock(memo_->mutex);
-  if (!memo_->choices) memo_->choices = string_choices(space(), space().scope(problem_, device_));
-  if (!memo_->units.contains(root))
-    memo_->units.emplace(root, make_unit(*bundle_, root, outside_text(space(), *memo_->choices)));
-  const Unit& unit = memo_->units.at(root);
-  lock.unlock();
-
   Variant variant;
   variant.file = space().file;
-  Program& program = variant.program;
-  program.sources = unit.sources;
-  program.main = std::move(root.main);
-  program.include_dirs = std::move(root.include_dirs);
-  program.pre_includes = std::move(root.pre_includes);
-  program.options = expand_options(space(), scope);
-  program.macros = all_macros(space(), scope, *memo_->choices);
-
-  const bool own_source = pipeline.source == space().launch.source;
   for (const spec::Argument& argument : space().arguments) {
     // A generator fills buffers for every variant, not just for the baseline.
-    bool present = seed && is_shared_buffer(argument) && !argument.symbol
-                       ? may_be_present(space(), argument, scope)
-                       : !argument.when || argument.when->holds(scope);
-    if (argument.symbol && !own_source) present = present && mentions(unit, argument.name);
-    if (argument.symbol && present) program.symbols.push_back(argument.name);
+    const bool present = seed && is_shared_buffer(argument) && !argument.symbol
+                             ? may_be_present(space(), argument, scope)
+                             : !argument.when || argument.when->holds(scope);
     variant.arguments.push_back(evaluate_argument(space(), argument, scope, present));
   }
   for (const spec::Step& step : pipeline.steps) add_step(variant, space(), step, scope, seed);
-  drop_unread_macros(program, unit.words);
+  complete_program(variant, pipeline.source, scope);
   return variant;
+}
+
+void Instance::complete_program(Variant& variant, const std::string& source,
+                                const Scope& scope) const {
+  Program& program = variant.program;
+  const std::pair key(resolve_root(space(), source, scope), entry_names(program));
+  const auto& [root, entries] = key;
+
+  std::unique_lock lock(memo_->mutex);
+  if (!memo_->choices) memo_->choices = string_choices(space(), space().scope(problem_, device_));
+  if (!memo_->units.contains(key)) {
+    memo_->units.emplace(key, make_unit(*bundle_, root, entries, *memo_->choices));
+  }
+  const Unit& unit = memo_->units.at(key);
+  lock.unlock();
+
+  program.sources = unit.sources;
+  program.main = root.main;
+  program.include_dirs = root.include_dirs;
+  program.pre_includes = root.pre_includes;
+  program.options = expand_options(space(), scope);
+  program.macros = all_macros(space(), scope, *memo_->choices);
+  for (Argument& argument : variant.arguments) {
+    if (!argument.symbol) continue;
+    if (source != space().launch.source) argument.present &= mentions(unit, argument.name);
+    if (argument.present) program.symbols.push_back(argument.name);
+  }
+  drop_unread_macros(program, unit.words);
 }
 
 Variant Instance::variant(const Configuration& configuration) const {

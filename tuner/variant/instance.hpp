@@ -88,6 +88,7 @@ class Instance {
   /// A pipeline made concrete. `seed` is given for a generator.
   Variant build(const spec::Pipeline& pipeline, const Configuration& configuration,
                 std::optional<std::uint64_t> seed = {}) const;
+  void complete_program(Variant& variant, const std::string& source, const Scope& scope) const;
   Fill evaluate(const spec::Fill& fill, std::size_t argument, std::uint64_t seed) const;
 
   std::shared_ptr<const Bundle> bundle_;
