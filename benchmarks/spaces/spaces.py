@@ -15,9 +15,18 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 Space = dict[str, Any]
+
+
+class Count(NamedTuple):
+    valid: int
+    wall: float
+    cpu: float
+    exact: bool = True
+    megabytes: float = 0
+
 
 KERNEL = """
 extern "C" __global__ void scale(float* out, const float* in) {
@@ -85,8 +94,8 @@ def write_space(folder: Path, name: str, space: Space) -> Path:
     return path
 
 
-def check(tune: Path, path: Path) -> tuple[dict[str, Any], float, float, float]:
-    """Gives the document, the seconds of wall and of CPU time, and the peak memory in MB."""
+def check(tune: Path, path: Path) -> Count:
+    """Times the whole process."""
     command = [str(tune), "check", "--space", str(path), "--no-compile", "--json"]
     with tempfile.TemporaryFile() as out:
         start = time.perf_counter()
@@ -96,11 +105,14 @@ def check(tune: Path, path: Path) -> tuple[dict[str, Any], float, float, float]:
         if status != 0:
             raise SystemExit(f"failed: {' '.join(command)}")
         out.seek(0)
-        return json.load(out), wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+        document = json.load(out)
+    exact = document["valid"] is not None
+    valid = document["valid" if exact else "valid_estimate"]
+    return Count(valid, wall, usage.ru_utime + usage.ru_stime, exact, usage.ru_maxrss / 1e3)
 
 
-def count_with_kernel_tuner(space: Space) -> tuple[int, float, float]:
-    """Gives the count, and the wall and CPU seconds of building its search space alone."""
+def count_with_kernel_tuner(space: Space) -> Count:
+    """Times the building of its search space alone."""
     from kernel_tuner.searchspace import Searchspace
 
     parameters = {
@@ -117,7 +129,7 @@ def count_with_kernel_tuner(space: Space) -> tuple[int, float, float]:
     restrictions = [inline(constraint) for constraint in space["constraints"]]
     wall, cpu = time.perf_counter(), time.process_time()
     size = Searchspace(parameters, restrictions, max_threads=1024).size
-    return size, time.perf_counter() - wall, time.process_time() - cpu
+    return Count(size, time.perf_counter() - wall, time.process_time() - cpu)
 
 
 def count(arguments: argparse.Namespace, folder: Path) -> None:
@@ -125,14 +137,14 @@ def count(arguments: argparse.Namespace, folder: Path) -> None:
     # Ours come first: a child's peak memory is at least that of its parent when it started.
     ours = [check(arguments.tune, path) for _ in range(arguments.repeats)]
     theirs = [count_with_kernel_tuner(json.loads(path.read_text())) for _ in ours]
-    valid, cartesian = ours[0][0]["valid"], ours[0][0]["cartesian"]
-    if valid != theirs[0][0]:
-        raise SystemExit(f"the counts differ: {valid} here, {theirs[0][0]} by Kernel Tuner")
-    print(f"{path.name}: {valid:,} valid of {cartesian:,}; medians of {len(ours)} runs")
-    for clock, column in (("wall", 1), ("CPU", 2)):
-        our, their = (statistics.median(list(r)[column] for r in runs) for runs in (ours, theirs))
+    valid = ours[0].valid
+    if valid != theirs[0].valid:
+        raise SystemExit(f"the counts differ: {valid} here, {theirs[0].valid} by Kernel Tuner")
+    print(f"{path.name}: {valid:,} valid; medians of {len(ours)} runs")
+    for clock in ("wall", "cpu"):
+        our, their = (statistics.median(getattr(r, clock) for r in runs) for runs in (ours, theirs))
         print(f"  {clock}: tune {our:.3f} s, Kernel Tuner {their:.2f} s, {their / our:.0f}x")
-    print(f"  peak memory of tune: at most {max(run[3] for run in ours):.0f} MB")
+    print(f"  peak memory of tune: at most {max(run.megabytes for run in ours):.0f} MB")
 
 
 def peak_megabytes(pid: int) -> float:
@@ -162,12 +174,11 @@ def first_trial(arguments: argparse.Namespace, path: Path) -> tuple[float, float
 def huge(arguments: argparse.Namespace, folder: Path) -> None:
     for name, space in huge_spaces().items():
         path = write_space(folder, name, space)
-        document, seconds, _, _ = check(arguments.tune, path)
-        valid = document["valid"] or document["valid_estimate"]
+        size = check(arguments.tune, path)
         first, whole, peak = first_trial(arguments, path)
         print(
-            f"{name}: {valid:.3g} valid ({'counted' if document['valid'] else 'estimated'}) "
-            f"in {seconds:.2f} s; first trial after {first:.2f} s, "
+            f"{name}: {size.valid:.3g} valid ({'counted' if size.exact else 'estimated'}) "
+            f"in {size.wall:.2f} s; first trial after {first:.2f} s, "
             f"{arguments.budget} trials in {whole:.1f} s; {peak:.0f} MB"
         )
 
