@@ -37,6 +37,7 @@ Texel read(const std::byte* data, std::int64_t index) {
   Channel channels[Count];
   std::memcpy(channels, data + index * sizeof channels, sizeof channels);
   Texel texel{};
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): the hardware extends the sign too
   for (int i = 0; i < Count; ++i) texel.channels[i] = static_cast<std::uint32_t>(channels[i]);
   return texel;
 }
