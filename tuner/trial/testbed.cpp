@@ -20,11 +20,10 @@ using namespace std::chrono_literals;
 constexpr std::array<std::uint8_t, 2> poisons{0xFF, 0x5A};
 
 std::string describe_stray_write(const std::string& name, const Memory& memory, Finding found) {
-  const bool before = found.first < memory.before;
+  const auto offset = static_cast<std::int64_t>(found.first - memory.before);
   return fmt::format(
-      "'{}': {} written outside it; the first is {} {}", name, plural(found.count, "byte"),
-      plural(before ? memory.before - found.first : found.first - memory.before, "byte"),
-      before ? "before its start" : "past its end");
+      "'{}': {} written outside it; the first is byte {} of {}", name, plural(found.count, "byte"),
+      offset < 0 ? offset : offset + static_cast<std::int64_t>(memory.size), memory.size);
 }
 
 std::optional<std::string> as_message(const std::vector<std::string>& faults) {

@@ -1,0 +1,3 @@
+varitune_test(trial
+  SOURCES arguments_test.cpp statistics_test.cpp timing_test.cpp validation_test.cpp
+  USES tuning RUNS_TUNE)

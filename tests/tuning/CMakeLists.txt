@@ -1,0 +1,1 @@
+varitune_test(tuning SOURCES command_test.cpp library_test.cpp loop_test.cpp USES tuning RUNS_TUNE)
