@@ -89,7 +89,7 @@ TEST_F(Loop, TheFinalRoundHasTheContendersAndTheBaselineAndDecides) {
   };
   const ProblemResult result = run();
   EXPECT_EQ(executor.screened.front(), 1);
-  EXPECT_EQ(executor.finals, std::vector{(Xs{20, 19, 18, 17, 1})});
+  EXPECT_EQ(executor.finals, (std::vector<Xs>{{20, 19, 18, 17, 1}}));
   EXPECT_EQ(winner(), 19);
   EXPECT_EQ(result.best->outcome.timing->time_us, 40);
   EXPECT_EQ(result.baseline->outcome.timing->time_us, 1000);

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "space/domain.hpp"
+
 namespace varitune {
 
 void ship(Link& link, const std::shared_ptr<const Bundle>& bundle,
@@ -18,8 +20,12 @@ void ship(Link& link, const std::shared_ptr<const Bundle>& bundle,
   };
   std::set<std::string> names;
   for (const Problem& problem : problems) {
-    for (std::string& name : Instance(bundle, problem, {}).data_files())
-      names.insert(std::move(name));
+    const Instance instance(bundle, problem, {});
+    for (std::string& name : instance.data_files()) names.insert(std::move(name));
+    // The bundle carries the answers that `file_shape` has given, so ask all that a trial will.
+    const std::unique_ptr<Domain> domain = make_domain(bundle->space, problem, {});
+    instance.variant(domain->configuration(domain->baseline()));
+    instance.setup_programs();
   }
   for (const std::string& name : names) {
     const std::string content = read_file(bundle->data_file(name));

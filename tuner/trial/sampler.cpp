@@ -30,16 +30,21 @@ double Sampler::sample() {
 }
 
 double copy_gb_per_s(Device& device) {
-  const std::size_t size = device.info().is_host() ? 32 << 20 : 512 << 20;
+  // Several times any L2. The driver picks its method by size, and is slower for 512 MiB on an
+  // H100.
+  const std::size_t size = device.info().is_host()
+                               ? 16 << 20
+                               : std::max<std::size_t>(192 << 20, 3 * device.info().l2_bytes);
+  const int batch = device.info().is_host() ? 1 : 8;
   if (device.free_bytes() < 4 * size) return 0;
   const std::unique_ptr<Memory> from = device.allocate(size);
   const std::unique_ptr<Memory> to = device.allocate(size);
   device.enqueue(SetBytes{from->address, size, 0xA7});
-  const std::vector<Command> copies(2, CopyBytes{to->address, from->address, size});
+  const std::vector<Command> copies(batch, CopyBytes{to->address, from->address, size});
   const std::unique_ptr<RecordedCommands> recording = device.record(copies);
   std::vector<double> samples(5);
-  for (double& sample : samples) sample = recording->time() / 2;
-  return 2e-3 * static_cast<double>(size) / summarise(samples, 2, false).time_us;
+  for (double& sample : samples) sample = recording->time() / batch;
+  return 2e-3 * static_cast<double>(size) / summarise(samples, batch, false).time_us;
 }
 
 }  // namespace varitune

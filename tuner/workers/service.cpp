@@ -58,6 +58,7 @@ Json Service::compile(const Json& request) {
   if (!compiler_) {
     // Compiling fills every core, and must not hold up the process that feeds the GPU.
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 3);
+    keep_freed_memory();
     compiler_ = make_compiler(request.at("device").get<DeviceInfo>());
   }
   const Compilation compiled =
