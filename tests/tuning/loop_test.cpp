@@ -31,6 +31,8 @@ class Scripted final : public Executor {
         result.outcomes.push_back((final ? final : screening)(finals.back().back()));
       }
       events_.emplace_back(result);
+    } else {
+      events_.clear();
     }
   }
 
