@@ -100,9 +100,10 @@ TEST_F(ReportFacts, ComparesLikeForLike) {
   form("rolling", "shared", 70);
   const Verdict& verdict = problem().verdicts.at(0);
   EXPECT_EQ(verdict.parameter, "STAGING");
-  EXPECT_EQ(verdict.summary,
-            "Overall, global is fastest. Like for like, global is fastest in 1 of 2 comparisons, "
-            "shared in 1.");
+  EXPECT_EQ(
+      verdict.summary,
+      "Overall, global is fastest. Like for like, global is fastest in 1 of its 2 comparisons, "
+      "shared in 1 of 2.");
   ASSERT_EQ(verdict.contests.size(), 3U);
   EXPECT_EQ(verdict.contests[1].within.text(), "FORM=naive");
   EXPECT_EQ(verdict.contests[1].sentences,

@@ -71,7 +71,7 @@ double rate(const Study& study, const ProblemFacts& facts, const std::optional<E
 
 Configuration parameters_in_effect(const Study& study, const ProblemFacts& facts) {
   Configuration all = study.table.configuration(*facts.winner);
-  if (!study.stored || facts.stale) return all;
+  if (!study.stored || facts.fingerprint != study.stored->fingerprint) return all;
   try {
     const Space& space = study.stored->space;
     const Scope scope = space.scope(facts.problem, study.device, all);

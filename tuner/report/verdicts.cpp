@@ -169,19 +169,22 @@ std::string summarise(const std::vector<Contest>& contests) {
     if (!has_clear_leader(first)) return "No value is clearly fastest" + where + '.';
     return first.contenders[0].value.text() + " is fastest" + where + '.';
   }
-  std::map<Value, std::size_t> wins;
+  std::map<Value, std::size_t> wins, entries;
   std::size_t ties = 0;
   for (const Contest& contest : contests) {
     ++(has_clear_leader(contest) ? wins[contest.contenders[0].value] : ties);
+    for (const Contender& one : contest.contenders) ++entries[one.value];
   }
   if (wins.empty()) return "Like for like, no value is clearly fastest.";
   std::vector<std::pair<Value, std::size_t>> ranked(wins.begin(), wins.end());
   std::stable_sort(ranked.begin(), ranked.end(),
                    [](const auto& a, const auto& b) { return a.second > b.second; });
-  std::string text = fmt::format("Like for like, {} is fastest in {} of {} comparisons",
-                                 ranked[0].first.text(), ranked[0].second, contests.size());
+  std::string text =
+      fmt::format("Like for like, {} is fastest in {} of its {}", ranked[0].first.text(),
+                  ranked[0].second, plural(entries[ranked[0].first], "comparison"));
   for (std::size_t at = 1; at < ranked.size(); ++at) {
-    text += fmt::format(", {} in {}", ranked[at].first.text(), ranked[at].second);
+    text += fmt::format(", {} in {} of {}", ranked[at].first.text(), ranked[at].second,
+                        entries[ranked[at].first]);
   }
   return text + (ties == 0   ? "."
                  : ties == 1 ? "; one is a tie."

@@ -1,7 +1,7 @@
 // Charts, as SVG that takes its colours from the style sheet.
 
 const PLOT = { width: 420, height: 210, left: 56, right: 404, top: 10, bottom: 170 };
-const seriesColour = (at) => `var(--series-${at % 8})`;
+const SERIES_COLOURS = 8;
 
 function linearScale(low, high, from, to) {
   const scale = (value) => from + ((value - low) / (high - low || 1)) * (to - from);

@@ -30,7 +30,7 @@ function winnersTable(device, open) {
       table(["Problem", "Winner", ">Time", ">Speed-up", ">Bandwidth", ">Searched"], groups)),
     html("p.hint", "Speed-up is over the baseline, and bold values differ from it. ± is the interquartile range. ",
       "Bandwidth is the bytes that must move, as a share of a large copy's rate",
-      aboveCopy ? ", which is no hard limit: data that stays in L2, for one, passes it." : "."),
+      aboveCopy ? ". That is no hard limit: data that stays in L2 can pass it." : "."),
   ];
 }
 

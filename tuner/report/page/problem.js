@@ -1,14 +1,16 @@
 // Everything about one problem: its verdicts, charts and failures.
 
-/** A value has one colour in every chart of its space. */
+function valuesCompared(spaces, parameter) {
+  const verdicts = spaces.flatMap((space) => space.problems).flatMap((facts) => facts.verdicts);
+  const comparisons = verdicts.flatMap((verdict) => (verdict.parameter === parameter ? verdict.comparisons : []));
+  return [...new Set(comparisons.flatMap(({ values }) => values.map(({ value }) => String(value))))].sort();
+}
+
+/** A value has one colour throughout the report, or in its space where colours would run out. */
 function palette(space, parameter) {
-  const names = new Set();
-  for (const verdict of space.problems.flatMap((facts) => facts.verdicts)) {
-    if (verdict.parameter !== parameter) continue;
-    for (const { values } of verdict.comparisons) values.forEach(({ value }) => names.add(String(value)));
-  }
-  const sorted = [...names].sort();
-  return (value) => seriesColour(Math.max(sorted.indexOf(String(value)), 0));
+  let names = valuesCompared(report.devices.flatMap((device) => device.spaces), parameter);
+  if (names.length > SERIES_COLOURS) names = valuesCompared([space], parameter);
+  return (value) => `var(--series-${Math.max(names.indexOf(String(value)), 0) % SERIES_COLOURS})`;
 }
 
 function contenderRow({ value, trials, ratio, best }, at, slowest, colourOf) {
