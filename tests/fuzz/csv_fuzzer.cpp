@@ -11,7 +11,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace varitune;
   try {
     const std::string text = decode_text({reinterpret_cast<const char*>(data), size}, "fuzz.csv");
-    const Recording recording = parse_csv(text, "fuzz.csv");
+    const Recording recording = parse_csv(text, "fuzz.csv", [](const std::string&) {});
     for (const Recording::Row& row : recording.rows) {
       if (row.values.empty() || row.values.size() != recording.parameters.size()) std::abort();
       if (row.time_us && !(*row.time_us > 0 && std::isfinite(*row.time_us))) std::abort();

@@ -62,7 +62,15 @@ TEST_F(Recorded, ALaterRowSettlesTheDecimalMark) {
   EXPECT_ERROR(InputError, read("B;time_us\n1;1,234\n"), "data:2", "'1,234'", "thousands");
 }
 
+TEST_F(Recorded, TakesLaterColumnsAsParametersOnlyWhereRowsNeedThem) {
+  EXPECT_EQ(read("A,time_us,B\n1,5,1\n1,6,2\n"), "A,B: 1 1 5; 1 2 6");
+  EXPECT_EQ(warnings, "");
+  EXPECT_EQ(read("A,unused,time_us,GFLOP/s,note\n1,,5,200,odd\n2,,4,250\n"), "A: 1 5; 2 4");
+  EXPECT_TRUE(test::mentions(warnings, {"'GFLOP/s'", "'note'"}));
+}
+
 TEST_F(Recorded, NamesThePlaceOfAFaultInCsv) {
+  EXPECT_ERROR(InputError, read("A,status,time_ms\n1,fine,2\n"), "data:2", "'fine'");
   EXPECT_ERROR(InputError, read(""), "data", "no header");
   EXPECT_ERROR(InputError, read("A,B\n1,2\n"), "time_ms");
   EXPECT_ERROR(InputError, read("A,time_ms\n"), "no results");
@@ -71,7 +79,7 @@ TEST_F(Recorded, NamesThePlaceOfAFaultInCsv) {
   EXPECT_ERROR(InputError, read("A,time_us,time_ms\n1,2,3\n"), "time_us", "time_ms");
   EXPECT_ERROR(InputError, read("A,time_ms\n1,2\n\n2,3,5\n"), "data:4", "3 cells");
   EXPECT_ERROR(InputError, read("A,time_ms,\n2,3,5\n"), "data:2", "without a name");
-  EXPECT_ERROR(InputError, read("A,B,time_ms\n1,,2\n"), "data:2", "'B'");
+  EXPECT_ERROR(InputError, read("A,B,time_ms\n1,,2\n2,1,2\n"), "data:2", "'B'");
   EXPECT_ERROR(InputError, read("A,time_ms\n\"x\ny\",2\n1,fast\n"), "data:4", "'fast'");
   EXPECT_ERROR(InputError, read("A,status,time_ms\n1,ok,\n"), "data:2", "not a time");
   EXPECT_ERROR(InputError, read("A,time_ms\n1,-2\n"), "data:2", "'-2'");

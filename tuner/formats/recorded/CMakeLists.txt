@@ -1,3 +1,3 @@
 varitune_module(recorded
-  SOURCES csv.cpp csv_table.cpp peers.cpp recorded.cpp rows.cpp
+  SOURCES csv.cpp csv_cells.cpp csv_table.cpp peers.cpp recorded.cpp rows.cpp
   USES store support)

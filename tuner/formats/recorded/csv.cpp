@@ -7,69 +7,21 @@
 
 #include <varitune/error.hpp>
 
+#include "formats/recorded/csv_cells.hpp"
 #include "formats/recorded/csv_table.hpp"
 #include "formats/recorded/recorded.hpp"
-#include "formats/recorded/rows.hpp"
 #include "support/text.hpp"
 
 namespace varitune {
 namespace {
 
-using recorded::CsvRow;
-using recorded::CsvScanner;
-
-/// The microseconds in the unit of a column named `time_ms`, `Time (us)` or the like. A bare `time`
-/// is in milliseconds, as Kernel Tuner writes it.
-std::optional<double> time_unit(std::string_view heading) {
-  const std::string name = to_lower(heading);
-  if (!name.starts_with("time") || name == "times") return std::nullopt;
-  if (name == "time") return 1e3;
-  std::string unit = name.substr(4);
-  std::erase_if(unit, [](char c) {
-    return std::string_view("_-/()[] \n").find(c) != std::string_view::npos;
-  });
-  return recorded::microseconds_in(unit);
-}
-
-bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), to_lower(text)) != words.end();
-}
-
-bool is_blank(std::string_view cell) {
-  return is_one_of(cell, {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "inf"});
-}
-
-/// What Kernel Tuner writes in the place of a time.
-bool is_failure_word(std::string_view cell) { return cell.ends_with("Config"); }
-
-/// A number with a point or a comma for decimals, and with or without groups of thousands.
-std::optional<Value> parse_number(std::string text, char decimal) {
-  for (const std::string_view space : {" ", "'", "’", "\u00A0", "\u202F"}) {
-    for (std::size_t at = 0; (at = text.find(space, at)) != std::string::npos;) {
-      text.replace(at, space.size(), 1, decimal == '.' ? ',' : '.');
-    }
-  }
-  if (text.starts_with("−")) text.replace(0, std::string_view("−").size(), "-");
-  if (text.starts_with('+')) text.erase(0, 1);
-  const std::size_t whole = std::min(text.find(decimal), text.size());
-  const auto groups = split(std::string_view(text).substr(0, whole), decimal == '.' ? ',' : '.');
-  std::string plain;
-  for (std::size_t i = 0; i < groups.size(); ++i) {
-    const std::string_view group = groups[i];
-    const std::size_t digits = group.size() - (group.starts_with('-') ? 1 : 0);
-    const bool fits = i > 0 ? group.size() == 3 : digits >= 1 && digits <= 3 && group[0] != '0';
-    if (groups.size() > 1 && !fits) return std::nullopt;
-    plain += group;
-  }
-  if (whole < text.size()) plain += '.' + text.substr(whole + 1);
-  Value value = Value::parse(plain);
-  return value.is_real() || value.is_integer() ? std::optional(std::move(value)) : std::nullopt;
-}
+using namespace recorded;
 
 class CsvReader {
  public:
-  CsvReader(std::string_view text, const std::string& file) : file_(file) {
+  CsvReader(std::string_view text, const std::string& file, const Warn& warn) : file_(file) {
     read_rows(find_header(text));
+    if (!rows_.empty()) drop_remarks(warn);
     decimal_ = find_decimal_mark();
   }
 
@@ -146,7 +98,7 @@ class CsvReader {
       std::vector<std::string>& cells = row->cells;
       if (cells == header_.cells || cells[0].starts_with('#')) continue;
       while (cells.size() > width && cells.back().empty()) cells.pop_back();
-      if (cells.size() > width || cells.size() <= parameters_.back()) {
+      if (cells.size() > width || cells.size() < std::min(time_, status_.value_or(time_))) {
         fail(*row, fmt::format("this row has {}, and the header has {}",
                                plural(cells.size(), "cell"), width));
       }
@@ -159,6 +111,42 @@ class CsvReader {
       }
       rows_.push_back(std::move(*row));
     }
+  }
+
+  /// The parameters to the left of the status and the time.
+  std::vector<std::size_t> leading() const {
+    const std::size_t first_result = std::min(time_, status_.value_or(time_));
+    return {parameters_.begin(),
+            std::lower_bound(parameters_.begin(), parameters_.end(), first_result)};
+  }
+
+  std::size_t distinct_rows(const std::vector<std::size_t>& columns) const {
+    std::set<std::string> keys;
+    for (const CsvRow& row : rows_) {
+      std::string key;
+      for (const std::size_t column : columns) key += row.cells[column] + '\0';
+      keys.insert(std::move(key));
+    }
+    return keys.size();
+  }
+
+  /// Drops empty columns, and those after the results that vary but are not needed to tell rows
+  /// apart. They are notes or further measurements, and would give the time away as parameters.
+  void drop_remarks(const Warn& warn) {
+    std::erase_if(parameters_, [&](std::size_t column) {
+      return std::all_of(rows_.begin(), rows_.end(),
+                         [&](const CsvRow& row) { return row.cells[column].empty(); });
+    });
+    if (parameters_.empty()) fail(header_, "no parameter has values");
+    const std::vector<std::size_t> first = leading();
+    if (first.empty() || first == parameters_ || distinct_rows(first) < distinct_rows(parameters_))
+      return;
+    std::erase_if(parameters_, [&](std::size_t column) {
+      if (column <= first.back() || distinct_rows({column}) == 1) return false;
+      warn(fmt::format("{}: the column '{}' is not taken as a parameter", file_,
+                       header_.cells[column]));
+      return true;
+    });
   }
 
   /// The first time that reads in only one way settles it for the whole file.
@@ -193,8 +181,13 @@ class CsvReader {
     const std::string& cell = row.cells[time_];
     const std::string_view status = status_ ? std::string_view(row.cells[*status_]) : "";
     const bool ok = is_one_of(status, {"ok", "correct", "success"});
-    if (!ok && !status.empty()) return std::nullopt;
-    if (!ok && (is_blank(cell) || is_failure_word(cell))) return std::nullopt;
+    if (!ok && (tells_of_failure(status) || is_blank(cell) || tells_of_failure(cell)))
+      return std::nullopt;
+    if (!ok && !status.empty()) {
+      fail(row,
+           fmt::format("this row has a time, but its status '{}' is neither ok nor a known failure",
+                       status));
+    }
     const auto number = parse_number(cell, decimal_);
     const double time = number ? number->as_double() * unit_ : 0;
     if (!(time > 0) || !std::isfinite(time)) {
@@ -216,8 +209,8 @@ class CsvReader {
 
 }  // namespace
 
-Recording parse_csv(std::string_view text, const std::string& file) {
-  return CsvReader(text, file).recording();
+Recording parse_csv(std::string_view text, const std::string& file, const Warn& warn) {
+  return CsvReader(text, file, warn).recording();
 }
 
 }  // namespace varitune

@@ -78,8 +78,8 @@ std::vector<RecordedProblem> read_recorded(const Path& path, const Warn& warn) {
   refuse_archives(bytes, file);
   const std::string text = decode_text(bytes, file);
   std::vector<RecordedProblem> problems(1);
-  problems[0].recording =
-      trim(text).starts_with('{') ? parse_peer_results(text, file, warn) : parse_csv(text, file);
+  problems[0].recording = trim(text).starts_with('{') ? parse_peer_results(text, file, warn)
+                                                      : parse_csv(text, file, warn);
   if (problems[0].recording.rows.empty()) {
     throw InputError(fmt::format("{}: this file has no results", file));
   }

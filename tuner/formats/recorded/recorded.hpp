@@ -16,7 +16,7 @@ struct RecordedProblem {
 std::vector<RecordedProblem> read_recorded(const Path& path, const Warn& warn);
 
 /// `text` is decoded already, and `file` is for messages. Both throw InputError.
-Recording parse_csv(std::string_view text, const std::string& file);
+Recording parse_csv(std::string_view text, const std::string& file, const Warn& warn);
 Recording parse_peer_results(std::string_view text, const std::string& file, const Warn& warn);
 
 }  // namespace varitune
