@@ -1,6 +1,7 @@
 #pragma once
 
 #include <elf.h>
+#include <cstdint>
 
 #include <string>
 #include <string_view>
