@@ -91,6 +91,7 @@ def measure_bar(bar: Bar, build: Path, gpu: str, folder: Path, times: Json) -> J
     def time_of(parameters: Json) -> float:
         return retime(build / "tune", gpu, bar.workload, problem, as_flag(parameters))
 
+    against: float | None
     if bar.against == "baseline":
         against = time_of(result["baseline"]["parameters"])
     elif bar.against == "plain":

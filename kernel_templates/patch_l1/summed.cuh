@@ -14,41 +14,58 @@ __device__ inline uint4 add_bytes(uint4 sums, u32 quad) {
                     __dp4a(quad, 1u << 16, sums.z), __dp4a(quad, 1u << 24, sums.w));
 }
 
+// A quad's four pixels, each in all the bytes of a word, to be held against four pixels at once.
+struct Spread {
+  u32 words[4];
+
+  __device__ explicit Spread(u32 quad) {
+#pragma unroll
+    for (int p = 0; p < 4; ++p) words[p] = __byte_perm(quad, 0, 0x1111 * p);
+  }
+
+  __device__ u32 add_one(int p, u32 sum, u32 quad, u32 picked) const {
+    return __dp4a(__vabsdiffu4(quad, words[p]), picked, sum);
+  }
+
+  // Adds each pixel's distances from the picked pixels of `quad`.
+  __device__ uint4 add(uint4 sums, u32 quad, u32 picked) const {
+    return make_uint4(add_one(0, sums.x, quad, picked), add_one(1, sums.y, quad, picked),
+                      add_one(2, sums.z, quad, picked), add_one(3, sums.w, quad, picked));
+  }
+
+  // The distances of pixel p from the first p pixels of `quad`.
+  __device__ uint4 staggered(u32 quad) const {
+    return make_uint4(0, add_one(1, 0, quad, first_bytes(1)), add_one(2, 0, quad, first_bytes(2)),
+                      add_one(3, 0, quad, first_bytes(3)));
+  }
+};
+
 // The distances of the quad at x from the `count` quads of `right` that start at column `from`, one
 // column apart. A word of `right` holds four values of r, so two instructions take four differences
 // and add them up. All four pixels go over the same aligned words, and the two ends are put right
 // apart from that. Columns past the edge are all alike, and take one product.
 __device__ inline uint4 sum_swept(const Task& t, int x, int y, int from, int count) {
-  const int inside = clamp_to(t.width - from, 0, count);
-  const int begin = y * t.width + from, end = begin + inside;
-  const u32 left = t.left.quad(x, y), edge = t.right.at(t.width - 1, y);
-  const u32 first_word = t.right.word(begin >> 2), last_word = t.right.word(end >> 2);
+  const Spread left(t.left.quad(x, y));
   const u32 head = t.right.clamped_quad(from, y), tail = t.right.clamped_quad(from + count, y);
+  uint4 sums = left.staggered(tail) - left.staggered(head);  // pixel p starts and ends p later
 
-  u32 spread[4] = {}, sums[4];
-  const auto add = [&](u32 sum, int p, u32 quad, u32 weights) {
-    return __dp4a(__vabsdiffu4(quad, spread[p]), weights, sum);
-  };
-#pragma unroll
-  for (int p = 0; p < 4; ++p) {
-    spread[p] = __byte_perm(left, 0, 0x1111 * p);
-    u32 lacking = add((count - inside) * add(0, p, edge, 1), p, last_word, first_bytes(end & 3));
-    u32 excess = add(0, p, first_word, first_bytes(begin & 3));
-    if (p > 0) {  // this pixel starts p columns later, and ends as much later
-      lacking = add(lacking, p, tail, first_bytes(p));
-      excess = add(excess, p, head, first_bytes(p));
-    }
-    sums[p] = lacking - excess;
+  const u32 inside = clamp_to(t.width - from, 0, count), beyond = count - inside;
+  if (beyond > 0) {
+    const uint4 edge = left.add({}, tail, first_bytes(1));
+    sums = sums + make_uint4(beyond * edge.x, beyond * edge.y, beyond * edge.z, beyond * edge.w);
+  }
+  const u32 begin = y * t.width + from, end = begin + inside;
+  if ((begin | end) % 4 != 0) {
+    sums = left.add(sums, t.right.word(end / 4), first_bytes(end % 4)) -
+           left.add({}, t.right.word(begin / 4), first_bytes(begin % 4));
   }
 
-  const u32* word = reinterpret_cast<const u32*>(t.right.pixels) + u32(begin) / 4;
+  const u32* word = reinterpret_cast<const u32*>(t.right.pixels) + begin / 4;
 #pragma unroll kUnroll
-  for (int words = u32(end) / 4 - u32(begin) / 4; words > 0; --words, ++word) {
-    const u32 quad = load<kStaging == Staging::readonly>(word);
-#pragma unroll
-    for (int p = 0; p < 4; ++p) sums[p] = add(sums[p], p, quad, kEachByte);
+  for (int words = end / 4 - begin / 4; words > 0; --words, ++word) {
+    sums = left.add(sums, load<kStaging == Staging::readonly>(word), kEachByte);
   }
-  return make_uint4(sums[0], sums[1], sums[2], sums[3]);
+  return sums;
 }
 
 // The sums of 7 columns round each of a quad's pixels. The neighbouring lanes have the rest.
@@ -71,7 +88,7 @@ __device__ inline void summed(const Task& t) {
   const int count = clamp_to(t.repeat - layer * share, 0, share);
   const int first = layer * share;
   if (t.shift == 1 && share > 4) {
-#pragma unroll 1
+#pragma unroll 2
     for (int j = 0; j < ROWS; ++j) {
       const int y = clamp_to(top + j, 0, t.height - 1);
       across[layer][row + j][lane] = sum_across(sum_swept(t, x, y, max(x, 0) + first, count));

@@ -15,40 +15,56 @@ struct Row {
 
 // 25 multiplications for a pixel. At memory speed, that is more than the integer units can do.
 struct PlainWeights {
-  __device__ u32 add_row(u32 sum, const Row& row, int j, int pixel) const {
+  __device__ u32 apply(const Row* window, int pixel) const {
+    u32 sum = 0;
 #pragma unroll
-    for (int i = 0; i < 5; ++i) sum += weights[j][i] * row.at(pixel + i);
+    for (int k = 0; k < 25; ++k) sum += weights[k / 5][k % 5] * window[k / 5].at(pixel + k % 5);
     return sum;
   }
 
   __device__ bool fit() const { return true; }
 };
 
-// 15 instructions for a pixel: __dp2a multiplies a pair of pixels by a pair of bytes. The low half
-// of a word has the weights for a window that starts on a pair, the high half for one that does
-// not.
+// 13 for a pixel: __dp2a multiplies a pair of pixels by a pair of bytes. Four columns of a window
+// are whole pairs. The fifth is the last for an even pixel and the first for an odd one, and its
+// pixels are paired with those below them. Each array has the even pixels' weights first.
 struct PairedWeights {
-  u32 bytes[5][3];
+  u32 rows[2][5], column[2], corner[2];
   u32 all_bits = 0;
 
   __device__ PairedWeights() {
+    const auto pack = [](u32 a, u32 b, u32 c, u32 d) {
+      return a + (b << 8) + (c << 16) + (d << 24);
+    };
 #pragma unroll
-    for (int j = 0; j < 5; ++j) {
-      const u32* w = weights[j];
-      bytes[j][0] = w[0] + (w[1] << 8) + (w[0] << 24);
-      bytes[j][1] = w[2] + (w[3] << 8) + (w[1] << 16) + (w[2] << 24);
-      bytes[j][2] = w[4] + (w[3] << 16) + (w[4] << 24);
-      all_bits |= w[0] | w[1] | w[2] | w[3] | w[4];
+    for (int odd = 0; odd < 2; ++odd) {
+      const int i = odd ? 0 : 4;
+      column[odd] = pack(weights[0][i], weights[1][i], weights[2][i], weights[3][i]);
+      corner[odd] = weights[4][i] << (8 * odd);
+#pragma unroll
+      for (int j = 0; j < 5; ++j) {
+        const u32* w = weights[j] + odd;
+        rows[odd][j] = pack(w[0], w[1], w[2], w[3]);
+        all_bits |= w[0] | w[1] | w[2] | w[3];
+      }
     }
   }
 
-  __device__ u32 add_row(u32 sum, const Row& row, int j, int pixel) const {
+  __device__ u32 apply(const Row* window, int pixel) const {
+    const int odd = pixel % 2, whole = pixel / 2 + odd, single = odd ? whole - 1 : whole + 2;
+    const auto with_next_row = [&](int j) {
+      return __byte_perm(window[j].pairs[single], window[j + 1].pairs[single],
+                         odd ? 0x7632 : 0x5410);
+    };
+    u32 sum = 0;
 #pragma unroll
-    for (int i = 0; i < 3; ++i) {
-      const u32 pair = row.pairs[pixel / 2 + i];
-      sum = pixel % 2 ? __dp2a_hi(pair, bytes[j][i], sum) : __dp2a_lo(pair, bytes[j][i], sum);
+    for (int j = 0; j < 5; ++j) {
+      sum = __dp2a_lo(window[j].pairs[whole], rows[odd][j], sum);
+      sum = __dp2a_hi(window[j].pairs[whole + 1], rows[odd][j], sum);
     }
-    return sum;
+    sum = __dp2a_lo(with_next_row(0), column[odd], sum);
+    sum = __dp2a_hi(with_next_row(2), column[odd], sum);
+    return __dp2a_lo(window[4].pairs[single], corner[odd], sum);
   }
 
   __device__ bool fit() const { return all_bits < 256; }
@@ -70,14 +86,9 @@ __device__ inline void move_strip(const Image& image, u16* out, int x0, int top,
 // Eight results from the five rows at `window`.
 template <class Weights>
 __device__ inline uint4 filter_row(const Weights& w, const Row* window) {
-  u32 sums[8] = {};
-#pragma unroll
-  for (int j = 0; j < 5; ++j) {
-#pragma unroll
-    for (int pixel = 0; pixel < 8; ++pixel)
-      sums[pixel] = w.add_row(sums[pixel], window[j], j, pixel);
-  }
-  const auto pair = [&](int i) { return __byte_perm(sums[i], sums[i + 1], 0x6521); };  // each >> 8
+  const auto pair = [&](int i) {
+    return __byte_perm(w.apply(window, i), w.apply(window, i + 1), 0x6521);  // each >> 8
+  };
   return make_uint4(pair(0), pair(2), pair(4), pair(6));
 }
 
