@@ -39,7 +39,11 @@ TEST_F(Drafting, ReadsAWholeProgram) {
 #ifndef UNROLL
 #define UNROLL 4
 #endif
-__global__ void saxpy_reference() {}
+__global__ void saxpy_reference(float* y) {
+#pragma unroll \
+  2
+  for (int i = 0; i < 4; ++i) y[i] = 0;
+}
 extern "C" __global__ void __launch_bounds__(BLOCK_SIZE)
 saxpy(size_t n, float a, const float* __restrict__ x, float* y, unsigned int out[]) {
   for (int i = 0; i < UNROLL; ++i) y[i] += a * x[i * stride];

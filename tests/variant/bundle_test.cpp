@@ -170,6 +170,7 @@ namespace { void report(std::string why) { std::cerr << why; } }
 KERNEL void hidden() {}
 __global__ void k(float* p) { *p = SQUARE(*p); }
 int main() {
+#pragma unroll
 #if VERBOSE
   CHECK("}");
 #endif
@@ -182,13 +183,14 @@ int main() {
        {"float multiply", "void hidden", "*p = SQUARE", "#if VERBOSE", "#endif"}) {
     EXPECT_EQ(left.find(kept), text.find(kept)) << kept;
   }
-  for (const char* gone : {"std::", "main", "<<<"})
+  for (const char* gone : {"std::", "main", "<<<", "unroll"})
     EXPECT_EQ(left.find(gone), std::string::npos) << gone;
 }
 
 TEST(Pruning, LeavesWhatItCannotBeSureOf) {
   for (const char* text :
        {"int unused() { return 1; } __host__ __device__ void f() {}",
+        "__global__ void other() {\n#include \"body.h\"\n}",
         "#define NAME k\n__global__ void NAME() {}", "DEFINE_KERNEL(k)\n__global__ void other() {}",
         "#if A\n__global__ void other(int) {\n#else\nvoid other() {\n#endif\n}\nint x;"}) {
     Sources sources{{"k.cu", text}};

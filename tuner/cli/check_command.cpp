@@ -9,6 +9,7 @@
 #include "formats/load_space.hpp"
 #include "space/domain.hpp"
 #include "support/text.hpp"
+#include "variant/macros.hpp"
 #include "workers/compile_pool.hpp"
 
 namespace varitune::cli {
@@ -171,7 +172,14 @@ bool check_setup(const Instance& instance, const Domain& domain, bool all, Check
   const Configuration baseline = domain.configuration(domain.baseline());
   std::vector<Variant> variants = setup_variants(instance);
   const std::size_t count = variants.size();
-  if (!all) variants.push_back(instance.variant(baseline));
+  const Variant first = instance.variant(baseline);
+  for (const std::string& name : overridden_macros(first.program)) {
+    warn(
+        fmt::format("{0} defines {1} itself, so the space's value has no effect on the code. "
+                    "Put that line under #ifndef {1}.",
+                    first.program.main, name));
+  }
+  if (!all) variants.push_back(first);
   const std::vector<Verdict> verdicts = checker.judge(variants);
   if (!all) tally.add("the baseline", baseline, verdicts.back());
   for (std::size_t i = 0; i < count; ++i) {

@@ -4,6 +4,8 @@
 #include <array>
 #include <limits>
 
+#include "variant/declarations.hpp"
+
 namespace varitune {
 namespace {
 
@@ -121,6 +123,21 @@ void drop_unread_macros(Program& program, const Vocabulary& words) {
     if (read[at++]) kept.push_back(std::move(macro));
   }
   program.macros = std::move(kept);
+}
+
+std::vector<std::string> overridden_macros(const Program& program) {
+  std::vector<std::string> names;
+  int depth = 0;
+  const Outline file = outline(program.sources->at(program.main));
+  for (const TokenSpan directive : file.directives) {
+    if (directive[0].text.starts_with("if")) ++depth;
+    if (directive[0].is("endif")) --depth;
+    if (depth == 0 && directive.size() > 1 && directive[0].is("define") &&
+        std::ranges::count(program.macros, directive[1].text, &Program::Macro::name) > 0) {
+      names.emplace_back(directive[1].text);
+    }
+  }
+  return names;
 }
 
 bool configures_toolkit(std::string_view macro) {

@@ -36,6 +36,30 @@ bool is_plainly_host(const Declaration& function) {
           !std::ranges::search(function.tokens, launch, {}, &Token::text).empty());
 }
 
+/// The text from a function's first token to its last.
+std::string_view extent(const Declaration& function) {
+  const std::string_view last = function.tokens.back().text;
+  return {function.tokens.front().text.data(), last.data() + last.size()};
+}
+
+/// The directives of one kind that stand within a function.
+std::vector<TokenSpan> directives_in(const Outline& file, const Declaration& function,
+                                     std::string_view kind) {
+  std::vector<TokenSpan> found;
+  const std::string_view text = extent(function);
+  auto at = std::ranges::lower_bound(file.directives, text.data(), {}, [](const auto& directive) {
+    return directive[0].text.data();
+  });
+  for (; at != file.directives.end() && at->front().text.data() < text.data() + text.size(); ++at) {
+    if (at->front().is(kind)) found.emplace_back(*at);
+  }
+  return found;
+}
+
+struct Prunable : Declaration {
+  std::vector<TokenSpan> pragmas;  // such as `unroll`, which cannot stand without its loop
+};
+
 class Pruner {
  public:
   void add_file(std::string_view text) {
@@ -47,8 +71,10 @@ class Pruner {
     // Where the branches of an `#if` each open a brace, declarations seem to end in wrong places.
     const bool balanced = count(file.code, "{") == count(file.code, "}");
     for (const Declaration& declaration : declarations(file.code)) {
-      if (balanced && is_free_function(declaration)) {
-        functions_.emplace(declaration.name(), declaration);
+      if (balanced && is_free_function(declaration) &&
+          directives_in(file, declaration, "include").empty()) {
+        functions_.emplace(declaration.name(),
+                           Prunable{declaration, directives_in(file, declaration, "pragma")});
         has_host_code_ |= is_plainly_host(declaration);
       } else {
         reach(declaration.tokens);
@@ -72,6 +98,9 @@ class Pruner {
     std::vector<std::string_view> tokens;
     for (const auto& [name, function] : functions_) {
       for (const Token& token : function.tokens) tokens.push_back(token.text);
+      for (const TokenSpan pragma : function.pragmas) {  // its `#` stays, as an empty directive
+        for (const Token& token : pragma) tokens.push_back(token.text);
+      }
     }
     return tokens;
   }
@@ -85,7 +114,7 @@ class Pruner {
 
   std::list<Outline> outlines_;
   // What has not been reached so far, by name.
-  std::unordered_multimap<std::string_view, Declaration> functions_;
+  std::unordered_multimap<std::string_view, Prunable> functions_;
   std::unordered_multimap<std::string_view, TokenSpan> macros_;
   std::vector<std::string_view> pending_;
   bool has_host_code_ = false;
