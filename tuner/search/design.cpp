@@ -22,6 +22,7 @@ const Point& most_informative(const Features& features, std::span<const Point> c
     for (std::size_t row = 0; row < started.size(); ++row) {
       float distance = 0;
       for (std::size_t f = 0; f < own.size(); ++f) {
+        if (beliefs[f].slope > 0) continue;  // or it would seek variety in what is believed bad
         distance +=
             beliefs[f].weight * std::min(std::abs(own[f] - others[row * own.size() + f]), 1.0F);
       }

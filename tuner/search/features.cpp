@@ -12,7 +12,7 @@ constexpr float choice_weight = 0.2F;
 constexpr float rank_weight = 0.3F, number_weight = 0.06F;
 /// Warps, cache lines and banks come in powers of two, so sizes that do are a little likelier to
 /// be good. Small numbers, such as unroll factors, get no such credit.
-constexpr float power_of_two_slope = 0.2F;
+constexpr float power_of_two_slope = 0.3F;
 constexpr double warp_size = 32;
 
 bool is_power_of_two(double number) {
