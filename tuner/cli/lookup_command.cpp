@@ -4,19 +4,19 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/common.hpp"
-#include "cli/local_gpu.hpp"
 #include "formats/load_space.hpp"
 #include "lookup/choose.hpp"
 #include "space/reader.hpp"
 #include "store/cache.hpp"
 #include "support/text.hpp"
+#include "workers/cards.hpp"
 
 namespace varitune::cli {
 namespace {
 
 DeviceInfo default_device(const Catalog& catalog) {
   try {
-    return describe_gpu(0);
+    return select_cards("0").front().info;
   } catch (const NoDeviceError& error) {
     fmt::print(stderr, "notice: {}, so this is the answer for host\n", error.what());
     return catalog.describe({"host"});
@@ -96,7 +96,7 @@ class LookupCommand final : public Subcommand {
     const bool named = device_ && device_->find_first_not_of("0123456789") != std::string::npos;
     if (!named) {
       if (arch_) throw InputError("--arch goes with a device's name in --device");
-      return device_ ? describe_gpu(parse_count("--device", *device_)) : default_device(catalog);
+      return device_ ? select_cards(*device_).front().info : default_device(catalog);
     }
     if (!arch_ && *device_ != "host" && !catalog.stored_device(*device_)) {
       throw_unknown_device(catalog, *device_);

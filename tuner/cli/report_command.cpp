@@ -7,13 +7,13 @@
 #include <varitune/error.hpp>
 
 #include "cli/common.hpp"
-#include "cli/local_gpu.hpp"
 #include "formats/load_space.hpp"
 #include "report/render.hpp"
 #include "report/wording.hpp"
 #include "space/reader.hpp"
 #include "store/cache.hpp"
 #include "support/text.hpp"
+#include "workers/cards.hpp"
 
 namespace varitune::cli {
 namespace {
@@ -39,7 +39,7 @@ std::string space_name(const std::string& word, const std::vector<CacheEntry>& s
 /// A small number is a GPU of this machine. A larger one is part of a name, such as 4090.
 std::string device_name(std::string_view word) {
   const bool is_index = word.size() <= 2 && word.find_first_not_of("0123456789") == word.npos;
-  return is_index ? describe_gpu(parse_count("--device", word)).name : std::string(word);
+  return is_index ? select_cards(word).front().info.name : std::string(word);
 }
 
 void print_changes(const report::Facts& facts, std::FILE* stream) {
