@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/load_space.hpp"
-#include "formats/t1_files.hpp"
 #include "store/winners.hpp"
+#include "testing/testing.hpp"
 
 namespace varitune {
 namespace {
@@ -197,8 +197,9 @@ TEST_F(Export, ASpaceKeepsItsFilesWhereverItIsWritten) {
 }
 
 TEST_F(Export, AConvertedT1FileIsTheSameSpaceAndTheOriginalStays) {
-  for (const char* text : {test::ktt_file, test::kernel_tuner_file}) {
-    const Path t1 = scratch.write("t1.json", text);
+  for (const char* sample : {"ktt.json", "kernel_tuner.json"}) {
+    const Path t1 =
+        scratch.write("t1.json", read_file(test::source_dir() / "tests/formats/samples" / sample));
     EXPECT_TRUE(refused({"space", "--space", "t1.json", "--out", "./t1.json"}, {"being read"}));
     ASSERT_EQ(exported({"space", "--space", "t1.json", "--out", "native.json"}).status, 0);
     const Space native = load_space((scratch.path() / "native.json").string());

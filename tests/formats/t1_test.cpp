@@ -3,18 +3,23 @@
 #include <varitune/error.hpp>
 
 #include "formats/load_space.hpp"
-#include "formats/t1_files.hpp"
 #include "space/domain.hpp"
 #include "support/text.hpp"
+#include "testing/testing.hpp"
 
 namespace varitune {
 namespace {
 
-using test::edited;
-using test::kernel_tuner_file;
-using test::ktt_file;
 using Sizes = std::vector<std::uint64_t>;
 using Strings = std::vector<std::string>;
+
+/// `text` with the first `from` replaced.
+std::string edited(std::string text, const std::string& from, const std::string& to) {
+  const std::size_t at = text.find(from);
+  if (at != std::string::npos) return text.replace(at, from.size(), to);
+  ADD_FAILURE() << "the text has no " << from;
+  return text;
+}
 
 class T1 : public ::testing::Test {
  protected:
@@ -32,6 +37,9 @@ class T1 : public ::testing::Test {
   /// With further keys in its KernelSpecification.
   Space ktt_with(const std::string& keys) { return ktt(R"("Language")", keys + R"(, "Language")"); }
 
+  const Path samples = test::source_dir() / "tests/formats/samples";
+  const std::string ktt_file = read_file(samples / "ktt.json");
+  const std::string kernel_tuner_file = read_file(samples / "kernel_tuner.json");
   test::Scratch scratch;
   std::string warnings;
 };
