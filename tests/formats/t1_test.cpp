@@ -230,6 +230,8 @@ TEST_F(T1, ReadsFilesAsEditorsSaveThem) {
   }
   EXPECT_EQ(grid(load(utf16)), (Sizes{8, 1, 1}));
   EXPECT_EQ(grid(load(to_lower(ktt_file))), (Sizes{8, 1, 1}));
+  EXPECT_EQ(kernel_tuner("[100]", "[100.0]").problems[0].text(), "problem_size_x=100");
+  EXPECT_EQ(kernel_tuner(": 2}", R"(: "2"})").parameters[1].default_value, Value(2));
   EXPECT_EQ(tolerance(ktt("0.01", R"("0.01")")).first, 0.01);
   EXPECT_ERROR(InputError, ktt("0.01", R"("0,01")"), "ValidationThreshold",
                "'0,01' is not a number");

@@ -41,7 +41,9 @@ void add_parameter(const Entry& parameter, Draft& draft) {
   Json converted = make_real ? Json(values) : Json(text);
   // Neither tuner reads `Default`, and so files hold some that are not among the values.
   if (const auto given = parameter.find("Default"); given && given->json().is_primitive()) {
-    const auto found = std::find(values.begin(), values.end(), given->json().get<Value>());
+    Value wanted = given->json().get<Value>();
+    if (type != "string") wanted = Value::parse(trim(wanted.text()));
+    const auto found = std::find(values.begin(), values.end(), wanted);
     if (found != values.end() && found != values.begin()) {
       converted = {{"values", converted}, {"default", *found}};
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include <varitune/error.hpp>
@@ -97,7 +98,9 @@ Value Entry::number() const {
   if (json_->is_structured() || json_->is_null()) refuse("expected a number");
   Value value = is_string() ? Value::parse(trim(string())) : json_->get<Value>();
   if (value.is_string()) refuse(fmt::format("'{}' is not a number", string()));
-  return value;
+  const double real = value.as_double();
+  const bool is_whole = value.is_real() && real == std::trunc(real) && std::abs(real) < 0x1p53;
+  return is_whole ? Value(value.as_int()) : value;
 }
 
 std::string Entry::expression() const {

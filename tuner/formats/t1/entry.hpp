@@ -39,7 +39,7 @@ class Entry {
   const std::string& string() const;
   /// The one of `words` that this is, as it is spelt there.
   std::string_view word(Words words) const;
-  /// A number or a boolean, also where it is in quotes.
+  /// A number or a boolean, also where it is in quotes. 5.0 is the integer 5.
   Value number() const;
   /// Python's text: a string's content, or a number's digits.
   std::string expression() const;
