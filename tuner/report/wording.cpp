@@ -21,7 +21,7 @@ std::string format_share(double share) {
 std::string format_change(double ratio) { return fmt::format("{:+.1f}%", 100 * (ratio - 1)); }
 
 std::string format_timing(const Timing& timing) {
-  const std::string time = format_time(timing.time_us);
+  std::string time = format_time(timing.time_us);
   if (timing.spread_us <= 0 || timing.time_us <= 0) return time;
   return time + " ± " + format_share(std::max(timing.spread_us / timing.time_us, 0.001));
 }

@@ -91,7 +91,8 @@ void scan_lines(const Path& path, const Warn& warn,
   std::uint64_t number = 0, damaged = 0, first_damaged = 0;
   const auto read_line = [&](std::string_view line) {
     ++number;
-    if ((line = trim(line)).empty()) return;
+    line = trim(line);
+    if (line.empty()) return;
     ParsedLine parsed = parse_line(line);
     if (parsed.format > journal_format) {
       refuse_newer(fmt::format("{}:{}", path.string(), number), parsed.format, journal_format);
