@@ -137,6 +137,19 @@ TEST(Survival, ACrashedOrStuckCompilerCostsOneTrial) {
   EXPECT_TRUE(no_orphans());
 }
 
+TEST(Survival, ACompilerKilledForWantOfMemoryGetsAnotherChance) {
+  Project project("");
+  project.write_space("range(2)", true);
+  const Path mark = project.scratch.write("short-of-memory", "");
+  project.wrap_compiler("case $unit in *'define WORK 1'*) [ -e '" + mark.string() +
+                        "' ] && kill -KILL $$;; esac");
+  EXPECT_EQ(project.tune().trial(1).status, "compile_error");
+  std::filesystem::remove(mark);
+  const Summary summary = project.tune();
+  EXPECT_EQ(summary.measured(), std::vector{1});
+  EXPECT_EQ(summary.trial(1).status, "ok");
+}
+
 TEST(Survival, SeveralProcessesShareOneCache) {
   const Project project("range(12)");
   std::vector<std::unique_ptr<Child>> children;

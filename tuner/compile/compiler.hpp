@@ -20,6 +20,7 @@ struct Binary {
 struct Compilation {
   std::shared_ptr<const Binary> binary;  // null where it failed
   std::string log;                       // in terms of the user's own files and lines
+  bool retry = false;  // the compiler was killed from outside, so it may succeed another time
 };
 
 enum class CompileMode {

@@ -125,6 +125,7 @@ CompilePool::Result CompilePool::compile(const Job& job, std::unique_ptr<Process
                                       {"alone", job.mode == CompileMode::alone}},
                                      settings_.compile_timeout_s);
     result.log = reply.at("log");
+    result.retry = reply.at("retry");
     if (reply.contains("binary"))
       result.binary = std::make_shared<Binary>(reply["binary"].get<Binary>());
   } catch (const WorkerLost& lost) {

@@ -19,7 +19,6 @@ namespace varitune {
 class CompilePool {
  public:
   struct Result : Compilation {
-    bool retry = false;        // its compiler was killed from outside
     std::exception_ptr error;  // compiling is not possible at all
   };
   using Callback = std::function<void(const Result&)>;

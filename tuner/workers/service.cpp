@@ -64,7 +64,7 @@ Json Service::compile(const Json& request) {
   const Compilation compiled =
       BinaryCache().compile(*compiler_, request.at("program").get<Program>(),
                             request.at("alone") ? CompileMode::alone : CompileMode::quick);
-  Json reply{{"log", compiled.log}};
+  Json reply{{"log", compiled.log}, {"retry", compiled.retry}};
   if (compiled.binary) reply["binary"] = *compiled.binary;
   return reply;
 }

@@ -76,7 +76,9 @@ Compilation failure(std::string log, const Path& workshop) {
   for (const std::string_view line : split(trim(log), '\n')) {
     if (!has_any(line, {"from <stdin>:", "compilation terminated"})) (kept += line) += '\n';
   }
-  return {nullptr, kept};
+  // The last two are how GCC and Clang say that a program of theirs was killed.
+  const bool killed = has_any(log, {"crashed: Killed", "Killed signal", "command: Killed"});
+  return {nullptr, kept, killed};
 }
 
 /// Assembly that puts every `extern __shared__` array at one address, after the static ones.
