@@ -67,7 +67,7 @@ TEST_F(LookupTest, PrefersThisDeviceThenItsArchitectureThenItsSize) {
   EXPECT_EQ(find(size(512, 512), wanted).match, Match::nearest_problem);
 }
 
-TEST_F(LookupTest, TheCpuNeverAnswersForAGpu) {
+TEST_F(LookupTest, TheCpuAnswersOnlyForItself) {
   store(space, DeviceInfo{}, size(512, 512), {block(128)});
   EXPECT_EQ(find(size(512, 512), {"host"}).match, Match::exact);
   const Choice choice = find(size(512, 512), {"NVIDIA H100", 90});
