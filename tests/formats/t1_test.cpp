@@ -117,6 +117,8 @@ TEST_F(T1, ValidationMethodsBecomeTolerances) {
   };
   EXPECT_EQ(tolerance(load(ktt_file)), std::pair(0.01, 0.0));
   EXPECT_EQ(tolerance(ktt(R"(, "ValidationThreshold": 0.01)", "")), std::pair(1e-4, 0.0));
+  EXPECT_EQ(tolerance(ktt(R"("Conditions")", R"("Conditions": [], "Unused")")),
+            std::pair(0.01, 0.0));
   EXPECT_EQ(tolerance(with("SideBySideRelativeComparison")), std::pair(1e-4, 0.01));
   EXPECT_EQ(tolerance(with("AbsoluteDifference")), std::pair(0.01 / 256, 0.0));
   EXPECT_TRUE(test::mentions(warnings, {"ValidationMethod", "sum"}));
@@ -201,6 +203,7 @@ TEST_F(T1, RefusesByNameWhatItCannotHonour) {
       {R"("TargetName": "out")", R"("TargetName": "put")", "TargetName", "'put'"},
       {R"("TargetName": "out")", R"("TargetName": "n")", "ReferenceArguments[0]", "not a Vector"},
       {R"("KernelName": "scale",)", "", "KernelSpecification", "'KernelName' is missing"},
+      {": 0.5", ": NaN", "Arguments[3].FillValue", "finite"},
       {"[32]", "[-32]", "TuningParameters[0].Values", "-32 is not of type uint"},
       {"[32]", "range(10**12)", "TuningParameters[0].Values", "range"},
       {"[32]", "open('x')", "TuningParameters[0].Values", "open"},

@@ -95,8 +95,8 @@ Json cache_entry(const Trial& trial) {
   } else {
     // Kernel Tuner 1.4 looks under `__error__`, and earlier versions under the objective.
     const bool compiled = trial.outcome.status != Status::compile_error;
-    entry["time"] = entry["__error__"] =
-        compiled ? "RuntimeFailedConfig" : "CompilationFailedConfig";
+    const char* error = compiled ? "RuntimeFailedConfig" : "CompilationFailedConfig";
+    entry = {{"time", error}, {"__error__", error}};
   }
   entry.update({{"compile_time", time.compile},
                 {"verification_time", 0},

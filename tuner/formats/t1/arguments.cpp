@@ -172,8 +172,8 @@ Json tolerance(const Entry& reference, const std::string& count, const Draft& dr
   return {{"abs", fmt::format("{} / {}", Value(threshold).text(), operand(count))}};
 }
 
-void add_reference(const Entry& reference, const Entry& argument, std::size_t position,
-                   Draft& draft) {
+void compare_target(const Entry& reference, const Entry& argument, std::size_t position,
+                    Draft& draft) {
   Json& target = draft.space["arguments"][position];
   const std::string name = target["name"];
   if (!target.contains("shape") || target.contains("symbol")) {
@@ -186,10 +186,6 @@ void add_reference(const Entry& reference, const Entry& argument, std::size_t po
   target.erase("compare");
 
   const Element element = element_of(argument);
-  const Json fill = fill_of(reference, element, draft);
-  const char* kind = fill.contains("file") ? "files" : "fills";
-  draft.space["reference"][kind][name] = fill.value("file", fill);
-  draft.trace(fmt::format("reference.{}.{}", kind, name), reference);
   // As in KTT, integers must match exactly whatever the threshold.
   if (!element.type.is_floating()) return;
   std::string count = length_of(argument, element, draft);
@@ -198,6 +194,16 @@ void add_reference(const Entry& reference, const Entry& argument, std::size_t po
   }
   target["tolerance"] = tolerance(reference, count, draft);
   draft.trace(fmt::format("arguments[{}].tolerance", position), reference);
+}
+
+void add_reference(const Entry& reference, const Entry& argument, std::size_t position,
+                   Draft& draft) {
+  compare_target(reference, argument, position, draft);
+  const std::string name = draft.space["arguments"][position]["name"];
+  const Json fill = fill_of(reference, element_of(argument), draft);
+  const char* kind = fill.contains("file") ? "files" : "fills";
+  draft.space["reference"][kind][name] = fill.value("file", fill);
+  draft.trace(fmt::format("reference.{}.{}", kind, name), reference);
 }
 
 }  // namespace

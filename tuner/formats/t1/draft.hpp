@@ -19,6 +19,7 @@ struct Draft {
   Path folder;
   std::function<void(const std::string&)> warn;
 
+  /// Adding a key to an object ends every reference to anything inside that object.
   Json space = Json::object();
   /// For keys of `space`, such as "arguments[1].shape", the T1 place that each came from.
   std::map<std::string, std::string> origins;

@@ -99,6 +99,7 @@ Value Entry::number() const {
   Value value = is_string() ? Value::parse(trim(string())) : json_->get<Value>();
   if (value.is_string()) refuse(fmt::format("'{}' is not a number", string()));
   const double real = value.as_double();
+  if (!std::isfinite(real)) refuse("expected a finite number");
   const bool is_whole = value.is_real() && real == std::trunc(real) && std::abs(real) < 0x1p53;
   return is_whole ? Value(value.as_int()) : value;
 }
