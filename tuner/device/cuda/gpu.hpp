@@ -13,7 +13,7 @@ struct GpuListing {
 /// By index. Throws NoDeviceError, with the reason, where there is none. Opens no context.
 std::vector<GpuListing> list_gpus();
 
-/// `margin` is the number of bytes kept free on each side of an allocation.
+/// `margin` bytes are kept free on each side of an allocation: a multiple of 512, as textures need.
 std::unique_ptr<Device> open_gpu(int index, std::size_t margin);
 
 }  // namespace varitune
