@@ -123,6 +123,14 @@ TEST_F(Loop, ASecondRunMeasuresNothingAndAGrownSpaceOnlyWhatIsNew) {
   EXPECT_EQ(winner(), 10);
 }
 
+TEST_F(Loop, NewTrialsThatCannotWinBringNoFinalRound) {
+  run("[1] + list(range(10, 21))");
+  run("range(1, 21)");
+  EXPECT_EQ(executor.screened.size(), 8U);
+  EXPECT_TRUE(executor.finals.empty());
+  EXPECT_EQ(stored().trials, 20U);
+}
+
 TEST_F(Loop, StoredTrialsCountTowardsTheBudget) {
   options.trials = 6;
   run();

@@ -37,6 +37,11 @@ bool contains(const std::vector<Configuration>& all, const Configuration& one) {
   return std::find(all.begin(), all.end(), one) != all.end();
 }
 
+bool is_ranked(const Result& result, const Configuration& configuration) {
+  return std::ranges::find(result.ranking, configuration, &Finalist::parameters) !=
+         result.ranking.end();
+}
+
 class ProblemRun {
  public:
   ProblemRun(Workshop& workshop, const Instance& instance)
@@ -138,6 +143,12 @@ class ProblemRun {
     const std::optional<Winners> winners = read_winners(result_.stored, [](const std::string&) {});
     const Result* earlier = winners ? winners->find(instance_.problem()) : nullptr;
     Result result = earlier && still_stands(*earlier) ? *earlier : judge(earlier);
+    result.failed.clear();
+    for (const Ledger::Entry& entry : ledger_.entries()) {
+      const bool matters = result.ranking.empty() || entry.trial.parameters == baseline_;
+      if (matters && !entry.ok()) result.failed.push_back(entry.trial.parameters);
+    }
+    result.trials = ledger_.entries().size();
     result.space_size = result_.space_size;
     update_winners(workshop_.cache, instance_.device(), space, instance_.problem(),
                    options_.warning, [&](const Result* stored) {
@@ -154,28 +165,31 @@ class ProblemRun {
            domain_->locate(finalist.parameters);
   }
 
+  /// Whether a final round would only repeat the stored one, with new noise.
   bool still_stands(const Result& stored) const {
-    const std::vector<Ledger::Entry>& entries = ledger_.entries();
-    return !options_.sanitize && stored.context == ledger_.stamp().context &&
-           stored.trials == entries.size() &&
-           (!stored.baseline || stored.baseline->parameters == baseline_) &&
-           std::all_of(entries.begin(), entries.end(),
-                       [&](auto& entry) {
-                         return entry.resumed && entry.trial.finished <= stored.finished;
-                       }) &&
-           std::all_of(stored.ranking.begin(), stored.ranking.end(),
-                       [&](const Finalist& finalist) { return is_valid(stored, finalist); });
+    const auto valid = [&](const Finalist& finalist) { return is_valid(stored, finalist); };
+    if (options_.sanitize || stored.context != ledger_.stamp().context ||
+        !std::ranges::all_of(stored.ranking, valid) ||
+        (stored.baseline && stored.baseline->parameters != baseline_)) {
+      return false;
+    }
+    const auto was_known = [&](const Ledger::Entry& entry) {
+      return entry.resumed && entry.trial.finished <= stored.finished;
+    };
+    const auto was_timed = [&](const Configuration& entrant) {
+      const Ledger::Entry* entry = ledger_.find(entrant);
+      return is_ranked(stored, entrant) && (entry == nullptr || was_known(*entry));
+    };
+    return (stored.trials == ledger_.entries().size() &&
+            std::ranges::all_of(ledger_.entries(), was_known)) ||
+           std::ranges::all_of(entrants(&stored), was_timed);
   }
 
   /// Whether another process has meanwhile stored a better winner, which this one did not time.
   bool beats_unseen(const Result& stored, const Result& ours) const {
     if (stored.context != ours.context || stored.ranking.empty()) return false;
     const Finalist& theirs = stored.ranking.front();
-    const auto same = [&](const Finalist& finalist) {
-      return finalist.parameters == theirs.parameters;
-    };
-    return is_valid(stored, theirs) &&
-           std::none_of(ours.ranking.begin(), ours.ranking.end(), same) &&
+    return is_valid(stored, theirs) && !is_ranked(ours, theirs.parameters) &&
            (ours.ranking.empty() || theirs.timing.time_us < ours.ranking.front().timing.time_us);
   }
 
@@ -202,11 +216,6 @@ class ProblemRun {
     // A finalist that fails makes room for another, so the round is held again.
     while (!hold_round(entrants(earlier), result)) {
     }
-    for (const Ledger::Entry& entry : ledger_.entries()) {
-      const bool matters = result.ranking.empty() || entry.trial.parameters == baseline_;
-      if (matters && !entry.ok()) result.failed.push_back(entry.trial.parameters);
-    }
-    result.trials = ledger_.entries().size();
     result.finished = milliseconds_now();
     return result;
   }
