@@ -180,7 +180,7 @@ TEST(Domain, SamplesSparseSpaces) {
   std::set<Point> seen;
   for (int i = 0; i < 20; ++i) {
     const Point point = domain->sample(random).value();
-    EXPECT_EQ(std::accumulate(point.begin(), point.end(), 0), 125);
+    EXPECT_EQ(std::accumulate(point.begin(), point.end(), 0u), 125u);
     seen.insert(point);
   }
   EXPECT_EQ(seen.size(), 20u);

@@ -14,8 +14,8 @@ namespace {
 
 using namespace solving;
 
-// In a model's steps, of which an optimised build does about 60 million a second.
-constexpr std::uint64_t counting_steps = 20'000'000;
+// In a model's steps, of which an optimised build does 30 to 60 million a second.
+constexpr std::uint64_t counting_steps = 24'000'000;
 constexpr std::uint64_t walking_steps = 4'000'000;
 constexpr std::uint64_t sampling_steps = 10'000'000;
 

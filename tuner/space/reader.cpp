@@ -60,6 +60,8 @@ std::string read_name(const Field& root, const std::string& file) {
   const bool unsafe = std::any_of(name.begin(), name.end(),
                                   [](unsigned char c) { return c < ' ' || c == '/' || c == '\\'; });
   if (unsafe || trim(name).empty() || name[0] == '.' || name.size() > limits::name_bytes) {
+    std::replace_if(
+        name.begin(), name.end(), [](unsigned char c) { return c < ' '; }, '?');
     given.value_or(root).fail(fmt::format(
         "the name '{}' cannot name a file in the cache: it needs 1 to {} bytes, with no '/', '\\' "
         "or control character, and no '.' first",

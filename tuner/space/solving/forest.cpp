@@ -152,6 +152,17 @@ double Forest::estimate(const Branch& tree, std::uint64_t steps) {
   return std::max(std::round(mean), 1.0);
 }
 
+/// Gives up early on a tree that is plainly too large, since the first trial waits for this.
+std::optional<Forest::Tally> Forest::try_count(const Branch& tree, std::uint64_t steps) {
+  constexpr double hopeless = 1e11;
+  for (const std::uint64_t attempt : {steps / 6, steps}) {
+    if (attempt == steps && estimate(tree, steps / 100) > hopeless) break;
+    const Budget budget(model_, attempt);
+    if (Tally tally = count(tree, budget); !budget.spent()) return tally;
+  }
+  return std::nullopt;
+}
+
 Domain::Size Forest::size(std::uint64_t steps) {
   std::exception_ptr error;
   if (model_.apply(constants_, error)) return {};
@@ -160,11 +171,10 @@ Domain::Size Forest::size(std::uint64_t steps) {
       trees_.begin(), trees_.end(), [](const Branch& tree) { return !tree.children.empty(); }));
   for (const Branch& tree : trees_) {
     const std::uint64_t share = tree.children.empty() ? steps : steps / linked;
-    const Budget budget(model_, share);
-    const Tally tally = count(tree, budget);
-    if (!error) error = tally.error;
-    if (budget.spent()) size.exact = false;
-    size.count *= budget.spent() ? estimate(tree, share / 4) : tally.count;
+    const std::optional<Tally> tally = try_count(tree, share);
+    if (tally && !error) error = tally->error;
+    if (!tally) size.exact = false;
+    size.count *= tally ? tally->count : estimate(tree, share / 6);
   }
   if (error && size.count > 0) std::rethrow_exception(error);
   if (size.count > 0x1p53) size.exact = false;  // a double no longer holds every integer

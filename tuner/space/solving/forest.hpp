@@ -40,6 +40,7 @@ class Forest {
 
   bool accepts(const Branch& branch, std::uint32_t offset, Foresight foresight);
   Tally count(const Branch& branch, const Budget& budget);
+  std::optional<Tally> try_count(const Branch& tree, std::uint64_t steps);
   double estimate(const Branch& tree, std::uint64_t steps);
   double probe(const Branch& branch, Random& random, Foresight foresight);
   bool guess(const Branch& branch, Random& random);
