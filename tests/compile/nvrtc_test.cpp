@@ -190,6 +190,20 @@ TEST_F(QuickCompile, GivesTheSameCodeAndErrorsAsCompilingAlone) {
   unsetenv("VARITUNE_NO_PCH");
 }
 
+TEST_F(QuickCompile, SparesCooperativeGroupsTheirDependenciesWhereItCan) {
+  const auto image = [&](const char* statement) {
+    const Compilation compiled = compiler_->compile(
+        program_of(std::string("#include <cooperative_groups.h>\n__global__ void k(int* p) {") +
+                   statement + '}'),
+        CompileMode::quick);
+    EXPECT_TRUE(compiled.binary && !compiled.binary->alone) << compiled.log;
+    return compiled.binary ? compiled.binary->image : "";
+  };
+  constexpr std::string_view libcudacxx = "4cuda3std";  // in the names of its variables
+  EXPECT_EQ(image("cooperative_groups::this_grid().sync();").find(libcudacxx), std::string::npos);
+  EXPECT_NE(image("cuda::atomic_ref<int>{*p}.fetch_add(1);").find(libcudacxx), std::string::npos);
+}
+
 TEST_F(QuickCompile, ClearsUpAfterKilledProcessesAndLeavesLivingOnesAlone) {
   const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
   for (const char* name : {"varitune-pch-dead", "varitune-pch-busy"}) {

@@ -132,6 +132,7 @@ class Tally {
 
   std::string summary() const {
     std::vector<std::string> parts;
+    parts.reserve(counts_.size());
     for (const auto& [status, count] : counts_) {
       parts.push_back(fmt::format("{} {}", format_count(count), to_string(status)));
     }

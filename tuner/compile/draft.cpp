@@ -45,6 +45,7 @@ class Draft {
   Draft(Interface interface, const KernelSignature& kernel)
       : interface_(std::move(interface)), kernel_(kernel), entry_(kernel.name) {
     std::vector<std::string> arguments;
+    arguments.reserve(kernel.template_parameters.size());
     for (const Variable& parameter : kernel.template_parameters) {
       arguments.push_back(add_template_parameter(parameter));
     }
@@ -311,6 +312,7 @@ std::string draft_space(const DraftRequest& request, Compiler& compiler) {
   };
   std::string kernel_keys = "\"source\": " + from_space(request.source);
   std::vector<std::string> dirs;
+  dirs.reserve(request.include_dirs.size());
   for (const Path& dir : request.include_dirs) dirs.push_back(from_space(dir));
   if (!dirs.empty()) kernel_keys += fmt::format(", \"include_dirs\": [{}]", join(dirs, ", "));
   return draft.write(kernel_keys);

@@ -90,6 +90,7 @@ Result compile(const Request& request) {
     check(NVRTC(nvrtcAddNameExpression)(program.get(), name.c_str()));
   }
   std::vector<const char*> options;
+  options.reserve(request.options.size());
   for (const std::string& option : request.options) options.push_back(option.c_str());
   const nvrtcResult status =
       NVRTC(nvrtcCompileProgram)(program.get(), static_cast<int>(options.size()), options.data());

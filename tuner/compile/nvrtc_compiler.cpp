@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
+#include <algorithm>
+#include <set>
+
 #include "compile/compile_log.hpp"
 #include "compile/nvrtc.hpp"
 #include "compile/nvrtc_options.hpp"
@@ -18,6 +21,12 @@ constexpr int revision = 1;
 std::uint64_t size_of(const Path& file) {
   std::error_code ignored;
   return std::filesystem::file_size(file, ignored);
+}
+
+bool uses_cooperative_groups(const Program& program) {
+  return std::ranges::any_of(*program.sources, [](const auto& file) {
+    return file.second.find("cooperative_groups.h") != std::string::npos;
+  });
 }
 
 class NvrtcCompiler final : public Compiler {
@@ -46,10 +55,9 @@ class NvrtcCompiler final : public Compiler {
                            std::move(unit.headers), std::move(options.flags), program.entries};
     for (const std::string& symbol : program.symbols) request.names.push_back('&' + symbol);
 
-    const bool reuse =
-        mode == CompileMode::quick && unit.preamble_is_slow && !environment("VARITUNE_NO_PCH");
+    const bool quick = mode == CompileMode::quick && !environment("VARITUNE_NO_PCH");
     nvrtc::Result result =
-        reuse ? precompiled_.compile(request, unit.preamble) : nvrtc::compile(request);
+        quick ? compile_quickly(program, unit, request) : nvrtc::compile(request);
     Compilation compilation{nullptr, tidy_log(result.log, program, !result.binary)};
     if (!result.binary) return compilation;
     auto& lowered = result.binary->lowered;
@@ -62,8 +70,30 @@ class NvrtcCompiler final : public Compiler {
   }
 
  private:
+  nvrtc::Result compile_quickly(const Program& program, const TranslationUnit& unit,
+                                const nvrtc::Request& request) {
+    const auto attempt = [&](const std::string& prefix) {
+      nvrtc::Request longer = request;
+      longer.source.insert(0, prefix);
+      return unit.preamble_is_slow ? precompiled_.compile(longer, prefix + unit.preamble)
+                                   : nvrtc::compile(longer);
+    };
+    if (!uses_cooperative_groups(program) || needs_libcudacxx_.contains(program.main))
+      return attempt("");
+
+    // Nine tenths of the time that cooperative groups take goes to the libcu++ headers that they
+    // include, and this switch of theirs leaves those out. Few kernels miss them.
+    nvrtc::Result result = attempt("#define _CG_LIMIT_INCLUDED_DEPENDENCIES\n");
+    if (result.binary) result.binary->alone = false;
+    if (result.binary || result.log.find("ptxas error") != std::string::npos) return result;
+    result = attempt("");
+    if (result.binary) needs_libcudacxx_.insert(program.main);
+    return result;
+  }
+
   int arch_;
   PrecompiledHeaders precompiled_;
+  std::set<std::string> needs_libcudacxx_;  // main files
 };
 
 }  // namespace
