@@ -81,7 +81,7 @@ class LineReader {
     if (depth_ != 1 || (key_ != "problem" && key_ != "parameters")) return start_array(size);
     has_parameters_ |= key_ == "parameters";
     values_ = key_ == "problem" ? &trial_.problem : &trial_.parameters;
-    values_->reserve(8);
+    values_->reserve(key_ == "problem" ? 3 : 8);
     ++depth_;
     return true;
   }

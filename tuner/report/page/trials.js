@@ -63,6 +63,14 @@ const OPERATORS = {
   "<": (a, b) => a < b, "<=": (a, b) => a <= b, ">": (a, b) => a > b, ">=": (a, b) => a >= b,
 };
 
+const lowered = new WeakMap();
+
+/** Kept, because the messages can be megabytes and each keystroke searches them. */
+function inLowerCase(values) {
+  if (!lowered.has(values)) lowered.set(values, values.map((value) => String(value).toLowerCase()));
+  return lowered.get(values);
+}
+
 /** A term such as `TILE>=32` or `time<2ms`, or else a word to find in values, marks and messages. */
 function termTest(term, columns, messages) {
   const [, name, operator, operand] = term.match(/^(\w+)(==|!=|<=|>=|=|<|>)(.*)$/) ?? [];
@@ -79,7 +87,7 @@ function termTest(term, columns, messages) {
   }
   const word = term.toLowerCase();
   const lists = [...columns.filter((one) => one.values), { slot: MESSAGE, values: messages }]
-    .map(({ slot, values }) => [slot, values.map((value) => String(value).toLowerCase().includes(word))]);
+    .map(({ slot, values }) => [slot, inLowerCase(values).map((text) => text.includes(word))]);
   const isMark = ["winner", "stale", "unvalidated"].includes(word);
   return (row) => lists.some(([slot, passes]) => passes[row[slot]]) || (isMark && marksOf(row).includes(word));
 }
