@@ -9,6 +9,7 @@
 #include "space/reader.hpp"
 #include "store/cache.hpp"
 #include "support/text.hpp"
+#include "workers/cards.hpp"
 
 namespace varitune::cli {
 namespace {
@@ -20,7 +21,7 @@ class ExportCommand : public Subcommand {
             "Write a space or its results in another format",
             {{"--format", "FORMAT", "space, t4, t4-ktt, kernel-tuner or header", &format_},
              {"--space", "FILE", "A space, a T1 file, or the name of a stored space", &space_},
-             {"--device", "NAME", "A stored device's name, or a part of it such as h100", &device_},
+             {"--device", "NAME", "An index, or part of a stored device's name: h100", &device_},
              {"--problem", "K=V,...", "Only the problems with these values", &problem_},
              cache_dir_flag(cache_dir_),
              {"--out", "FILE", "Where to write (default: stdout)", &out_}},
@@ -66,6 +67,10 @@ class ExportCommand : public Subcommand {
 
   Selection selection() const {
     Selection selection{{}, space_, device_, Values::parse(problem_.value_or(""))};
+    // A digit is a GPU of this machine. A larger number is part of a name, such as 4090.
+    if (device_ && device_->size() == 1 && Value::parse(*device_).is_integer()) {
+      selection.device = select_cards(*device_).front().info.name;
+    }
     std::optional<Path> folder;
     if (space_ && find_space(*space_)) {
       const Space space = load_space(*space_);
