@@ -1,0 +1,158 @@
+#include "tuning/verdict.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "store/serialise.hpp"
+#include "tuning/final_selection.hpp"
+
+namespace varitune {
+namespace {
+
+bool contains(const std::vector<Configuration>& all, const Configuration& one) {
+  return std::find(all.begin(), all.end(), one) != all.end();
+}
+
+bool is_ranked(const Result& result, const Configuration& configuration) {
+  return std::ranges::find(result.ranking, configuration, &Finalist::parameters) !=
+         result.ranking.end();
+}
+
+class Jury {
+ public:
+  explicit Jury(const Contest& contest) : contest_(contest) {}
+
+  Result settle() {
+    const Space& space = instance_.space();
+    const Path path = winners_path(workshop_.cache, instance_.device(), space.name);
+    const std::optional<Winners> winners = read_winners(path, [](const std::string&) {});
+    const Result* earlier = winners ? winners->find(instance_.problem()) : nullptr;
+    Result result = earlier && still_stands(*earlier) ? *earlier : judge(earlier);
+    result.failed.clear();
+    for (const Ledger::Entry& entry : ledger_.entries()) {
+      const bool matters = result.ranking.empty() || entry.trial.parameters == baseline_;
+      if (matters && !entry.ok()) result.failed.push_back(entry.trial.parameters);
+    }
+    result.trials = ledger_.entries().size();
+    result.space_size = domain_.size().count;
+    update_winners(workshop_.cache, instance_.device(), space, instance_.problem(),
+                   options_.warning, [&](const Result* stored) {
+                     if (stored && beats_unseen(*stored, result)) result = *stored;
+                     return result;
+                   });
+    return result;
+  }
+
+ private:
+  /// Whether a stored finalist is of these sources, in this space, and not known to fail.
+  bool is_valid(const Result& stored, const Finalist& finalist) const {
+    const Ledger::Entry* entry = ledger_.find(finalist.parameters);
+    return stored.fingerprint == ledger_.stamp().fingerprint && (entry == nullptr || entry->ok()) &&
+           domain_.locate(finalist.parameters);
+  }
+
+  /// Whether a final round would only repeat the stored one, with new noise.
+  bool still_stands(const Result& stored) const {
+    const auto valid = [&](const Finalist& finalist) { return is_valid(stored, finalist); };
+    if (options_.sanitize || stored.context != ledger_.stamp().context ||
+        !std::ranges::all_of(stored.ranking, valid) ||
+        (stored.baseline && stored.baseline->parameters != baseline_)) {
+      return false;
+    }
+    const auto was_known = [&](const Ledger::Entry& entry) {
+      return entry.resumed && entry.trial.finished <= stored.finished;
+    };
+    const auto was_timed = [&](const Configuration& entrant) {
+      const Ledger::Entry* entry = ledger_.find(entrant);
+      return is_ranked(stored, entrant) && (entry == nullptr || was_known(*entry));
+    };
+    return (stored.trials == ledger_.entries().size() &&
+            std::ranges::all_of(ledger_.entries(), was_known)) ||
+           std::ranges::all_of(entrants(&stored), was_timed);
+  }
+
+  /// Whether another process has meanwhile stored a better winner, which this one did not time.
+  bool beats_unseen(const Result& stored, const Result& ours) const {
+    if (stored.context != ours.context || stored.ranking.empty()) return false;
+    const Finalist& theirs = stored.ranking.front();
+    return is_valid(stored, theirs) && !is_ranked(ours, theirs.parameters) &&
+           (ours.ranking.empty() || theirs.timing.time_us < ours.ranking.front().timing.time_us);
+  }
+
+  /// The stored winner defends its place in every final round, so a short run cannot lose it.
+  std::vector<Configuration> entrants(const Result* earlier) const {
+    std::vector<Configuration> entrants = select_finalists(ledger_.entries());
+    const auto add = [&](const Configuration& configuration) {
+      if (!contains(entrants, configuration)) entrants.push_back(configuration);
+    };
+    if (earlier && !earlier->ranking.empty() && is_valid(*earlier, earlier->ranking.front())) {
+      add(earlier->ranking.front().parameters);
+    }
+    for (const Configuration& guest : {baseline_, contest_.favourite.value_or(baseline_)}) {
+      if (const Ledger::Entry* entry = ledger_.find(guest); entry && entry->ok()) add(guest);
+    }
+    return entrants;
+  }
+
+  Result judge(const Result* earlier) {
+    Result result{.problem = instance_.problem(),
+                  .context = ledger_.stamp().context,
+                  .fingerprint = ledger_.stamp().fingerprint,
+                  .compiler = workshop_.executor.capability().compiler,
+                  .validated = instance_.space().reference.kind != spec::Reference::Kind::none};
+    // A finalist that fails makes room for another, so the round is held again.
+    while (!hold_round(entrants(earlier), result)) {
+    }
+    result.finished = milliseconds_now();
+    return result;
+  }
+
+  /// Fills in the result's ranking, unless a finalist fails.
+  bool hold_round(const std::vector<Configuration>& finalists, Result& result) {
+    if (finalists.empty()) return true;
+    const FinalRound round = contest_.hold(Final{finalists, options_.sanitize});
+    bool all_ok = true;
+    for (std::size_t i = 0; i < finalists.size(); ++i) {
+      const Outcome& outcome = round.outcomes[i];
+      const Ledger::Entry* entry = ledger_.find(finalists[i]);
+      if (!outcome.timing) {
+        all_ok = false;
+        options_.warning(fmt::format("{} failed in the final round ({}): {}", finalists[i].text(),
+                                     to_string(outcome.status), outcome.message));
+      }
+      if (!entry || !outcome.timing)
+        ledger_.record(finalists[i], outcome, entry ? entry->trial.seconds : 0);
+    }
+    if (!all_ok) return false;
+
+    for (std::size_t i = 0; i < finalists.size(); ++i) {
+      const Outcome& outcome = round.outcomes[i];
+      result.ranking.push_back({finalists[i], rounded(*outcome.timing),
+                                rounded(outcome.resources.value_or(Resources{}))});
+      if (finalists[i] == baseline_) result.baseline = result.ranking.back();
+    }
+    std::stable_sort(result.ranking.begin(), result.ranking.end(),
+                     [](auto& a, auto& b) { return a.timing.time_us < b.timing.time_us; });
+    result.copy_gb_per_s = round.copy_gb_per_s;
+    result.warnings = round.warnings;
+    for (const std::string& warning : round.warnings)
+      options_.warning("while the finalists were timed, " + warning);
+    if (!round.sanitizer.empty()) options_.notice(round.sanitizer);
+    return true;
+  }
+
+  const Contest& contest_;
+  Workshop& workshop_ = contest_.workshop;
+  const TuneOptions& options_ = workshop_.options;
+  const Instance& instance_ = contest_.instance;
+  const Domain& domain_ = contest_.domain;
+  Ledger& ledger_ = contest_.ledger;
+  const Configuration baseline_ = domain_.configuration(domain_.baseline());
+};
+
+}  // namespace
+
+Result settle(const Contest& contest) { return Jury(contest).settle(); }
+
+}  // namespace varitune

@@ -1,0 +1,20 @@
+// From a problem's screened trials to its stored winner.
+#pragma once
+
+#include "tuning/problem_run.hpp"
+
+namespace varitune {
+
+struct Contest {
+  Workshop& workshop;
+  const Instance& instance;
+  const Domain& domain;  // all of the problem's, whatever --only says
+  Ledger& ledger;
+  std::optional<Configuration> favourite;  // the best of this run, which --only may have narrowed
+  std::function<FinalRound(Final)> hold;
+};
+
+/// Holds the final round, unless the stored one still stands, and returns what is then stored.
+Result settle(const Contest& contest);
+
+}  // namespace varitune
