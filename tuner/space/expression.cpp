@@ -119,7 +119,8 @@ std::vector<Value> Expression::evaluate_list(const Scope& scope) const {
     // Elements share their strings until here, so `['x' * 10**6] * 10**6` has cost nothing yet.
     std::size_t characters = 0;
     for (const Datum& element : *result.list) {
-      if (element.is_string() && (characters += element.string->size()) > limits::file_bytes) {
+      if (element.is_string()) characters += element.string->size();
+      if (characters > limits::file_bytes) {
         throw InputError("its strings are longer than " + format_bytes(limits::file_bytes));
       }
       values.push_back(element.value());

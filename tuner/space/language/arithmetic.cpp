@@ -142,7 +142,8 @@ std::partial_ordering compare_numbers(const Datum& a, const Datum& b) {
   if (a.is_whole()) {
     return b.is_whole() ? a.integer <=> b.integer : compare_mixed(a.integer, b.real);
   }
-  return b.is_whole() ? 0 <=> compare_mixed(b.integer, a.real) : a.real <=> b.real;
+  if (!b.is_whole()) return a.real <=> b.real;
+  return 0 <=> compare_mixed(b.integer, a.real);  // NOLINT(modernize-use-nullptr)
 }
 
 }  // namespace varitune::language

@@ -61,7 +61,8 @@ Datum Evaluator::run(const Expression::Tree& tree, const Node& node, Bindings bi
 }
 
 void Evaluator::charge(std::uint64_t steps) {
-  if ((steps_ += steps) > step_limit_) {
+  steps_ += steps;
+  if (steps_ > step_limit_) {
     throw InputError(
         fmt::format("it takes more than {} steps", format_count(limits::expression_steps)));
   }
@@ -73,7 +74,8 @@ void Evaluator::reserve(Integer length) {
                                  format_count(limits::list_length)));
   }
   const auto size = static_cast<std::size_t>(length) + 1;
-  if ((stored_ += size) > limits::expression_storage) {
+  stored_ += size;
+  if (stored_ > limits::expression_storage) {
     throw InputError(fmt::format("its lists and strings are longer than {} in all",
                                  format_count(limits::expression_storage)));
   }

@@ -126,6 +126,7 @@ std::vector<Field> Field::members(std::size_t most) const {
   if (!is_object()) expected("an object");
   check_length(most);
   std::vector<Field> all;
+  all.reserve(item_->children.size());
   for (const Item& child : item_->children) all.push_back(member(child));
   return all;
 }

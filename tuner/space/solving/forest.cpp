@@ -102,7 +102,8 @@ Forest::Tally Forest::count(const Branch& branch, const Budget& budget) {
     }
     for (const Branch& child : branch.children) {
       const Tally below = count(child, budget);
-      if ((here.count *= below.count) == 0) break;
+      here.count *= below.count;
+      if (here.count == 0) break;
       if (below.error && !here.error) here.error = below.error;
     }
     total.count += here.count;
@@ -128,7 +129,8 @@ double Forest::probe(const Branch& branch, Random& random, Foresight foresight) 
   if (tried > 1) accepts(branch, chosen, Foresight::off);
   double weight = static_cast<double>(size) * fitting / tried;
   for (const Branch& child : branch.children) {
-    if ((weight *= probe(child, random, foresight)) == 0) break;
+    weight *= probe(child, random, foresight);
+    if (weight == 0) break;
   }
   return weight;
 }

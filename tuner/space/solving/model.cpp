@@ -35,7 +35,8 @@ Model::Model(const Space& space, const Problem& problem, const DeviceInfo& devic
   std::size_t values = 0;
   for (const spec::Parameter& parameter : space.parameters) {
     add_axis(parameter);
-    if ((values += axes_.back().values.size()) > limits::parameter_values) {
+    values += axes_.back().values.size();
+    if (values > limits::parameter_values) {
       throw InputError(fmt::format("{}: the parameters have more than {} in all", parameter.place,
                                    plural(limits::parameter_values, "value")));
     }
