@@ -32,8 +32,8 @@ Element element_of(const Entry& argument) {
     if (name == stem) return {{NumberKind::ieee, bytes}};
     for (const std::uint32_t lanes : {2U, 4U, 8U, 16U}) {
       if (name != stem + std::to_string(lanes)) continue;
-      return lanes <= 4 ? Element{{NumberKind::ieee, bytes, lanes}}
-                        : Element{{NumberKind::ieee, bytes}, lanes};
+      if (lanes <= 4) return {{NumberKind::ieee, bytes, lanes}};
+      return {{NumberKind::ieee, bytes}, lanes};
     }
   }
   return {ElementType::parse(type.word({"bool", "int8", "int16", "int32", "int64", "uint8",
