@@ -1,4 +1,5 @@
-// Real MPI jobs on this machine. Only rank 0 starts in the folder that holds the space.
+// Real MPI jobs on this machine. Only rank 0 starts in the folder that holds the space, and its
+// path goes through /proc/self/cwd, so that to the other ranks it leads nowhere.
 #include <fmt/core.h>
 
 #include <chrono>
@@ -35,7 +36,7 @@ class Mpi : public ::testing::Test {
       #include "value.h"
       __global__ void k(const unsigned char* in, volatile int* out, int x) {
         if (x % 16 == 5) __trap();
-        for (int i = 0; i < 3000000; ++i) *out = i;
+        for (int i = 0; i < 300000; ++i) *out = i;
         *out = value(in) + (x % 7 == 3);
       })");
     home.write("k.json", R"j({
@@ -48,7 +49,7 @@ class Mpi : public ::testing::Test {
 
   /// Each rank leaves its process id in `elsewhere`.
   std::vector<std::string> job(int ranks, const std::string& device,
-                               const std::string& space = "k.json") const {
+                               const std::string& space = "/proc/self/cwd/k.json") const {
     const std::string script = fmt::format(
         "rank=${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}; echo $$ > '{0}'/$rank; [ $rank = 0 ] || cd "
         "'{0}'; "

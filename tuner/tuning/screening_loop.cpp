@@ -103,6 +103,13 @@ const Ledger::Entry* ScreeningLoop::step() {
   return &entry;
 }
 
+bool ScreeningLoop::is_taken(const Point& point) const {
+  const Ledger::Entry* entry = ledger_.find(domain_.configuration(point));
+  return (entry != nullptr && !entry->resumed) || std::ranges::count(first_, point) > 0 ||
+         std::ranges::any_of(resumed_, [&](const auto& told) { return told.first == point; }) ||
+         std::ranges::any_of(pending_, [&](const auto& asked) { return asked.second == point; });
+}
+
 void ScreeningLoop::watch_compile_errors(const Outcome& outcome) {
   if (measured_++ == 0 && !best_us_ && !is_deliberate(outcome.message))
     common_error_ = outcome.message;
@@ -114,12 +121,7 @@ void ScreeningLoop::watch_compile_errors(const Outcome& outcome) {
     Random random(submitted_);
     for (std::uint64_t i = 0; i < probes; ++i) {
       const std::optional<Point> point = domain_.sample(random);
-      const auto is_it = [&](const auto& other) { return other.second == point; };
-      if (!point || ledger_.find(domain_.configuration(*point)) ||
-          std::any_of(pending_.begin(), pending_.end(), is_it) ||
-          std::find(first_.begin(), first_.end(), *point) != first_.end()) {
-        continue;
-      }
+      if (!point || is_taken(*point)) continue;
       strategy_->claim(*point);
       first_.push_back(*point);
     }

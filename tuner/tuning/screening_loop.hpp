@@ -41,6 +41,7 @@ class ScreeningLoop {
   void fill();
   void submit(const Point& point);
   void count(const Trial& trial);
+  bool is_taken(const Point& point) const;
   void watch_compile_errors(const Outcome& outcome);
 
   Executor& executor_;

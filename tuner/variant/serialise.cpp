@@ -1,6 +1,7 @@
 // All of this module that needs the JSON library, which is slow to compile.
 #include <nlohmann/json.hpp>
 
+#include "space/file_shapes.hpp"
 #include "space/reader.hpp"
 #include "support/hash.hpp"
 #include "variant/instance.hpp"
@@ -50,15 +51,14 @@ std::string Instance::trial_context(std::string_view compiler) const {
 }
 
 void to_json(Json& json, const Bundle& bundle) {
-  json = {{"file", bundle.space.file},
-          {"folder", bundle.space.folder.string()},
-          {"document", *bundle.space.document},
-          {"sources", *bundle.sources},
-          {"relocated", Json::object()}};
+  json = {{"file", bundle.space.file},           {"folder", bundle.space.folder.string()},
+          {"document", *bundle.space.document},  {"sources", *bundle.sources},
+          {"file_shapes", file_shape_answers()}, {"relocated", Json::object()}};
   for (const auto& [path, place] : bundle.relocated) json["relocated"][path] = place.string();
 }
 
 void from_json(const Json& json, Bundle& bundle) {
+  adopt_file_shapes(json.at("file_shapes").get<FileShapes>());
   bundle.space = parse_space(dump(json.at("document"), 2), json.at("file").get<std::string>(),
                              json.at("folder").get<std::string>());
   bundle.sources = std::make_shared<const Sources>(json.at("sources").get<Sources>());

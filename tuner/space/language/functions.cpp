@@ -8,7 +8,7 @@
 
 #include <varitune/error.hpp>
 
-#include "data/array_file.hpp"
+#include "space/file_shapes.hpp"
 #include "space/language/arithmetic.hpp"
 #include "space/language/evaluator.hpp"
 #include "support/text.hpp"
@@ -95,7 +95,7 @@ Datum to_list(Arguments arguments, Evaluator&) { return Datum(&arguments[0].elem
 Datum shape_of_file(Arguments arguments, Evaluator& evaluator) {
   constexpr std::uint64_t cost_of_opening = 2000;
   evaluator.charge(cost_of_opening);
-  const Shape shape = file_shape(evaluator.folder() / arguments[0].value().as_string());
+  const Shape shape = answer_file_shape(evaluator.folder() / arguments[0].value().as_string());
   Datum::List& list = evaluator.new_list(shape.size());
   for (const std::uint64_t extent : shape) list.emplace_back(Integer{extent});
   return Datum(&list);
