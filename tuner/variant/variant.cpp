@@ -139,6 +139,7 @@ void check_signature(const Variant& variant, const Step& step,
   const std::string& entry = variant.program.entries[step.entry];
   if (parameter_sizes.size() != step.arguments.size()) {
     std::vector<std::string> names;
+    names.reserve(step.arguments.size());
     for (const std::size_t i : step.arguments) names.push_back(variant.arguments[i].name);
     throw InputError(fmt::format("{}: the kernel '{}' takes {}, but the space passes {} ({})",
                                  variant.file, entry, plural(parameter_sizes.size(), "argument"),
