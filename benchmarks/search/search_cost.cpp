@@ -53,7 +53,7 @@ void measure(const std::string& name, const Domain& domain, const std::vector<Po
     return cpu_time([&] { evaluate(*(strategy = make_strategy(name, domain, {})), count); });
   };
   fmt::print("| {} |", name);
-  for (const int count : {1, 200, 2000, 4000}) fmt::print(" {} |", from_scratch(count));
+  for (const int count : {1, 200, 500, 1000}) fmt::print(" {} |", from_scratch(count));
   strategy = make_strategy(name, domain, {});
   fmt::print(" {} |\n", cpu_time([&] {
                for (const Point& point : stored) strategy->tell(point, time_of(point));
@@ -71,7 +71,7 @@ int main() {
   std::vector<Point> stored(100'000);
   for (Point& point : stored) point = domain->sample(random).value();
 
-  fmt::print("| Strategy | 1 evaluation | 200 | 2,000 | 4,000 | 100,000 stored, and 1 more |\n");
+  fmt::print("| Strategy | 1 evaluation | 200 | 500 | 1,000 | 100,000 stored, and 1 more |\n");
   fmt::print("| --- | --- | --- | --- | --- | --- |\n");
   for (const std::string& name : strategy_names()) {
     if (name != "auto") measure(name, *domain, stored);
