@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/cubin.hpp"
 #include "support/hash.hpp"
 #include "workers/compile_pool.hpp"
 #include "workers/sanitizer.hpp"
@@ -55,6 +56,8 @@ class Station final : public Executor {
   }
 
   const Capability& capability() const override { return capability_; }
+
+  std::size_t group_size() const override { return pool_.group_size(); }
 
   void submit(Order order) override {
     std::visit([this](auto& held) { take(std::move(held)); }, order);
@@ -110,7 +113,7 @@ class Station final : public Executor {
       const std::shared_ptr<Shift> shift = owner.lock();
       if (!shift) return;
       const std::string code =
-          result.binary ? Hash().add(result.binary->image).add(launch).hex() : "";
+          result.binary ? Hash().add(code_hash(*result.binary)).add(launch).hex() : "";
       update([&] {
         if (result.error) {
           shift->failure = result.error;
