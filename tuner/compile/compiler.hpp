@@ -2,9 +2,7 @@
 
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
-#include <vector>
 
 #include "variant/program.hpp"
 
@@ -40,12 +38,6 @@ class Compiler {
   /// All about this compiler that its output depends on: version, target, built-in headers.
   virtual std::string identity() const = 0;
   virtual Compilation compile(const Program& program, CompileMode mode) = 0;
-
-  /// Equal for programs that it pays to compile together. Empty for one that goes by itself.
-  virtual std::string group_key(const Program& /*program*/) const { return {}; }
-  /// Compiles programs of one group key as one unit, in the `quick` mode. Gives a binary for each,
-  /// or none at all: then only compiling them one by one tells which is at fault, if any is.
-  virtual std::vector<Binary> compile_group(std::span<const Program> /*programs*/) { return {}; }
 };
 
 /// NVRTC, making cubins for an architecture such as 90.

@@ -13,19 +13,12 @@
 
 #include <varitune/error.hpp>
 
-#include "support/hash.hpp"
-
 namespace varitune {
 namespace {
 
 constexpr std::uint8_t sized_format = 0x04;
 
-enum Tag : std::uint8_t {
-  max_threads = 0x05,
-  parameter_bank = 0x0A,
-  parameter = 0x17,
-  large_parameter = 0x45
-};
+enum Tag : std::uint8_t { max_threads = 0x05, parameter = 0x17, large_parameter = 0x45 };
 
 struct Attribute {
   std::uint8_t format, tag;
@@ -79,67 +72,7 @@ void read_attribute(KernelInfo& info, std::uint8_t tag, std::string_view value) 
   }
 }
 
-/// Calls `visit` with each attribute of a `.nv.info` section, and with its value if it is sized.
-template <typename Visit>
-void visit_attributes(std::string_view list, Visit visit) {
-  for (std::size_t at = 0; at < list.size();) {
-    const auto attribute = read<Attribute>(list, at);
-    at += sizeof attribute;
-    const std::size_t size = attribute.format == sized_format ? attribute.size : 0;
-    visit(attribute, slice(list, at, size));
-    at += size;
-  }
-}
-
-/// A hash of the entries' own sections, without their names. Nothing where the code may depend on
-/// more than those: on initialised variables, or on addresses that the loader fills in.
-std::optional<std::string> hash_kernels(const Binary& binary) {
-  const auto sections = read_sections(binary.image);
-  const auto size_of = [&](const std::string& name) -> std::uint64_t {
-    return sections.contains(name) ? sections.at(name).sh_size : 0;
-  };
-  const auto bytes_of = [&](const std::string& name) {
-    return size_of(name) == 0 ? ""
-                              : slice(binary.image, sections.at(name).sh_offset, size_of(name));
-  };
-  if (size_of(".nv.global.init") + size_of(".nv.constant3") > 0) return std::nullopt;
-  Hash hash;
-  for (const auto& [entry, name] : binary.lowered) {
-    if (size_of(".text." + name) == 0 ||
-        size_of(".rela.text." + name) + size_of(".rel.text." + name) > 0) {
-      return std::nullopt;
-    }
-    hash.add(entry).add(bytes_of(".text." + name)).add(bytes_of(".nv.constant2." + name));
-    hash.add(size_of(".nv.shared." + name));
-    visit_attributes(bytes_of(".nv.info." + name),
-                     [&](Attribute attribute, std::string_view value) {
-                       if (attribute.tag == parameter_bank)
-                         return;  // it holds the number of a symbol
-                       hash.add(attribute.tag).add(attribute.size).add(value);
-                     });
-  }
-  return hash.hex();
-}
-
 }  // namespace
-
-std::uint64_t variable_bytes(std::string_view image) {
-  std::uint64_t bytes = 0;
-  for (const auto& [name, section] : read_sections(image)) {
-    if (name.starts_with(".nv.global")) bytes += section.sh_size;
-  }
-  return bytes;
-}
-
-std::string code_hash(const Binary& binary) {
-  if (!binary.alone) {
-    if (const auto hash = hash_kernels(binary)) return *hash;
-  }
-  Hash hash;
-  hash.add(binary.image);
-  for (const auto& [entry, name] : binary.lowered) hash.add(name);
-  return hash.hex();
-}
 
 std::optional<KernelInfo> read_kernel_info(std::string_view image, std::string_view lowered_name) {
   const auto sections = read_sections(image);
@@ -149,9 +82,13 @@ std::optional<KernelInfo> read_kernel_info(std::string_view image, std::string_v
 
   KernelInfo info;
   const std::string_view list = slice(image, found->second.sh_offset, found->second.sh_size);
-  visit_attributes(list, [&](Attribute attribute, std::string_view value) {
-    if (attribute.format == sized_format) read_attribute(info, attribute.tag, value);
-  });
+  for (std::size_t at = 0; at < list.size();) {
+    const auto attribute = read<Attribute>(list, at);
+    at += sizeof attribute;
+    if (attribute.format != sized_format) continue;
+    read_attribute(info, attribute.tag, slice(list, at, attribute.size));
+    at += attribute.size;
+  }
   if (const auto shared = sections.find(".nv.shared." + name); shared != sections.end()) {
     // From sm_90 on, the section starts with the bytes that the driver keeps for itself.
     constexpr std::uint64_t reserved = 1024;

@@ -20,12 +20,6 @@ struct KernelInfo {
 /// Nothing where the image has no kernel of this lowered name. Throws Error where it is no cubin.
 std::optional<KernelInfo> read_kernel_info(std::string_view image, std::string_view lowered_name);
 
-/// The device memory that a cubin's variables take once it is loaded.
-std::uint64_t variable_bytes(std::string_view image);
-
-/// Equal for binaries whose entries run the same code, also where they share an image with others.
-std::string code_hash(const Binary& binary);
-
 /// Which limit the compiled variant's launches are past, if any. Throws InputError where its
 /// arguments disagree with a kernel's parameters.
 std::optional<std::string> check_cubin(const Variant& variant, const Binary& binary,

@@ -3,11 +3,8 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "compile/compile_log.hpp"
-#include "compile/cubin.hpp"
-#include "compile/group.hpp"
 #include "compile/nvrtc.hpp"
 #include "compile/nvrtc_options.hpp"
 #include "compile/precompiled.hpp"
@@ -20,10 +17,6 @@ namespace {
 
 /// Raise it when the same Program comes to compile to different code, so that caches miss.
 constexpr int revision = 1;
-
-constexpr std::size_t large_group = 4;
-/// Loading one member allocates the variables of all, which must not be what exhausts a device.
-constexpr std::uint64_t most_group_variable_bytes = 1 << 20;
 
 std::uint64_t size_of(const Path& file) {
   std::error_code ignored;
@@ -64,8 +57,7 @@ class NvrtcCompiler final : public Compiler {
 
     const bool quick = mode == CompileMode::quick && !environment("VARITUNE_NO_PCH");
     nvrtc::Result result =
-        quick ? compile_quickly(program, request, unit.preamble_is_slow ? unit.preamble : "")
-              : nvrtc::compile(request);
+        quick ? compile_quickly(program, unit, request) : nvrtc::compile(request);
     Compilation compilation{nullptr, tidy_log(result.log, program, !result.binary)};
     if (!result.binary) return compilation;
     auto& lowered = result.binary->lowered;
@@ -77,44 +69,14 @@ class NvrtcCompiler final : public Compiler {
     return compilation;
   }
 
-  std::string group_key(const Program& program) const override {
-    if (environment("VARITUNE_NO_PCH")) return {};
-    const auto member = as_group_member(program, arch_, toolkit());
-    return member ? member->key : "";
-  }
-
-  std::vector<Binary> compile_group(std::span<const Program> programs) override {
-    std::vector<GroupMember> members;
-    for (const Program& program : programs) {
-      auto member = as_group_member(program, arch_, toolkit());
-      if (!member || (!members.empty() && member->key != members[0].key)) return {};
-      members.push_back(std::move(*member));
-    }
-    if (members.empty()) return {};
-
-    // A large first group is often this process's whole share, and then precompiling is wasted.
-    const bool may_be_last =
-        !std::exchange(has_grouped_, true) && members.size() >= large_group && precompiled_.empty();
-    const nvrtc::Result result = compile_quickly(programs[0], group_request(members),
-                                                 may_be_last ? "" : members[0].request.source);
-    if (!result.binary || variable_bytes(result.binary->image) > most_group_variable_bytes)
-      return {};
-    std::vector<Binary> binaries;
-    binaries.reserve(members.size());
-    for (std::size_t i = 0; i < members.size(); ++i)
-      binaries.push_back(member_binary(*result.binary, members[i], i));
-    return binaries;
-  }
-
  private:
-  /// `preamble` is the start of the request's source to precompile, or empty.
-  nvrtc::Result compile_quickly(const Program& program, const nvrtc::Request& request,
-                                const std::string& preamble) {
+  nvrtc::Result compile_quickly(const Program& program, const TranslationUnit& unit,
+                                const nvrtc::Request& request) {
     const auto attempt = [&](const std::string& prefix) {
       nvrtc::Request longer = request;
       longer.source.insert(0, prefix);
-      return preamble.empty() ? nvrtc::compile(longer)
-                              : precompiled_.compile(longer, prefix + preamble);
+      return unit.preamble_is_slow ? precompiled_.compile(longer, prefix + unit.preamble)
+                                   : nvrtc::compile(longer);
     };
     if (!uses_cooperative_groups(program) || needs_libcudacxx_.contains(program.main))
       return attempt("");
@@ -130,7 +92,6 @@ class NvrtcCompiler final : public Compiler {
   }
 
   int arch_;
-  bool has_grouped_ = false;
   PrecompiledHeaders precompiled_;
   std::set<std::string> needs_libcudacxx_;  // main files
 };

@@ -13,7 +13,6 @@ class PrecompiledHeaders {
   /// Compiles a request whose source starts with `preamble` and `#pragma nv_hdrstop`. Where the
   /// preamble cannot be precompiled, it compiles the request as it is.
   nvrtc::Result compile(const nvrtc::Request& request, const std::string& preamble);
-  bool empty() const { return entries_.empty(); }
 
  private:
   struct Entry {

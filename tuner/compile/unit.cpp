@@ -32,7 +32,9 @@ std::string include_line(const std::string& key) {
 std::string link_includes(const Program& program, const std::string& key,
                           const Includes& includes) {
   const std::string& text = program.sources->at(key);
-  std::string linked = first_line(key);
+  std::string shown = key;
+  std::ranges::replace(shown, '"', '\'');
+  std::string linked = fmt::format("#line 1 \"{}\"\n", shown);
   std::size_t copied = 0;
   for (const Include& include : includes.named) {
     const auto found = program.resolve(key, include.name(), include.quoted());
@@ -120,11 +122,6 @@ void write_macros(TranslationUnit& unit, std::span<const Program::Macro> macros)
 }
 
 }  // namespace
-
-std::string first_line(std::string file) {
-  std::ranges::replace(file, '"', '\'');
-  return fmt::format("#line 1 \"{}\"\n", file);
-}
 
 TranslationUnit assemble(const Program& program, std::span<const Program::Macro> extra_macros,
                          const Toolkit& toolkit) {

@@ -18,9 +18,6 @@ struct TranslationUnit {
   Headers headers;
 };
 
-/// The directive that makes the next line the first of `file`.
-std::string first_line(std::string file);
-
 /// `extra_macros` come ahead of the program's own.
 TranslationUnit assemble(const Program& program, std::span<const Program::Macro> extra_macros,
                          const Toolkit& toolkit);

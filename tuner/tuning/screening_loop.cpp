@@ -67,16 +67,10 @@ void ScreeningLoop::start(std::unique_ptr<Strategy> strategy, std::vector<Point>
   started_ = last_ = Clock::now();
 }
 
-std::size_t ScreeningLoop::depth() const {
-  // A strategy that learns is asked no earlier than it has to be.
-  const std::size_t width = executor_.capability().width;
-  if (strategy_->learns()) return width;
-  // A large group gives no result until it ends, which may be after the time is spent.
-  return width * std::max<std::size_t>(2, budget_.seconds ? 1 : executor_.group_size());
-}
-
 void ScreeningLoop::fill() {
-  while (pending_.size() < depth() && may_submit()) {
+  // A strategy that learns is asked no earlier than it has to be.
+  const std::size_t depth = executor_.capability().width * (strategy_->learns() ? 1 : 2);
+  while (pending_.size() < depth && may_submit()) {
     if (!first_.empty()) {
       submit(first_.front());
       first_.erase(first_.begin());

@@ -38,8 +38,6 @@ class ScreeningLoop {
   using Clock = std::chrono::steady_clock;
 
   bool may_submit() const;
-  /// How many trials to keep in flight.
-  std::size_t depth() const;
   void fill();
   void submit(const Point& point);
   void count(const Trial& trial);

@@ -55,8 +55,6 @@ class Executor {
   virtual ~Executor() = default;
 
   virtual const Capability& capability() const = 0;
-  /// How many trials one compile can now serve. With that many times its width it does best.
-  virtual std::size_t group_size() const { return 1; }
   /// Returns at once. A Task turns to another problem, and abandons what is left of the last.
   virtual void submit(Order order) = 0;
   /// The next result, or nothing where none came in time. Throws what stops the problem.

@@ -29,7 +29,6 @@ Entrant entrant_of(const Json& json) {
 Json Service::answer(const Json& request) {
   const Json& verb = request.at("do");
   if (verb == "compile") return compile(request);
-  if (verb == "compile_group") return compile_group(request);
 
   // One card does one thing at a time, whichever process asks. The lock is in /tmp and not in
   // $TMPDIR, so that all users and jobs on the machine meet at the same file.
@@ -55,32 +54,19 @@ Json Service::answer(const Json& request) {
   return Json::object();
 }
 
-Compiler& Service::compiler_for(const Json& request) {
+Json Service::compile(const Json& request) {
   if (!compiler_) {
     // Compiling fills every core, and must not hold up the process that feeds the GPU.
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 3);
     keep_freed_memory();
     compiler_ = make_compiler(request.at("device").get<DeviceInfo>());
   }
-  return *compiler_;
-}
-
-Json Service::compile(const Json& request) {
   const Compilation compiled =
-      BinaryCache().compile(compiler_for(request), request.at("program").get<Program>(),
+      BinaryCache().compile(*compiler_, request.at("program").get<Program>(),
                             request.at("alone") ? CompileMode::alone : CompileMode::quick);
   Json reply{{"log", compiled.log}, {"retry", compiled.retry}};
   if (compiled.binary) reply["binary"] = *compiled.binary;
   return reply;
-}
-
-Json Service::compile_group(const Json& request) {
-  const auto programs = request.at("programs").get<std::vector<Program>>();
-  const std::vector<Binary> binaries = compiler_for(request).compile_group(programs);
-  const std::string identity = compiler_->identity();
-  const BinaryCache cache;
-  for (std::size_t i = 0; i < binaries.size(); ++i) cache.store(identity, programs[i], binaries[i]);
-  return {{"binaries", binaries}};
 }
 
 void Service::open(const Json& request) {

@@ -13,9 +13,7 @@ class Service {
   Json answer(const Json& request);
 
  private:
-  Compiler& compiler_for(const Json& request);
   Json compile(const Json& request);
-  Json compile_group(const Json& request);
   void open(const Json& request);
   void load(const Json& request);
   Json read_inputs();

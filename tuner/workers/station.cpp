@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "compile/cubin.hpp"
 #include "support/hash.hpp"
 #include "workers/compile_pool.hpp"
 #include "workers/sanitizer.hpp"
@@ -56,8 +55,6 @@ class Station final : public Executor {
   }
 
   const Capability& capability() const override { return capability_; }
-
-  std::size_t group_size() const override { return pool_.group_size(); }
 
   void submit(Order order) override {
     std::visit([this](auto& held) { take(std::move(held)); }, order);
@@ -113,7 +110,7 @@ class Station final : public Executor {
       const std::shared_ptr<Shift> shift = owner.lock();
       if (!shift) return;
       const std::string code =
-          result.binary ? Hash().add(code_hash(*result.binary)).add(launch).hex() : "";
+          result.binary ? Hash().add(result.binary->image).add(launch).hex() : "";
       update([&] {
         if (result.error) {
           shift->failure = result.error;
