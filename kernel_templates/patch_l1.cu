@@ -20,13 +20,13 @@ __global__ void __launch_bounds__(kThreads)
     patch_l1(const u8* left, const u8* right, cudaTextureObject_t left_texture,
              cudaTextureObject_t right_texture, u32* out, int width, int height, int repeat,
              int shift) {
-  const Task task{{left, left_texture, width, height},
-                  {right, right_texture, width, height},
-                  out,
-                  width,
-                  height,
-                  repeat,
-                  shift};
+  Task task{{left, left_texture, width, height},
+            {right, right_texture, width, height},
+            out,
+            width,
+            height,
+            repeat,
+            shift};
   constexpr Form form = Form::FORM;
   constexpr bool staged = kStaging == Staging::shared;
 
@@ -34,6 +34,10 @@ __global__ void __launch_bounds__(kThreads)
   if constexpr (form == Form::pixel && staged) pixel_from_tile(task);
   if constexpr (form == Form::rolling && !staged) rolling_direct(task);
   if constexpr (form == Form::rolling && staged) rolling_from_lines(task);
+  if constexpr (form == Form::packed || form == Form::summed) {
+    task.left.read_leftover();
+    task.right.read_leftover();
+  }
   if constexpr (form == Form::packed) packed(task);
   if constexpr (form == Form::summed) summed(task);
 }

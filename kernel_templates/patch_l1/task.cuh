@@ -18,6 +18,7 @@ struct Image {
   const u8* pixels;
   cudaTextureObject_t texture;
   int width, height;
+  u32 leftover = 0;  // the pixels after the last whole word
 
   __device__ int at(int x, int y) const {
     if constexpr (kStaging == Staging::texture) {
@@ -27,11 +28,23 @@ struct Image {
     }
   }
 
-  // An aligned word of the whole image. One that starts past the end gives the last one.
-  __device__ u32 word(int index) const {
-    const u32 last = (width * height - 1) / 4;
-    return load<kStaging == Staging::readonly>(reinterpret_cast<const u32*>(pixels) +
-                                               min(u32(index), last));
+  __device__ u32 whole_words() const { return u32(width * height) / 4; }
+
+  __device__ u32 load_word(u32 index) const {
+    return load<kStaging == Staging::readonly>(reinterpret_cast<const u32*>(pixels) + index);
+  }
+
+  // Fills `leftover`, so that no load of a word has to reach past the image's end.
+  __device__ void read_leftover() {
+#pragma unroll 1
+    for (u32 i = 4 * whole_words(); i < u32(width * height); ++i) {
+      leftover |= u32(pixels[i]) << (8 * (i % 4));
+    }
+  }
+
+  // An aligned word of the whole image. One that lies outside it holds junk.
+  __device__ u32 word(u32 index) const {
+    return index < whole_words() ? load_word(index) : leftover;
   }
 
   // The quad at column x, whatever its alignment. Pixels outside the image hold junk.
@@ -45,7 +58,10 @@ struct Image {
   __device__ void read_column(int x, int top, u32 (&quads)[N]) const {
     if ((width | x) % 4 == 0) {
 #pragma unroll
-      for (int j = 0; j < N; ++j) quads[j] = word(((top * width + x) >> 2) + j * (width >> 2));
+      for (int j = 0; j < N; ++j) {
+        const u32 index = ((top * width + x) >> 2) + j * (width >> 2);
+        quads[j] = load_word(min(index, whole_words() - 1));
+      }
     } else {
 #pragma unroll
       for (int j = 0; j < N; ++j) quads[j] = quad(x, top + j);

@@ -9,6 +9,7 @@
 #include "sample.hpp"
 #include "space/domain.hpp"
 #include "space/reader.hpp"
+#include "support/locations.hpp"
 #include "testing/testing.hpp"
 
 namespace varitune::test {
@@ -175,6 +176,19 @@ TEST_P(Bundled, DefaultBudgetCoversTheSpace) {
 
 INSTANTIATE_TEST_SUITE_P(Workloads, Bundled, testing::ValuesIn(workloads()),
                          [](const auto& instance) { return instance.param.name; });
+
+// Neither guard pages nor margins show a word that reaches a byte or two past a buffer's end.
+TEST(PatchL1, WordLoadsStayInsideAnOddImageOnGpu) {
+  REQUIRE_GPU();
+  if (!find_program("compute-sanitizer")) GTEST_SKIP() << "no compute-sanitizer on PATH";
+  for (const char* only : {"FORM=packed", "FORM=summed"}) {
+    const Finished finished =
+        WorkloadCopy("patch_l1")
+            .run({"--device", "0", "--only", only, "--budget", "1", "--problem",
+                  "width=131,height=37,REPEAT=41", "--sanitize"});
+    EXPECT_EQ(finished.status, 0) << finished.err;
+  }
+}
 
 TEST(RegionCentroid, TooManyRegionsShowInTheCountAndHarmNothing) {
   Example example = region_centroid_examples().front();
