@@ -53,7 +53,7 @@ class ProblemRun {
     try {
       search();
       result_.stored = winners_path(workshop_.cache, instance_.device(), instance_.space().name);
-      const std::optional<TrialResult> own = fastest_listed();
+      const std::optional<TrialResult>& own = result_.best;
       present(settle({workshop_, instance_, *domain_, ledger_,
                       own ? std::optional(own->parameters) : std::nullopt,
                       [this](Final final) { return await(std::move(final)); }}));
@@ -130,6 +130,7 @@ class ProblemRun {
   }
 
   FinalRound await(Final final) {
+    held_round_ = true;
     workshop_.executor.submit(std::move(final));
     while (true) {
       report(Progress::Phase::final_round, result_.trials.size(), 1, std::nullopt);
@@ -152,7 +153,7 @@ class ProblemRun {
     };
     for (TrialResult& trial : result_.trials) {
       if (!trial.outcome.timing) continue;
-      trial.outcome = ledger_.find(trial.parameters)->trial.outcome;
+      if (held_round_) trial.outcome = ledger_.find(trial.parameters)->trial.outcome;
       for (const Finalist& finalist : stored.ranking) {
         if (finalist.parameters == trial.parameters) trial.outcome = as_trial(finalist).outcome;
       }
@@ -193,6 +194,7 @@ class ProblemRun {
   const std::unique_ptr<Domain> domain_;  // all of the problem's, whatever --only says
   Ledger ledger_;
   ProblemResult result_;
+  bool held_round_ = false;
 };
 
 }  // namespace
