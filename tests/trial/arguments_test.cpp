@@ -92,7 +92,7 @@ TEST_P(Arguments, PipelinesGeneratorsAndFiles) {
       {"name": "total", "type": "int32", "shape": [1], "role": "out"}],
     "launch": [{"clear": ["bins"], "when": "MODE != 9"},
                {"block": [100], "grid": [1], "arguments": ["a", "b", "bins", "count"]},
-               {"entry": "never", "block": [1], "grid": [0], "arguments": []},
+               {"entry": "never", "block": [4096], "grid": [0], "arguments": []},
                {"entry": "sum", "block": [1], "grid": [1], "arguments": ["bins", "count", "total"]}],
     "reference": {"files": {"total": "total.npy"}})j");
   EXPECT_TRUE(came_to(mode(result, 1), Status::ok));

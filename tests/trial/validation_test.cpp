@@ -32,7 +32,7 @@ TEST_P(Validation, FindsUnwrittenElementsWhateverTheirRightValue) {
   EXPECT_TRUE(came_to(mode(result, 0), ok));
   EXPECT_TRUE(mode(result, 0).validated);
   EXPECT_TRUE(came_to(mode(result, 1), wrong_result,
-                      {"'out'", "25 of 100", "[0][1]", "should be 255", "nothing wrote it"}));
+                      {"'out'", "25 of 100", "[0][1]", "should be 255", "unwritten"}));
   EXPECT_TRUE(came_to(mode(result, 2), wrong_result, {"[0][2]", "should be 90"}));
   EXPECT_TRUE(came_to(mode(result, 3), wrong_result, {"[0][3]", "should be 0"}));
   EXPECT_FALSE(mode(result, 3).timing);
@@ -171,6 +171,21 @@ TEST_P(Validation, ComparesALeadingBoxInAnyOrder) {
   const ProblemResult ordered = tune(source, space(""));
   EXPECT_TRUE(came_to(mode(ordered, 0), ok));
   EXPECT_TRUE(came_to(mode(ordered, 1), wrong_result, {"4 of 10 elements", "[0][1]"}));
+}
+
+TEST_P(Validation, PoisonIsNoBoolean) {
+  const ProblemResult result = tune_modes(
+      "__global__ void k(const bool*, bool* out, int mode) { if (threadIdx.x >= mode) "
+      "out[threadIdx.x] = true; }",
+      2, "bool", R"({"constant": 1})", R"("role": "out", "compare": {"order": "any"})");
+  EXPECT_TRUE(came_to(mode(result, 1), wrong_result));
+}
+
+TEST_P(Validation, AVariantWithNoOutputIsNotValidated) {
+  const ProblemResult result =
+      tune_modes("__global__ void k(const int*, int* out, int) { if (out) out[threadIdx.x] = 1; }",
+                 2, "int32", R"({"constant": 1})", R"("role": "out", "when": "MODE == 0")");
+  EXPECT_TRUE(came_to(mode(result, 1), wrong_result, {"no output"}));
 }
 
 TEST_P(Validation, SurvivesCrashesAndEndlessKernels) {

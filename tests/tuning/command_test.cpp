@@ -94,6 +94,14 @@ TEST_F(TuneCommand, ShowsACompileErrorOnce) {
   EXPECT_EQ(run.err.find("was not declared"), run.err.rfind("was not declared")) << run.err;
 }
 
+TEST_F(TuneCommand, AMisspeltEntryIsBadInput) {
+  scratch.write("k.cu", "__global__ void other(int*, int, int) {}");
+  for (const Finished& run : {on_host({}), tune({"check", "--space", "k.json"}, scratch.path())}) {
+    EXPECT_EQ(run.status, 2);
+    EXPECT_TRUE(mentions(run.err, {"k.json", "k.cu", "cannot find the kernel 'k'"}));
+  }
+}
+
 TEST_F(TuneCommand, HelpHasExamplesAndDevicesListsTheCpu) {
   EXPECT_TRUE(mentions(tune({"--help"}, scratch.path()).out,
                        {"Examples", "tune --space patch_l1.json --device 0"}));

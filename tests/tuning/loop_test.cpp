@@ -1,6 +1,7 @@
 // The tuning loop against an executor with scripted outcomes, so that each decision is exact.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "space/reader.hpp"
@@ -172,6 +173,15 @@ TEST_F(Loop, AnInterruptedRunKeepsItsTrialsAndLeavesTheWinner) {
   EXPECT_EQ(executor.screened.size(), 13U);
 }
 
+TEST_F(Loop, AStoredWinnerThatNowFailsIsStruckOutEvenByAnInterruptedRun) {
+  run("[3, 1, 2]");
+  options.fresh = true;
+  executor.screening = [](std::int64_t) { return Outcome{Status::wrong_result}; };
+  options.progress = [](const Progress&) { return false; };
+  EXPECT_TRUE(run("[3, 1, 2]").interrupted);
+  EXPECT_EQ(winner(), 2);
+}
+
 TEST_F(Loop, FailuresThatMayPassAreTriedAgain) {
   executor.screening = [](std::int64_t x) {
     return Outcome{.status = x == 2 ? Status::timeout : Status::launch_error, .retry = x == 3};
@@ -183,6 +193,33 @@ TEST_F(Loop, FailuresThatMayPassAreTriedAgain) {
   options.timeout_s *= 2;
   run("[1, 2, 3]");
   EXPECT_EQ(executor.screened, (Xs{2, 3}));
+}
+
+TEST_F(Loop, TrialsThatDeserveAnotherTryGoFirst) {
+  options.strategy = "random";
+  options.trials = 5;
+  executor.screening = [](std::int64_t) { return Outcome{.status = Status::fault, .retry = true}; };
+  run();
+  const Xs failed = executor.screened;
+  options.seed = 1;
+  run();
+  EXPECT_EQ(executor.screened, failed);
+}
+
+TEST_F(Loop, ATimeoutTooShortForTheWinnerLeavesItStored) {
+  run();
+  options.fresh = true;
+  options.timeout_s = 1e-5;
+  executor.screening = [](std::int64_t) { return Outcome{Status::timeout}; };
+  run();
+  EXPECT_EQ(winner(), 20);
+}
+
+TEST_F(Loop, TheBestUnderOnlyHasBeenThroughAFinalRound) {
+  run();
+  options.only = {{"X", 5}};
+  run();
+  EXPECT_EQ(std::ranges::count(executor.finals.at(0), 5), 1);
 }
 
 TEST_F(Loop, StopsEarlyOnlyWhereEveryVariantFailsToCompileAlike) {

@@ -6,6 +6,7 @@
 
 #include "cli/common.hpp"
 #include "compile/cubin.hpp"
+#include "compile/missing_name.hpp"
 #include "formats/load_space.hpp"
 #include "space/domain.hpp"
 #include "support/text.hpp"
@@ -182,6 +183,9 @@ bool check_setup(const Instance& instance, const Domain& domain, bool all, Check
   }
   if (!all) variants.push_back(first);
   const std::vector<Verdict> verdicts = checker.judge(variants);
+  for (const Verdict& verdict : verdicts) {
+    if (is_missing_name(verdict.message)) throw InputError(first.file + ": " + verdict.message);
+  }
   if (!all) tally.add("the baseline", baseline, verdicts.back());
   for (std::size_t i = 0; i < count; ++i) {
     if (verdicts[i].status == Status::ok) continue;

@@ -7,6 +7,7 @@
 #include "cli/progress_display.hpp"
 #include "cli/summary.hpp"
 #include "cluster/cluster.hpp"
+#include "compile/missing_name.hpp"
 #include "formats/load_space.hpp"
 #include "report/report.hpp"
 #include "search/strategy.hpp"
@@ -34,6 +35,15 @@ Values parse_values(std::string_view flag, const std::string& text) {
     return Values::parse(text);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", flag, error.what()));
+  }
+}
+
+void refuse_missing_name(const Space& space, const ProblemResult& result) {
+  const auto lacks_name = [](const TrialResult& trial) {
+    return is_missing_name(trial.outcome.message);
+  };
+  if (!result.trials.empty() && std::ranges::all_of(result.trials, lacks_name)) {
+    throw InputError(space.file + " names a kernel or a symbol that its source does not have");
   }
 }
 
@@ -128,6 +138,7 @@ class TuneCommand final : public Subcommand {
       return interrupted_status;
     }
 
+    for (const ProblemResult& result : results) refuse_missing_name(space, result);
     ReportRequest request{.caches = {cache}, .spaces = {space.name}};
     bool all_won = true;
     for (const ProblemResult& result : results) {

@@ -54,8 +54,8 @@ class MpiCluster final : public Cluster {
 
   std::vector<ProblemResult> lead(const std::shared_ptr<const Bundle>& bundle,
                                   const TuneOptions& options) override {
-    ship(link_, bundle, chosen_problems(bundle->space, options));
     const std::unique_ptr<Executor> own = make_(bundle, options, link_.seat());
+    ship(link_, bundle, chosen_problems(bundle->space, options), own->capability().device);
     std::map<std::string, Ranks> models;
     for (const auto& [rank, capability] : roll_call(own->capability())) {
       models.try_emplace(capability.device.name, link_, *own).first->second.add(rank, capability);

@@ -10,7 +10,7 @@
 namespace varitune {
 
 void ship(Link& link, const std::shared_ptr<const Bundle>& bundle,
-          const std::vector<Problem>& problems) {
+          const std::vector<Problem>& problems, const DeviceInfo& device) {
   constexpr std::size_t piece_bytes = 32 << 20;
   const auto broadcast = [&](const Json& message) {
     for (int rank = 1; rank < link.size(); ++rank) {
@@ -20,10 +20,10 @@ void ship(Link& link, const std::shared_ptr<const Bundle>& bundle,
   };
   std::set<std::string> names;
   for (const Problem& problem : problems) {
-    const Instance instance(bundle, problem, {});
+    const Instance instance(bundle, problem, device);
     for (std::string& name : instance.data_files()) names.insert(std::move(name));
     // The bundle carries the answers that `file_shape` has given, so ask all that a trial will.
-    const std::unique_ptr<Domain> domain = make_domain(bundle->space, problem, {});
+    const std::unique_ptr<Domain> domain = make_domain(bundle->space, problem, device);
     instance.variant(domain->configuration(domain->baseline()));
     instance.setup_programs();
   }

@@ -7,7 +7,7 @@ namespace varitune {
 
 /// Sends the data files that these problems read, in pieces, and then the bundle.
 void ship(Link& link, const std::shared_ptr<const Bundle>& bundle,
-          const std::vector<Problem>& problems);
+          const std::vector<Problem>& problems, const DeviceInfo& device);
 
 class Delivery {
  public:

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compile/missing_name.hpp"
 #include "support/text.hpp"
 #include "variant/tokens.hpp"
 
@@ -123,9 +124,10 @@ void reword_name_errors(std::vector<Message>& errors, const Program& program) {
   name = trim(name.substr(name.find(pragma) + pragma.size()));
   const bool is_symbol = name.starts_with('&');
   const std::size_t cause = text.find(' ', text.find("error")) + 1;
-  text = fmt::format("{}: error: cannot find the {} '{}': {}", program.main,
-                     is_symbol ? "symbol" : "kernel", name.substr(is_symbol ? 1 : 0),
-                     text.substr(cause, text.find('\n') - cause));
+  text = missing_name_log(
+      program.main,
+      fmt::format("{} '{}'", is_symbol ? "symbol" : "kernel", name.substr(is_symbol ? 1 : 0)),
+      text.substr(cause, text.find('\n') - cause));
 }
 
 }  // namespace

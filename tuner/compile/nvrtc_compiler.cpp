@@ -23,10 +23,15 @@ std::uint64_t size_of(const Path& file) {
   return std::filesystem::file_size(file, ignored);
 }
 
-bool uses_cooperative_groups(const Program& program) {
-  return std::ranges::any_of(*program.sources, [](const auto& file) {
-    return file.second.find("cooperative_groups.h") != std::string::npos;
-  });
+/// A source that tests libcu++'s macros would compile without it too, but to other code.
+bool may_spare_libcudacxx(const Program& program) {
+  const auto mentions = [&](std::string_view word) {
+    return std::ranges::any_of(*program.sources, [&](const auto& file) {
+      return file.second.find(word) != std::string::npos;
+    });
+  };
+  return mentions("cooperative_groups.h") && !mentions("CCCL") && !mentions("LIBCUDACXX") &&
+         !mentions("_CG_");
 }
 
 class NvrtcCompiler final : public Compiler {
@@ -78,7 +83,7 @@ class NvrtcCompiler final : public Compiler {
       return unit.preamble_is_slow ? precompiled_.compile(longer, prefix + unit.preamble)
                                    : nvrtc::compile(longer);
     };
-    if (!uses_cooperative_groups(program) || needs_libcudacxx_.contains(program.main))
+    if (!may_spare_libcudacxx(program) || needs_libcudacxx_.contains(program.main))
       return attempt("");
 
     // Nine tenths of the time that cooperative groups take goes to the libcu++ headers that they

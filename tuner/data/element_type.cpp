@@ -128,9 +128,9 @@ ElementType ElementType::parse(std::string_view name) {
   std::vector<std::string> names;
   for (const ElementType& type : types) {
     names.push_back(type.name());
-    if (names.back() == name) return type;
+    if (names.back() == from_c_name(name)) return type;
   }
-  throw InputError(fmt::format("unknown type '{}'{}", name, suggestion(from_c_name(name), names)));
+  throw InputError(fmt::format("unknown type '{}'{}", name, suggestion(name, names)));
 }
 
 std::string ElementType::name() const {

@@ -55,6 +55,8 @@ std::optional<Mismatch> compare_in_order(Instruments& instruments, const View& g
 class Rows {
  public:
   Rows(Device& device, const View& view, const Shape& box) : type_(view.type), count_(box.front()) {
+    if (type_.kind == NumberKind::boolean)
+      type_.kind = NumberKind::unsigned_integer;  // poison is not `true`
     const std::size_t stride = view.bytes() / view.shape.front();
     const Bytes all = download(device, view.address, count_ * stride);
     copy_box(all.data(), view.shape, box, 0, stride);

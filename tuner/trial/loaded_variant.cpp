@@ -31,6 +31,7 @@ Launch LoadedVariant::plan(const Step& step) {
   const std::string& entry = variant_.program.entries[step.entry];
   const Function& function = module_->function(entry);
   check_signature(variant_, step, function.parameter_sizes());
+  if (volume(step.grid(1)) == 0) return {};
 
   const Function::Usage usage = function.usage();
   const std::uint64_t threads = volume(step.block);
@@ -116,6 +117,16 @@ std::uint64_t LoadedVariant::handle(std::size_t position, std::size_t copy) {
   if (argument.kind == ArgumentKind::buffer) return memory(position, copy).address;
   const Argument& source = variant_.arguments[argument.source];
   if (!source.present) return 0;
+  // Other rows are read from a padded copy, which would not see what an earlier step wrote.
+  constexpr std::uint64_t pitch_alignment = 32;
+  if (argument.style.layout == TextureStyle::Layout::pitched &&
+      (source.role == Role::scratch || source.role == Role::out) &&
+      source.bytes() / std::max<std::uint64_t>(source.shape.front(), 1) % pitch_alignment != 0) {
+    throw LaunchError(
+        fmt::format("the pitched texture '{}' reads '{}', which kernels write, so its rows must be "
+                    "a multiple of {} bytes",
+                    argument.name, source.name, pitch_alignment));
+  }
   if (source.role != Role::scratch) return buffers_.texture(argument, copy);
   std::unique_ptr<Texture>& texture = scratch_textures_[position];
   if (!texture) {

@@ -137,6 +137,15 @@ FinalRound run_final_round(Testbed& testbed, std::span<const Entrant> entrants,
         },
         lap);
   }
+  // Looking at the inputs between samples would disturb L2, so only a spoilt one brings that on.
+  if (testbed.find_changed_inputs()) {
+    for (int lap = 0; lap < final_samples(0); ++lap) {
+      in_turn([&](std::size_t i) {
+        attempts[i].sample();
+        attempts[i].check_inputs();
+      });
+    }
+  }
 
   FinalRound round;
   Device& device = testbed.buffers().device();

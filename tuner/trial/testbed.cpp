@@ -219,6 +219,12 @@ void Testbed::expect(std::size_t position) {
 }
 
 std::optional<std::string> Testbed::check(LoadedVariant& variant) {
+  const auto is_given = [&](const auto& output) {
+    return variant.variant().arguments[output.first].present;
+  };
+  if (validates() && std::ranges::none_of(outputs_, is_given)) {
+    return "it has no output to compare: the `when` of each is false";
+  }
   for (const std::uint8_t poison : poisons) {
     execute(variant, poison, Activity::variant);
     std::vector<std::string> faults;
@@ -228,9 +234,9 @@ std::optional<std::string> Testbed::check(LoadedVariant& variant) {
       if (!argument.present) continue;
       if (const auto found =
               find_mismatch(instruments_, buffers_.view(position), output.expectation)) {
-        faults.push_back(
-            fmt::format("'{}': {}{}", argument.name, found->describe("are wrong"),
-                        is_poison(found->got_bits, poison) ? " (nothing wrote it)" : ""));
+        faults.push_back(fmt::format(
+            "'{}': {}{}", argument.name, found->describe("are wrong"),
+            is_poison(found->got_bits, poison) ? " (the poison: it may be unwritten)" : ""));
       }
     }
     if (!faults.empty() && checksum() != checksum_) {

@@ -82,7 +82,10 @@ class ProblemRun {
         options_.strategy.empty() ? space.search.strategy.value_or("auto") : options_.strategy;
     const Budget budget = budget_for(options_, space.search, strategy, domain.size().count);
     ScreeningLoop loop(workshop_.executor, domain, ledger_, budget);
-    resume(loop, domain);
+    std::vector<Point> first = resume(loop, domain);
+    const Point baseline = domain.baseline();
+    std::erase(first, baseline);
+    first.insert(first.begin(), baseline);
     if (!loop.has_work()) return;
 
     SearchOptions search{options_.seed, budget.trials};
@@ -90,9 +93,12 @@ class ProblemRun {
       search.priors = gather_priors(instance_, ledger_.stamp().context, workshop_.trials,
                                     readable_caches(options_.cache_dir, space.folder));
     }
-    loop.start(make_strategy(strategy, domain, std::move(search)), {domain.baseline()});
+    loop.start(make_strategy(strategy, domain, std::move(search)), std::move(first));
     while (loop.has_work()) {
-      if (const Ledger::Entry* entry = loop.step()) list(*entry);
+      if (const Ledger::Entry* entry = loop.step()) {
+        list(*entry);
+        strike(workshop_, instance_, entry->trial);
+      }
       report(Progress::Phase::searching, loop.planned(), loop.fraction(), loop.seconds_left());
     }
     if (loop.gave_up()) {
@@ -101,17 +107,23 @@ class ProblemRun {
     }
   }
 
-  void resume(ScreeningLoop& loop, const Domain& searched) {
+  /// Takes up the stored trials. Returns those that deserve another try.
+  std::vector<Point> resume(ScreeningLoop& loop, const Domain& searched) {
+    std::vector<Point> again;
     for (const Trial& trial : workshop_.trials) {
       if (trial.context != ledger_.stamp().context) continue;
       std::optional<Point> point = domain_->locate(trial.parameters);
       const Ledger::Entry* entry = point ? ledger_.resume(trial) : nullptr;
-      if (entry == nullptr || options_.fresh) continue;
-      if (&searched != domain_.get()) point = searched.locate(trial.parameters);
-      if (!point) continue;
-      loop.resume(std::move(*point), trial);
-      list(*entry);
+      if (point && &searched != domain_.get()) point = searched.locate(trial.parameters);
+      if (!point || options_.fresh) continue;
+      if (entry == nullptr) {
+        again.push_back(std::move(*point));
+      } else {
+        loop.resume(std::move(*point), trial);
+        list(*entry);
+      }
     }
+    return again;
   }
 
   void list(const Ledger::Entry& entry) {

@@ -38,7 +38,9 @@ class Jury {
     result.space_size = domain_.size().count;
     update_winners(workshop_.cache, instance_.device(), space, instance_.problem(),
                    options_.warning, [&](const Result* stored) {
-                     if (stored && beats_unseen(*stored, result)) result = *stored;
+                     if (stored && (beats_unseen(*stored, result) || had_no_chance(*stored))) {
+                       result = *stored;
+                     }
                      return result;
                    });
     return result;
@@ -57,7 +59,8 @@ class Jury {
     const auto valid = [&](const Finalist& finalist) { return is_valid(stored, finalist); };
     if (options_.sanitize || stored.context != ledger_.stamp().context ||
         !std::ranges::all_of(stored.ranking, valid) ||
-        (stored.baseline && stored.baseline->parameters != baseline_)) {
+        (stored.baseline && stored.baseline->parameters != baseline_) ||
+        (!options_.only.empty() && contest_.favourite && !is_ranked(stored, *contest_.favourite))) {
       return false;
     }
     const auto was_known = [&](const Ledger::Entry& entry) {
@@ -78,6 +81,18 @@ class Jury {
     const Finalist& theirs = stored.ranking.front();
     return is_valid(stored, theirs) && !is_ranked(ours, theirs.parameters) &&
            (ours.ranking.empty() || theirs.timing.time_us < ours.ranking.front().timing.time_us);
+  }
+
+  /// Whether the stored winner failed only for want of memory, or of a timeout as long as it needs.
+  bool had_no_chance(const Result& stored) const {
+    if (stored.context != ledger_.stamp().context || stored.ranking.empty()) return false;
+    const Finalist& winner = stored.ranking.front();
+    const Ledger::Entry* entry = ledger_.find(winner.parameters);
+    if (entry == nullptr) return false;
+    const Trial& trial = entry->trial;
+    const bool rushed = trial.outcome.status == Status::timeout &&
+                        1e6 * trial.timeout_s < 2 * winner.timing.time_us;
+    return trial.outcome.retry || rushed;
   }
 
   /// The stored winner defends its place in every final round, so a short run cannot lose it.
@@ -121,8 +136,9 @@ class Jury {
         options_.warning(fmt::format("{} failed in the final round ({}): {}", finalists[i].text(),
                                      to_string(outcome.status), outcome.message));
       }
-      if (!entry || !outcome.timing)
-        ledger_.record(finalists[i], outcome, entry ? entry->trial.seconds : 0);
+      if (entry && outcome.timing) continue;
+      const double seconds = entry ? entry->trial.seconds : 0;
+      strike(workshop_, instance_, ledger_.record(finalists[i], outcome, seconds).trial);
     }
     if (!all_ok) return false;
 
@@ -152,6 +168,29 @@ class Jury {
 };
 
 }  // namespace
+
+void strike(const Workshop& workshop, const Instance& instance, const Trial& trial) {
+  const Outcome& outcome = trial.outcome;
+  if (outcome.status == Status::ok || outcome.status == Status::timeout || outcome.retry) return;
+  const Path path = winners_path(workshop.cache, instance.device(), instance.space().name);
+  const std::optional<Winners> winners = read_winners(path, [](const std::string&) {});
+  const Result* earlier = winners ? winners->find(trial.problem) : nullptr;
+  if (!earlier || earlier->fingerprint != trial.fingerprint ||
+      !is_ranked(*earlier, trial.parameters))
+    return;
+
+  update_winners(workshop.cache, instance.device(), instance.space(), trial.problem,
+                 workshop.options.warning, [&](const Result* stored) {
+                   Result result = stored ? *stored : *earlier;
+                   std::erase_if(result.ranking, [&](const Finalist& finalist) {
+                     return finalist.parameters == trial.parameters;
+                   });
+                   if (result.baseline && result.baseline->parameters == trial.parameters)
+                     result.baseline.reset();
+                   result.failed.push_back(trial.parameters);
+                   return result;
+                 });
+}
 
 Result settle(const Contest& contest) { return Jury(contest).settle(); }
 

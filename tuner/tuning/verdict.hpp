@@ -14,6 +14,10 @@ struct Contest {
   std::function<FinalRound(Final)> hold;
 };
 
+/// Takes a configuration that has just failed out of the stored ranking at once, so that a run
+/// which never reaches its final round does not leave it there as a winner.
+void strike(const Workshop& workshop, const Instance& instance, const Trial& trial);
+
 /// Holds the final round, unless the stored one still stands, and returns what is then stored.
 Result settle(const Contest& contest);
 

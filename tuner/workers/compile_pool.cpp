@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "compile/missing_name.hpp"
+
 namespace varitune {
 
 CompilePool::CompilePool(DeviceInfo device, WorkerSettings settings)
@@ -58,6 +60,8 @@ std::shared_future<Binaries> CompilePool::compile_setup(const Instance& instance
         Binaries binaries;
         for (std::size_t i = 0; i < programs.size(); ++i) {
           const Compilation compiled = futures[i].get();
+          if (!compiled.binary && is_missing_name(compiled.log))
+            throw InputError(file + ": " + compiled.log);
           if (!compiled.binary) {
             throw Error(fmt::format(
                 "{}: {}, which the reference or a generator needs, does not compile:\n{}", file,
@@ -131,7 +135,7 @@ CompilePool::Result CompilePool::compile(const Job& job, std::unique_ptr<Process
   } catch (const WorkerLost& lost) {
     process.reset();
     result.log = std::string("the compiler ") + lost.what();
-    result.retry = lost.cause == WorkerLost::Cause::killed_from_outside;
+    result.retry = lost.cause != WorkerLost::Cause::crash;  // a deadline may be the machine's load
   } catch (...) {
     result.error = std::current_exception();
   }

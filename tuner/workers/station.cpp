@@ -29,8 +29,8 @@ struct Shift {
   std::map<std::string, Outcome> measured;  // by code: identical variants are timed once
 };
 
-Outcome compile_failure(const Compilation& compiled, bool retry) {
-  return {.status = Status::compile_error, .message = compiled.log, .retry = retry};
+Outcome compile_failure(const Compilation& compiled) {
+  return {.status = Status::compile_error, .message = compiled.log, .retry = compiled.retry};
 }
 
 class Station final : public Executor {
@@ -117,7 +117,7 @@ class Station final : public Executor {
         } else if (result.binary) {
           shift->ready.push_back({screening.id, {screening.configuration, result.binary}, code});
         } else {
-          shift->events.emplace_back(Screened{screening.id, compile_failure(result, result.retry)});
+          shift->events.emplace_back(Screened{screening.id, compile_failure(result)});
         }
       });
     };
@@ -201,7 +201,7 @@ class Station final : public Executor {
     for (std::size_t i = 0; i < compiled.size(); ++i) {
       if (compiled[i].binary) continue;
       round.outcomes.insert(round.outcomes.begin() + static_cast<std::ptrdiff_t>(i),
-                            compile_failure(compiled[i], false));
+                            compile_failure(compiled[i]));
     }
     update([&] { shift.events.emplace_back(std::move(round)); });
   }

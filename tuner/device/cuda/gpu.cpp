@@ -138,7 +138,14 @@ class Gpu final : public Device {
     finish();
   }
 
-  void finish() override { check(api_.cuStreamSynchronize(stream_.get()), "waiting for the GPU"); }
+  // Whatever its code, an error here is a kernel's, and newer GPUs have new ways to crash.
+  void finish() override {
+    try {
+      check(api_.cuStreamSynchronize(stream_.get()), "running a kernel");
+    } catch (const LaunchError& error) {
+      throw DeviceFault(error.what());
+    }
+  }
 
   std::vector<std::string> disturbances() override { return monitor_.get().disturbances(); }
 

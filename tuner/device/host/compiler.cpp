@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "compile/missing_name.hpp"
 #include "device/host/host.hpp"
 #include "device/host/object_file.hpp"
 #include "device/host/translation_unit.hpp"
@@ -57,6 +58,19 @@ Words compiler_command() {
 
 bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
+}
+
+/// The lines that name entries and symbols stand in files called `<kernel 'blur'>`.
+std::optional<std::string> missing_name(std::string_view log, const Program& program) {
+  constexpr std::string_view mark = ": error: ";
+  for (const std::string_view line : split(log, '\n')) {
+    const std::size_t error = line.find(mark);
+    if (error == std::string_view::npos) continue;
+    if (!line.starts_with("<kernel '") && !line.starts_with("<symbol '")) break;
+    return missing_name_log(program.main, line.substr(1, line.find("'>:")),
+                            line.substr(error + mark.size()));
+  }
+  return std::nullopt;
 }
 
 /// Leaves the user's own files in the log, and puts first what only a GPU can do.
@@ -137,7 +151,10 @@ class HostCompiler : public Compiler {
     command.insert(command.end(), unit.flags.begin(), unit.flags.end());
     append(command, "-x c++ -c - -o").push_back(workshop.path() / "kernels.o");
     const auto compiled = workshop.run(command, unit.folder, unit.text);
-    if (!compiled.succeeded) return failure(compiled.output, workshop.path());
+    if (!compiled.succeeded) {
+      return failure(missing_name(compiled.output, program).value_or(compiled.output),
+                     workshop.path());
+    }
     return link(program, workshop);
   }
 

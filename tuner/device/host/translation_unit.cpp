@@ -152,12 +152,12 @@ std::string apply_options(std::span<const std::string> options, std::vector<std:
 std::string exports(const Program& program) {
   std::string text;
   for (std::size_t i = 0; i < program.entries.size(); ++i) {
-    text += fmt::format("#line 1 \"<entry>\"\nVARITUNE_KERNEL({}, {});\n", kernel_export(i),
-                        program.entries[i]);
+    text += fmt::format("#line 1 \"<kernel '{1}'>\"\nVARITUNE_KERNEL({0}, {1});\n",
+                        kernel_export(i), program.entries[i]);
   }
   for (std::size_t i = 0; i < program.symbols.size(); ++i) {
-    text += fmt::format("#line 1 \"<symbol>\"\nVARITUNE_VARIABLE({}, {});\n", variable_export(i),
-                        program.symbols[i]);
+    text += fmt::format("#line 1 \"<symbol '{1}'>\"\nVARITUNE_VARIABLE({0}, {1});\n",
+                        variable_export(i), program.symbols[i]);
   }
   return text;
 }
