@@ -63,8 +63,8 @@ TEST_F(Commands, CheckRefusesBadInput) {
   EXPECT_TRUE(mentions(wide.err, {"s.json", "'count'", "'k'"}));
   const Finished unjudged =
       check(parameters, {}, "int32", R"({"entry": "gone", "block": [1], "grid": [1]})");
-  EXPECT_EQ(unjudged.status, 1);
-  EXPECT_TRUE(mentions(unjudged.err, {"reference", "kernel 'gone'"}));
+  EXPECT_EQ(unjudged.status, 2);
+  EXPECT_TRUE(mentions(unjudged.err, {"s.json", "kernel 'gone'"}));
   EXPECT_EQ(check(parameters, {"--arch", "hopper"}).status, 2);
 }
 

@@ -32,9 +32,9 @@ TEST(ElementType, HasCudasSizesAndAlignments) {
   }
 }
 
-TEST(ElementType, SuggestsOurNameForACType) {
-  EXPECT_ERROR(InputError, ElementType::parse("double"), "'double'", "'float64'");
-  EXPECT_ERROR(InputError, ElementType::parse("float4"), "'float32x4'");
+TEST(ElementType, TakesCNamesAndSuggestsTheNearestOther) {
+  EXPECT_EQ(ElementType::parse("double").name(), "float64");
+  EXPECT_EQ(ElementType::parse("float4").name(), "float32x4");
   EXPECT_ERROR(InputError, ElementType::parse("unit16"), "int16'");
   EXPECT_ERROR(InputError, ElementType::parse("float32x5"), "unknown type");
 }

@@ -27,7 +27,7 @@ std::string finished_text(const Project& project) {
 
 TEST(Survival, FiftyKillsLeaveAWholeCacheWithEachTrialOnce) {
   constexpr std::size_t variants = 120;
-  Project project("range(120)");
+  Project project("range(500000, 500120)");  // some milliseconds a trial, however fast the build
   project.environment["XDG_CACHE_HOME"] = project.scratch.path() / "compiled";
   Random random(50);
   std::string kept;
@@ -37,7 +37,10 @@ TEST(Survival, FiftyKillsLeaveAWholeCacheWithEachTrialOnce) {
     // Of every three, one falls while it starts and compiles, and two just after it has stored a
     // trial. Those that come after the last trial fall among the finalists.
     if (round < 8 || round % 3 == 0) {
-      std::this_thread::sleep_for(microseconds(random.below(round < 8 ? 500'000 : 100'000)));
+      const auto moment =
+          steady_clock::now() + microseconds(random.below(round < 8 ? 500'000 : 100'000));
+      const std::size_t enough = project.lines() + 3;
+      eventually([&] { return steady_clock::now() >= moment || project.lines() >= enough; });
     } else {
       const std::size_t goal = std::min(variants, project.lines() + 1 + random.below(8));
       ASSERT_TRUE(eventually([&] { return project.lines() >= goal; })) << "round " << round;

@@ -92,7 +92,8 @@ std::string format_bytes(std::uint64_t bytes) {
   if (bytes < 1024) return plural(bytes, "byte");
   auto size = static_cast<double>(bytes);
   for (const char* unit : {"KiB", "MiB", "GiB"}) {
-    if ((size /= 1024) < 1024) return three_digits(size, unit);
+    size /= 1024;
+    if (size < 1024) return three_digits(size, unit);
   }
   return three_digits(size / 1024, "TiB");
 }

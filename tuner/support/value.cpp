@@ -51,9 +51,8 @@ std::optional<T> read_number(std::string_view text) {
 void append_key(std::string& key, const Value& value) {
   if (value.is_string()) {
     key += fmt::format("{}'{}", value.as_string().size(), value.as_string());
-  } else if (value.is_integer()) {
-    key += value.text();
-  } else if (const long double n = exact(value); n == std::floor(n) && std::abs(n) < 0x1p64L) {
+  } else if (const long double n = exact(value);
+             !value.is_integer() && n == std::floor(n) && std::abs(n) < 0x1p64L) {
     key += fmt::format("{:.0f}", n + 0.0L);  // adding zero turns -0 into 0
   } else {
     key += value.text();
