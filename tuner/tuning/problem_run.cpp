@@ -93,7 +93,7 @@ class ProblemRun {
       search.priors = gather_priors(instance_, ledger_.stamp().context, workshop_.trials,
                                     readable_caches(options_.cache_dir, space.folder));
     }
-    loop.start(make_strategy(strategy, domain, std::move(search)), std::move(first));
+    loop.start(make_strategy(strategy, domain, search), std::move(first));
     while (loop.has_work()) {
       if (const Ledger::Entry* entry = loop.step()) {
         list(*entry);
