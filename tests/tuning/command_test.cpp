@@ -94,6 +94,11 @@ TEST_F(TuneCommand, ShowsACompileErrorOnce) {
   EXPECT_EQ(run.err.find("was not declared"), run.err.rfind("was not declared")) << run.err;
 }
 
+TEST_F(TuneCommand, NamesAParameterWhoseMacroBreaksTheSource) {
+  scratch.write("k.cu", "template <int MODE> struct S {};\n__global__ void k(int*, int, int) {}");
+  EXPECT_TRUE(mentions(on_host({}).err, {"the parameter MODE is a macro", "\"define\": false"}));
+}
+
 TEST_F(TuneCommand, AMisspeltEntryIsBadInput) {
   scratch.write("k.cu", "__global__ void other(int*, int, int) {}");
   for (const Finished& run : {on_host({}), tune({"check", "--space", "k.json"}, scratch.path())}) {

@@ -78,26 +78,11 @@ bool declares(std::string_view line, std::string_view name) {
   return std::ranges::adjacent_find(tokens, declaration) != tokens.end();
 }
 
-std::string macro_hint(const Message& error, const Program& program) {
-  const bool own = program.sources->contains(error.file);
-  for (const Program::Macro& macro : program.macros) {
-    const bool breaks = own ? declares(error.source_line, macro.name)
-                            : std::ranges::count(words_in(error.source_line), macro.name) > 0;
-    if (!breaks || error.file == name_map) continue;
-    return fmt::format(
-        "\nhint: the {} {} is a macro, and {} uses that name for something else. Rename it{}.",
-        macro.from_parameter ? "parameter" : "define", macro.name, error.file,
-        macro.from_parameter
-            ? fmt::format(", or give it \"define\": false and pass it in the entry as {{{}}}",
-                          macro.name)
-            : "");
-  }
-  return "";
-}
-
 std::string hint(const std::vector<Message>& errors, const Program& program) {
   for (const Message& error : errors) {
-    if (std::string found = macro_hint(error, program); !found.empty()) return found;
+    if (error.file == name_map) continue;
+    if (std::string found = macro_hint(error.file, error.source_line, program); !found.empty())
+      return found;
   }
   for (const Message& error : errors) {
     if (has(error.text, "__host__ function") || has(error.source_line, "<<<") ||
@@ -131,6 +116,23 @@ void reword_name_errors(std::vector<Message>& errors, const Program& program) {
 }
 
 }  // namespace
+
+std::string macro_hint(const std::string& file, std::string_view line, const Program& program) {
+  const bool own = program.sources->contains(file);
+  for (const Program::Macro& macro : program.macros) {
+    const bool breaks =
+        own ? declares(line, macro.name) : std::ranges::count(words_in(line), macro.name) > 0;
+    if (!breaks) continue;
+    return fmt::format(
+        "\nhint: the {} {} is a macro, and {} uses that name for something else. Rename it{}.",
+        macro.from_parameter ? "parameter" : "define", macro.name, file,
+        macro.from_parameter
+            ? fmt::format(", or give it \"define\": false and pass it in the entry as {{{}}}",
+                          macro.name)
+            : "");
+  }
+  return "";
+}
 
 std::string tidy_log(std::string_view log, const Program& program, bool failed) {
   std::vector<Message> messages = parse(log);

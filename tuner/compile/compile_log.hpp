@@ -11,4 +11,8 @@ namespace varitune {
 /// the user's own warnings of a success, and a hint where the cause is a usual one.
 std::string tidy_log(std::string_view log, const Program& program, bool failed);
 
+/// A last line for a log, where an error in this line of this file is the work of one of the
+/// program's macros. Otherwise empty.
+std::string macro_hint(const std::string& file, std::string_view line, const Program& program);
+
 }  // namespace varitune

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "compile/compile_log.hpp"
 #include "compile/missing_name.hpp"
 #include "device/host/host.hpp"
 #include "device/host/object_file.hpp"
@@ -71,6 +72,17 @@ std::optional<std::string> missing_name(std::string_view log, const Program& pro
                             line.substr(error + mark.size()));
   }
   return std::nullopt;
+}
+
+/// GCC and Clang both quote the line at fault beneath each error.
+std::string hint(std::string_view log, const Program& program) {
+  const std::vector<std::string_view> lines = split(log, '\n');
+  for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
+    if (lines[i].find(": error: ") == std::string_view::npos) continue;
+    const std::string file(lines[i].substr(0, lines[i].find(':')));
+    if (std::string found = macro_hint(file, lines[i + 1], program); !found.empty()) return found;
+  }
+  return "";
 }
 
 /// Leaves the user's own files in the log, and puts first what only a GPU can do.
@@ -152,8 +164,10 @@ class HostCompiler : public Compiler {
     append(command, "-x c++ -c - -o").push_back(workshop.path() / "kernels.o");
     const auto compiled = workshop.run(command, unit.folder, unit.text);
     if (!compiled.succeeded) {
-      return failure(missing_name(compiled.output, program).value_or(compiled.output),
-                     workshop.path());
+      const std::string& log = compiled.output;
+      return failure(
+          missing_name(log, program).value_or(std::string(trim(log)) + hint(log, program)),
+          workshop.path());
     }
     return link(program, workshop);
   }
