@@ -9,6 +9,13 @@ class LookupTest : public StoredBlur {
   Choice find(const Problem& problem, const DeviceModel& device = {"NVIDIA H100"}) const {
     return Lookup(space.string(), cache()).find(device, problem);
   }
+  void mark_incorrect(const DeviceInfo& device, const Problem& problem, int threads) const {
+    update_winners(cache(), device, read_space(space), problem, {}, [&](const Result* stored) {
+      Result result = *stored;
+      result.incorrect.push_back(block(threads));
+      return result;
+    });
+  }
   void edit_source() const { folder.write("spaces/blur.cu", "__global__ void blur(int*) {}\n"); }
 };
 
@@ -97,6 +104,34 @@ TEST_F(LookupTest, NeverReturnsWhatHasFailed) {
   EXPECT_EQ(find(size(4096, 512)).parameters, block(256));
   store(space, h100, size(512, 512), {}, {block(32), block(128), block(256)});
   EXPECT_ERROR(InputError, find(size(512, 512)), "baseline has failed");
+}
+
+TEST_F(LookupTest, WhatWasIncorrectAnywhereIsTrustedOnlyWhereItWasChecked) {
+  store(space, h100, size(512, 512), {block(256), block(128), block(64)});
+  store(space, h100, size(4097, 512), {block(64)});
+  mark_incorrect(h100, size(4097, 512), 256);
+  EXPECT_EQ(find(size(512, 512)).parameters, block(256));
+  EXPECT_EQ(find({{"width", 512}}).parameters, block(256));
+  EXPECT_EQ(find({{"height", 512}}).parameters, block(128));  // either problem may be meant
+  EXPECT_EQ(find(size(513, 512)).parameters, block(128));
+  EXPECT_EQ(find(size(512, 512), {"NVIDIA H800", 90}).parameters, block(128));
+
+  const DeviceInfo other = gpu("NVIDIA A100", 80);
+  store(space, other, size(512, 512), {block(64)});
+  mark_incorrect(other, size(512, 512), 128);
+  EXPECT_EQ(find(size(513, 512)).parameters, block(64));
+  mark_incorrect(other, size(512, 512), 32);
+  EXPECT_ERROR(InputError, find(size(40, 512)), "baseline has failed", "Tune this problem");
+}
+
+TEST_F(LookupTest, AMistakeOfAnotherSourceOrTypeCastsNoSuspicion) {
+  store(space, h100, size(4097, 512), {block(64)});
+  mark_incorrect(h100, size(4097, 512), 256);
+  edit_source();
+  store(space, h100, size(512, 512), {block(256), block(128)});
+  store(space, h100, size(512, 512, "float64"), {block(128)});
+  mark_incorrect(h100, size(512, 512, "float64"), 256);
+  EXPECT_EQ(find(size(513, 512)).parameters, block(256));
 }
 
 TEST_F(LookupTest, FlagsAStaleWinner) {

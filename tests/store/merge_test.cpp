@@ -102,6 +102,16 @@ TEST_F(Merge, AVariantThatWasWrongAnywhereDoesNotWin) {
   EXPECT_EQ(read_journal(journal(out), {}).at(0).outcome.status, Status::wrong_result);
 }
 
+TEST_F(Merge, AFinalistThatWasWrongElsewhereIsKeptFromOtherProblemsToo) {
+  Result result = won_by(ok_trial(block(32), 1));
+  result.ranking.push_back({block(64), Timing{2}});
+  store(a, result, space);
+  JournalWriter(journal(b)).append(failed_trial(block(32), Status::wrong_result));
+  merge_caches({a, b}, out, {});
+  EXPECT_EQ(merged_result().ranking.at(0).parameters, block(64));
+  EXPECT_EQ(merged_result().incorrect, std::vector{block(32)});
+}
+
 TEST_F(Merge, TrialsAppendedMeanwhileSurvive) {
   tuned(a, ok_trial(block(-1), 1));
   JournalWriter writer(journal(out));

@@ -28,6 +28,7 @@ Result random_result(Random& random) {
   for (auto left = random.below(3); left > 0; --left) {
     result.ranking.push_back(random_finalist(random));
     result.failed.push_back(random_values(random));
+    result.incorrect.push_back(random_values(random));
     result.warnings.push_back(random_text(random));
   }
   if (random.below(2) == 0) result.baseline = random_finalist(random);
@@ -39,7 +40,7 @@ Result random_result(Random& random) {
 }
 
 auto plain_fields(const Result& r) {
-  return std::tie(r.problem, r.context, r.fingerprint, r.compiler, r.validated, r.failed, r.trials,
+  return std::tie(r.problem, r.context, r.fingerprint, r.compiler, r.validated, r.failed, r.incorrect, r.trials,
                   r.space_size, r.copy_gb_per_s, r.warnings, r.finished);
 }
 

@@ -195,6 +195,18 @@ TEST_F(Loop, FailuresThatMayPassAreTriedAgain) {
   EXPECT_EQ(executor.screened, (Xs{2, 3}));
 }
 
+TEST_F(Loop, StoresWhatWasIncorrectButNotWhatMetALimit) {
+  const std::vector<Outcome> outcomes{took(1),
+                                      {Status::wrong_result},
+                                      {Status::fault},
+                                      {.status = Status::fault, .retry = true},
+                                      {Status::launch_error},
+                                      {Status::timeout}};
+  executor.screening = [&](std::int64_t x) { return outcomes.at(x); };
+  run("range(6)");
+  EXPECT_EQ(stored().incorrect, (std::vector<Configuration>{{{"X", 1}}, {{"X", 2}}}));
+}
+
 TEST_F(Loop, TrialsThatDeserveAnotherTryGoFirst) {
   options.strategy = "random";
   options.trials = 5;

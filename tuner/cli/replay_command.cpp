@@ -9,6 +9,7 @@
 #include "cli/common.hpp"
 #include "formats/recorded/recorded.hpp"
 #include "search/replay.hpp"
+#include "store/similarity.hpp"
 #include "support/text.hpp"
 
 namespace varitune::cli {
@@ -16,19 +17,12 @@ namespace {
 
 constexpr std::uint64_t default_budget = 200;
 
-bool matches(const Problem& problem, const Problem& wanted) {
-  return std::all_of(wanted.begin(), wanted.end(), [&](const Values::Entry& entry) {
-    const Value* value = problem.find(entry.first);
-    return value != nullptr && *value == entry.second;
-  });
-}
-
 /// The first problem that has the wanted values.
 const RecordedProblem& choose(const std::vector<RecordedProblem>& problems, const Problem& wanted,
                               const std::string& file) {
   std::vector<std::string> known;
   for (const RecordedProblem& recorded : problems) {
-    if (matches(recorded.problem, wanted)) return recorded;
+    if (has_values(recorded.problem, wanted)) return recorded;
     if (!recorded.problem.empty()) known.push_back(recorded.problem.text());
   }
   throw InputError(fmt::format("{}: no results for the problem {}; {}", file, wanted.text(),

@@ -19,11 +19,7 @@ constexpr int most_stand_ins = 10'000;
 
 Match classify(const Question& question, const DeviceInfo& device, const Problem& problem) {
   if (device.slug() != question.device.slug()) return Match::similar_device;
-  const bool same = std::ranges::all_of(question.problem, [&](const Values::Entry& entry) {
-    const Value* stored = problem.find(entry.first);
-    return stored != nullptr && *stored == entry.second;
-  });
-  return same ? Match::exact : Match::nearest_problem;
+  return has_values(problem, question.problem) ? Match::exact : Match::nearest_problem;
 }
 
 /// Less is more alike: first the generation, then the architecture, then the size.
@@ -71,7 +67,7 @@ class Chooser {
         completed_(catalog.space().complete(question.problem)) {}
 
   Choice run() {
-    for (const Candidate& candidate : candidates()) {
+    for (const Candidate& candidate : candidates_) {
       if (auto choice = from_result(candidate)) return *choice;
     }
     return from_defaults();
@@ -120,7 +116,10 @@ class Chooser {
                     .device = candidate.device->name,
                     .problem = result.problem,
                     .timing = finalist.timing};
-      if (has_failed(choice.parameters) || misfit(instance, choice.parameters)) continue;
+      if (has_failed(choice.parameters) || is_suspect(choice.parameters, &candidate) ||
+          misfit(instance, choice.parameters)) {
+        continue;
+      }
       if (const auto reason = attempt(instance, choice)) {
         warn(fmt::format("{} is passed over: {}", choice.parameters.text(), *reason));
         failed_.push_back(choice.parameters);
@@ -134,7 +133,9 @@ class Chooser {
   Choice from_defaults() const {
     const Instance instance = instance_like(completed_);
     Choice choice{.parameters = baseline(instance), .stale = catalog_.baseline_is_stale()};
-    if (has_failed(choice.parameters)) give_up("has failed");
+    if (has_failed(choice.parameters) || is_suspect(choice.parameters)) {
+      give_up("has failed. Tune this problem to find a variant that works");
+    }
     if (const auto reason = attempt(instance, choice)) give_up("cannot be used: " + *reason);
     warn(fmt::format("no stored winner suits {{{}}} on {}, so the baseline is used",
                      question_.problem.text(), question_.device.name));
@@ -152,7 +153,7 @@ class Chooser {
       const auto point = next();
       if (!point) break;
       Configuration other = domain->configuration(*point);
-      if (!has_failed(other) && !misfit(instance, other)) return other;
+      if (!has_failed(other) && !is_suspect(other) && !misfit(instance, other)) return other;
     }
     give_up("cannot be used: " + *limit);
   }
@@ -179,6 +180,19 @@ class Chooser {
     return std::ranges::find(failed_, parameters) != failed_.end();
   }
 
+  /// Whether the same source was incorrect in this configuration on any comparable problem. Only
+  /// a finalist that was checked on the very problem and device is above that suspicion.
+  bool is_suspect(const Configuration& parameters, const Candidate* origin = nullptr) const {
+    const bool checked = origin != nullptr && origin->match == Match::exact;
+    return std::ranges::any_of(candidates_, [&](const Candidate& other) {
+      const bool same_source = origin != nullptr
+                                   ? other.result->fingerprint == origin->result->fingerprint
+                                   : !other.stale;
+      return same_source && (!checked || other.match == Match::exact) &&
+             std::ranges::count(other.result->incorrect, parameters) > 0;
+    });
+  }
+
   std::optional<std::string> attempt(const Instance& instance, const Choice& choice) const {
     return question_.attempt ? question_.attempt(instance, choice) : std::nullopt;
   }
@@ -196,6 +210,7 @@ class Chooser {
   const Catalog& catalog_;
   const Question& question_;
   Problem completed_;
+  std::vector<Candidate> candidates_ = candidates();  // the likeliest first
   std::vector<Configuration> failed_;
   bool warned_of_stale_ = false;
 };

@@ -76,16 +76,14 @@ const Winners& current_file(const std::vector<Winners>& files, const Path& targe
 }
 
 void drop_wrong_finalists(Result& result, const Lines& lines) {
-  const auto is_wrong = [&](const Finalist& finalist) {
+  std::vector<Finalist> finalists = result.ranking;
+  if (result.baseline) finalists.push_back(*result.baseline);
+  for (const Finalist& finalist : finalists) {
     const auto line = lines.find(trial_key(result.context, finalist.parameters));
-    if (line == lines.end() || line->second.weight != Line::Weight::wrong) return false;
-    if (std::count(result.failed.begin(), result.failed.end(), finalist.parameters) == 0) {
-      result.failed.push_back(finalist.parameters);
+    if (line != lines.end() && line->second.weight == Line::Weight::wrong) {
+      result.strike(finalist.parameters, /*is_incorrect=*/true);
     }
-    return true;
-  };
-  std::erase_if(result.ranking, is_wrong);
-  if (result.baseline && is_wrong(*result.baseline)) result.baseline.reset();
+  }
 }
 
 /// Of two results for one problem, the one that stands higher is kept.

@@ -46,6 +46,16 @@ std::string portable_file(const Space& space, const Path& cache) {
 
 }  // namespace
 
+void Result::strike(const Configuration& parameters, bool is_incorrect) {
+  const auto record_in = [&](std::vector<Configuration>& list) {
+    if (std::ranges::find(list, parameters) == list.end()) list.push_back(parameters);
+  };
+  std::erase_if(ranking, [&](const Finalist& each) { return each.parameters == parameters; });
+  if (baseline && baseline->parameters == parameters) baseline.reset();
+  record_in(failed);
+  if (is_incorrect) record_in(incorrect);
+}
+
 const Result* Winners::find(const Problem& problem) const {
   const auto found = std::find_if(results.begin(), results.end(),
                                   [&](const Result& result) { return result.problem == problem; });

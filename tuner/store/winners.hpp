@@ -31,11 +31,16 @@ struct Result {
   std::optional<Finalist> baseline;  // where it was ok
   /// Failed configurations that a lookup could otherwise fall back on.
   std::vector<Configuration> failed;
+  /// Those that gave a wrong result or faulted, which no untried problem should get either.
+  std::vector<Configuration> incorrect;
   std::uint64_t trials = 0;
   double space_size = 0;     // valid configurations, estimated where there are too many to count
   double copy_gb_per_s = 0;  // a large copy in the same round, reads and writes both; 0: not run
   std::vector<std::string> warnings;  // what may have disturbed the round
   std::int64_t finished = 0;          // milliseconds since 1970
+
+  /// Takes a configuration that has failed out of the ranking, and records it for lookups.
+  void strike(const Configuration& parameters, bool is_incorrect);
 };
 
 struct Winners {

@@ -25,6 +25,7 @@ Json stored(const Result& result) {
   for (const Finalist& finalist : result.ranking) json["ranking"].push_back(stored(finalist));
   if (result.baseline) json["baseline"] = stored(*result.baseline);
   if (!result.failed.empty()) json["failed"] = result.failed;
+  if (!result.incorrect.empty()) json["incorrect"] = result.incorrect;
   json["validated"] = result.validated;
   json["trials"] = result.trials;
   json["space_size"] = result.space_size;
@@ -45,6 +46,7 @@ Result read_result(const Json& json) {
                 .validated = json.value("validated", false),
                 .ranking = json.at("ranking").get<std::vector<Finalist>>(),
                 .failed = json.value("failed", std::vector<Configuration>{}),
+                .incorrect = json.value("incorrect", std::vector<Configuration>{}),
                 .trials = json.value("trials", std::uint64_t{0}),
                 .space_size = json.value("space_size", 0.0),
                 .copy_gb_per_s = json.value("copy_gb_per_s", 0.0),

@@ -19,6 +19,12 @@ bool is_ranked(const Result& result, const Configuration& configuration) {
          result.ranking.end();
 }
 
+/// Whether a failure shows a mistake in the kernel, rather than a limit that one problem reaches.
+bool is_incorrect(const Outcome& outcome) {
+  return !outcome.retry &&
+         (outcome.status == Status::wrong_result || outcome.status == Status::fault);
+}
+
 class Jury {
  public:
   explicit Jury(const Contest& contest) : contest_(contest) {}
@@ -30,9 +36,11 @@ class Jury {
     const Result* earlier = winners ? winners->find(instance_.problem()) : nullptr;
     Result result = earlier && still_stands(*earlier) ? *earlier : judge(earlier);
     result.failed.clear();
+    result.incorrect.clear();
     for (const Ledger::Entry& entry : ledger_.entries()) {
       const bool matters = result.ranking.empty() || entry.trial.parameters == baseline_;
       if (matters && !entry.ok()) result.failed.push_back(entry.trial.parameters);
+      if (is_incorrect(entry.trial.outcome)) result.incorrect.push_back(entry.trial.parameters);
     }
     result.trials = ledger_.entries().size();
     result.space_size = domain_.size().count;
@@ -182,12 +190,7 @@ void strike(const Workshop& workshop, const Instance& instance, const Trial& tri
   update_winners(workshop.cache, instance.device(), instance.space(), trial.problem,
                  workshop.options.warning, [&](const Result* stored) {
                    Result result = stored ? *stored : *earlier;
-                   std::erase_if(result.ranking, [&](const Finalist& finalist) {
-                     return finalist.parameters == trial.parameters;
-                   });
-                   if (result.baseline && result.baseline->parameters == trial.parameters)
-                     result.baseline.reset();
-                   result.failed.push_back(trial.parameters);
+                   result.strike(trial.parameters, is_incorrect(outcome));
                    return result;
                  });
 }

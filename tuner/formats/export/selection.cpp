@@ -8,6 +8,7 @@
 #include <varitune/error.hpp>
 
 #include "store/cache.hpp"
+#include "store/similarity.hpp"
 #include "support/text.hpp"
 
 namespace varitune {
@@ -63,13 +64,6 @@ std::string problems_of(const Winners& winners) {
   problems.reserve(winners.results.size());
   for (const Result& result : winners.results) problems.push_back(result.problem.text());
   return join(problems, "\n  ");
-}
-
-bool has_values(const Problem& problem, const Problem& wanted) {
-  return std::all_of(wanted.begin(), wanted.end(), [&](const Values::Entry& entry) {
-    const Value* value = problem.find(entry.first);
-    return value != nullptr && *value == entry.second;
-  });
 }
 
 void warn_if_stale(const Winners& winners, const CacheEntry& entry, const Warn& warn) {
