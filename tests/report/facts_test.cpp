@@ -144,7 +144,7 @@ TEST_F(ReportFacts, SweepsOneProblemValueAtATime) {
 
 TEST_F(ReportFacts, GroupsFailuresThatDifferInNumbersAlone) {
   tried(failed_trial(block(32), Status::compile_error, "a.cu(1): warning: w\na.cu(9): error: no"));
-  tried(failed_trial(block(64, "it's"), Status::wrong_result, "x[7] is -1.5e-3, not 2"));
+  tried(failed_trial(block(64, "it's,so"), Status::wrong_result, "x[7] is -1.5e-3, not 2"));
   tried(failed_trial(block(128), Status::wrong_result, "x[1,024] is 4, not 0.25"));
   const ProblemFacts& facts = problem();
   EXPECT_EQ(facts.winner, nullptr);
@@ -152,7 +152,7 @@ TEST_F(ReportFacts, GroupsFailuresThatDifferInNumbersAlone) {
   EXPECT_EQ(facts.failures[0].trials, 2U);
   EXPECT_EQ(facts.failures[0].command,
             "tune --space scale.json --device 0 --problem n=1000 "
-            R"(--only 'BLOCK=64,STAGING=it'\''s' --fresh)");
+            R"(--only 'BLOCK=64,STAGING="it'\''s,so"' --fresh)");
   EXPECT_EQ(facts.failures[1].cause, "a.cu(9): error: no");
 }
 

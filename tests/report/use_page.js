@@ -50,5 +50,9 @@
   expect("markup stays text", cells("<i>")[0].includes("window.broken = 1<"), "true");
   expect("and does not run", `${window.broken} ${$$("main script").length}`, "undefined 0");
 
+  set($("select[aria-label=Status]"), 2, "change");
+  $(".rows .row").click();
+  expect("a value with a comma", $(".detail code").textContent.includes('<i>="=cmd|'), "true");
+
   document.body.textContent = faults.join("\n") || "all checks held";
 }

@@ -69,6 +69,7 @@ TEST(Domain, KeepsToTheValuesAskedFor) {
   EXPECT_EQ(baseline_of(*domain), "PAD=4,STAGING=shared,BLOCK=32");
   EXPECT_ERROR(InputError, domain_with(staging, {{"PADD", 4}}), "s.json", "did you mean 'PAD'");
   EXPECT_ERROR(InputError, domain_with(staging, {{"PAD", 5}}), "5 is not among the values of PAD");
+  EXPECT_ERROR(InputError, domain_with(staging, {{"STAGING", "shard"}}), "did you mean 'shared'");
   EXPECT_ERROR(InputError, domain_with(staging, {{"PAD", 4}, {"STAGING", "global"}}), "conditions",
                "with PAD=4, STAGING=global");
 }

@@ -217,7 +217,7 @@ class CheckCommand final : public Subcommand {
   int run() override {
     const DeviceInfo device = DeviceInfo::for_arch(parse_arch(arch_.value_or("90")));
     Space space = load_space(space_, warn);
-    const Problem problem = space.complete(Values::parse(problem_.value_or("")));
+    const Problem problem = space.complete(parse_values("--problem", problem_));
     const auto domain = make_domain(space, problem, device);
     Json document = count(space, problem, device, *domain);
 
@@ -250,9 +250,9 @@ class CheckCommand final : public Subcommand {
                                    space.file, count_text(most_variants), count_text(size.count)));
     }
     if (!json_) {
-      fmt::print("{}{}{}: {}{} valid configurations of {}\n", space.name,
+      fmt::print("{}{}{}: {}{} valid configuration{} of {}\n", space.name,
                  problem.empty() ? "" : " at ", problem.text(" "), size.exact ? "" : "about ",
-                 count_text(size.count), count_text(cartesian));
+                 count_text(size.count), size.count == 1 ? "" : "s", count_text(cartesian));
       std::fflush(stdout);
     }
     Json document{{"name", space.name},

@@ -42,6 +42,14 @@ double parse_seconds(std::string_view flag, std::string_view text) {
   return amount * unit->second;
 }
 
+Values parse_values(std::string_view flag, const std::optional<std::string>& text) {
+  try {
+    return Values::parse(text.value_or(""));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", flag, error.what()));
+  }
+}
+
 std::optional<Path> optional_path(const std::optional<std::string>& text) {
   return text ? std::optional<Path>(*text) : std::nullopt;
 }

@@ -66,7 +66,7 @@ class ExportCommand : public Subcommand {
   }
 
   Selection selection() const {
-    Selection selection{{}, space_, device_, Values::parse(problem_.value_or(""))};
+    Selection selection{{}, space_, device_, parse_values("--problem", problem_)};
     // A digit is a GPU of this machine. A larger number is part of a name, such as 4090.
     if (device_ && device_->size() == 1 && Value::parse(*device_).is_integer()) {
       selection.device = select_cards(*device_).front().info.name;

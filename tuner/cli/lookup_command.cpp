@@ -78,7 +78,7 @@ class LookupCommand final : public Subcommand {
 
   int run() override {
     set_warning_handler(warn);
-    const Problem problem = Problem::parse(problem_.value_or(""));
+    const Problem problem = parse_values("--problem", problem_);
     const Path cache_dir = cache_dir_.value_or("");
     const Catalog catalog = find_space(space_) ? Catalog(load_space(space_), cache_dir)
                                                : Catalog::open(space_, cache_dir);

@@ -23,7 +23,7 @@ const RecordedProblem& choose(const std::vector<RecordedProblem>& problems, cons
   std::vector<std::string> known;
   for (const RecordedProblem& recorded : problems) {
     if (has_values(recorded.problem, wanted)) return recorded;
-    if (!recorded.problem.empty()) known.push_back(recorded.problem.text());
+    if (!recorded.problem.empty()) known.push_back(recorded.problem.quoted_text());
   }
   throw InputError(fmt::format("{}: no results for the problem {}; {}", file, wanted.text(),
                                known.empty() ? "this file names no problems, so leave --problem out"
@@ -77,7 +77,7 @@ class ReplayCommand final : public Subcommand {
     const std::uint64_t in_flight = positive("--in-flight", in_flight_, 1);
 
     const std::vector<RecordedProblem> problems = read_recorded(data_, warn);
-    const RecordedProblem& data = choose(problems, Problem::parse(problem_.value_or("")), data_);
+    const RecordedProblem& data = choose(problems, parse_values("--problem", problem_), data_);
     if (!problem_ && problems.size() > 1) {
       warn(fmt::format("{} has {}; replaying {}, unless --problem names another", data_,
                        plural(problems.size(), "problem"), data.problem.text()));

@@ -30,14 +30,6 @@ void catch_interrupts() {
   sigaction(SIGTERM, &action, nullptr);
 }
 
-Values parse_values(std::string_view flag, const std::string& text) {
-  try {
-    return Values::parse(text);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", flag, error.what()));
-  }
-}
-
 void refuse_missing_name(const Space& space, const ProblemResult& result) {
   const auto lacks_name = [](const TrialResult& trial) {
     return is_missing_name(trial.outcome.message);
@@ -99,7 +91,7 @@ class TuneCommand final : public Subcommand {
  private:
   TuneOptions read_options(ProgressDisplay& display) const {
     TuneOptions options{.device = device_.value_or(""),
-                        .only = parse_values("--only", only_.value_or("")),
+                        .only = parse_values("--only", only_),
                         .strategy = strategy_.value_or(""),
                         .cache_dir = optional_path(cache_dir_),
                         .fresh = fresh_,

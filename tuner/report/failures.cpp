@@ -48,7 +48,7 @@ std::string tune_command(const Study& study, const Problem& problem) {
   return fmt::format("tune --space {} --device {}{}",
                      shell_word(file_known ? study.stored->space_file : study.name + ".json"),
                      study.device.is_host() ? "host" : "0",
-                     problem.empty() ? "" : " --problem " + shell_word(problem.text()));
+                     problem.empty() ? "" : " --problem " + shell_word(problem.quoted_text()));
 }
 
 std::vector<Failure> group_failures(const TrialTable& table, const ProblemFacts& facts) {
@@ -60,7 +60,7 @@ std::vector<Failure> group_failures(const TrialTable& table, const ProblemFacts&
     const auto [entry, is_new] =
         positions.try_emplace({row->status, without_numbers(cause)}, failures.size());
     if (is_new) {
-      const std::string only = table.configuration(*row).text();
+      const std::string only = table.configuration(*row).quoted_text();
       failures.push_back({std::string(cause), 0, row,
                           fmt::format("{}{} --fresh", facts.command,
                                       only.empty() ? "" : " --only " + shell_word(only))});

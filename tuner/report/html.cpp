@@ -57,7 +57,9 @@ void append_table(const TrialTable& table, std::string& page) {
   }
   Json columns = Json::array();
   for (const Column& column : table.columns) {
-    columns.push_back({{"name", column.name}, {"values", column.values}});
+    Json typed = Json::array();  // as --only takes them
+    for (const Value& value : column.values) typed.push_back(value.quoted_text());
+    columns.push_back({{"name", column.name}, {"values", column.values}, {"typed", typed}});
   }
   page += R"(],"lists":)";
   append_json({{"columns", columns},

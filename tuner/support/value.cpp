@@ -59,6 +59,33 @@ void append_key(std::string& key, const Value& value) {
   }
 }
 
+/// Takes what comes before `mark`, and the mark, from the front of `rest`.
+std::string_view take_until(std::string_view& rest, char mark) {
+  const std::string_view taken = rest.substr(0, rest.find(mark));
+  rest.remove_prefix(std::min(taken.size() + 1, rest.size()));
+  return taken;
+}
+
+/// Takes a quoted string, and the comma after it, from the front of `rest`.
+std::optional<Value> take_quoted(std::string_view& rest) {
+  std::string text;
+  for (; rest.starts_with('"'); text += '"') {
+    const std::size_t close = rest.find('"', 1);
+    if (close == std::string_view::npos) return std::nullopt;
+    text += rest.substr(1, close - 1);
+    rest.remove_prefix(close + 1);
+  }
+  text.pop_back();
+  return trim(take_until(rest, ',')).empty() ? std::optional<Value>(text) : std::nullopt;
+}
+
+std::optional<Value> take_value(std::string_view& rest) {
+  rest = trim(rest);
+  if (rest.starts_with('"')) return take_quoted(rest);
+  const std::string_view word = trim(take_until(rest, ','));
+  return word.empty() ? std::nullopt : std::optional(Value::parse(word));
+}
+
 }  // namespace
 
 Value Value::parse(std::string_view text) {
@@ -98,6 +125,16 @@ std::string Value::text() const {
   return shown;
 }
 
+std::string Value::quoted_text() const {
+  std::string plain = text();
+  const bool reads_back = !plain.empty() && plain == trim(plain) && !plain.starts_with('"') &&
+                          plain.find(',') == std::string::npos && parse(plain) == *this;
+  if (reads_back || !is_string()) return plain;
+  std::string quoted = "\"";
+  for (const char c : plain) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
 bool operator==(const Value& a, const Value& b) {
   if (a.storage_.index() == b.storage_.index()) return a.storage_ == b.storage_;
   return !a.is_string() && !b.is_string() && exact(a) == exact(b);
@@ -115,15 +152,21 @@ Values::Values(std::initializer_list<Entry> entries) {
 
 Values Values::parse(std::string_view text) {
   Values values;
-  for (const std::string_view item : split(text, ',')) {
-    if (trim(item).empty()) continue;
-    const std::size_t equals = item.find('=');
-    const std::string_view name = trim(item.substr(0, equals));
-    if (equals == std::string_view::npos || name.empty() || trim(item.substr(equals + 1)).empty()) {
-      throw InputError(fmt::format("'{}' in '{}' is not of the form name=value", item, text));
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view item = rest.substr(0, rest.find(','));
+    if (trim(item).empty()) {
+      take_until(rest, ',');
+      continue;
+    }
+    const std::string_view name = trim(take_until(rest, '='));
+    const std::optional<Value> value = take_value(rest);
+    if (item.find('=') == std::string_view::npos || name.empty() || !value) {
+      throw InputError(fmt::format(
+          R"('{}' in '{}' is not of the form name=value, or name="a value, with commas")", item,
+          text));
     }
     if (values.find(name)) throw InputError(fmt::format("'{}' gives {} twice", text, name));
-    values.set(std::string(name), Value::parse(trim(item.substr(equals + 1))));
+    values.set(std::string(name), *value);
   }
   return values;
 }
@@ -156,6 +199,12 @@ std::string Values::text(std::string_view separator) const {
     joined += name + '=' + value.text();
   }
   return joined;
+}
+
+std::string Values::quoted_text() const {
+  Values quoted;
+  for (const auto& [name, value] : entries_) quoted.set(name, value.quoted_text());
+  return quoted.text();
 }
 
 std::string Values::key() const {

@@ -62,7 +62,7 @@ Entries select_entries(const Selection& selection) {
 std::string problems_of(const Winners& winners) {
   std::vector<std::string> problems;
   problems.reserve(winners.results.size());
-  for (const Result& result : winners.results) problems.push_back(result.problem.text());
+  for (const Result& result : winners.results) problems.push_back(result.problem.quoted_text());
   return join(problems, "\n  ");
 }
 

@@ -47,8 +47,10 @@ class Value {
   /// Whether it is neither zero nor the empty string.
   bool as_bool() const;
 
-  /// The text that `parse` reads back. Real numbers keep every digit, and strings have no quotes.
+  /// Real numbers keep every digit, and strings have no quotes.
   std::string text() const;
+  /// As `text`, but in double quotes where `Values::parse` would read that as something else.
+  std::string quoted_text() const;
 
   const Storage& storage() const { return storage_; }
 
@@ -68,7 +70,8 @@ class Values {
   Values() = default;
   Values(std::initializer_list<Entry> entries);
 
-  /// Reads `name=value,name=value`. Throws InputError.
+  /// Reads `name=value,name=value`. A value in double quotes is a string, whatever it holds, and
+  /// there `""` is one quote. Throws InputError.
   static Values parse(std::string_view text);
 
   const Value* find(std::string_view name) const;
@@ -84,6 +87,8 @@ class Values {
 
   /// `name=value` for each entry, in order.
   std::string text(std::string_view separator = ",") const;
+  /// The text that `parse` reads back.
+  std::string quoted_text() const;
   /// A string that two sets share exactly when they are equal.
   std::string key() const;
 

@@ -179,7 +179,7 @@ class TrialTable {
 
   choose(row) {
     const { columns, problems, methods, messages } = this.lists;
-    const only = columns.flatMap(({ name, values }, at) => (row[VALUES + at] < 0 ? [] : `${name}=${values[row[VALUES + at]]}`));
+    const only = columns.flatMap(({ name, typed }, at) => (row[VALUES + at] < 0 ? [] : `${name}=${typed[row[VALUES + at]]}`));
     const facts = this.space.problems.find(({ problem }) => describe(problem) === describe(problems[row[PROBLEM]]));
     const round = row[FLAGS] & RETIMED ? "final round" : "screening";
     this.chosen = row;

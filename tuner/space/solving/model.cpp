@@ -88,8 +88,12 @@ void Model::hold(const Space& space, const std::string& name, const Value& value
   const std::vector<Value>& values = axes_[axis].values;
   const auto found = std::find(values.begin(), values.end(), value);
   if (found == values.end()) {
-    throw InputError(fmt::format("{}: {} is not among the values of {}",
-                                 space.parameters[axis].place, value.text(), name));
+    std::vector<std::string> known;
+    known.reserve(values.size());
+    for (const Value& each : values) known.push_back(each.quoted_text());
+    throw InputError(fmt::format("{}: {} is not among the values of {}{}",
+                                 space.parameters[axis].place, value.quoted_text(), name,
+                                 suggestion(value.quoted_text(), known)));
   }
   ranges_[axis] = {static_cast<std::uint32_t>(found - values.begin()), 1};
 }
