@@ -87,6 +87,15 @@ TEST_F(Drafting, KeepsSizesOutOfTheParameters) {
       {R"("problems": [{"N": 1024}])", R"("N": "N")", R"("BLOCK_X", "block_size_y")"}));
 }
 
+TEST_F(Drafting, TakesTheBlockFromLaunchBounds) {
+  const auto bounded = [&](const std::string& bound) {
+    return draft("__global__ void __launch_bounds__(" + bound + ") k(int* out) { *out = 0; }");
+  };
+  EXPECT_TRUE(mentions(bounded("BLK, 2"), {R"("BLK": [32,)", R"("block": ["BLK"])"}));
+  EXPECT_TRUE(mentions(bounded("TX * TY"), {R"("block": ["TX", "TY"])"}));
+  EXPECT_TRUE(mentions(bounded("256"), {R"("block": ["BLOCK"])"}));
+}
+
 TEST_F(Drafting, SaysWhatIsMissing) {
   EXPECT_ERROR(InputError, draft("// __global__ void k() {}\n"), "k.cu", "no __global__");
   EXPECT_ERROR(InputError, draft("__global__ void a() {}", "b"), "k.cu", "'b'", "only a");

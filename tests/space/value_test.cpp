@@ -28,7 +28,8 @@ TEST(TypedValues, ReadBackWhateverAStringHolds) {
   for (int round = 0; round < 2000; ++round) {
     std::string text;
     for (auto left = random.below(5); left > 0; --left) text += pieces[random.below(pieces.size())];
-    const Values values{{"first", text}, {"n", random.next()}, {"x", random.unit()}, {"last", text}};
+    const Values values{
+        {"first", text}, {"n", random.next()}, {"x", random.unit()}, {"last", text}};
     ASSERT_EQ(Values::parse(values.quoted_text()), values) << values.quoted_text();
   }
   EXPECT_EQ((Values{{"n", 2}, {"STAGING", "shared"}}).quoted_text(), "n=2,STAGING=shared");

@@ -40,8 +40,8 @@ Result random_result(Random& random) {
 }
 
 auto plain_fields(const Result& r) {
-  return std::tie(r.problem, r.context, r.fingerprint, r.compiler, r.validated, r.failed, r.incorrect, r.trials,
-                  r.space_size, r.copy_gb_per_s, r.warnings, r.finished);
+  return std::tie(r.problem, r.context, r.fingerprint, r.compiler, r.validated, r.failed,
+                  r.incorrect, r.trials, r.space_size, r.copy_gb_per_s, r.warnings, r.finished);
 }
 
 struct WinnersFile : ::testing::Test {

@@ -65,7 +65,7 @@ class Draft {
       sizes_.set(macro.name, given.is_integer() ? given : Value(1024));
       defines_.push_back({fmt::format("{0}: {0}", in_quotes(macro.name)), ""});
     } else if (is_number) {
-      add_parameter(macro.name, guess::values(macro));
+      add_parameter(macro.name, guess::values(macro, block_axis(macro.name)));
     }
   }
 
@@ -98,9 +98,13 @@ class Draft {
  private:
   bool is_2d() const { return !block_[1].empty(); }
 
+  std::optional<int> block_axis(const std::string& name) const {
+    return guess::block_axis(name, kernel_.bound);
+  }
+
   void add_parameter(const std::string& name, const std::string& values) {
     parameters_.push_back({fmt::format("{}: {}", in_quotes(name), values), ""});
-    const auto axis = guess::block_axis(name);
+    const auto axis = block_axis(name);
     if (axis && block_.at(*axis).empty()) block_.at(*axis) = name;
   }
 
@@ -111,7 +115,8 @@ class Draft {
     }
     if (parameter.name.empty()) return parameter.initial.empty() ? "0" : parameter.initial;
     const std::string values =
-        guess::values({parameter.name, parameter.initial, false, parameter.type == "bool"});
+        guess::values({parameter.name, parameter.initial, false, parameter.type == "bool"},
+                      block_axis(parameter.name));
     add_parameter(parameter.name, fmt::format(R"({{"values": {}, "define": false}})", values));
     samples_.set(parameter.name, std::string(words_in(values).front()));
     return '{' + parameter.name + '}';

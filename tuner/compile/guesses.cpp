@@ -34,7 +34,7 @@ bool is_flag(const Tunable& tunable) {
 
 }  // namespace
 
-std::optional<int> block_axis(const std::string& name) {
+std::optional<int> block_axis(const std::string& name, const std::vector<std::string>& bound) {
   if (is_one_of(name, "blocky blocksizey blockdimy blockh blockheight blockrows threadsy bdy"))
     return 1;
   if (is_one_of(name,
@@ -42,7 +42,9 @@ std::optional<int> block_axis(const std::string& name) {
                 "blockthreads threads threadsx numthreads nthreads threadsperblock tpb bdx")) {
     return 0;
   }
-  return std::nullopt;
+  const auto factor = std::ranges::find(bound, name);
+  if (factor == bound.end() || bound.size() > 2 || has_one_of(name, "max")) return std::nullopt;
+  return static_cast<int>(factor - bound.begin());
 }
 
 bool is_problem_size(const std::string& name) {
@@ -65,13 +67,13 @@ bool is_reference(const std::string& name) {
   return has_one_of(name, "reference naive golden") || to_lower(name).ends_with("_ref");
 }
 
-std::string values(const Tunable& tunable) {
+std::string values(const Tunable& tunable, std::optional<int> axis) {
   const Value given = Value::parse(tunable.fallback);
   if (given.is_bool()) return given.as_bool() ? "[true, false]" : "[false, true]";
   std::vector<std::int64_t> list{1, 2, 4};
   if (is_flag(tunable)) {
     list = {0, 1};
-  } else if (const auto axis = block_axis(tunable.name)) {
+  } else if (axis) {
     list = *axis == 0 ? std::vector<std::int64_t>{32, 64, 128, 256} : list;
   } else if (given.is_integer() && given.as_double() > 1 && given.as_double() < 1e9) {
     list = {given.as_int() / 2, given.as_int() * 2};

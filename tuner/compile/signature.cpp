@@ -91,10 +91,27 @@ std::vector<Variable> read_statement(TokenSpan statement) {
   return variables;
 }
 
+std::vector<std::string> read_bound(TokenSpan head) {
+  const std::size_t open =
+      std::ranges::find(head, "__launch_bounds__", &Token::text) - head.begin() + 1;
+  const std::size_t close = closing_bracket(head, open);
+  if (close <= open || close == head.size()) return {};
+  const std::vector<TokenSpan> arguments =
+      split_list(head.subspan(open + 1, close - open - 1), ",");
+  if (arguments.empty()) return {};
+  std::vector<std::string> names;
+  for (const TokenSpan factor : split_list(arguments[0], "*")) {
+    if (factor.size() > 1 || factor[0].kind != Token::Kind::word) return {};
+    names.emplace_back(factor[0].text);
+  }
+  return names;
+}
+
 KernelSignature read_kernel(const Declaration& declaration) {
   KernelSignature kernel{declaration.scope + std::string(declaration.name()),
                          {},
-                         read_variables(declaration.parameters)};
+                         read_variables(declaration.parameters),
+                         read_bound(declaration.head)};
   const TokenSpan head = declaration.head;
   std::size_t end = head.size() - 1;
   while (end > 0 && !head[end].is(">")) --end;

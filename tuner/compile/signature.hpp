@@ -24,6 +24,8 @@ struct KernelSignature {
   std::string name;  // with its namespaces
   std::vector<Variable> template_parameters;
   std::vector<Variable> parameters;
+  /// The factors of the thread count in `__launch_bounds__`, where each is a plain name.
+  std::vector<std::string> bound;
 };
 
 struct Interface {
