@@ -11,6 +11,10 @@
     control.dispatchEvent(new Event(event));
   };
   const filter = (text) => set($("input[type=search]"), text, "input");
+  const showStatus = (name) => {
+    const menu = $("select[aria-label=Status]");
+    set(menu, [...menu.options].find((option) => option.text === name).value, "change");
+  };
   const openTabNamed = (name) => {
     history.replaceState(null, "", $$("nav a").find((link) => link.textContent === name).hash);
     dispatchEvent(new Event("hashchange"));
@@ -39,7 +43,7 @@
   filter("address");
   expect("a word of a message", cells("status"), "fault");
   filter("");
-  set($("select[aria-label=Status]"), 5, "change");
+  showStatus("fault");
   expect("status", cells("BLOCK"), "32");
   $(".rows .row").click();
   expect("command", $(".detail code").textContent,
@@ -50,7 +54,7 @@
   expect("markup stays text", cells("<i>")[0].includes("window.broken = 1<"), "true");
   expect("and does not run", `${window.broken} ${$$("main script").length}`, "undefined 0");
 
-  set($("select[aria-label=Status]"), 2, "change");
+  showStatus("compile_error");
   $(".rows .row").click();
   expect("a value with a comma", $(".detail code").textContent.includes('<i>="=cmd|'), "true");
 
