@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <list>
 #include <unordered_map>
 
@@ -31,9 +32,11 @@ bool is_free_function(const Declaration& declaration) {
 
 bool is_plainly_host(const Declaration& function) {
   constexpr std::array<std::string_view, 3> launch{"<", "<", "<"};
+  const TokenSpan tokens = function.tokens;
   return !contains(function.head, "__global__") &&
          (function.name() == "main" || contains(function.head, "__host__") ||
-          !std::ranges::search(function.tokens, launch, {}, &Token::text).empty());
+          std::search(tokens.begin(), tokens.end(), launch.begin(), launch.end(),
+                      std::mem_fn(&Token::is)) != tokens.end());
 }
 
 /// The text from a function's first token to its last.
