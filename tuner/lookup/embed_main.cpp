@@ -3,23 +3,19 @@
 
 #include "lookup/embedded.hpp"
 #include "space/reader.hpp"
+#include "support/text.hpp"
 
 namespace varitune {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// A string literal, on many lines. An octal escape ends by itself, as a hexadecimal one does not.
+/// A string literal, on many lines.
 std::string literal(std::string_view text) {
   constexpr std::size_t line_bytes = 96;
   std::string lines;
   for (std::size_t start = 0; start < text.size(); start += line_bytes) {
-    lines += "\n    \"";
-    for (const unsigned char c : text.substr(start, line_bytes)) {
-      const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
-      lines += plain ? std::string(1, static_cast<char>(c)) : fmt::format("\\{:03o}", c);
-    }
-    lines += '"';
+    lines += "\n    " + string_literal(text.substr(start, line_bytes));
   }
   return lines;
 }

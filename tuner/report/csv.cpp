@@ -16,9 +16,7 @@ std::string text_cell(std::string text) {
   const std::string_view start = trim(text).substr(0, 1);
   if (start.find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0) text.insert(0, "'");
   if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
+  return double_quoted(text);
 }
 
 std::string value_cell(const Value* value) {

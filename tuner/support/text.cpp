@@ -60,6 +60,36 @@ std::string to_lower(std::string_view text) {
   return lower;
 }
 
+std::string double_quoted(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::optional<std::string> take_double_quoted(std::string_view& rest) {
+  if (!rest.starts_with('"')) return std::nullopt;
+  std::string text;
+  for (std::size_t at = 1; at < rest.size(); ++at) {
+    if (rest.substr(at).starts_with(R"("")")) {
+      ++at;
+    } else if (rest[at] == '"') {
+      rest.remove_prefix(at + 1);
+      return text;
+    }
+    text += rest[at];
+  }
+  return std::nullopt;
+}
+
+std::string string_literal(std::string_view text) {
+  std::string literal = "\"";
+  for (const unsigned char c : text) {
+    const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
+    literal += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("\\{:03o}", c);
+  }
+  return literal + '"';
+}
+
 std::string suggestion(std::string_view name, std::span<const std::string> known) {
   constexpr std::size_t longest = 64;  // keeps the quadratic distance cheap on any input
   const std::string wanted = to_lower(name.substr(0, longest));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +14,13 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> parts, std::string_view separator);
 std::string to_lower(std::string_view text);
+
+/// In double quotes, with each quote of its own doubled, as in CSV.
+std::string double_quoted(std::string_view text);
+/// Takes such a string from the front of `rest`. Nothing where no whole one is there.
+std::optional<std::string> take_double_quoted(std::string_view& rest);
+/// A C++ string literal. Its escapes are octal, which end by themselves as hexadecimal ones do not.
+std::string string_literal(std::string_view text);
 
 /// " (did you mean 'x'?)" with the known name nearest to `name`; empty where none is known.
 std::string suggestion(std::string_view name, std::span<const std::string> known);

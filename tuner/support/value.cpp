@@ -66,22 +66,13 @@ std::string_view take_until(std::string_view& rest, char mark) {
   return taken;
 }
 
-/// Takes a quoted string, and the comma after it, from the front of `rest`.
-std::optional<Value> take_quoted(std::string_view& rest) {
-  std::string text;
-  for (; rest.starts_with('"'); text += '"') {
-    const std::size_t close = rest.find('"', 1);
-    if (close == std::string_view::npos) return std::nullopt;
-    text += rest.substr(1, close - 1);
-    rest.remove_prefix(close + 1);
-  }
-  text.pop_back();
-  return trim(take_until(rest, ',')).empty() ? std::optional<Value>(text) : std::nullopt;
-}
-
+/// Takes a value, and the comma after it, from the front of `rest`.
 std::optional<Value> take_value(std::string_view& rest) {
   rest = trim(rest);
-  if (rest.starts_with('"')) return take_quoted(rest);
+  if (rest.starts_with('"')) {
+    const auto text = take_double_quoted(rest);
+    return text && trim(take_until(rest, ',')).empty() ? std::optional<Value>(*text) : std::nullopt;
+  }
   const std::string_view word = trim(take_until(rest, ','));
   return word.empty() ? std::nullopt : std::optional(Value::parse(word));
 }
@@ -126,13 +117,10 @@ std::string Value::text() const {
 }
 
 std::string Value::quoted_text() const {
-  std::string plain = text();
+  const std::string plain = text();
   const bool reads_back = !plain.empty() && plain == trim(plain) && !plain.starts_with('"') &&
                           plain.find(',') == std::string::npos && parse(plain) == *this;
-  if (reads_back || !is_string()) return plain;
-  std::string quoted = "\"";
-  for (const char c : plain) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
+  return reads_back || !is_string() ? plain : double_quoted(plain);
 }
 
 bool operator==(const Value& a, const Value& b) {

@@ -29,15 +29,6 @@ std::string identifier(std::string name) {
   return keywords.find(" " + name + " ") == std::string_view::npos ? name : name + "_";
 }
 
-std::string string_literal(std::string_view text) {
-  std::string literal = "\"";
-  for (const unsigned char c : text) {
-    const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
-    literal += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("\\{:03o}", c);
-  }
-  return literal + "\"";
-}
-
 /// Each can hold all that those before it can, but for negative numbers in `uint64`.
 enum class Type { boolean, int32, int64, uint64, real, string };
 

@@ -31,17 +31,12 @@ std::string CsvScanner::cell() {
   std::string content;
   text_.remove_prefix(std::min(text_.find_first_not_of(' '), text_.size()));
   if (text_.starts_with("=\"")) text_.remove_prefix(1);  // how a spreadsheet is told to keep text
-  // A doubled quote closes and opens again, and stands for one.
-  for (bool first = true; text_.starts_with('"'); first = false) {
-    const std::size_t close = text_.find('"', 1);
-    if (close == std::string_view::npos) {
-      unclosed_ = true;
-      return std::string(std::exchange(text_, {}));
-    }
-    const std::string_view part = text_.substr(0, close).substr(first ? 1 : 0);
-    line_ += static_cast<std::size_t>(std::count(part.begin(), part.end(), '\n'));
-    content += part;
-    text_.remove_prefix(close + 1);
+  if (auto quoted = take_double_quoted(text_)) {
+    content = std::move(*quoted);
+    line_ += static_cast<std::size_t>(std::ranges::count(content, '\n'));
+  } else if (text_.starts_with('"')) {
+    unclosed_ = true;
+    return std::string(std::exchange(text_, {}));
   }
   std::size_t end = 0;
   while (end < text_.size() && text_[end] != separator_ && text_[end] != '\n') ++end;
