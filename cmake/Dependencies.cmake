@@ -32,6 +32,9 @@ if(varitune_level STREQUAL "tuner")
   find_package(CLI11 2 REQUIRED)
   find_package(Eigen3 REQUIRED NO_MODULE)
   find_package(PNG REQUIRED)
+  find_path(VARITUNE_CUPTI_INCLUDE_DIR cupti.h
+    HINTS ${VARITUNE_CUDA_INCLUDE_DIR} ${VARITUNE_CUDA_INCLUDE_DIR}/../extras/CUPTI/include
+    DOC "The folder that holds CUPTI's headers, for `tune capture` and for hardware counters")
 else()
   set(VARITUNE_BUILD_TESTS OFF)
   set(VARITUNE_BUILD_BENCHMARKS OFF)

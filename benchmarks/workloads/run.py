@@ -37,6 +37,18 @@ def measure_bars(options: argparse.Namespace) -> int:
     return int(any(bars.verdict(row) == "missed" for row in measured["bars"]))
 
 
+def explain_for_docs(options: argparse.Namespace) -> int:
+    for workload in WORKLOADS:
+        page = (ROOT / f"docs/workloads/{workload}.md").read_text(encoding="utf-8")
+        command = [options.build / "tune", "explain", "--space", workload]
+        command += ["--device", options.device, "--cache-dir", options.cache_dir]
+        for request in (json.loads(match[2]) for match in tables.MARKED.finditer(page)):
+            if "explain" in request:
+                flags = ["--only", request["explain"], "--against", request["against"]]
+                subprocess.run([*command, "--problem", request["at"], *flags], check=True)
+    return 0
+
+
 def show_tables(options: argparse.Namespace) -> int:
     for workload in WORKLOADS:
         gpus = on_every_gpu(options.cache_dir, workload)
@@ -62,8 +74,9 @@ def main() -> int:
         "command",
         nargs="?",
         default="bars",
-        choices=["bars", "tables", "docs"],
+        choices=["bars", "explain", "tables", "docs"],
         help="bars (default): time winners and yardsticks on a GPU, tuning what the cache lacks; "
+        "explain: store the explanations that the pages quote, on a GPU; "
         "tables: print FORM by STAGING from the cache; docs: rewrite the tables in docs/workloads",
     )
     parser.add_argument("--device", default="0", help="the GPU's index")
@@ -79,7 +92,8 @@ def main() -> int:
     )
     options = parser.parse_args()
     try:
-        return measure_bars(options) if options.command == "bars" else show_tables(options)
+        commands = {"bars": measure_bars, "explain": explain_for_docs}
+        return commands.get(options.command, show_tables)(options)
     except (subprocess.CalledProcessError, OSError) as error:
         sys.exit(f"error: {error}")
 

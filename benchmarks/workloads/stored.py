@@ -25,6 +25,7 @@ class Tuned:
     device: str
     results: list[Json]
     trials: list[Json]  # the latest of each configuration, for the sources as last tuned
+    explanations: Path
 
     @staticmethod
     def read(folder: Path, workload: str) -> "Tuned | None":
@@ -38,7 +39,8 @@ class Tuned:
             trial = json.loads(line)
             if trial.get("context") in contexts:
                 latest[trial["context"], json.dumps(trial["parameters"], sort_keys=True)] = trial
-        return Tuned(winners["device"]["name"], winners["results"], list(latest.values()))
+        explanations = path.with_suffix(".explanations.jsonl")
+        return Tuned(winners["device"]["name"], winners["results"], [*latest.values()], explanations)
 
     def result(self, problem: Json) -> Json | None:
         return next((r for r in self.results if r["problem"] == problem and r["ranking"]), None)

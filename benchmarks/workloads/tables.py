@@ -15,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import explanations
 from stored import Json, Tuned, includes
 from wording import microseconds, problem_name, table
 
@@ -87,7 +88,11 @@ def winners(gpus: list[Tuned]) -> str:
 
 
 def render(space: Json, gpus: list[Tuned], request: Json | str) -> str:
-    return winners(gpus) if isinstance(request, str) else best_by(space, gpus, request)
+    if isinstance(request, str):
+        return winners(gpus)
+    if "explain" in request:
+        return explanations.render(gpus[0].explanations, request)
+    return best_by(space, gpus, request)
 
 
 def rewrite(page: Path, content: Callable[[Any], str]) -> None:

@@ -74,20 +74,53 @@ TEST_F(ReportFacts, LeavesOutParametersThatAreNotInEffect) {
   EXPECT_EQ(problem().in_effect.text(), "STAGING=global");
 }
 
-TEST_F(ReportFacts, SentencesNameOnlyWhatLimitsOccupancy) {
-  const std::string slower = "shared is 1.5× slower than global";
-  EXPECT_EQ(said_of({24, 70000, 0, 256, 0.375}),
-            slower + "; its 70,000 bytes of shared memory hold occupancy at 38%, against 100%.");
-  EXPECT_EQ(said_of({80, 9984, 0, 256, 0.375}),
-            slower + "; its 80 registers a thread hold occupancy at 38%, against 100%.");
-  EXPECT_EQ(said_of({24, 128, 0, 768, 0.75}),
-            slower + "; its blocks of 768 threads hold occupancy at 75%, against 100%.");
-  EXPECT_EQ(said_of({24, 128, 0, 32, 0.5}), slower + "; its occupancy is 50%, against 100%.");
-  EXPECT_EQ(said_of({24, 9984, 48, 256, 1}),
-            slower + "; it keeps 48 bytes a thread in local memory, against 0.");
-  EXPECT_EQ(said_of({24, 9984, 0, 256, 1}), slower + ". Occupancy and spills do not explain this.");
-  EXPECT_EQ(said_of({0, 9984, 0, 256, 0}), slower + ".");
-  EXPECT_EQ(said_of({24, 9984, 0, 256, 1}, 2), "shared ties with global.");
+TEST_F(ReportFacts, SentencesGiveACauseOnlyFromAnExplanationOfThatPair) {
+  const std::string slower = "shared is 1.5× slower than global.";
+  const Resources crowded{80, 70000, 48, 256, 0.375};
+  EXPECT_EQ(said_of(crowded), slower);
+  explained(block(256, "shared"), block(256), {"barriers", "It waited."}, "an older source");
+  EXPECT_EQ(said_of(crowded), slower);
+  explained(block(256, "shared"), block(256), {"barriers", "It waits."});
+  EXPECT_EQ(said_of(crowded), slower + " It waits.");
+  EXPECT_EQ(said_of(crowded, 2), "shared ties with global.");
+}
+
+TEST_F(ReportFacts, ANumericVerdictComparesVariantsThatDifferInItAlone) {
+  const auto variant = [](int size, int pad) {
+    return Configuration{{"BLOCK", size}, {"PAD", pad}};
+  };
+  tried(ok_trial(variant(32, 0), 9));
+  tried(ok_trial(variant(32, 1), 6));
+  tried(ok_trial(variant(64, 0), 5));
+  const Verdict pad = problem().verdicts.at(1);
+  EXPECT_EQ(pad.summary, "PAD=1 is fastest.");
+  EXPECT_EQ(pad.contests.at(0).sentences, Strings{"PAD=0 is 1.5× slower than PAD=1."});
+}
+
+TEST_F(ReportFacts, AsksForTheBaselineAndTheRivalsThatAreNotExplained) {
+  tune_all();
+  const std::vector<VariantPair> pairs = find_unexplained({{cache}}).at(0).pairs;
+  EXPECT_EQ(pairs.at(0), VariantPair(block(32), block(256)));
+  EXPECT_EQ(pairs.at(1), VariantPair(block(256, "shared"), block(256)));
+  for (const auto& [slower, faster] : pairs) explained(slower, faster, {"unknown"});
+  explained(block(32, "shared"), block(256), {"barriers"});  // which has since faulted
+  EXPECT_TRUE(find_unexplained({{cache}}).empty());
+  EXPECT_EQ(problem().explanations.size(), pairs.size());
+  EXPECT_EQ(problem().explanations[0].slower.parameters, block(32));
+}
+
+TEST_F(ReportFacts, ARooflinePlacesTheWinnerUnderTheMeasuredLimits) {
+  tune_all();
+  Trial counted = ok_trial(block(256), 3);
+  counted.outcome.measurements = {
+      {"lane_instructions", 24000}, {"cycles", 3000}, {"duration_us", 2}};
+  tried(counted);
+  const ProblemFacts& facts = problem();
+  const Roofline roofline = facts.roofline.value();
+  const double work_per_cycle = roofline.unit == "FLOP" ? 256 : 128;
+  EXPECT_EQ(roofline.gb_per_s, 8);
+  EXPECT_DOUBLE_EQ(roofline.peak_giga_per_s, 1.5 * work_per_cycle * device.sm_count);
+  EXPECT_DOUBLE_EQ(roofline.marks.at(0).giga_per_s / roofline.marks[0].per_byte, facts.gb_per_s);
 }
 
 TEST_F(ReportFacts, ComparesLikeForLike) {

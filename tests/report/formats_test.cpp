@@ -88,6 +88,16 @@ TEST_F(ReportFormats, ThePageSortsAndFiltersInABrowser) {
 
   tune_all();
   for (int size = 1000; size < 1500; ++size) tried(ok_trial(block(size), size));
+  explained(block(256, "shared"), block(256), {"barriers", script});
+  explained(block(32), block(256),
+            {.cause = "bank_conflicts",
+             .time_us = 0.5,
+             .evidence = {{"moved", 3 << 20, 0, "bytes"}},
+             .lines = {{"k.cu", 6, 1, script, "before();", "after();"}}});
+  Trial counted = ok_trial(block(256), 3);
+  counted.outcome.measurements = {
+      {"lane_instructions", 24000}, {"cycles", 3000}, {"duration_us", 2}};
+  tried(counted);
   add_awkward_text();
   device = sample_device("NVIDIA H200");
   space = sample_space();

@@ -39,6 +39,16 @@ struct SampleCache : ::testing::Test {
     return result;
   }
 
+  /// Stores a cause for the gap between two variants of the sample problem.
+  void explained(const Configuration& slower, const Configuration& faster,
+                 const Explanation::Cause& cause,
+                 std::string context = ok_trial({}, 1).context) const {
+    const Explanation explanation{
+        .slower = {slower, {3}}, .faster = {faster, {2}}, .ratio = 1.5, .causes = {cause}};
+    store_explanations(cache_entry(cache, device.slug(), space.name),
+                       std::array{StoredExplanation{std::move(context), 1, explanation}});
+  }
+
   report::Facts facts() const { return report::gather_facts({{cache}}, {}); }
 };
 

@@ -25,6 +25,14 @@
   expect("loss", $("td.rest").textContent, "NVIDIA H200: +33.3%†");
   openTabNamed("NVIDIA H100 80GB HBM3");
 
+  const texts = (selector) => $$(selector).map((element) => element.textContent);
+  expect("the baseline's cause", texts(".reason h4"), "Bank conflicts about 50% of the gap");
+  expect("its evidence", texts(".reason td"), "moved,3 MiB,0");
+  expect("its line among its neighbours", texts(".listing .scroll > div > :first-child"), "5,6,7");
+  expect("is marked, and stays text", texts(".blamed code")[0].includes("window.broken = 1<"), "true");
+  set($("select[aria-label=Pair]"), 1, "change");
+  expect("another pair", texts(".reason h4"), "Barriers ");
+  expect("a roofline", $$(".roof").length, "1");
   expect("fastest first", cells("time").slice(0, 3), "3.00 µs,4.00 µs,4.20 µs");
   expect("only rows near the view exist", cells("time").length < 100, "true");
   $(".grid").scrollTop = 1e6;

@@ -8,9 +8,6 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTAL
 target_compile_definitions(varitune_capture PRIVATE
   VARITUNE_LIBRARY_DIR_FROM_BIN="${library_dir}/varitune")
 
-find_path(VARITUNE_CUPTI_INCLUDE_DIR cupti.h
-  HINTS ${VARITUNE_CUDA_INCLUDE_DIR} ${VARITUNE_CUDA_INCLUDE_DIR}/../extras/CUPTI/include
-  DOC "The folder that holds CUPTI's headers, which `tune capture` needs")
 if(NOT VARITUNE_CUPTI_INCLUDE_DIR)
   message(STATUS "No CUPTI headers were found, so `tune capture` will not work.")
   return()

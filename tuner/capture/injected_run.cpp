@@ -10,6 +10,7 @@
 #include <varitune/error.hpp>
 
 #include "capture/protocol.hpp"
+#include "compile/toolkit.hpp"
 #include "support/c_strings.hpp"
 #include "support/locations.hpp"
 
@@ -25,17 +26,8 @@ Path find_injection_library() {
       "toolkit's CUPTI, and build again");
 }
 
-Path find_cupti() {
-  for (const Path& root : toolkit_roots()) {
-    for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64", "lib/x86_64-linux-gnu",
-                               "lib/aarch64-linux-gnu", "../cuda_cupti/lib"}) {
-      for (const int major : {14, 13, 12}) {
-        if (const Path library = root / folder / fmt::format("libcupti.so.{}", major);
-            exists(library))
-          return absolute(library);
-      }
-    }
-  }
+Path require_cupti() {
+  if (const auto library = find_cupti()) return *library;
   throw NoDeviceError(
       "capture needs CUPTI (libcupti.so), which was not found. Set CUDA_HOME to a CUDA toolkit "
       "that has it");
@@ -43,7 +35,7 @@ Path find_cupti() {
 
 }  // namespace
 
-InjectedRun::InjectedRun() : library_(find_injection_library()), cupti_(find_cupti()) {}
+InjectedRun::InjectedRun() : library_(find_injection_library()), cupti_(require_cupti()) {}
 
 std::string InjectedRun::run(const std::vector<std::string>& command, const Path& folder,
                              std::uint64_t limit_bytes) const {

@@ -43,6 +43,14 @@ Values parse_values(std::string_view flag, const std::optional<std::string>& tex
   }
 }
 
+void read_budget(const std::optional<std::string>& text, TuneOptions& options) {
+  if (text && text->find_first_of("smh") != std::string::npos) {
+    options.seconds = parse_seconds("--budget", *text);
+  } else if (text) {
+    options.trials = parse_count("--budget", *text);
+  }
+}
+
 std::optional<Path> optional_path(const std::optional<std::string>& text) {
   return text ? std::optional<Path>(*text) : std::nullopt;
 }

@@ -13,6 +13,7 @@
 
 #include "support/files.hpp"
 #include "support/json.hpp"
+#include "varitune/tuner.hpp"
 
 namespace varitune::cli {
 
@@ -43,6 +44,7 @@ class Subcommand {
 
 std::unique_ptr<Subcommand> tune_command();
 std::unique_ptr<Subcommand> check_command();
+std::unique_ptr<Subcommand> explain_command();
 std::unique_ptr<Subcommand> devices_command();
 std::unique_ptr<Subcommand> lookup_command();
 std::unique_ptr<Subcommand> merge_command();
@@ -64,6 +66,8 @@ double parse_seconds(std::string_view flag, std::string_view text);
 /// "K=V,...". None where the flag was left out.
 Values parse_values(std::string_view flag, const std::optional<std::string>& text);
 
+/// A number of trials, or a time.
+void read_budget(const std::optional<std::string>& text, TuneOptions& options);
 std::optional<Path> optional_path(const std::optional<std::string>& text);
 
 /// Prints the one document of `--json` on stdout.

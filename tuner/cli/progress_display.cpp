@@ -7,6 +7,7 @@
 #include <cmath>
 #include <utility>
 
+#include <csignal>
 #include "support/locations.hpp"
 #include "support/text.hpp"
 
@@ -14,6 +15,8 @@ namespace varitune::cli {
 namespace {
 
 using namespace std::chrono_literals;
+
+volatile std::sig_atomic_t interrupted = 0;
 
 std::string duration_text(double seconds) {
   const auto whole = std::lround(seconds);
@@ -39,6 +42,7 @@ std::string best_text(const ProblemResult& result) {
 }
 
 std::string status_text(const Progress& progress) {
+  if (progress.phase == Progress::Phase::explaining) return "profiling";
   std::string text = format_count(progress.result.trials.size());
   if (progress.planned_trials) text += "/" + format_count(*progress.planned_trials);
   if (!progress.result.trials.empty()) text += "  " + best_text(progress.result);
@@ -61,8 +65,27 @@ std::string bar(double fraction) {
 
 }  // namespace
 
+void catch_interrupts() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { interrupted = 1; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+bool was_interrupted() { return interrupted != 0; }
+
 ProgressDisplay::ProgressDisplay()
     : terminal_(isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb") {}
+
+void ProgressDisplay::attend(TuneOptions& options) {
+  options.notice = [this](const std::string& text) { say("note: " + text); };
+  options.warning = [this](const std::string& text) { say("warning: " + text); };
+  options.progress = [this](const Progress& progress) {
+    show(progress);
+    return !was_interrupted();
+  };
+}
 
 void ProgressDisplay::show(const Progress& progress) {
   const Clock::time_point now = Clock::now();

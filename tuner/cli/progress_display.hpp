@@ -14,6 +14,9 @@ class ProgressDisplay {
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay() { erase(); }
 
+  /// Sets the options' callbacks, so that the run shows here and stops at an interrupt.
+  void attend(TuneOptions& options);
+
   void show(const Progress& progress);
   /// Prints a line above the bar.
   void say(const std::string& line);
@@ -27,5 +30,11 @@ class ProgressDisplay {
   Clock::time_point shown_ = Clock::now();
   Clock::time_point problem_started_ = Clock::now();
 };
+
+constexpr int interrupted_status = 130;
+
+/// The first signal then asks the run to stop. A second ends it at once, which loses no more.
+void catch_interrupts();
+bool was_interrupted();
 
 }  // namespace varitune::cli

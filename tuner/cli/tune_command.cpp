@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "cli/command.hpp"
 #include "cli/progress_display.hpp"
@@ -13,22 +12,11 @@
 #include "search/strategy.hpp"
 #include "store/cache.hpp"
 #include "support/text.hpp"
+#include "tuning/explaining.hpp"
 #include "tuning/session.hpp"
 
 namespace varitune::cli {
 namespace {
-
-constexpr int interrupted_status = 130;
-volatile std::sig_atomic_t interrupted = 0;
-
-/// The first signal asks the run to stop. A second ends it at once, which loses no more.
-void catch_interrupts() {
-  struct sigaction action {};
-  action.sa_handler = [](int) { interrupted = 1; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
-}
 
 void refuse_missing_name(const Space& space, const ProblemResult& result) {
   const auto lacks_name = [](const TrialResult& trial) {
@@ -85,7 +73,10 @@ class TuneCommand final : public Subcommand {
     const std::vector<ProblemResult> results =
         cluster ? cluster->lead(bundle, options) : tune_here(bundle, options, {});
     display.erase();
-    return conclude(bundle->space, results, writable_cache(options.cache_dir));
+    const int status = conclude(bundle->space, results);
+    if (report_ && status != interrupted_status)
+      write_explained_report(bundle, options, results, display);
+    return was_interrupted() ? interrupted_status : status;
   }
 
  private:
@@ -98,32 +89,22 @@ class TuneCommand final : public Subcommand {
                         .sanitize = sanitize_};
     for (const std::string& problem : problems_)
       options.problems.push_back(parse_values("--problem", problem));
-    if (budget_ && budget_->find_first_of("smh") != std::string::npos) {
-      options.seconds = parse_seconds("--budget", *budget_);
-    } else if (budget_) {
-      options.trials = parse_count("--budget", *budget_);
-    }
+    read_budget(budget_, options);
     if (timeout_) options.timeout_s = parse_seconds("--timeout", *timeout_);
     if (compile_timeout_)
       options.compile_timeout_s = parse_seconds("--compile-timeout", *compile_timeout_);
     if (seed_) options.seed = parse_count("--seed", *seed_);
     if (jobs_) options.jobs = parse_count("--jobs", *jobs_);
-    options.notice = [&](const std::string& text) { display.say("note: " + text); };
-    options.warning = [&](const std::string& text) { display.say("warning: " + text); };
-    options.progress = [&](const Progress& progress) {
-      display.show(progress);
-      return interrupted == 0;
-    };
+    display.attend(options);
     return settled(std::move(options));
   }
 
-  int conclude(const Space& space, const std::vector<ProblemResult>& results,
-               const Path& cache) const {
+  int conclude(const Space& space, const std::vector<ProblemResult>& results) const {
     fmt::print(stderr, "{}", failures_text(results));
     fmt::print(json_ ? stderr : stdout, "{}", summary_text(space, results));
     if (json_) print_results(space, results);
     std::fflush(stdout);
-    if (interrupted != 0) {
+    if (was_interrupted()) {
       fmt::print(
           stderr,
           "Interrupted. The finished trials are kept, and the same command goes on from them.\n");
@@ -131,20 +112,31 @@ class TuneCommand final : public Subcommand {
     }
 
     for (const ProblemResult& result : results) refuse_missing_name(space, result);
-    ReportRequest request{.caches = {cache}, .spaces = {space.name}};
-    bool all_won = true;
-    for (const ProblemResult& result : results) {
-      if (result.skipped) continue;
-      request.devices.push_back(result.device);
-      all_won = all_won && result.best;
-    }
-    if (request.devices.empty())
+    const auto is_skipped = [](const ProblemResult& result) { return result.skipped.has_value(); };
+    if (std::ranges::all_of(results, is_skipped))
       throw Error("every problem was skipped. Give a smaller one with --problem");
-    if (report_) {
-      write_report(request, *report_, warn);
-      fmt::print(json_ ? stderr : stdout, "Report in {}\n", *report_);
+    const auto has_lost = [](const ProblemResult& result) {
+      return !result.skipped && !result.best;
+    };
+    return std::ranges::any_of(results, has_lost) ? 1 : 0;
+  }
+
+  void write_explained_report(const std::shared_ptr<const Bundle>& bundle,
+                              const TuneOptions& options, const std::vector<ProblemResult>& results,
+                              ProgressDisplay& display) const {
+    ReportRequest request{.caches = {writable_cache(options.cache_dir)},
+                          .spaces = {bundle->space.name}};
+    for (const ProblemResult& result : results) {
+      if (!result.skipped) request.devices.push_back(result.device);
     }
-    return all_won ? 0 : 1;
+    try {
+      explain_for_report(bundle, options, find_unexplained(request), {});
+    } catch (const Error& error) {
+      display.say(fmt::format("warning: the report lacks some explanations: {}", error.what()));
+    }
+    display.erase();
+    write_report(request, *report_, warn);
+    fmt::print(json_ ? stderr : stdout, "Report in {}\n", *report_);
   }
 
   std::string space_;

@@ -6,12 +6,17 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <string>
+#include "compile/elf.hpp"
 
 namespace varitune {
 namespace {
+
+using elf::name_at;
+using elf::read;
+using elf::read_sections;
+using elf::slice;
 
 constexpr std::uint8_t sized_format = 0x04;
 
@@ -27,37 +32,6 @@ struct Parameter {
   std::uint16_t ordinal, offset;
   std::uint32_t packed;  // the size is its top 14 bits, or of a large parameter its low 16
 };
-
-std::string_view slice(std::string_view bytes, std::uint64_t at, std::uint64_t size) {
-  if (at > bytes.size() || size > bytes.size() - at) throw Error("the cubin is cut short");
-  return bytes.substr(at, size);
-}
-
-template <typename T>
-T read(std::string_view bytes, std::uint64_t at) {
-  T value;
-  std::memcpy(&value, slice(bytes, at, sizeof value).data(), sizeof value);
-  return value;
-}
-
-std::string_view name_at(std::string_view names, std::uint64_t start) {
-  return slice(names, start, names.find('\0', start) - start);
-}
-
-std::map<std::string, Elf64_Shdr> read_sections(std::string_view image) {
-  if (!image.starts_with(ELFMAG)) throw Error("the cubin is not an ELF file");
-  const auto header = read<Elf64_Ehdr>(image, 0);
-  const auto section = [&](std::uint64_t i) {
-    return read<Elf64_Shdr>(image, header.e_shoff + i * sizeof(Elf64_Shdr));
-  };
-  const Elf64_Shdr table = section(header.e_shstrndx);
-  const std::string_view names = slice(image, table.sh_offset, table.sh_size);
-  std::map<std::string, Elf64_Shdr> sections;
-  for (std::uint64_t i = 0; i < header.e_shnum; ++i) {
-    sections.emplace(name_at(names, section(i).sh_name), section(i));
-  }
-  return sections;
-}
 
 class CubinFunction final : public Function {
  public:

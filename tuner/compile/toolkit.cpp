@@ -88,6 +88,19 @@ std::optional<Toolkit> toolkit_in(const Path& root) {
   return std::nullopt;
 }
 
+std::optional<Path> find_cupti() {
+  for (const Path& root : toolkit_roots()) {
+    for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64", "lib/x86_64-linux-gnu",
+                               "lib/aarch64-linux-gnu", "../cuda_cupti/lib"}) {
+      for (const int major : majors) {
+        const Path library = root / folder / fmt::format("libcupti.so.{}", major);
+        if (is_there(library)) return absolute(library);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 const Toolkit& toolkit() {
   static const Toolkit found = find_toolkit();
   return found;

@@ -25,4 +25,7 @@ std::optional<Toolkit> toolkit_in(const Path& root);
 /// The first of toolkit_roots() that has NVRTC, else what the dynamic linker finds. Throws Error.
 const Toolkit& toolkit();
 
+/// The first CUPTI library in toolkit_roots().
+std::optional<Path> find_cupti();
+
 }  // namespace varitune

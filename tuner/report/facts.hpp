@@ -7,7 +7,9 @@
 #include "report/report.hpp"
 #include "report/trial_table.hpp"
 #include "store/cache.hpp"
+#include "store/explanations.hpp"
 #include "store/winners.hpp"
+#include "varitune/explanation.hpp"
 
 namespace varitune::report {
 
@@ -21,12 +23,12 @@ struct Contender {
 };
 
 struct Contest {
-  Values within;                      // the other string parameters; empty: whatever they are
+  Values within;                      // what they share; empty: whatever the others are
   std::vector<Contender> contenders;  // the leader first
   std::vector<std::string> sentences;
 };
 
-/// How the values of one string parameter compare.
+/// How the values of one parameter compare.
 struct Verdict {
   std::string parameter;
   std::string summary;
@@ -68,6 +70,18 @@ struct Failure {
   std::string command;
 };
 
+/// The rate of work against the work for each byte, with the two limits on it.
+struct Roofline {
+  struct Mark {
+    std::string name;
+    double per_byte = 0, giga_per_s = 0;
+  };
+  std::string unit;  // "FLOP", or "instruction" where the space counts none
+  double gb_per_s = 0;
+  double peak_giga_per_s = 0;  // 0 where it is not known
+  std::vector<Mark> marks;
+};
+
 struct ProblemFacts {
   Problem problem;
   const Result* result = nullptr;  // null where its run did not get as far as storing one
@@ -84,6 +98,8 @@ struct ProblemFacts {
   std::string command;  // tunes this problem
 
   std::vector<Verdict> verdicts;
+  std::vector<Explanation> explanations;  // in the order of `pairs_worth_explaining`
+  std::optional<Roofline> roofline;
   std::vector<Influence> influences;  // each the greatest of those left
   std::optional<HeatMap> heat_map;
   Histogram histogram;
@@ -168,6 +184,17 @@ std::unique_ptr<Study> make_study(const CacheEntry& entry, const Warn& warn);
 /// The columns that hold strings, with any that offers shared memory first.
 std::vector<Index> string_columns(const TrialTable& table);
 std::vector<Verdict> find_verdicts(const Study& study, const ProblemFacts& facts);
+
+/// The stored ones whose two variants are both among the problem's valid rows.
+std::vector<Explanation> find_explanations(const Study& study, const ProblemFacts& facts,
+                                           std::span<const StoredExplanation> stored);
+/// The winner with the baseline, and then each verdict's leader with its slower rivals.
+std::vector<VariantPair> pairs_worth_explaining(const Study& study, const ProblemFacts& facts);
+void sort_explanations(const Study& study, ProblemFacts& facts);
+/// One of the space's `metrics` for a row. 0 where it has none.
+double stated_work(const Study& study, const ProblemFacts& facts, const Row& row,
+                   const std::optional<Expression>& work);
+std::optional<Roofline> find_roofline(const Study& study, const ProblemFacts& facts);
 
 std::vector<Influence> find_influences(const TrialTable& table, const Rows& rows);
 HeatMap make_heat_map(const TrialTable& table, const Rows& rows, Index x, Index y);

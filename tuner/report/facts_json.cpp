@@ -82,8 +82,22 @@ Json heat_map_json(const HeatMap& map) {
           {"cells", each(map.cells, cell)}};
 }
 
+Json roofline_json(const Roofline& roofline) {
+  const auto mark = [](const Roofline::Mark& one) -> Json {
+    return {{"name", one.name},
+            {"per_byte", rounded(one.per_byte, 4)},
+            {"giga_per_s", rounded(one.giga_per_s, 4)}};
+  };
+  return {{"unit", roofline.unit},
+          {"gb_per_s", number_or_null(roofline.gb_per_s)},
+          {"peak_giga_per_s", number_or_null(roofline.peak_giga_per_s)},
+          {"marks", each(roofline.marks, mark)}};
+}
+
 void add_analysis(Json& json, const TrialTable& table, const ProblemFacts& facts) {
   json["verdicts"] = each(facts.verdicts, [&](auto& one) { return verdict_json(table, one); });
+  json["explanations"] = facts.explanations;
+  json["roofline"] = facts.roofline ? roofline_json(*facts.roofline) : Json();
   json["influences"] = each(facts.influences, [&](const Influence& one) -> Json {
     return {{"parameter", table.columns[one.column].name},
             {"share", rounded(one.share, 3)},

@@ -181,6 +181,7 @@ void write_problem(const Study& study, const ProblemFacts& facts, Document& out)
     out.paragraph(fmt::format("The winner's time: {}.{}", facts.winner->timing.method(), ties));
   }
   out.list(study.notes);
+  if (!facts.explanations.empty()) out.code(trim(facts.explanations.front().text()));
   // Only the first in full, to stay within what a comment on a pull request may hold.
   for (const Verdict& verdict : facts.verdicts) {
     if (&verdict == facts.verdicts.data())

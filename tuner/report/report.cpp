@@ -2,6 +2,7 @@
 
 #include <varitune/error.hpp>
 
+#include <algorithm>
 #include "report/render.hpp"
 #include "support/text.hpp"
 
@@ -17,6 +18,26 @@ report::Renderer report::renderer_for(const Path& file) {
 }
 
 void check_report_file(const Path& file) { report::renderer_for(file); }
+
+std::vector<Unexplained> find_unexplained(const ReportRequest& request) {
+  std::vector<Unexplained> all;
+  const report::Facts facts = report::gather_facts(request, {});
+  for (const report::DeviceFacts& device : facts.devices) {
+    for (const auto& study : device.studies) {
+      for (const report::ProblemFacts& problem : study->problems) {
+        if (device.info.is_host() || problem.stale) continue;
+        auto pairs = pairs_worth_explaining(*study, problem);
+        std::erase_if(pairs, [&](const auto& pair) {
+          return std::ranges::any_of(problem.explanations, [&](const Explanation& stored) {
+            return compares(stored, pair.first, pair.second);
+          });
+        });
+        if (!pairs.empty()) all.push_back({device.info.name, problem.problem, std::move(pairs)});
+      }
+    }
+  }
+  return all;
+}
 
 void write_report(const ReportRequest& request, const Path& file, const Warn& warn) {
   const report::Renderer render = report::renderer_for(file);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "store/explanations.hpp"
 #include "store/journal.hpp"
 
 namespace varitune {
@@ -23,5 +24,8 @@ void check_report_file(const Path& file);
 /// Writes `file` in the format that its extension names. Where the caches hold nothing that was
 /// asked for, the InputError says what to run.
 void write_report(const ReportRequest& request, const Path& file, const Warn& warn);
+
+/// What a report would explain of the current results on GPUs, and is not stored.
+std::vector<Unexplained> find_unexplained(const ReportRequest& request);
 
 }  // namespace varitune

@@ -60,14 +60,8 @@ void choose_rows(const TrialTable& table, const std::string& current, ProblemFac
 
 /// Work per microsecond, in thousands: GB/s or GFLOP/s.
 double rate(const Study& study, const ProblemFacts& facts, const std::optional<Expression>& work) {
-  if (!work || facts.winner->timing.time_us <= 0) return 0;
-  try {
-    const Scope scope = study.stored->space.scope(facts.problem, study.device,
-                                                  study.table.configuration(*facts.winner));
-    return work->evaluate(scope).as_double() / facts.winner->timing.time_us / 1e3;
-  } catch (const InputError&) {
-    return 0;  // it reads a data file, or a name that this problem predates
-  }
+  const double time_us = facts.winner->timing.time_us;
+  return time_us > 0 ? stated_work(study, facts, *facts.winner, work) / time_us / 1e3 : 0;
 }
 
 Configuration parameters_in_effect(const Study& study, const ProblemFacts& facts) {
@@ -111,7 +105,8 @@ void rate_winner(const Study& study, ProblemFacts& facts) {
   }
 }
 
-void analyse(const Study& study, ProblemFacts& facts) {
+void analyse(const Study& study, ProblemFacts& facts,
+             std::span<const StoredExplanation> explanations) {
   const TrialTable& table = study.table;
   facts.winner = best_of(facts.rows);
   facts.trials =
@@ -120,7 +115,10 @@ void analyse(const Study& study, ProblemFacts& facts) {
   if (facts.winner) rate_winner(study, facts);
   facts.command = tune_command(study, facts.problem);
   facts.failures = group_failures(table, facts);
+  facts.explanations = find_explanations(study, facts, explanations);
   facts.verdicts = find_verdicts(study, facts);
+  sort_explanations(study, facts);
+  facts.roofline = find_roofline(study, facts);
   facts.influences = find_influences(table, facts.rows);
   if (facts.influences.size() >= 2) {
     facts.heat_map =
@@ -130,7 +128,8 @@ void analyse(const Study& study, ProblemFacts& facts) {
   facts.progress = find_progress(facts.rows);
 }
 
-void find_problems(Study& study, const std::string& current) {
+void find_problems(Study& study, const std::string& current,
+                   std::span<const StoredExplanation> explanations) {
   TrialTable& table = study.table;
   for (const Problem& problem : table.problems.items()) {
     study.problems.push_back({problem, study.stored ? study.stored->find(problem) : nullptr});
@@ -142,7 +141,7 @@ void find_problems(Study& study, const std::string& current) {
   for (ProblemFacts& facts : study.problems) {
     choose_rows(table, current, facts);
     for (const Row* row : facts.rows) table.rows[row - table.rows.data()].stale = facts.stale;
-    analyse(study, facts);
+    analyse(study, facts, explanations);
   }
   std::sort(study.problems.begin(), study.problems.end(),
             [](const auto& a, const auto& b) { return sorts_before(a.problem, b.problem); });
@@ -186,7 +185,7 @@ std::unique_ptr<Study> make_study(const CacheEntry& entry, const Warn& warn) {
     current = fingerprint_at_hand(*stored, entry.cache()).value_or(stored->fingerprint);
     for (const Result& result : stored->results) add_finalists(study->table, result);
   }
-  find_problems(*study, current);
+  find_problems(*study, current, read_explanations(entry, warn));
   if (study->problems.empty()) return nullptr;
   study->sweeps = find_sweeps(*study);
   study->notes = find_notes(*study, has_journal);

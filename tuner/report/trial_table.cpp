@@ -57,6 +57,8 @@ Row& TrialTable::add(const Trial& trial) {
   key += {row.context, row.problem};
   const auto [entry, is_new] = by_key_.try_emplace(std::move(key), rows.size());
   if (is_new) rows.emplace_back();
+  // Counters are of the code, and so outlast a new time.
+  if (!row.measurements && row.ok()) row.measurements = rows[entry->second].measurements;
   return rows[entry->second] = std::move(row);
 }
 

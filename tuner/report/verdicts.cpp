@@ -1,9 +1,10 @@
-// Compares the values of string parameters like for like, and puts the outcome into words.
+// Compares the values of each parameter like for like, and puts the outcome into words.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include <unordered_map>
 #include "report/facts.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
@@ -11,54 +12,30 @@
 namespace varitune::report {
 namespace {
 
-std::uint64_t round_up(std::uint64_t number, std::uint64_t unit) {
-  return (number + unit - 1) / unit * unit;
+/// A number says little without its parameter's name.
+std::string name_of(const std::string& parameter, const Value& value) {
+  return value.is_string() ? value.text() : parameter + '=' + value.text();
 }
 
-/// "its 9,984 bytes of shared memory hold", where a resource leaves no room for one more block.
-std::optional<std::string> occupancy_limit(const Resources& used, const DeviceInfo& device) {
-  constexpr std::uint64_t warp_size = 32, schedulers = 4, registers_per_scheduler = 16384;
-  if (used.threads <= 0) return std::nullopt;
-  const std::uint64_t threads = round_up(used.threads, warp_size);
-  const std::uint64_t one_more =
-      std::llround(used.occupancy * device.max_threads_per_sm / static_cast<double>(threads)) + 1;
-  if (one_more * threads > static_cast<std::uint64_t>(device.max_threads_per_sm)) {
-    return fmt::format("its blocks of {} threads hold", used.threads);
+/// The first cause of a stored explanation, after a space.
+std::string reason(const Study& study, const ProblemFacts& facts, const Row& slower,
+                   const Row& leader) {
+  if (facts.explanations.empty()) return "";
+  const Configuration slow = study.table.configuration(slower),
+                      fast = study.table.configuration(leader);
+  for (const Explanation& each : facts.explanations) {
+    if (each.slower.parameters != slow || each.faster.parameters != fast) continue;
+    if (!is_among(each.causes.front().cause, "unknown no_difference"))
+      return ' ' + each.causes.front().text;
   }
-  const std::uint64_t reserved = device.arch >= 80 ? 1024 : 0;  // by the driver, in each block
-  if (used.shared_bytes > 0 &&
-      one_more * round_up(used.shared_bytes + reserved, 128) > device.shared_bytes_per_sm) {
-    return fmt::format("its {} bytes of shared memory hold", format_count(used.shared_bytes));
-  }
-  if (used.registers <= 0) return std::nullopt;
-  const std::uint64_t warps =
-      registers_per_scheduler / (round_up(used.registers, 8) * warp_size) * schedulers;
-  if (one_more * threads <= warps * warp_size) return std::nullopt;
-  return fmt::format("its {} registers a thread hold", used.registers);
-}
-
-/// What sets a slower variant apart from the leader, as far as their resources show.
-std::string evidence(const Row& slower, const Row& leader, const Study& study) {
-  if (!slower.resources || !leader.resources || slower.resources->occupancy <= 0) return "";
-  const Resources &its = *slower.resources, &other = *leader.resources;
-  std::string text;
-  if (its.occupancy <= 0.8 * other.occupancy) {
-    const auto limit = study.stored ? occupancy_limit(its, study.device) : std::nullopt;
-    text +=
-        fmt::format("; {} {}, against {}", limit ? *limit + " occupancy at" : "its occupancy is",
-                    format_share(its.occupancy), format_share(other.occupancy));
-  }
-  if (its.local_bytes > other.local_bytes) {
-    text += fmt::format("; it keeps {} a thread in local memory, against {}",
-                        plural(its.local_bytes, "byte"), format_count(other.local_bytes));
-  }
-  return text;
+  return "";
 }
 
 /// Without its full stop.
-std::string comparison(const Contender& one, const Contender& leader, bool searched_all) {
+std::string comparison(const std::string& parameter, const Contender& one, const Contender& leader,
+                       bool searched_all) {
   constexpr std::size_t few = 5;
-  const std::string name = one.value.text(), other = leader.value.text();
+  const std::string name = name_of(parameter, one.value), other = name_of(parameter, leader.value);
   const std::string trials = plural(one.trials, "trial");
   if (one.best == nullptr) {
     return fmt::format("{} failed in {}", name,
@@ -79,22 +56,9 @@ std::string comparison(const Contender& one, const Contender& leader, bool searc
 
 bool is_slower(const Contender& one) { return one.ratio > 1 && !one.ties; }
 
-/// Whether a GPU's resources are known for variants that are slower, and set none of them apart.
-bool is_unexplained(const std::vector<Contender>& all, const Study& study) {
-  bool any_slower = false;
-  for (const Contender& one : all) {
-    if (one.best == nullptr) continue;
-    if (!one.best->resources || one.best->resources->occupancy <= 0) return false;
-    if (is_slower(one) && !evidence(*one.best, *all[0].best, study).empty()) return false;
-    any_slower |= is_slower(one);
-  }
-  return any_slower;
-}
-
-/// Nothing where there is nothing to compare. Resources are given as reasons only where the rows
-/// are alike, since another algorithm is a greater difference than any of them.
+/// Nothing where there is nothing to compare. `is_exact` says that no better trial can be missing.
 std::optional<Contest> hold_contest(const Study& study, const ProblemFacts& facts, Index column,
-                                    Values within, const Rows& rows, bool are_alike) {
+                                    Values within, const Rows& rows, bool is_exact = false) {
   Contest contest{std::move(within)};
   auto& all = contest.contenders;
   for (const auto& [value, members] : study.table.group(rows, column)) {
@@ -106,21 +70,21 @@ std::optional<Contest> hold_contest(const Study& study, const ProblemFacts& fact
   if (all.size() < 2 || all[0].best == nullptr || all[0].best->timing.time_us <= 0) {
     return std::nullopt;
   }
+  constexpr std::size_t most_numbers = 16;
+  if (!all[0].value.is_string() && all.size() > most_numbers) all.resize(most_numbers);
   const Timing& leading = all[0].best->timing;
   const bool searched_all =
-      facts.space_size > 0 && static_cast<double>(facts.rows.size()) >= facts.space_size;
+      is_exact ||
+      (facts.space_size > 0 && static_cast<double>(facts.rows.size()) >= facts.space_size);
   for (Contender& one : all) {
     if (one.best != nullptr) {
       one.ratio = one.best->timing.time_us / leading.time_us;
       one.ties = std::abs(one.ratio - 1) < 0.005 || one.best->timing.ties(leading);
     }
     if (&one == all.data()) continue;
-    const std::string why =
-        are_alike && is_slower(one) ? evidence(*one.best, *all[0].best, study) : "";
-    contest.sentences.push_back(comparison(one, all[0], searched_all) + why + '.');
-  }
-  if (are_alike && is_unexplained(all, study)) {
-    contest.sentences.emplace_back("Occupancy and spills do not explain this.");
+    contest.sentences.push_back(
+        comparison(study.table.columns[column].name, one, all[0], searched_all) + '.' +
+        (is_slower(one) ? reason(study, facts, *one.best, *all[0].best) : ""));
   }
   return contest;
 }
@@ -162,17 +126,38 @@ std::vector<Group> alike(const Study& study, const Rows& rows, Index column) {
   return groups;
 }
 
+/// The rows that differ in this column alone, around the best row that has any such sibling.
+Rows best_siblings(const TrialTable& table, const Rows& rows, Index column) {
+  std::unordered_map<std::u32string, Rows> families;
+  for (const Row* row : rows) {
+    std::u32string others;
+    for (Index at = 0; at < table.columns.size(); ++at)
+      others += at == column ? none : row->value(at);
+    families[others].push_back(row);
+  }
+  const Rows* chosen = nullptr;
+  const Row* best = nullptr;
+  for (const auto& [others, family] : families) {
+    const Row* head = family.size() > 1 ? best_of(family) : nullptr;
+    if (head == nullptr) continue;
+    if (best == nullptr || is_better(*head, *best) || (!is_better(*best, *head) && head < best)) {
+      best = head, chosen = &family;
+    }
+  }
+  return chosen != nullptr ? *chosen : Rows();
+}
+
 bool has_clear_leader(const Contest& contest) {
   const Contender& second = contest.contenders[1];
   return second.best == nullptr || is_slower(second);
 }
 
-std::string summarise(const std::vector<Contest>& contests) {
+std::string summarise(const std::string& parameter, const std::vector<Contest>& contests) {
   const Contest& first = contests.front();
   if (contests.size() == 1) {
     const std::string where = first.within.empty() ? "" : " with " + first.within.text(", ");
     if (!has_clear_leader(first)) return "No value is clearly fastest" + where + '.';
-    return first.contenders[0].value.text() + " is fastest" + where + '.';
+    return name_of(parameter, first.contenders[0].value) + " is fastest" + where + '.';
   }
   std::map<Value, std::size_t> wins, entries;
   std::size_t ties = 0;
@@ -184,11 +169,11 @@ std::string summarise(const std::vector<Contest>& contests) {
   std::vector<std::pair<Value, std::size_t>> ranked(wins.begin(), wins.end());
   std::stable_sort(ranked.begin(), ranked.end(),
                    [](const auto& a, const auto& b) { return a.second > b.second; });
-  std::string text =
-      fmt::format("Like for like, {} is fastest in {} of its {}", ranked[0].first.text(),
-                  ranked[0].second, plural(entries[ranked[0].first], "comparison"));
+  std::string text = fmt::format("Like for like, {} is fastest in {} of its {}",
+                                 name_of(parameter, ranked[0].first), ranked[0].second,
+                                 plural(entries[ranked[0].first], "comparison"));
   for (std::size_t at = 1; at < ranked.size(); ++at) {
-    text += fmt::format(", {} in {} of {}", ranked[at].first.text(), ranked[at].second,
+    text += fmt::format(", {} in {} of {}", name_of(parameter, ranked[at].first), ranked[at].second,
                         entries[ranked[at].first]);
   }
   return text + (ties == 0   ? "."
@@ -196,22 +181,25 @@ std::string summarise(const std::vector<Contest>& contests) {
                              : fmt::format("; {} are ties.", ties));
 }
 
-std::optional<Verdict> find_verdict(const Study& study, const ProblemFacts& facts, Index column) {
+std::optional<Verdict> find_verdict(const Study& study, const ProblemFacts& facts, Index column,
+                                    bool is_string) {
   Verdict verdict{study.table.columns[column].name};
   const std::vector<Group> groups = alike(study, facts.rows, column);
   for (const auto& [within, rows] : groups) {
-    if (auto contest = hold_contest(study, facts, column, within, rows, true)) {
+    const Rows siblings = is_string ? Rows() : best_siblings(study.table, rows, column);
+    if (auto contest = hold_contest(study, facts, column, within,
+                                    siblings.empty() ? rows : siblings, !siblings.empty())) {
       verdict.contests.push_back(std::move(*contest));
     }
   }
   std::stable_sort(verdict.contests.begin(), verdict.contests.end(), [](auto& a, auto& b) {
     return is_better(*a.contenders[0].best, *b.contenders[0].best);
   });
-  if (!verdict.contests.empty()) verdict.summary = summarise(verdict.contests);
+  if (!verdict.contests.empty()) verdict.summary = summarise(verdict.parameter, verdict.contests);
 
   // Where its condition fails, a parameter has its default, which would win trials not its own.
-  if (groups.size() > 1 && condition_of(study, column) == nullptr) {
-    if (auto overall = hold_contest(study, facts, column, {}, facts.rows, false)) {
+  if (is_string && groups.size() > 1 && condition_of(study, column) == nullptr) {
+    if (auto overall = hold_contest(study, facts, column, {}, facts.rows)) {
       const auto& leaders = overall->contenders;
       const std::string lead =
           !has_clear_leader(*overall)
@@ -248,8 +236,15 @@ std::vector<Index> string_columns(const TrialTable& table) {
 
 std::vector<Verdict> find_verdicts(const Study& study, const ProblemFacts& facts) {
   std::vector<Verdict> verdicts;
-  for (const Index column : string_columns(study.table)) {
-    if (auto verdict = find_verdict(study, facts, column)) verdicts.push_back(std::move(*verdict));
+  const std::vector<Index> strings = string_columns(study.table);
+  const auto add = [&](Index column, bool is_string) {
+    if (auto verdict = find_verdict(study, facts, column, is_string))
+      verdicts.push_back(std::move(*verdict));
+  };
+  for (const Index column : strings) add(column, true);
+  for (Index column = 0; column < study.table.columns.size(); ++column) {
+    if (study.table.columns[column].values.size() > 1 && std::ranges::count(strings, column) == 0)
+      add(column, false);
   }
   return verdicts;
 }

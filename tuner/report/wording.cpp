@@ -9,15 +9,6 @@
 
 namespace varitune::report {
 
-std::string format_ratio(double ratio) {
-  return fmt::format("{:.{}f}×", ratio, ratio < 1.195 ? 2 : ratio < 9.95 ? 1 : 0);
-}
-
-std::string format_share(double share) {
-  if (share > 0 && share < 0.0005) return "<0.1%";
-  return fmt::format("{:.{}f}%", 100 * share, share > 0 && share < 0.0995 ? 1 : 0);
-}
-
 std::string format_change(double ratio) { return fmt::format("{:+.1f}%", 100 * (ratio - 1)); }
 
 std::string format_timing(const Timing& timing) {

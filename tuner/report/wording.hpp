@@ -5,10 +5,6 @@
 
 namespace varitune::report {
 
-/// "1.04×", "1.4×", "62×".
-std::string format_ratio(double ratio);
-/// "38%", "0.4%".
-std::string format_share(double share);
 /// "+6.2%".
 std::string format_change(double ratio);
 /// "2.08 µs ± 0.6%".

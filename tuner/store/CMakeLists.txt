@@ -1,4 +1,4 @@
 varitune_module(store
-  SOURCES cache.cpp journal.cpp journal_file.cpp journal_line.cpp merge.cpp serialise.cpp
+  SOURCES cache.cpp explanations.cpp journal.cpp journal_file.cpp journal_line.cpp merge.cpp serialise.cpp
           stored_space.cpp winners.cpp winners_text.cpp
   USES space variant support)

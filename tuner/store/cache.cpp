@@ -58,7 +58,7 @@ std::vector<Path> readable_caches(const std::optional<Path>& given,
 CacheEntry cache_entry(const Path& cache, std::string device, std::string name) {
   const std::string stem = (cache / device / name).string();
   return {std::move(device), std::move(name), stem + std::string(winners_suffix),
-          stem + std::string(journal_suffix)};
+          stem + std::string(journal_suffix), stem + ".explanations.jsonl"};
 }
 
 std::vector<CacheEntry> list_caches(const std::vector<Path>& caches) {

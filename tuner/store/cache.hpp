@@ -17,11 +17,11 @@ Path writable_cache(const std::optional<Path>& given);
 std::vector<Path> readable_caches(const std::optional<Path>& given,
                                   const std::optional<Path>& space_folder);
 
-/// One space on one device. Either file may be missing.
+/// One space on one device. Any of its files may be missing.
 struct CacheEntry {
   std::string device;  // its slug
   std::string name;
-  Path winners, journal;
+  Path winners, journal, explanations;
 
   Path cache() const { return winners.parent_path().parent_path(); }
 };

@@ -10,6 +10,7 @@
 
 #include <varitune/error.hpp>
 
+#include "store/explanations.hpp"
 #include "store/journal_file.hpp"
 #include "store/journal_line.hpp"
 #include "store/winners_text.hpp"
@@ -22,6 +23,7 @@ struct Line {
   /// A wrong result may show only now and then, so no other machine's success overrules it.
   enum class Weight { to_retry, usual, wrong } weight;
   std::int64_t finished;
+  std::size_t size;  // of one trial's lines, the longest has its counters
   std::string text;
   std::string context;
 
@@ -37,7 +39,7 @@ Lines read_lines(const Path& journal, const Warn& warn) {
     if (convicts(trial)) weight = Line::Weight::wrong;
     Line& kept = lines[trial_key(trial.context, trial.parameters)];
     if (kept.weight != Line::Weight::wrong || weight == Line::Weight::wrong) {
-      kept = {weight, trial.finished, std::string(text), trial.context};
+      kept = {weight, trial.finished, text.size(), std::string(text), trial.context};
     }
   });
   return lines;
@@ -207,7 +209,11 @@ std::vector<Merged> merge_caches(const std::vector<Path>& sources, const Path& t
   }
   std::vector<Merged> merged;
   for (const CacheEntry& found : list_caches(sources)) {
-    Merged one = merge_entry(sources, cache_entry(target, found.device, found.name), warn);
+    const CacheEntry entry = cache_entry(target, found.device, found.name);
+    Merged one = merge_entry(sources, entry, warn);
+    for (const Path& source : sources) {
+      merge_explanations(cache_entry(source, found.device, found.name), entry, warn);
+    }
     if (one.trials + one.results > 0) merged.push_back(std::move(one));
   }
   return merged;

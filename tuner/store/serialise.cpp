@@ -89,6 +89,15 @@ void from_json(const Json& json, Finalist& finalist) {
               json.value("measurements", Measurements{})};
 }
 
+Json parse_stored(std::string_view text) {
+  // Copying and printing a document recurse, so a file of brackets could use up the stack.
+  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*part*/) {
+    if (depth > 100) throw InputError("it is nested too deeply");
+    return true;
+  };
+  return Json::parse(text.data(), text.data() + text.size(), limit_depth);
+}
+
 std::optional<Status> parse_status(std::string_view name) {
   const auto* found = std::find(status_names.begin(), status_names.end(), name);
   if (found == status_names.end()) return std::nullopt;

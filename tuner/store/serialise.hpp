@@ -22,6 +22,9 @@ void from_json(const Json& json, BlindSpot& spot);
 void from_json(const Json& json, Outcome& outcome);
 void from_json(const Json& json, Finalist& finalist);
 
+/// Throws Json::exception, or InputError where it is nested too deeply.
+Json parse_stored(std::string_view text);
+
 std::optional<Status> parse_status(std::string_view name);
 
 /// To so many significant digits.

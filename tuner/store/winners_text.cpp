@@ -102,12 +102,6 @@ Winners read_document(const Json& json, const Path& path) {
   return winners;
 }
 
-/// Copying and printing a document recurse, so a file of brackets could use up the stack.
-bool limit_depth(int depth, Json::parse_event_t /*event*/, Json& /*part*/) {
-  if (depth > 100) throw InputError("it is nested too deeply");
-  return true;
-}
-
 }  // namespace
 
 std::string format_result(const Result& result) { return dump(stored(result)); }
@@ -134,7 +128,7 @@ std::variant<Winners, Damage> parse_winners(std::string_view text, const Path& p
   std::uint64_t format = 0;
   Damage damage{"it does not give its format"};
   try {
-    const Json json = Json::parse(text.data(), text.data() + text.size(), limit_depth);
+    const Json json = parse_stored(text);
     if (json.contains("format") && json["format"].is_number_unsigned()) format = json["format"];
     if (format == winners_format) return read_document(json, path);
   } catch (const Json::exception& error) {

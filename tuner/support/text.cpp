@@ -122,6 +122,32 @@ std::string format_time(double microseconds) {
   return three_digits(microseconds / 1e6, "s");
 }
 
+std::string format_ratio(double ratio) {
+  return fmt::format("{:.{}f}×", ratio, ratio < 1.195 ? 2 : ratio < 9.95 ? 1 : 0);
+}
+
+std::string format_share(double share) {
+  if (share > 0 && share < 0.0005) return "<0.1%";
+  return fmt::format("{:.{}f}%", 100 * share, share > 0 && share < 0.0995 ? 1 : 0);
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    // U+0080 to U+009F are controls too.
+    const bool is_wide = byte == 0xC2 && at + 1 < text.size() && (text[at + 1] & 0xE0) == 0x80;
+    if (is_wide) {
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[++at]));
+    } else if ((byte < 0x20 && byte != '\n' && byte != '\t') || byte == 0x7F) {
+      shown += fmt::format("\\x{:02x}", byte);
+    } else {
+      shown += text[at];
+    }
+  }
+  return shown;
+}
+
 std::string format_count(std::uint64_t count) {
   return fmt::format("{}", fmt::group_digits(count));
 }

@@ -24,6 +24,9 @@ std::optional<std::string> take_double_quoted(std::string_view& rest);
 /// A C++ string literal. Its escapes are octal, which end by themselves as hexadecimal ones do not.
 std::string string_literal(std::string_view text);
 
+/// With control characters spelt as `\x1b`, so that a user's text cannot steer a terminal.
+std::string printable(std::string_view text);
+
 /// " (did you mean 'x'?)" with the known name nearest to `name`; empty where none is known.
 std::string suggestion(std::string_view name, std::span<const std::string> known);
 
@@ -32,6 +35,10 @@ std::optional<double> parse_duration(std::string_view text);
 
 /// "2.08 µs", "17.6 ms", "1.20 s".
 std::string format_time(double microseconds);
+/// "1.04×", "1.4×", "62×".
+std::string format_ratio(double ratio);
+/// "38%", "0.4%".
+std::string format_share(double share);
 /// "349,853".
 std::string format_count(std::uint64_t count);
 /// "1 trial", "2,000 trials".

@@ -12,6 +12,7 @@ class LoadedVariant {
   LoadedVariant(Buffers& buffers, Variant variant, const Binary& binary);
 
   const Variant& variant() const { return variant_; }
+  const LaunchPlan& plan() const { return plan_; }
   const Resources& resources() const { return plan_.resources; }
   /// By argument position.
   const std::map<std::size_t, std::unique_ptr<Memory>>& scratch() const { return scratch_; }

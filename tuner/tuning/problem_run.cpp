@@ -198,7 +198,9 @@ class ProblemRun {
                          {.timing = finalist.timing,
                           .resources = finalist.resources,
                           .validated = stored.validated,
-                          .measurements = finalist.measurements},
+                          .measurements = entry != nullptr && finalist.measurements.empty()
+                                              ? entry->trial.outcome.measurements
+                                              : finalist.measurements},
                          entry == nullptr || entry->resumed};
     };
     for (TrialResult& trial : result_.trials) {

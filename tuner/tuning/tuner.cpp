@@ -4,6 +4,7 @@
 
 #include "formats/load_space.hpp"
 #include "space/reader.hpp"
+#include "tuning/explaining.hpp"
 #include "tuning/host_data.hpp"
 #include "workers/local_executor.hpp"
 
@@ -41,6 +42,18 @@ void Tuner::set_input(const std::string& name, std::span<const std::byte> bytes)
 
 void Tuner::set_reference(std::function<void(const HostBuffers&)> reference) {
   state_->data.reference = std::move(reference);
+}
+
+std::optional<Explanation> Tuner::explain(const TuneOptions& given,
+                                          const ExplainOptions& asked) const {
+  const TuneOptions options = settled(given);
+  const Card card = chosen_cards(options).front();
+  const Problem problem = chosen_problems(state_->bundle->space, options).front();
+  const WorkerSettings settings = worker_settings(options, state_->worker);
+  const auto bundle = state_->data.empty()
+                          ? state_->bundle
+                          : with_host_data(*state_->bundle, state_->data, problem, card, settings);
+  return explain_choice({bundle, problem, card, settings, options}, asked);
 }
 
 std::vector<ProblemResult> Tuner::run(const TuneOptions& given) const {

@@ -1,7 +1,7 @@
 varitune_module(workers
   SOURCES cards.cpp channel.cpp compile_pool.cpp compiler_choice.cpp device_worker.cpp
           local_executor.cpp messages.cpp process.cpp sanitizer.cpp
-  USES compile gpu host store trial
+  USES compile gpu host profile store trial
   LINKS Threads::Threads)
 
 varitune_program(varitune-worker SOURCES worker_main.cpp service.cpp USES workers)

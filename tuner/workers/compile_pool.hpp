@@ -10,6 +10,7 @@
 #include <varitune/error.hpp>
 #include "compile/binary_cache.hpp"
 #include "trial/testbed.hpp"
+#include "varitune/outcome.hpp"
 #include "workers/cards.hpp"
 #include "workers/process.hpp"
 
@@ -20,6 +21,10 @@ class SetupCompileError : public Error {
  public:
   using Error::Error;
 };
+
+inline Outcome compile_failure(const Compilation& compiled) {
+  return {.status = Status::compile_error, .message = compiled.log, .retry = compiled.retry};
+}
 
 /// Compiles in worker processes, which are started as they are needed. Processes run NVRTC faster
 /// than threads do, and one that hangs can be killed. Safe on any thread.

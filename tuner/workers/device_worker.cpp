@@ -6,10 +6,21 @@
 
 #include <fmt/ranges.h>
 #include <chrono>
+#include "store/explanations.hpp"
 #include "store/serialise.hpp"
 #include "workers/messages.hpp"
 
 namespace varitune {
+
+Assignment make_assignment(CompilePool& pool, const Instance& instance, bool optional) {
+  Assignment assignment{.instance = instance, .optional = optional};
+  if (!instance.signed_buffers().empty()) {
+    const Program baseline = instance.variant(instance.baseline()).program;
+    assignment.baseline = pool.rush({baseline}, CompileMode::quick).front().share();
+  }
+  assignment.setup = pool.compile_setup(instance);
+  return assignment;
+}
 
 DeviceWorker::DeviceWorker(Card card, WorkerSettings settings, const std::atomic<bool>& abandon)
     : card_(std::move(card)), settings_(std::move(settings)), abandon_(abandon) {}
@@ -95,6 +106,24 @@ FinalRound DeviceWorker::final_round(const std::vector<CompiledVariant>& variant
     return round;
   }
   return {std::move(outcomes)};
+}
+
+double DeviceWorker::time_empty_launch() {
+  Json reply;
+  if (const auto failure = attempt({{"do", "time_empty_launch"}}, reply))
+    fail_setup(failure->outcome);
+  return reply.at("time_us");
+}
+
+std::variant<std::vector<Profile::Launch>, std::string> DeviceWorker::profile(
+    const CompiledVariant& variant, Counting counting) {
+  Json reply;
+  if (const auto failure =
+          attempt({{"do", "profile"}, {"variant", variant}, {"counting", counting}}, reply)) {
+    return "under the profiler, " + failure->outcome.message;
+  }
+  if (reply.contains("refused")) return reply["refused"].get<std::string>();
+  return reply.at("launches").get<std::vector<Profile::Launch>>();
 }
 
 std::map<std::string, Bytes> DeviceWorker::inputs(std::shared_ptr<const Assignment> assignment) {

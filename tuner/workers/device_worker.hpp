@@ -2,7 +2,9 @@
 
 #include <future>
 
+#include "profile/profiler.hpp"
 #include "workers/cards.hpp"
+#include "workers/compile_pool.hpp"
 #include "workers/executor.hpp"
 #include "workers/process.hpp"
 
@@ -17,6 +19,9 @@ struct Assignment {
   std::shared_future<Compilation> baseline;
 };
 
+/// Starts the compiles that it waits for.
+Assignment make_assignment(CompilePool& pool, const Instance& instance, bool optional = false);
+
 /// One card's worker process, replaced whenever a variant takes it down. For one thread.
 class DeviceWorker {
  public:
@@ -30,6 +35,10 @@ class DeviceWorker {
   Outcome screen(const CompiledVariant& variant, std::optional<double> best_us);
   /// A variant that takes the worker down fails, and the round starts again without it.
   FinalRound final_round(const std::vector<CompiledVariant>& variants);
+  double time_empty_launch();
+  /// Or why it cannot be had. Nothing is to be timed after it, since CUPTI stays in the worker.
+  std::variant<std::vector<Profile::Launch>, std::string> profile(const CompiledVariant& variant,
+                                                                  Counting counting);
 
   /// The problem's inputs as they are filled, by name. It runs no reference.
   std::map<std::string, Bytes> inputs(std::shared_ptr<const Assignment> assignment);

@@ -32,10 +32,6 @@ struct ProblemQueue {
   std::map<std::string, Outcome> measured;  // by code: identical variants are timed once
 };
 
-Outcome compile_failure(const Compilation& compiled) {
-  return {.status = Status::compile_error, .message = compiled.log, .retry = compiled.retry};
-}
-
 /// Where the reference does not compile, the warnings say what became of nvcc.
 [[noreturn]] void rethrow_with(const std::exception_ptr& failure,
                                const std::vector<std::string>& warnings) {
@@ -158,16 +154,12 @@ class LocalExecutor final : public Executor {
   void start() {
     if (queue_->started) return;
     Assignment& assignment = *queue_->assignment;
-    const Instance& instance = assignment.instance;
-    if (!instance.signed_buffers().empty()) {
-      const Program baseline = instance.variant(instance.baseline()).program;
-      assignment.baseline = pool_.rush({baseline}, CompileMode::quick).front().share();
-    }
+    const Instance instance = assignment.instance;
     if (!capability_.device.is_host()) {
       choice_ = std::async(std::launch::async, choose_compiler, std::ref(pool_), instance,
                            CompileMode::quick);
     }
-    assignment.setup = pool_.compile_setup(instance);
+    assignment = make_assignment(pool_, instance, assignment.optional);
     update([&] { queue_->started = true; });
   }
 

@@ -8,6 +8,9 @@
 #include "compile/binary_cache.hpp"
 #include "device/cuda/gpu.hpp"
 #include "device/host/host.hpp"
+#include "profile/counters.hpp"
+#include "profile/profiler.hpp"
+#include "store/explanations.hpp"
 #include "store/serialise.hpp"
 #include "workers/cards.hpp"
 #include "workers/messages.hpp"
@@ -32,6 +35,8 @@ Json Service::answer(const Json& request) {
     return {{"outcome", screen(*testbed_, request.at("variant").get<CompiledVariant>(), best_us)}};
   }
   if (verb == "final") return run_final(request);
+  if (verb == "profile") return profile(request);
+  if (verb == "time_empty_launch") return {{"time_us", time_empty_launch(*kernels_)}};
   if (verb == "inputs") return read_inputs();
   if (verb == "count_non_finite") {
     return {{"count", testbed_->use(request.at("inputs").get<Inputs>()).count_non_finite()}};
@@ -107,6 +112,17 @@ Json Service::run_final(const Json& request) {
   return run_final_round(*testbed_, variants, [this](std::size_t variant) {
     channel_.send({{"note", {{"variant", variant}}}});
   });
+}
+
+Json Service::profile(const Json& request) {
+  try {
+    return {{"launches", profile_variant(*testbed_, request.at("variant").get<CompiledVariant>(),
+                                         request.at("counting").get<Counting>())}};
+  } catch (const NoCounters& reason) {
+    return {{"refused", reason.what()}};
+  } catch (const LaunchError& error) {  // patched code may need more registers than a block has
+    return {{"refused", error.what()}};
+  }
 }
 
 void Service::run_once(const CompiledVariant& compiled) {

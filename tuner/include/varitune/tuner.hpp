@@ -14,6 +14,7 @@
 #include <varitune/error.hpp>
 #include <varitune/outcome.hpp>
 #include <varitune/value.hpp>
+#include "varitune/explanation.hpp"
 
 // The CMake target varitune::tuner defines this.
 #ifndef VARITUNE_WORKER_PATH
@@ -43,7 +44,7 @@ struct ProblemResult {
 };
 
 struct Progress {
-  enum class Phase { searching, final_round, done };
+  enum class Phase { searching, final_round, done, explaining };
 
   Phase phase;
   std::size_t problem_index, problem_count;
@@ -73,6 +74,12 @@ struct TuneOptions {
   /// interrupts the run.
   std::function<bool(const Progress&)> progress;
   std::function<void(const std::string&)> notice, warning;
+};
+
+/// What `tune explain` takes beyond TuneOptions, whose `only` stands for the first variant.
+struct ExplainOptions {
+  Configuration against;  // left empty: the baseline
+  bool counters = true;
 };
 
 /// Puts a space together in code. Strings are expressions, as in a space file.
@@ -152,6 +159,12 @@ class Tuner {
 
   /// Tunes and stores the winners. There is a result for each model of device and each problem.
   std::vector<ProblemResult> run(const TuneOptions& options = {}) const;
+
+  /// Says why the slower of two variants is slower, on the first device and problem that the
+  /// options name, and stores the answer. It tunes what is not stored. Nothing where `progress`
+  /// interrupted it.
+  std::optional<Explanation> explain(const TuneOptions& options = {},
+                                     const ExplainOptions& asked = {}) const;
 
  private:
   struct State;

@@ -71,6 +71,7 @@ function chartCards(space, facts) {
         influenceTable(influences)),
       heat_map && card("The two that matter most", "Each cell's best time over the best of all; · not tried, ✕ failed", heatMap(heat_map))),
     html(".cards",
+      facts.roofline && rooflineCard(facts.roofline),
       sweepCards(space, facts.problem),
       progress.length > 0 && [
         card("Distribution of times", "Variants that worked, by their screening times but for the finalists", histogramChart(histogram, facts.baseline)),
@@ -115,6 +116,7 @@ function problemDetails(space, facts) {
   return [
     cautions.map((text) => html("p.notice", text)),
     winnerCard(facts),
+    explanationCard(facts),
     facts.verdicts.map((verdict, at) => verdictCard(space, verdict, at === 0)),
     space.notes.map((note) => html("p.hint", note)),
     chartCards(space, facts),

@@ -1,0 +1,47 @@
+#pragma once
+
+// What the GPU counts, through the user's own CUPTI, which is opened at run time. These run in a
+// worker that times nothing afterwards.
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "varitune/error.hpp"
+#include "varitune/outcome.hpp"
+
+namespace varitune {
+
+/// The message says why there are none, and how to get them.
+class NoCounters : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A variant that can be run again and again on the current context.
+struct Replay {
+  std::size_t launches = 0;
+  /// Puts its inputs back, and waits.
+  std::function<void()> prepare;
+  /// Runs it, and calls `after_launch` once each kernel has ended.
+  std::function<void(const std::function<void()>& after_launch)> run;
+};
+
+/// The hardware's counters for each launch. It takes about a dozen runs.
+std::vector<Measurements> count_launches(const Replay& replay);
+
+/// What each instruction of each launch did, by its offset. CUPTI patches the code for this, which
+/// slows it many times over. No launch can be counted after it.
+std::vector<std::map<std::uint64_t, Measurements>> count_instructions(const Replay& replay);
+
+// These need no GPU.
+
+/// The chips that CUPTI knows, such as "GH100".
+std::vector<std::string> counted_chips();
+/// The names of our measurements that a chip cannot give.
+std::vector<std::string> missing_launch_counters(const std::string& chip);
+std::vector<std::string> missing_instruction_counts(const std::string& chip);
+
+}  // namespace varitune
