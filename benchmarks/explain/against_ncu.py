@@ -65,7 +65,9 @@ def main(tune: str) -> int:
                 ours = figure(launch["measurements"])
                 whole = theirs[metric] if metric.endswith(".sum") else 100
                 worst = max(worst, abs(ours - theirs[metric]) / whole)
-                print(f"{space:11} {side} {metric.split('.')[0]:50} {ours:.4g} {theirs[metric]:.4g}")
+                print(
+                    f"{space:11} {side} {metric.split('.')[0]:50} {ours:.4g} {theirs[metric]:.4g}"
+                )
     print(f"they differ by at most {worst:.1%}, of a count or of a peak rate")
     return int(worst > 0.05)
 

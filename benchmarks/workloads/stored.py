@@ -40,7 +40,9 @@ class Tuned:
             if trial.get("context") in contexts:
                 latest[trial["context"], json.dumps(trial["parameters"], sort_keys=True)] = trial
         explanations = path.with_suffix(".explanations.jsonl")
-        return Tuned(winners["device"]["name"], winners["results"], [*latest.values()], explanations)
+        return Tuned(
+            winners["device"]["name"], winners["results"], [*latest.values()], explanations
+        )
 
     def result(self, problem: Json) -> Json | None:
         return next((r for r in self.results if r["problem"] == problem and r["ranking"]), None)
