@@ -55,6 +55,7 @@ def render(path: Path, request: Json) -> str:
     for cause in found["causes"][:2]:
         places = [f"`{Path(line['file']).name}:{line['line']}`" for line in cause["lines"][:2]]
         text = f"**{cause['cause']}**, about {cause['time_us'] / (slow - fast):.0%} of the gap. "
+        text += f"In the step `{cause['step']}`: " if cause.get("step") else ""
         text += cause["text"] + (f" See {' and '.join(places)}." if places else "")
         rows = [
             [row["name"], amount(row["slower"], row["unit"]), amount(row["faster"], row["unit"])]
