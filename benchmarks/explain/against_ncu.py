@@ -44,8 +44,8 @@ def profile(tune: list[str], entry: str, parameters: dict[str, object]) -> Count
     only = ",".join(f"{name}={value}" for name, value in parameters.items())
     with tempfile.TemporaryDirectory() as cache:
         text = output_of(
-            *"ncu --clock-control none --target-processes all --csv -c 1 -k".split(),
-            *[entry, "--metrics", ",".join(METRICS), "--print-units", "base"],
+            *["ncu", "--clock-control", "none", "--target-processes", "all", "--csv", "-c", "1"],
+            *["-k", entry, "--metrics", ",".join(METRICS), "--print-units", "base"],
             *[*tune, "--only", only, "--cache-dir", cache],
         )
     rows = csv.DictReader(line for line in text.splitlines() if line.startswith('"'))

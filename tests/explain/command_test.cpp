@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <varitune/error.hpp>
 #include "store/explanations.hpp"
 #include "testing/testing.hpp"
-#include "varitune/error.hpp"
 
 namespace varitune {
 namespace {

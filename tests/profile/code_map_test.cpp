@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <varitune/error.hpp>
 #include "compile/compiler.hpp"
 #include "testing/testing.hpp"
-#include "varitune/error.hpp"
 
 namespace varitune {
 namespace {

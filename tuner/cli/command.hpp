@@ -11,9 +11,9 @@
 #include <variant>
 #include <vector>
 
+#include <varitune/tuner.hpp>
 #include "support/files.hpp"
 #include "support/json.hpp"
-#include "varitune/tuner.hpp"
 
 namespace varitune::cli {
 

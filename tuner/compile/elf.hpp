@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "varitune/error.hpp"
+#include <varitune/error.hpp>
 
 namespace varitune::elf {
 

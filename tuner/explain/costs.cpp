@@ -13,8 +13,8 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <utility>
+
 #include "explain/causes.hpp"
 
 namespace varitune::explaining {
@@ -259,7 +259,20 @@ class CostModel {
         slow_.stalled({"long_scoreboard"}) > slow_.stalled({"lg_throttle", "drain"});
     const bool is_narrower = slow_.global_requests() > 1.5 * fast_.global_requests();
     const Cause rest = awaits_loads || is_narrower ? Cause::few_bytes_in_flight : Cause::unknown;
-    return mix(log_share(1.5 * more, grown), blame_sectors(), after_divergence(grown, {{rest, 1}}));
+    return mix(std::min(log_share(1.5 * more, grown), most_for_sectors()), blame_sectors(),
+               after_divergence(grown, {{rest, 1}}));
+  }
+
+  /// Sectors that a cache serves with time to spare delay nothing. So they account for little more
+  /// of a gap than the time that they add to some part of memory.
+  double most_for_sectors() const {
+    double added_us = 0;
+    for (const Unit& unit : units()) {
+      if (unit.kind == UnitKind::l1 || unit.kind == UnitKind::l2 || unit.kind == UnitKind::dram) {
+        added_us = std::max(added_us, slow_.busy_us(unit) - fast_.busy_us(unit));
+      }
+    }
+    return log_share(1.5 * added_us, growth(&Work::span_us));
   }
 
   /// Shared memory and the special functions answer through one queue.

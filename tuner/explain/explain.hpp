@@ -6,8 +6,8 @@
 // that each cause accounts for, or without counters proofs.hpp finds those that the code and the
 // launch prove. causes.hpp puts a cause into words, with its evidence and its lines.
 
+#include <varitune/explanation.hpp>
 #include "space/device_info.hpp"
-#include "varitune/explanation.hpp"
 
 namespace varitune {
 

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <varitune/explanation.hpp>
 #include "space/device_info.hpp"
-#include "varitune/explanation.hpp"
 
 namespace varitune::explaining {
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "varitune/error.hpp"
-#include "varitune/outcome.hpp"
+#include <varitune/error.hpp>
+#include <varitune/outcome.hpp>
 
 namespace varitune {
 

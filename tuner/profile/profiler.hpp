@@ -6,8 +6,8 @@
 
 #include <vector>
 
+#include <varitune/explanation.hpp>
 #include "trial/rounds.hpp"
-#include "varitune/explanation.hpp"
 
 namespace varitune {
 

@@ -4,12 +4,12 @@
 
 #include <memory>
 
+#include <varitune/explanation.hpp>
 #include "report/report.hpp"
 #include "report/trial_table.hpp"
 #include "store/cache.hpp"
 #include "store/explanations.hpp"
 #include "store/winners.hpp"
-#include "varitune/explanation.hpp"
 
 namespace varitune::report {
 

@@ -1,5 +1,5 @@
+#include <varitune/error.hpp>
 #include "report/facts.hpp"
-#include "varitune/error.hpp"
 
 namespace varitune::report {
 namespace {

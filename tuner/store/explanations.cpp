@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <varitune/error.hpp>
 #include "store/journal_file.hpp"
 #include "store/serialise.hpp"
 #include "support/text.hpp"
-#include "varitune/error.hpp"
 
 namespace varitune {
 

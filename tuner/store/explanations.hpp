@@ -10,10 +10,10 @@
 #include <span>
 #include <vector>
 
+#include <varitune/explanation.hpp>
 #include "store/cache.hpp"
 #include "store/journal.hpp"
 #include "support/json.hpp"
-#include "varitune/explanation.hpp"
 
 namespace varitune {
 

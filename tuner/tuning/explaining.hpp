@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include <varitune/tuner.hpp>
 #include "store/explanations.hpp"
 #include "variant/bundle.hpp"
-#include "varitune/tuner.hpp"
 #include "workers/cards.hpp"
 
 namespace varitune {

@@ -8,9 +8,9 @@
 #include <thread>
 
 #include <varitune/error.hpp>
+#include <varitune/outcome.hpp>
 #include "compile/binary_cache.hpp"
 #include "trial/testbed.hpp"
-#include "varitune/outcome.hpp"
 #include "workers/cards.hpp"
 #include "workers/process.hpp"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "varitune/outcome.hpp"
-#include "varitune/value.hpp"
+#include <varitune/outcome.hpp>
+#include <varitune/value.hpp>
 
 namespace varitune {
 

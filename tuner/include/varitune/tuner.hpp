@@ -12,9 +12,9 @@
 #include <vector>
 
 #include <varitune/error.hpp>
+#include <varitune/explanation.hpp>
 #include <varitune/outcome.hpp>
 #include <varitune/value.hpp>
-#include "varitune/explanation.hpp"
 
 // The CMake target varitune::tuner defines this.
 #ifndef VARITUNE_WORKER_PATH

@@ -87,6 +87,6 @@ function rooflineCard({ unit, gb_per_s, peak_giga_per_s: peak, marks }) {
       svg("polyline", { class: "line roof", points: [left, ...ridge, right].map((at) => `${x(at)},${y(roof(at))}`).join(" ") }),
       marks.map(({ name, per_byte, giga_per_s }, at) => [
         dot(x(per_byte), y(giga_per_s), `var(--series-${2 * at})`, `${name}: ${formatShare(giga_per_s / roof(per_byte))} of its roof`),
-        svg("text", { x: x(per_byte), y: y(giga_per_s) + 16, "text-anchor": "middle" }, name),
+        svg("text", { x: x(per_byte), y: y(giga_per_s) + (at ? 16 : -9), "text-anchor": "middle" }, name),
       ])));
 }
