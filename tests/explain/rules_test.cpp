@@ -72,7 +72,7 @@ RecordedPair pair_named(std::string_view name) {
 }
 
 TEST(Rules, RankTheTrueCauseFirstWithItsLine) {
-  ASSERT_GE(recorded_pairs().size(), 34U);
+  ASSERT_GE(recorded_pairs().size(), 35U);
   for (const RecordedPair& pair : recorded_pairs()) {
     const Explanation explanation = pair.explained();
     SCOPED_TRACE(pair.name + '\n' + explanation.text());

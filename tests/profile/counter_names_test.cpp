@@ -7,6 +7,9 @@ namespace varitune {
 namespace {
 
 TEST(CounterNames, AreKnownOnEverySupportedChip) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "CUPTI opens its libraries with RTLD_DEEPBIND, which the sanitizers refuse";
+#endif
   std::vector<std::string> chips;
   try {
     chips = counted_chips();

@@ -1,4 +1,5 @@
 #include <varitune/error.hpp>
+
 #include "report/facts.hpp"
 
 namespace varitune::report {

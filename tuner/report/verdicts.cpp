@@ -132,7 +132,7 @@ Rows best_siblings(const TrialTable& table, const Rows& rows, Index column) {
   for (const Row* row : rows) {
     std::u32string others;
     for (Index at = 0; at < table.columns.size(); ++at)
-      others += at == column ? none : row->value(at);
+      others += static_cast<char32_t>(at == column ? none : row->value(at));
     families[others].push_back(row);
   }
   const Rows* chosen = nullptr;
