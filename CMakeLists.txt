@@ -3,6 +3,7 @@ project(varitune VERSION 0.1.0 DESCRIPTION "An auto-tuner for CUDA kernels" LANG
 
 option(VARITUNE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(VARITUNE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(VARITUNE_BUILD_PYTHON "Build the Python package, which takes Python and nanobind" OFF)
 option(VARITUNE_INSTALL "Make the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(VARITUNE_UNITY "Compile each module as one unit, which is quickest from nothing" ON)
 option(VARITUNE_WERROR "Treat compiler warnings as errors" OFF)
@@ -20,6 +21,9 @@ include(cmake/Embed.cmake)
 
 add_subdirectory(tuner)
 include(cmake/Public.cmake)
+if(VARITUNE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(VARITUNE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,4 +1,7 @@
 find_package(Threads REQUIRED)
+if(SKBUILD)
+  include(${CMAKE_CURRENT_LIST_DIR}/FetchMissing.cmake)
+endif()
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
@@ -7,7 +10,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_path(VARITUNE_CUDA_INCLUDE_DIR nvrtc.h
   HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME ENV CUDA_PATH
   PATHS /usr/local/cuda /opt/cuda ${PROJECT_SOURCE_DIR}/.deps/nvidia/cu13
-  PATH_SUFFIXES include
+  PATH_SUFFIXES include nvidia/cu13/include
   DOC "The folder that holds cuda.h and nvrtc.h")
 
 set(VARITUNE_COMPONENTS "" CACHE STRING

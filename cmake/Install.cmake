@@ -49,12 +49,7 @@ if(TARGET varitune-capture)
 endif()
 
 install(DIRECTORY tuner/include/varitune TYPE INCLUDE)
-foreach(folder search_spaces kernel_templates cache schema)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder})
-    install(DIRECTORY ${folder} DESTINATION ${varitune_data_dir}
-      REGEX "/cache/host$|\\.lock$|/\\.[^/]*$" EXCLUDE)
-  endif()
-endforeach()
+varitune_install_data()
 install(FILES LICENSE TYPE DOC)
 install(DIRECTORY docs/ TYPE DOC OPTIONAL)
 

@@ -11,6 +11,15 @@ if(TARGET varitune_tuning)
 endif()
 set(varitune_data_dir ${CMAKE_INSTALL_DATADIR}/varitune)
 
+function(varitune_install_data)
+  foreach(folder search_spaces kernel_templates cache schema)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder})
+      install(DIRECTORY ${PROJECT_SOURCE_DIR}/${folder} DESTINATION ${varitune_data_dir}
+        REGEX "/cache/host$|\\.lock$|/\\.[^/]*$" EXCLUDE)
+    endif()
+  endforeach()
+endfunction()
+
 # Paths reach a static library through the application's own code, as the prefix may have moved.
 function(varitune_installed_path variable path)
   if(NOT IS_ABSOLUTE ${path})

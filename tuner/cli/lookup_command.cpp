@@ -4,48 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "formats/load_space.hpp"
 #include "lookup/choose.hpp"
-#include "space/reader.hpp"
-#include "store/cache.hpp"
-#include "store/serialise.hpp"
 #include "support/text.hpp"
-#include "workers/cards.hpp"
+#include "tuning/asked_device.hpp"
 
 namespace varitune::cli {
 namespace {
-
-DeviceInfo default_device(const Catalog& catalog) {
-  try {
-    return select_cards("0").front().info;
-  } catch (const NoDeviceError& error) {
-    fmt::print(stderr, "notice: {}, so this is the answer for host\n", error.what());
-    return catalog.describe({"host"});
-  }
-}
-
-[[noreturn]] void throw_unknown_device(const Catalog& catalog, const std::string& name) {
-  std::vector<std::string> stored;
-  for (const CacheEntry& entry : list_caches(catalog.caches())) stored.push_back(entry.device);
-  throw NoDeviceError(
-      fmt::format("no results are stored for a device named '{}'{}; give --arch to ask about one "
-                  "that was never tuned",
-                  name, suggestion(slugify(name), stored)));
-}
-
-Json to_document(const Choice& choice) {
-  const bool measured = choice.timing.has_value();
-  return {{"parameters", choice.parameters},
-          {"match", to_string(choice.match)},
-          {"stale", choice.stale ? Json(*choice.stale) : Json()},
-          {"validated", choice.validated},
-          {"blind", choice.blind},
-          {"measured", measured ? Json{{"device", choice.device},
-                                       {"problem", choice.problem},
-                                       {"time_us", choice.timing->time_us},
-                                       {"compiler", choice.compiler}}
-                                : Json()}};
-}
 
 void print_choice(const Choice& choice) {
   const auto row = [](std::string_view label, std::string_view text) {
@@ -84,11 +48,13 @@ class LookupCommand final : public Subcommand {
     set_warning_handler(warn);
     const Problem problem = parse_values("--problem", problem_);
     const Path cache_dir = cache_dir_.value_or("");
-    const Catalog catalog = find_space(space_) ? Catalog(load_space(space_), cache_dir)
-                                               : Catalog::open(space_, cache_dir);
-    const Choice choice = choose(catalog, {device(catalog), problem});
+    const Catalog catalog = open_catalog(space_, cache_dir);
+    const DeviceInfo device = asked_device(catalog, device_, arch(), [](const std::string& text) {
+      fmt::print(stderr, "notice: {}\n", text);
+    });
+    const Choice choice = choose(catalog, {device, problem});
     if (json_) {
-      print_json(to_document(choice));
+      print_json(choice);
     } else {
       print_choice(choice);
     }
@@ -96,18 +62,10 @@ class LookupCommand final : public Subcommand {
   }
 
  private:
-  DeviceInfo device(const Catalog& catalog) const {
-    const bool named = device_ && device_->find_first_not_of("0123456789") != std::string::npos;
-    if (!named) {
-      if (arch_) throw InputError("--arch goes with a device's name in --device");
-      return device_ ? select_cards(*device_).front().info : default_device(catalog);
-    }
-    if (!arch_ && *device_ != "host" && !catalog.stored_device(*device_)) {
-      throw_unknown_device(catalog, *device_);
-    }
-    std::string_view arch = arch_ ? std::string_view(*arch_) : "0";
-    if (arch.starts_with("sm_")) arch.remove_prefix(3);
-    return catalog.describe({*device_, static_cast<int>(parse_count("--arch", arch))});
+  std::optional<int> arch() const {
+    if (!arch_) return std::nullopt;
+    const std::string_view text = *arch_;
+    return static_cast<int>(parse_count("--arch", text.substr(text.starts_with("sm_") ? 3 : 0)));
   }
 
   std::string space_;

@@ -4,7 +4,6 @@
 
 #include "cli/command.hpp"
 #include "cli/progress_display.hpp"
-#include "cli/summary.hpp"
 #include "cluster/cluster.hpp"
 #include "compile/missing_name.hpp"
 #include "formats/load_space.hpp"
@@ -14,6 +13,7 @@
 #include "support/text.hpp"
 #include "tuning/explaining.hpp"
 #include "tuning/session.hpp"
+#include "tuning/summary.hpp"
 
 namespace varitune::cli {
 namespace {
@@ -101,8 +101,8 @@ class TuneCommand final : public Subcommand {
 
   int conclude(const Space& space, const std::vector<ProblemResult>& results) const {
     fmt::print(stderr, "{}", failures_text(results));
-    fmt::print(json_ ? stderr : stdout, "{}", summary_text(space, results));
-    if (json_) print_results(space, results);
+    fmt::print(json_ ? stderr : stdout, "{}{}", summary_text(space, results), usage_text(results));
+    if (json_) write_results(space, results, [](std::string_view text) { fmt::print("{}", text); });
     std::fflush(stdout);
     if (was_interrupted()) {
       fmt::print(

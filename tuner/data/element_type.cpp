@@ -39,14 +39,33 @@ std::vector<ElementType> known_types() {
 
 /// Our name for a C type. By spelling alone, "half" and "double" would lead somewhere else.
 std::string_view from_c_name(std::string_view name) {
-  constexpr std::pair<std::string_view, std::string_view> names[] = {
-      {"float", "float32"},    {"double", "float64"},   {"half", "float16"},
-      {"int", "int32"},        {"unsigned", "uint32"},  {"uint", "uint32"},
-      {"char", "int8"},        {"uchar", "uint8"},      {"short", "int16"},
-      {"ushort", "uint16"},    {"long", "int64"},       {"size_t", "uint64"},
-      {"float2", "float32x2"}, {"float3", "float32x3"}, {"float4", "float32x4"},
-      {"int2", "int32x2"},     {"int4", "int32x4"},     {"uchar3", "uint8x3"},
-      {"uchar4", "uint8x4"},   {"half2", "float16x2"},  {"double2", "float64x2"}};
+  constexpr std::pair<std::string_view, std::string_view> names[] = {{"float", "float32"},
+                                                                     {"double", "float64"},
+                                                                     {"half", "float16"},
+                                                                     {"int", "int32"},
+                                                                     {"unsigned", "uint32"},
+                                                                     {"uint", "uint32"},
+                                                                     {"char", "int8"},
+                                                                     {"uchar", "uint8"},
+                                                                     {"short", "int16"},
+                                                                     {"ushort", "uint16"},
+                                                                     {"long", "int64"},
+                                                                     {"size_t", "uint64"},
+                                                                     {"float2", "float32x2"},
+                                                                     {"float3", "float32x3"},
+                                                                     {"float4", "float32x4"},
+                                                                     {"int2", "int32x2"},
+                                                                     {"int4", "int32x4"},
+                                                                     {"uchar3", "uint8x3"},
+                                                                     {"uchar4", "uint8x4"},
+                                                                     {"half2", "float16x2"},
+                                                                     {"double2", "float64x2"},
+                                                                     {"__half", "float16"},
+                                                                     {"__nv_bfloat16", "bfloat16"},
+                                                                     {"signed char", "int8"},
+                                                                     {"unsigned char", "uint8"},
+                                                                     {"unsigned short", "uint16"},
+                                                                     {"unsigned long", "uint64"}};
   for (const auto& [c_name, ours] : names) {
     if (name == c_name) return ours;
   }

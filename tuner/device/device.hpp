@@ -66,6 +66,8 @@ struct CopyBytes {
 
 using Command = std::variant<Launch, SetBytes, CopyBytes>;
 
+using ForeignCall = std::function<void(void* stream)>;
+
 /// Commands made ready to be run and timed many times.
 class RecordedCommands {
  public:
@@ -90,6 +92,12 @@ class Device {
 
   virtual void enqueue(const Command& command) = 0;
   virtual std::unique_ptr<RecordedCommands> record(std::span<const Command> commands) = 0;
+  /// The same for `times` calls of foreign code that queues its work on the stream that it is
+  /// given. Null where it queues none.
+  virtual std::unique_ptr<RecordedCommands> record_calls(const ForeignCall& /*call*/,
+                                                         int /*times*/) {
+    return nullptr;
+  }
   /// Sets the word that the next launch finds in shared memory that it has not written.
   virtual void dirty_shared_memory(std::uint32_t word) = 0;
 

@@ -51,13 +51,32 @@ Catalog Catalog::open(std::string_view word, const Path& cache_dir) {
   catalog.read_caches((path.extension() == ".json" ? path.stem() : path.filename()).string(),
                       cache_dir, std::nullopt);
   if (catalog.winners_.empty()) throw_unknown(word, catalog.caches_);
-  catalog.adopt_without_sources(std::ranges::max_element(catalog.winners_, {}, last_tuned)->space,
-                                fmt::format("{}: there is no such space file", word));
+  const Space& stored = std::ranges::max_element(catalog.winners_, {}, last_tuned)->space;
+  if (stored.code) {
+    catalog.adopt(stored);
+  } else {
+    catalog.adopt_without_sources(stored, fmt::format("{}: there is no such space file", word));
+  }
   return catalog;
 }
 
 Catalog::Catalog(Space space, const Path& cache_dir) {
   read_caches(space.name, cache_dir, space.folder);
+  adopt(std::move(space));
+}
+
+Catalog::Catalog(Bundle bundle, const Path& cache_dir) {
+  read_caches(bundle.space.name, cache_dir, bundle.space.folder);
+  adopt(std::move(bundle));
+}
+
+void Catalog::keep_only(std::string_view origin) {
+  for (Winners& winners : winners_) {
+    std::erase_if(winners.results, [&](const Result& result) { return result.origin != origin; });
+  }
+}
+
+void Catalog::adopt(Space space) {
   try {
     adopt(make_bundle(space));
   } catch (const InputError& error) {

@@ -18,7 +18,11 @@ class Catalog {
   /// A space file, a bundled space, or else a name in the cache.
   static Catalog open(std::string_view word, const Path& cache_dir);
   Catalog(Space space, const Path& cache_dir);
+  Catalog(Bundle bundle, const Path& cache_dir);
   Catalog(Embedded embedded, const Path& cache_dir);
+
+  /// Forgets the results that have another `origin`.
+  void keep_only(std::string_view origin);
 
   const Space& space() const { return bundle_->space; }
   /// Its sources are empty where they are not at hand.
@@ -43,6 +47,7 @@ class Catalog {
   Catalog() = default;
   void read_caches(std::string_view name, const Path& cache_dir,
                    const std::optional<Path>& space_folder);
+  void adopt(Space space);
   void adopt(Bundle bundle);
   void adopt_without_sources(Space space, std::string reason);
 

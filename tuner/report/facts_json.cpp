@@ -124,6 +124,17 @@ Json blind_spot_json(const BlindSpot& spot) {
   return json;
 }
 
+Json rivals_json(const ProblemFacts& facts) {
+  if (!facts.result || !facts.winner) return Json::array();
+  return each(facts.result->rivals, [&](const Rival& rival) -> Json {
+    return {{"name", rival.name},
+            {"time_us", rival.timing.time_us},
+            {"spread_us", rival.timing.spread_us},
+            {"method", rival.timing.method()},
+            {"text", rival.against(facts.winner->timing)}};
+  });
+}
+
 Json problem_json(const Study& study, const ProblemFacts& facts) {
   Json json = {{"problem", facts.problem},
                {"marks", marks(study, facts)},
@@ -133,6 +144,7 @@ Json problem_json(const Study& study, const ProblemFacts& facts) {
                {"in_effect", facts.in_effect},
                {"ties", facts.ties},
                {"baseline", trial(study.table, facts.baseline)},
+               {"rivals", rivals_json(facts)},
                {"speedup", number_or_null(facts.speedup)},
                {"gb_per_s", number_or_null(facts.gb_per_s)},
                {"bandwidth_share", number_or_null(facts.bandwidth_share)},

@@ -169,6 +169,9 @@ void write_problem(const Study& study, const ProblemFacts& facts, Document& out)
   if (facts.result) {
     Cells cautions = facts.result->warnings;
     for (const BlindSpot& spot : facts.result->blind) cautions.push_back(spot.describe());
+    for (const Rival& rival : facts.result->rivals) {
+      if (facts.winner) cautions.push_back(rival.against(facts.winner->timing) + '.');
+    }
     out.list(cautions);
   }
   if (!facts.verdicts.empty()) {

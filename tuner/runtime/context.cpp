@@ -1,5 +1,9 @@
 #include "runtime/context.hpp"
 
+#include <map>
+#include <mutex>
+#include <string>
+
 #include <varitune/error.hpp>
 
 namespace varitune {
@@ -9,15 +13,18 @@ using cuda::check;
 using cuda::driver;
 
 /// Retained once and for good, as the runtime API does.
-CUcontext first_primary_context() {
-  static CUctx_st* const primary = [] {
+CUcontext primary_context(int gpu) {
+  static std::mutex mutex;
+  static std::map<int, CUcontext> retained;
+  const std::lock_guard lock(mutex);
+  CUcontext& context = retained[gpu];
+  if (context == nullptr) {
+    const std::string action = "opening GPU " + std::to_string(gpu);
     CUdevice device = 0;
-    CUcontext context = nullptr;
-    check(driver().cuDeviceGet(&device, 0), "opening GPU 0");
-    check(driver().cuDevicePrimaryCtxRetain(&context, device), "opening GPU 0");
-    return context;
-  }();
-  return primary;
+    check(driver().cuDeviceGet(&device, gpu), action);
+    check(driver().cuDevicePrimaryCtxRetain(&context, device), action);
+  }
+  return context;
 }
 
 }  // namespace
@@ -27,11 +34,17 @@ ContextRef ContextRef::current(CUstream stream) {
   check(driver().cuCtxGetCurrent(&context.handle), "finding the current context");
   if (context.handle == nullptr) {
     if (driver().cuStreamGetCtx(stream, &context.handle) != CUDA_SUCCESS) {
-      context.handle = first_primary_context();
+      context.handle = primary_context(0);
     }
     check(driver().cuCtxSetCurrent(context.handle), "making a context current");
   }
   check(driver().cuCtxGetId(context.handle, &context.id), "identifying the current context");
+  return context;
+}
+
+ContextRef ContextRef::primary(int gpu) {
+  ContextRef context{primary_context(gpu)};
+  check(driver().cuCtxGetId(context.handle, &context.id), "identifying a context");
   return context;
 }
 

@@ -14,6 +14,9 @@ struct ContextRef {
   /// context, as its first call of the runtime API would do.
   static ContextRef current(CUstream stream);
 
+  /// The one that the runtime API, and so every array library, uses on a GPU.
+  static ContextRef primary(int gpu);
+
   bool is_alive() const;
 };
 

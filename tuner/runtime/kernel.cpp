@@ -147,6 +147,8 @@ Kernel::Kernel(std::string_view space, const Path& cache_dir)
 Kernel::Kernel(Embedded space, const Path& cache_dir)
     : state_(std::make_shared<State>(Catalog(space, cache_dir))) {}
 
+Kernel::Kernel(const Catalog& catalog) : state_(std::make_shared<State>(catalog)) {}
+
 Prepared Kernel::prepare(const Problem& problem, ScratchMemory scratch) const {
   Prepared prepared = prepare_for(problem, nullptr);
   if (scratch == ScratchMemory::owned) prepared.plan_->reserve_scratch();

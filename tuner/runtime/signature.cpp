@@ -160,6 +160,12 @@ std::optional<std::size_t> Signature::position(std::size_t argument) const {
   return found - expected_.begin();
 }
 
+std::vector<std::size_t> Signature::arguments() const {
+  std::vector<std::size_t> all;
+  std::ranges::transform(expected_, std::back_inserter(all), &Expected::argument);
+  return all;
+}
+
 void Signature::check(std::span<const KernelArgument> given) const {
   if (given.size() != expected_.size()) throw_wrong_count(given.size());
   for (std::size_t i = 0; i < given.size(); ++i) {

@@ -15,6 +15,9 @@ class Signature {
   /// Where an argument of the variant is in the caller's list, if it is.
   std::optional<std::size_t> position(std::size_t argument) const;
 
+  /// The arguments of the variant that the caller passes, in order.
+  std::vector<std::size_t> arguments() const;
+
   /// Throws InputError where the count, a size or a kind is wrong. Otherwise allocates nothing.
   void check(std::span<const KernelArgument> given) const;
 

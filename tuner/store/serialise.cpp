@@ -52,6 +52,15 @@ void from_json(const Json& json, BlindSpot& spot) {
   spot = {json.at("argument").get<std::string>(), json.at("passes").get<std::string>()};
 }
 
+void to_json(Json& json, const Rival& rival) {
+  json = {{"name", rival.name}};
+  json.update(Json(rival.timing));
+}
+
+void from_json(const Json& json, Rival& rival) {
+  rival = {json.at("name").get<std::string>(), json.get<Timing>()};
+}
+
 void to_json(Json& json, const Outcome& outcome) {
   json = Json::object();
   json["status"] = to_string(outcome.status);

@@ -12,6 +12,7 @@ struct Finalist;
 void to_json(Json& json, const Timing& timing);
 void to_json(Json& json, const Resources& resources);
 void to_json(Json& json, const BlindSpot& spot);
+void to_json(Json& json, const Rival& rival);
 /// These two are flat: the keys of their Timing and Resources stand beside their own.
 void to_json(Json& json, const Outcome& outcome);
 void to_json(Json& json, const Finalist& finalist);
@@ -19,6 +20,7 @@ void to_json(Json& json, const Finalist& finalist);
 void from_json(const Json& json, Timing& timing);
 void from_json(const Json& json, Resources& resources);
 void from_json(const Json& json, BlindSpot& spot);
+void from_json(const Json& json, Rival& rival);
 void from_json(const Json& json, Outcome& outcome);
 void from_json(const Json& json, Finalist& finalist);
 

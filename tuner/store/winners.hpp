@@ -43,6 +43,9 @@ struct Result {
   std::string check;  // see check_fingerprint; empty where an earlier release checked it
   std::vector<BlindSpot> blind;
   bool sanitized = false;  // whether compute-sanitizer found the winner clean
+  std::vector<Rival> rivals;
+  /// Where a program drafted the space and gave the reference: a hash of both, without the sizes.
+  std::string origin;
 
   /// Takes a configuration that has failed out of the ranking, and records it for lookups.
   void strike(const Configuration& parameters, bool is_incorrect);

@@ -24,6 +24,7 @@ Json stored(const Result& result) {
   json["ranking"] = Json::array();
   for (const Finalist& finalist : result.ranking) json["ranking"].push_back(stored(finalist));
   if (result.baseline) json["baseline"] = stored(*result.baseline);
+  if (!result.rivals.empty()) json["rivals"] = result.rivals;
   if (!result.failed.empty()) json["failed"] = result.failed;
   if (!result.incorrect.empty()) json["incorrect"] = result.incorrect;
   json["validated"] = result.validated;
@@ -37,6 +38,7 @@ Json stored(const Result& result) {
   json["context"] = result.context;
   json["fingerprint"] = result.fingerprint;
   if (!result.check.empty()) json["check"] = result.check;
+  if (!result.origin.empty()) json["origin"] = result.origin;
   json["finished"] = result.finished;
   return json;
 }
@@ -57,7 +59,9 @@ Result read_result(const Json& json) {
                 .finished = json.value("finished", std::int64_t{0}),
                 .check = json.value("check", ""),
                 .blind = json.value("blind", std::vector<BlindSpot>{}),
-                .sanitized = json.value("sanitized", false)};
+                .sanitized = json.value("sanitized", false),
+                .rivals = json.value("rivals", std::vector<Rival>{}),
+                .origin = json.value("origin", "")};
   if (json.contains("baseline")) result.baseline = json.at("baseline").get<Finalist>();
   return result;
 }

@@ -12,7 +12,14 @@ namespace varitune {
 namespace fs = std::filesystem;
 
 namespace {
+
 constinit std::atomic<const char*> distant_data_dir = VARITUNE_SOURCE_DIR;
+
+Path& stated_executable_dir() {
+  static Path folder;
+  return folder;
+}
+
 }  // namespace
 
 std::string_view version() { return VARITUNE_VERSION; }
@@ -23,7 +30,10 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+void set_executable_dir(Path folder) { stated_executable_dir() = std::move(folder); }
+
 Path executable_dir() {
+  if (!stated_executable_dir().empty()) return stated_executable_dir();
   std::error_code ignored;
   return fs::read_symlink("/proc/self/exe", ignored).parent_path();
 }
@@ -32,7 +42,7 @@ std::optional<Path> data_dir() {
   const Path above = executable_dir().parent_path();
   for (const Path& folder : {above / VARITUNE_DATA_DIR, above, Path(distant_data_dir.load())}) {
     std::error_code ignored;
-    if (fs::is_directory(folder / "search_spaces", ignored)) return folder;
+    if (!folder.empty() && fs::is_directory(folder / "search_spaces", ignored)) return folder;
   }
   return std::nullopt;
 }
@@ -50,12 +60,19 @@ std::vector<Path> toolkit_roots() {
   for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) {
     if (const auto root = environment(name)) roots.emplace_back(*root);
   }
-  roots.emplace_back(VARITUNE_CUDA_ROOT);
+  // PyTorch and CuPy load the NVRTC of NVIDIA's wheels, and one process should not have two. But
+  // they install too few of the headers, and then a whole toolkit serves better.
   std::error_code ignored;
+  const Path wheels = environment("VARITUNE_CUDA_WHEELS").value_or("");
+  const bool whole =
+      fs::exists(wheels / "include/cccl", ignored) || fs::exists(wheels / "../cuda_cccl", ignored);
+  if (whole) roots.push_back(wheels);
+  roots.emplace_back(VARITUNE_CUDA_ROOT);
   if (const auto nvcc = find_program("nvcc")) {
     roots.push_back(fs::canonical(*nvcc, ignored).parent_path().parent_path());
   }
   roots.insert(roots.end(), {"/usr/local/cuda", "/opt/cuda"});
+  if (!whole) roots.push_back(wheels);
   std::erase_if(roots, [&](const Path& root) { return !fs::is_directory(root, ignored); });
   return roots;
 }

@@ -17,6 +17,8 @@ std::string_view version();
 std::optional<std::string> environment(const char* name);
 
 Path executable_dir();
+/// Has that stand for another folder, where the program is an interpreter. Call it before all else.
+void set_executable_dir(Path folder);
 
 /// The folder that holds search_spaces/, kernel_templates/ and cache/: installed, or the checkout.
 std::optional<Path> data_dir();

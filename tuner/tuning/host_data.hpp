@@ -1,21 +1,31 @@
-// A program's own buffers and reference function.
+// Tuning and explaining with a program's own buffers and functions.
 #pragma once
 
+#include "tuning/rivals.hpp"
 #include "tuning/session.hpp"
+#include "variant/instance.hpp"
 
 namespace varitune {
 
 struct HostData {
-  GivenData::Contents inputs;
-  std::function<void(const HostBuffers&)> reference;
+  /// A function gets every input, whether it was given or filled.
+  using Inputs = GivenData::Contents;
 
-  bool empty() const { return inputs.empty() && !reference; }
+  Inputs inputs;
+  /// Returns the right content of each output.
+  std::function<GivenData::Contents(const Instance&, const Inputs&)> reference;
+  std::function<std::vector<RivalCall>(const Instance&, const Inputs&)> rivals;
+  std::string origin;  // see Result::origin
+
+  bool empty() const { return inputs.empty() && !reference && !rivals && origin.empty(); }
 };
 
-/// The bundle with that data in place of its fills and reference, for one problem. A worker on
-/// `card` makes any inputs that the reference needs and was not given.
-std::shared_ptr<const Bundle> with_host_data(const Bundle& bundle, const HostData& data,
-                                             const Problem& problem, const Card& card,
-                                             const WorkerSettings& settings);
+/// As Tuner::run and Tuner::explain, with the data in the place of the fills and the reference.
+std::vector<ProblemResult> tune_with(const std::shared_ptr<const Bundle>& bundle,
+                                     const HostData& data, const TuneOptions& options,
+                                     const Path& worker_hint = {});
+std::optional<Explanation> explain_with(const std::shared_ptr<const Bundle>& bundle,
+                                        const HostData& data, const TuneOptions& options,
+                                        const ExplainOptions& asked, const Path& worker_hint = {});
 
 }  // namespace varitune

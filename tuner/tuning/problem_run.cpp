@@ -210,6 +210,7 @@ class ProblemRun {
         if (finalist.parameters == trial.parameters) trial.outcome = as_trial(finalist).outcome;
       }
     }
+    result_.rivals = stored.rivals;
     if (stored.baseline) result_.baseline = as_trial(*stored.baseline);
 
     const auto is_asked_for = [&](const Configuration& configuration) {

@@ -4,9 +4,7 @@
 
 #include "formats/load_space.hpp"
 #include "space/reader.hpp"
-#include "tuning/explaining.hpp"
 #include "tuning/host_data.hpp"
-#include "workers/local_executor.hpp"
 
 namespace varitune {
 
@@ -40,46 +38,45 @@ void Tuner::set_input(const std::string& name, std::span<const std::byte> bytes)
   state_->data.inputs[name] = std::make_shared<const Bytes>(bytes.begin(), bytes.end());
 }
 
-void Tuner::set_reference(std::function<void(const HostBuffers&)> reference) {
-  state_->data.reference = std::move(reference);
-}
-
-std::optional<Explanation> Tuner::explain(const TuneOptions& given,
-                                          const ExplainOptions& asked) const {
-  const TuneOptions options = settled(given);
-  const Card card = chosen_cards(options).front();
-  const Problem problem = chosen_problems(state_->bundle->space, options).front();
-  const WorkerSettings settings = worker_settings(options, state_->worker);
-  const auto bundle = state_->data.empty()
-                          ? state_->bundle
-                          : with_host_data(*state_->bundle, state_->data, problem, card, settings);
-  return explain_choice({bundle, problem, card, settings, options}, asked);
-}
-
-std::vector<ProblemResult> Tuner::run(const TuneOptions& given) const {
-  const TuneOptions options = settled(given);
-  if (state_->data.empty()) return tune_here(state_->bundle, options, state_->worker);
-
-  // Each problem has data of its own, and so a bundle and an executor of its own.
-  const WorkerSettings settings = worker_settings(options, state_->worker);
-  const std::vector<Problem> problems = chosen_problems(state_->bundle->space, options);
-  std::vector<ProblemResult> results;
-  for (const std::vector<Card>& cards : group_by_model(chosen_cards(options))) {
-    for (std::size_t index = 0; index < problems.size(); ++index) {
-      const auto bundle =
-          with_host_data(*state_->bundle, state_->data, problems[index], cards.front(), settings);
-      TuneOptions one = options;
-      one.problems = {problems[index]};
-      one.progress = [&](Progress progress) {
-        progress.problem_index = index;
-        progress.problem_count = problems.size();
-        return options.progress(progress);
-      };
-      if (!tune_on(*make_local_executor(bundle, cards, settings), bundle, one, results))
-        return results;
-    }
+std::span<std::byte> HostBuffers::bytes(std::string_view name, std::size_t element_size) const {
+  const auto buffer = buffers_.find(name);
+  if (buffer == buffers_.end()) throw InputError(fmt::format("the space has no buffer '{}'", name));
+  if (buffer->second.size() % element_size != 0) {
+    throw InputError(fmt::format("'{}' has {} bytes, which is no whole number of elements of {}",
+                                 name, buffer->second.size(), element_size));
   }
-  return results;
+  return buffer->second;
+}
+
+void Tuner::set_reference(std::function<void(const HostBuffers&)> reference) {
+  state_->data.reference = nullptr;
+  if (!reference) return;
+  state_->data.reference = [reference = std::move(reference)](const Instance& instance,
+                                                              const HostData::Inputs& inputs) {
+    std::vector<Argument> arguments = instance.shared_arguments();
+    std::erase_if(arguments, [](const Argument& argument) { return !argument.present; });
+    std::map<std::string, Bytes, std::less<>> buffers;
+    for (const Argument& argument : arguments) {
+      buffers[argument.name] = argument.has_role(Role::out) ? Bytes(argument.buffer().bytes())
+                                                            : *inputs.at(argument.name);
+    }
+    reference(HostBuffers(instance.problem(), buffers));
+    GivenData::Contents expected;
+    for (const Argument& argument : arguments) {
+      if (argument.has_role(Role::in)) continue;
+      expected[argument.name] = std::make_shared<const Bytes>(std::move(buffers[argument.name]));
+    }
+    return expected;
+  };
+}
+
+std::optional<Explanation> Tuner::explain(const TuneOptions& options,
+                                          const ExplainOptions& asked) const {
+  return explain_with(state_->bundle, state_->data, options, asked, state_->worker);
+}
+
+std::vector<ProblemResult> Tuner::run(const TuneOptions& options) const {
+  return tune_with(state_->bundle, state_->data, options, state_->worker);
 }
 
 }  // namespace varitune

@@ -62,6 +62,7 @@ class WinnerSelector {
     const std::optional<Winners> winners = read_winners(path, [](const std::string&) {});
     const Result* earlier = winners ? winners->find(instance_.problem()) : nullptr;
     Result result = earlier && still_stands(*earlier) ? *earlier : judge(earlier);
+    result.origin = instance_.bundle().given.origin;
     result.failed.clear();
     result.incorrect = trials_.incorrect();
     for (const ProblemTrials::Entry& entry : trials_.entries()) {

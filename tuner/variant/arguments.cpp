@@ -63,12 +63,14 @@ Argument evaluate_field(const Space& space, const spec::Operand& field, const Sc
 /// Lays the fields out as C does.
 void set_fields(Argument& made, const Space& space, const spec::Struct& given, const Scope& scope) {
   std::size_t strictest = 1;
-  for (const spec::Operand& operand : given.fields) {
-    const Argument field = evaluate_field(space, operand, scope, made.present);
+  arg::Struct layout;
+  for (std::size_t position = 0; position < given.fields.size(); ++position) {
+    const Argument field = evaluate_field(space, given.fields[position], scope, made.present);
     const auto* scalar = field.as<arg::Scalar>();
     const std::size_t alignment = scalar ? scalar->type.alignment() : sizeof(std::uint64_t);
     strictest = std::max(strictest, alignment);
     align(made.value, alignment);
+    if (scalar) layout.scalars.push_back({position, made.value.size(), scalar->type});
     for (const auto [offset, target] : field.pointers) {
       made.pointers.push_back({made.value.size() + offset, target});
     }
@@ -76,6 +78,7 @@ void set_fields(Argument& made, const Space& space, const spec::Struct& given, c
     made.tuned |= field.tuned;
   }
   align(made.value, strictest);
+  made.kind = std::move(layout);
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ struct GivenData {
 
   Contents inputs;
   std::optional<Contents> expected;
+  std::string origin;  // see Result::origin
 };
 
 /// A space with every source file that it can reach. Nothing that takes a bundle reads a source
@@ -48,6 +49,7 @@ std::string source_fingerprint(const Bundle& bundle);
 /// compiler.
 std::string check_fingerprint(const Bundle& bundle);
 
+/// These leave out `given`.
 void to_json(Json& json, const Bundle& bundle);
 void from_json(const Json& json, Bundle& bundle);
 

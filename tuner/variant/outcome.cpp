@@ -32,6 +32,16 @@ std::string Timing::method() const {
       sustained_s > 0 ? ", after running for " + format_time(1e6 * sustained_s) : "");
 }
 
+std::string Rival::against(const Timing& winner) const {
+  const std::string start = fmt::format("{} takes {}", name, format_time(timing.time_us));
+  if (timing.ties(winner) || winner.time_us <= 0) return start + ", and ties with the winner";
+  return timing.time_us > winner.time_us
+             ? fmt::format("{}, {} the winner's time", start,
+                           format_ratio(timing.time_us / winner.time_us))
+             : fmt::format("{}, and is {} as fast as the winner", start,
+                           format_ratio(winner.time_us / timing.time_us));
+}
+
 std::string BlindSpot::describe() const {
   const char* cause = "a wrong result would pass it";
   if (passes == "zeros") {

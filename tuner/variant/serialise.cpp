@@ -86,7 +86,6 @@ std::string Instance::trial_context(std::string_view compiler) const {
   return hash.hex();
 }
 
-VARITUNE_WIRE(GivenData, inputs, expected)
 VARITUNE_WIRE(Program::Macro, name, value, from_parameter)
 VARITUNE_WIRE(Program, sources, main, macros, options, include_dirs, entries, symbols, pre_includes,
               with_nvcc)
@@ -96,7 +95,6 @@ void to_json(Json& json, const Bundle& bundle) {
           {"document", *bundle.space.document},  {"sources", *bundle.sources},
           {"file_shapes", file_shape_answers()}, {"relocated", Json::object()}};
   for (const auto& [path, place] : bundle.relocated) json["relocated"][path] = place.string();
-  json["given"] = bundle.given;
 }
 
 void from_json(const Json& json, Bundle& bundle) {
@@ -108,7 +106,6 @@ void from_json(const Json& json, Bundle& bundle) {
   for (const auto& [path, place] : json.at("relocated").items()) {
     bundle.relocated.emplace(path, place.get<std::string>());
   }
-  bundle.give(json.at("given").get<GivenData>());
 }
 
 }  // namespace varitune

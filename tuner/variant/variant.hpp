@@ -26,7 +26,15 @@ struct Scalar {
   ElementType type;
   bool is_seed = false;  // a generator's `seed`: 8 bytes, of which the kernel may take the first 4
 };
-struct Struct {};
+struct Struct {
+  /// A field that is no pointer.
+  struct Field {
+    std::size_t position;  // among all the fields
+    std::size_t offset;
+    ElementType type;
+  };
+  std::vector<Field> scalars;
+};
 struct Buffer {
   ElementType type;
   Shape shape;

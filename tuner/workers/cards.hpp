@@ -13,6 +13,10 @@ struct Card {
   DeviceInfo info;
   int index = -1;
   std::string uuid;
+
+  /// One card does one thing at a time, whichever process asks. The lock is in /tmp and not in
+  /// $TMPDIR, so that all users and jobs on the machine meet at the same file.
+  Path lock() const { return "/tmp/varitune-" + uuid + ".lock"; }
 };
 
 /// The cards that `--device` names: indices, `all` or `host`. Throws NoDeviceError or InputError.

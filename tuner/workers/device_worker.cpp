@@ -69,6 +69,7 @@ std::optional<std::string> DeviceWorker::object_to_signed_inputs() {
 
 Json DeviceWorker::set_up(std::shared_ptr<const Assignment> assignment, const char* request) {
   assignment_ = std::move(assignment);
+  given_ = GivenFiles(assignment_->instance.bundle().given);
   stashes_ = {};
   signed_inputs_ = assignment_->baseline.valid();
   domain_notice_.reset();
@@ -230,6 +231,7 @@ Json DeviceWorker::open_request(bool margins) const {
 Json DeviceWorker::load_request() const {
   return {{"do", "load"},
           {"bundle", assignment_->instance.bundle()},
+          {"given", given_.paths()},
           {"problem", assignment_->instance.problem()},
           {"with_nvcc", assignment_->instance.uses_nvcc()},
           {"binaries", to_wire(assignment_->setup.get())},

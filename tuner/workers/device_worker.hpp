@@ -6,6 +6,7 @@
 #include "workers/cards.hpp"
 #include "workers/compile_pool.hpp"
 #include "workers/executor.hpp"
+#include "workers/given_files.hpp"
 #include "workers/process.hpp"
 
 namespace varitune {
@@ -65,6 +66,7 @@ class DeviceWorker {
   const WorkerSettings settings_;
   const std::atomic<bool>& abandon_;
   std::shared_ptr<const Assignment> assignment_;
+  GivenFiles given_;
   std::array<MemoryFile, 2> stashes_;
   bool signed_inputs_ = false;
   std::optional<std::string> domain_notice_;

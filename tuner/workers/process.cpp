@@ -34,7 +34,11 @@ pid_t spawn(const std::vector<std::string>& command, int socket, int log) {
   posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  std::error_code ignored;  // glibc has closefrom for this only since 2.34
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    const int open = std::stoi(entry.path().filename());
+    if (open > STDERR_FILENO) posix_spawn_file_actions_addclose(&actions, open);
+  }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t none;
@@ -118,9 +122,8 @@ int Process::end() {
 void Process::report_death() {
   const int status = end();
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  const char* name = signal != 0 ? sigdescr_np(signal) : nullptr;
   std::string message = signal != 0
-                            ? fmt::format("died of signal {} ({})", signal, name ? name : "unknown")
+                            ? fmt::format("died of signal {} ({})", signal, strsignal(signal))
                             : fmt::format("exited with status {}", WEXITSTATUS(status));
   if (const std::string words = last_words(); !words.empty()) message += "\n" + words;
   const bool outside = signal == SIGKILL || signal == SIGTERM;

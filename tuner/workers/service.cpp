@@ -13,6 +13,7 @@
 #include "store/explanations.hpp"
 #include "store/serialise.hpp"
 #include "workers/cards.hpp"
+#include "workers/given_files.hpp"
 #include "workers/messages.hpp"
 
 namespace varitune {
@@ -21,10 +22,8 @@ Json Service::answer(const Json& request) {
   const Json& verb = request.at("do");
   if (verb == "compile") return compile(request);
 
-  // One card does one thing at a time, whichever process asks. The lock is in /tmp and not in
-  // $TMPDIR, so that all users and jobs on the machine meet at the same file.
   if (verb == "open" && request.at("index") >= 0) {
-    card_lock_ = "/tmp/varitune-" + request.at("uuid").get<std::string>() + ".lock";
+    card_lock_ = Card{.uuid = request.at("uuid")}.lock();
   }
   std::optional<FileLock> turn;
   if (!card_lock_.empty()) turn.emplace(card_lock_);
@@ -83,8 +82,9 @@ void Service::open(const Json& request) {
 
 void Service::load(const Json& request) {
   testbed_.reset();
-  const Instance instance(std::make_shared<Bundle>(request.at("bundle").get<Bundle>()),
-                          request.at("problem").get<Problem>(), device_->info());
+  const auto bundle = std::make_shared<Bundle>(request.at("bundle").get<Bundle>());
+  bundle->give(GivenFiles::read(request.at("given")));
+  const Instance instance(bundle, request.at("problem").get<Problem>(), device_->info());
   Testbed::Setup setup{from_wire<Binaries>(request.at("binaries")),
                        {request.at("stashes").at(0).get<std::string>(),
                         request.at("stashes").at(1).get<std::string>()},

@@ -18,6 +18,7 @@ namespace cuda {
 namespace {
 
 using Event = Owned<CUevent, &Driver::cuEventDestroy>;
+using CapturedGraph = Owned<CUgraph, &Driver::cuGraphDestroy>;
 
 CUdevice device_at(int index) {
   CUdevice device = 0;
@@ -98,21 +99,26 @@ class Gpu final : public Device {
   }
 
   std::unique_ptr<RecordedCommands> record(std::span<const Command> commands) override {
-    Owned<CUgraph, &Driver::cuGraphDestroy> graph;
-    check(api_.cuStreamBeginCapture(stream_.get(), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
-          "capturing a graph");
-    try {
+    return instantiate(capture(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, [&] {
       for (const Command& command : commands) enqueue(command);
-    } catch (...) {
-      api_.cuStreamEndCapture(stream_.get(), graph.put());
-      throw;
+    }));
+  }
+
+  std::unique_ptr<RecordedCommands> record_calls(const ForeignCall& call, int times) override {
+    const auto queue = [this, call, times] {
+      for (int i = 0; i < times; ++i) call(stream_.get());
+    };
+    // The first calls compile and allocate, which those in a graph then need not.
+    for (int i = 0; i < 2; ++i) call(stream_.get());
+    finish();
+    try {
+      const CapturedGraph graph = capture(CU_STREAM_CAPTURE_MODE_RELAXED, queue);
+      std::size_t nodes = 0;
+      check(api_.cuGraphGetNodes(graph.get(), nullptr, &nodes), "reading a graph");
+      return nodes == 0 ? nullptr : instantiate(graph);
+    } catch (const std::exception&) {  // some libraries refuse to be captured
+      return std::make_unique<Recording>(*this, queue);
     }
-    check(api_.cuStreamEndCapture(stream_.get(), graph.put()), "capturing a graph");
-    auto recording = std::make_unique<Graph>(*this);
-    check(api_.cuGraphInstantiateWithFlags(recording->executable.put(), graph.get(), 0),
-          "instantiating a graph");
-    check(api_.cuGraphUpload(recording->executable.get(), stream_.get()), "uploading a graph");
-    return recording;
   }
 
   void dirty_shared_memory(std::uint32_t word) override {
@@ -152,21 +158,44 @@ class Gpu final : public Device {
   }
 
  private:
-  struct Graph final : RecordedCommands {
-    explicit Graph(Gpu& owner) : gpu(owner) {}
-    double time() override { return gpu.time(executable.get()); }
+  struct Recording final : RecordedCommands {
+    Recording(Gpu& owner, std::function<void()> work) : gpu(owner), queue(std::move(work)) {}
+    double time() override { return gpu.time(queue); }
 
     Gpu& gpu;
-    Owned<CUgraphExec, &Driver::cuGraphExecDestroy> executable;
+    std::function<void()> queue;
   };
 
-  /// Behind the gate, the events and the graph between them are all queued before any runs, so
+  CapturedGraph capture(CUstreamCaptureMode mode, const std::function<void()>& queue) {
+    CapturedGraph graph;
+    check(api_.cuStreamBeginCapture(stream_.get(), mode), "capturing a graph");
+    try {
+      queue();
+    } catch (...) {
+      api_.cuStreamEndCapture(stream_.get(), graph.put());
+      throw;
+    }
+    check(api_.cuStreamEndCapture(stream_.get(), graph.put()), "capturing a graph");
+    return graph;
+  }
+
+  std::unique_ptr<RecordedCommands> instantiate(const CapturedGraph& graph) {
+    const auto executable = std::make_shared<Owned<CUgraphExec, &Driver::cuGraphExecDestroy>>();
+    check(api_.cuGraphInstantiateWithFlags(executable->put(), graph.get(), 0),
+          "instantiating a graph");
+    check(api_.cuGraphUpload(executable->get(), stream_.get()), "uploading a graph");
+    return std::make_unique<Recording>(*this, [this, executable] {
+      check(api_.cuGraphLaunch(executable->get(), stream_.get()), "launching a graph");
+    });
+  }
+
+  /// Behind the gate, the events and the work between them are all queued before any runs, so
   /// the host's speed is not in the time.
-  double time(CUgraphExec graph) {
+  double time(const std::function<void()>& queue) {
     submit(Launch{.function = &kernels_->function("varitune_gate"),
                   .arguments = pack_arguments(gate_.get(), ++ticket_)});
     check(api_.cuEventRecord(start_.get(), stream_.get()), "recording an event");
-    check(api_.cuGraphLaunch(graph, stream_.get()), "launching a graph");
+    queue();
     check(api_.cuEventRecord(stop_.get(), stream_.get()), "recording an event");
     open_gate();
     finish();

@@ -10,7 +10,7 @@ DeviceInfo describe_host();
 /// The system's C++ compiler, with a header that supplies CUDA's built-ins.
 std::unique_ptr<Compiler> make_host_compiler();
 
-/// Installs signal handlers, so it belongs in a worker process.
+/// Installs signal handlers, which pass on to the earlier ones what is not a kernel's doing.
 std::unique_ptr<Device> open_host_device();
 
 }  // namespace varitune

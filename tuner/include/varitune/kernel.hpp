@@ -101,6 +101,8 @@ class Kernel {
   /// Reads the space, its sources and its winners, as Lookup does. It does not touch CUDA.
   explicit Kernel(std::string_view space, const std::filesystem::path& cache_dir = {});
   explicit Kernel(Embedded space, const std::filesystem::path& cache_dir = {});
+  /// For the library's own bindings.
+  explicit Kernel(const Catalog& catalog);
 
   /// As Prepared::launch. The first launch of a problem prepares it.
   template <typename... Arguments>

@@ -36,6 +36,15 @@ struct Timing {
   std::string method() const;
 };
 
+/// Another way to do the same job, such as a library's function, timed beside the finalists.
+struct Rival {
+  std::string name;
+  Timing timing;
+
+  /// "cuBLAS takes 12.0 µs, 1.3× the winner's time".
+  std::string against(const Timing& winner) const;
+};
+
 /// What a variant takes of a multiprocessor. For a pipeline, each is the worst of its kernels.
 struct Resources {
   int registers = 0;               // per thread; 0 on `host`

@@ -41,10 +41,11 @@ struct ProblemResult {
   std::filesystem::path stored;     // the file that holds the winner
   std::vector<BlindSpot> blind;     // what the check of these trials cannot see
   std::string usage;                // how to use the best in a program, in a few lines
+  std::vector<Rival> rivals;
 };
 
 struct Progress {
-  enum class Phase { searching, final_round, done, explaining };
+  enum class Phase { searching, final_round, done, explaining, preparing };
 
   Phase phase;
   std::size_t problem_index, problem_count;

@@ -102,6 +102,7 @@ function winnerCard(facts) {
     html(".figures",
       figure("Winner", formatTime(winner.time_us), winner.method),
       baseline && figure("Baseline", formatTime(baseline.time_us), facts.speedup && `${formatRatio(facts.speedup)} the winner's time`),
+      facts.rivals.map(({ name, time_us }) => figure(name, formatTime(time_us), `${formatRatio(time_us / winner.time_us)} the winner's time`)),
       facts.gb_per_s && figure("Bandwidth", `${formatRate(facts.gb_per_s)} GB/s`,
         facts.bandwidth_share && `${formatShare(facts.bandwidth_share)} of a large copy's`),
       facts.gflop_per_s && figure("Arithmetic", `${formatRate(facts.gflop_per_s)} GFLOP/s`),

@@ -1,4 +1,4 @@
-#include "cli/summary.hpp"
+#include "tuning/summary.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "store/serialise.hpp"
 #include "support/text.hpp"
 
-namespace varitune::cli {
+namespace varitune {
 namespace {
 
 std::string status_counts(const ProblemResult& result) {
@@ -70,6 +70,9 @@ std::string table(const Space& space, std::span<const ProblemResult> results) {
   Path stored;
   for (const ProblemResult& result : results) {
     text += row(result, width);
+    for (const Rival& rival : result.best ? result.rivals : std::vector<Rival>{}) {
+      text += fmt::format("    {}\n", printable(rival.against(*result.best->outcome.timing)));
+    }
     if (result.best) stored = result.stored;
   }
   if (space.reference.kind == spec::Reference::Kind::none) {
@@ -106,15 +109,16 @@ std::string summary_text(const Space& space, const std::vector<ProblemResult>& r
     text += table(space, {first, last});
     first = last;
   }
+  return text;
+}
+
+std::string usage_text(const std::vector<ProblemResult>& results) {
   const auto won = std::find_if(results.rbegin(), results.rend(),
                                 [](auto& each) { return !each.usage.empty(); });
-  if (won != results.rend()) {
-    text +=
-        fmt::format("\nTo use the winner{}:\n{}",
-                    results.size() > 1 && !won->problem.empty() ? " for " + problem_text(*won) : "",
-                    won->usage);
-  }
-  return text;
+  if (won == results.rend()) return "";
+  return fmt::format(
+      "\nTo use the winner{}:\n{}",
+      results.size() > 1 && !won->problem.empty() ? " for " + problem_text(*won) : "", won->usage);
 }
 
 std::string failures_text(const std::vector<ProblemResult>& results) {
@@ -133,8 +137,9 @@ std::string failures_text(const std::vector<ProblemResult>& results) {
 }
 
 // Written a trial at a time, one to a line, so that a long journal needs no second copy in memory.
-void print_results(const Space& space, const std::vector<ProblemResult>& results) {
-  fmt::print("{{\"name\": {}, \"results\": [", dump(space.name));
+void write_results(const Space& space, const std::vector<ProblemResult>& results,
+                   const std::function<void(std::string_view)>& write) {
+  write(fmt::format(R"({{"name": {}, "results": [)", dump(space.name)));
   for (const ProblemResult& result : results) {
     const std::optional<double> ratio = speedup(result);
     Json best = json_of(result.best);
@@ -149,15 +154,17 @@ void print_results(const Space& space, const std::vector<ProblemResult>& results
               {"baseline", json_of(result.baseline)},
               {"speedup", ratio ? Json(*ratio) : Json()},
               {"ties", result.ties},
+              {"rivals", result.rivals},
               {"space_size", result.space_size}});
     head.pop_back();
-    fmt::print("{}\n{},\"trials\":[", &result == results.data() ? "" : ",", head);
+    write(fmt::format("{}\n{},\"trials\":[", &result == results.data() ? "" : ",", head));
     for (const TrialResult& trial : result.trials) {
-      fmt::print("{}\n  {}", &trial == result.trials.data() ? "" : ",", dump(json_of(trial)));
+      write(
+          fmt::format("{}\n  {}", &trial == result.trials.data() ? "" : ",", dump(json_of(trial))));
     }
-    fmt::print("\n]}}");
+    write("\n]}");
   }
-  fmt::print("]}}\n");
+  write("]}\n");
 }
 
-}  // namespace varitune::cli
+}  // namespace varitune

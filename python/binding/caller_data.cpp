@@ -1,0 +1,178 @@
+#include "caller_data.hpp"
+
+#include <fmt/format.h>
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+
+#include "array_reader.hpp"
+#include "arrays/checks.hpp"
+#include "arrays/inference.hpp"
+#include "support/text.hpp"
+#include "variant/evaluate.hpp"
+
+namespace varitune::python {
+namespace {
+
+std::shared_ptr<const Bytes> copy_content(nb::handle bytes) {
+  const auto content =
+      nb::cast<nb::ndarray<const std::uint8_t, nb::c_contig, nb::device::cpu>>(bytes);
+  const auto* start = reinterpret_cast<const std::byte*>(content.data());
+  const nb::gil_scoped_release unlocked;
+  return std::make_shared<const Bytes>(start, start + content.size());
+}
+
+/// The arguments of Data's methods: the problem, its numbers, and a tuple for each buffer.
+nb::tuple describe_problem(const Instance& instance, const HostData::Inputs& inputs) {
+  const Space& space = instance.space();
+  const Scope scope = space.scope(instance.problem(), instance.device(), instance.baseline());
+  const std::vector<Argument> arguments = instance.shared_arguments();
+  nb::dict numbers;
+  nb::list buffers;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& name = arguments[i].name;
+    if (const auto* scalar = space.arguments[i].as<spec::Scalar>()) {
+      nb::list lanes;
+      for (const Expression& each : scalar->value) {
+        for (const Value& lane : each.evaluate_list(scope)) lanes.append(to_python(lane));
+      }
+      numbers[name.c_str()] =
+          lanes.size() == 1 ? nb::object(lanes[0]) : nb::object(nb::tuple(lanes));
+    }
+    if (!arguments[i].present) continue;
+    const arg::Buffer& buffer = arguments[i].buffer();
+    nb::object content = nb::none();
+    if (buffer.role != Role::out) {  // it is lent for the call, which copies what it keeps
+      const Bytes& bytes = *inputs.at(name);
+      static char nothing = 0;
+      char* start =
+          bytes.empty() ? &nothing : const_cast<char*>(reinterpret_cast<const char*>(bytes.data()));
+      content = nb::steal(PyMemoryView_FromMemory(start, std::ssize(bytes), PyBUF_READ));
+    }
+    buffers.append(nb::make_tuple(name, buffer.type.scalar().name(),
+                                  scalar_shape(buffer.type, buffer.shape), content,
+                                  buffer.role != Role::in && space.arguments[i].buffer().compared));
+  }
+  return nb::make_tuple(to_python(instance.problem()), numbers, buffers);
+}
+
+/// The inputs as a call, in which each is one slot.
+std::pair<CallForm, Call> as_call(const Space& space, const nb::dict& inputs) {
+  CallForm form{space.name};
+  Call call;
+  const std::vector<std::string> known = input_names(space);
+  for (const auto [key, object] : inputs) {
+    const std::string name = nb::str(key).c_str();
+    if (std::ranges::count(known, name) == 0) {
+      throw InputError(fmt::format("{}: `inputs` has '{}', and the space's input buffers are: {}",
+                                   space.name, name, known.empty() ? "none" : join(known, ", ")));
+    }
+    form.slots.push_back({name, true, space.find_argument(name).value()});
+    try {
+      const ArrayLibrary* library = ArrayLibrary::of(object);
+      if (library == nullptr) throw InputError("has to be an array");
+      call.given.emplace_back(library->read(object));
+    } catch (const InputError& error) {
+      form.refuse(form.slots.size() - 1, error.what());
+    }
+  }
+  return {std::move(form), std::move(call)};
+}
+
+}  // namespace
+
+std::vector<std::string> input_names(const Space& space) {
+  std::vector<std::string> names;
+  for (const spec::Argument& argument : space.arguments) {
+    if (argument.has_role(Role::in) || argument.has_role(Role::inout))
+      names.push_back(argument.name);
+  }
+  return names;
+}
+
+CallerData::CallerData(const SpaceHandle& space, nb::object data, TuneOptions& options)
+    : data_(std::move(data)), host_{.origin = nb::cast<std::string>(data_.attr("origin"))} {
+  take_inputs(space, options);
+  if (!data_.attr("reference").is_none()) {
+    host_.reference = [this](const auto& instance, const auto& inputs) {
+      return expected(instance, inputs);
+    };
+  }
+  if (nb::len(nb::object(data_.attr("rivals"))) > 0) {
+    host_.rivals = [this](const auto& instance, const auto& inputs) {
+      return rivals(instance, inputs);
+    };
+  }
+}
+
+void CallerData::take_inputs(const SpaceHandle& space, TuneOptions& options) {
+  auto [form, call] = as_call(space.bundle->space, nb::cast<nb::dict>(data_.attr("inputs")));
+  if (form.slots.empty()) return;
+  std::vector<Problem> problems;
+  for (const Problem& stated :
+       options.problems.empty() ? std::vector<Problem>(1) : options.problems) {
+    call.problem = stated;
+    const Problem inferred = infer_problem(space.bundle->space, form, call);
+    // What the inputs leave open takes each of the space's own values.
+    for (Problem problem :
+         options.problems.empty() ? space.bundle->space.problems : std::vector{stated}) {
+      for (const auto& [name, value] : inferred) problem.set(name, value);
+      if (std::ranges::count(problems, problem) > 0) continue;
+      check_call({space.bundle, space.bundle->space.complete(problem), {}}, form, call);
+      problems.push_back(std::move(problem));
+    }
+  }
+  options.problems = std::move(problems);
+  for (std::size_t slot = 0; slot < form.slots.size(); ++slot) {
+    const std::string& name = form.slots[slot].name;
+    host_.inputs[name] = copy_content(data_.attr("input_bytes")(name));
+    const int device = call.array(slot)->device;
+    if (options.device.empty() && device != on_host) options.device = std::to_string(device);
+  }
+}
+
+GivenData::Contents CallerData::expected(const Instance& instance,
+                                         const HostData::Inputs& inputs) const {
+  const nb::gil_scoped_acquire locked;
+  const std::vector<Argument> arguments = instance.shared_arguments();
+  GivenData::Contents contents;
+  const nb::object outputs = data_.attr("expected")(*describe_problem(instance, inputs));
+  for (const auto [key, output] : nb::borrow<nb::dict>(outputs)) {
+    const auto name = nb::cast<std::string>(key);
+    const auto shape = nb::cast<Shape>(output[0]);
+    const arg::Buffer& buffer = arguments[instance.space().find_argument(name).value()].buffer();
+    const Shape needed = scalar_shape(buffer.type, buffer.shape);
+    if (!is_regrouping(shape, needed)) {
+      throw InputError(
+          fmt::format("{}: '{}' has the size {}, and the reference gives the shape {} for it",
+                      instance.space().name, name, to_string(needed), to_string(shape)));
+    }
+    contents[name] = copy_content(output[1]);
+  }
+  return contents;
+}
+
+std::vector<RivalCall> CallerData::rivals(const Instance& instance,
+                                          const HostData::Inputs& inputs) {
+  const nb::gil_scoped_acquire locked;
+  rivals_ = nb::cast<nb::dict>(data_.attr("rival_calls")(*describe_problem(instance, inputs)));
+  std::vector<RivalCall> calls;
+  for (const auto [name, function] : rivals_) {
+    const auto call = [this, function = function](void* stream) {
+      const nb::gil_scoped_acquire again;
+      // A failure in a graph's capture only leads to another way of timing, but Ctrl-C has to end
+      // it.
+      if (interrupt_) std::rethrow_exception(std::exchange(interrupt_, nullptr));
+      try {
+        function(reinterpret_cast<std::uintptr_t>(stream));
+      } catch (const nb::python_error& error) {
+        if (!error.matches(PyExc_Exception)) interrupt_ = std::current_exception();
+        throw;
+      }
+    };
+    calls.push_back({nb::str(name).c_str(), call});
+  }
+  return calls;
+}
+
+}  // namespace varitune::python

@@ -1,0 +1,50 @@
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._data import Data
+from ._progress import Listener
+
+_Path = str | PathLike[str]
+_Tune = Callable[[Untuned, dict[str, Any]], None] | None
+
+version: str
+
+class Space:
+    name: str
+    inputs: list[str]
+
+class Untuned:
+    problem: dict[str, Any]
+    device: int
+    origin: str
+    def space(self, outputs_read: set[str], /) -> Space: ...
+
+class Kernel:
+    name: str
+    is_drafted: bool
+    arguments: list[str]
+    outputs: list[str]
+    def __init__(self, space: Space | str, cache_dir: _Path, reference: str, /) -> None: ...
+    def launch(self, args: tuple[Any, ...], kwargs: dict[str, Any], tune: _Tune) -> None: ...
+    def choice(self, args: tuple[Any, ...], kwargs: dict[str, Any], tune: _Tune) -> str: ...
+    def set_symbol(self, name: str, content: NDArray[np.uint8], /) -> None: ...
+
+def set_executable_dir(folder: _Path, /) -> None: ...
+def read_space(word: str, /) -> Space: ...
+def open_space(word: str, cache_dir: _Path, /) -> Space: ...
+def parse_space(text: str, /) -> Space: ...
+def tune(
+    space: Space, options: dict[str, Any], data: Data, listener: Listener, /
+) -> tuple[str, str, str, Path]: ...
+def explain(
+    space: Space, options: dict[str, Any], data: Data, listener: Listener, /
+) -> tuple[str, str]: ...
+def lookup(
+    space: Space | str, cache_dir: _Path, device: str | None, arch: int | None, problem: Any
+) -> str: ...
+def write_report(cache: _Path, space: str, devices: list[str], file: _Path, /) -> None: ...

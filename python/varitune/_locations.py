@@ -1,0 +1,16 @@
+"""Where the package's programs and NVIDIA's wheels are."""
+
+import os
+import sys
+from pathlib import Path
+
+PROGRAMS = (Path(__file__).parent / "bin").resolve()
+
+
+def name_cuda_wheels() -> None:
+    """Tells the library where NVRTC's wheel is, in a way that its workers inherit."""
+    for folder in ("nvidia/cu13", "nvidia/cuda_nvrtc"):
+        for root in (Path(entry, folder) for entry in sys.path):
+            if any(root.glob("lib/libnvrtc.so.*")):
+                os.environ["VARITUNE_CUDA_WHEELS"] = str(root.absolute())
+                return

@@ -1,0 +1,80 @@
+import runpy
+from pathlib import Path
+
+import pytest
+import varitune
+from kernels import PIPELINE, autotuned_scale
+
+EXAMPLES = Path(__file__).parents[2] / "examples/python"
+pytestmark = pytest.mark.filterwarnings("ignore:.*baseline is used")
+
+
+def test_the_example_in_numpy_runs():
+    assert runpy.run_path(EXAMPLES / "numpy_stencil.py")["results"][0].best.validated
+
+
+def test_it_compiles_into_one_graph_for_any_size(torch_device):
+    import torch
+
+    scale = autotuned_scale(parameters={"BLOCK": [32]})
+
+    def model(x):
+        between = x + 1
+        out = torch.empty_like(between)
+        scale(between, out, n=x.numel())
+        return out - between
+
+    backend = "inductor" if torch_device == "cuda" else "aot_eager"
+    compiled = torch.compile(model, fullgraph=True, dynamic=True, backend=backend)
+    for size in (100, 110):
+        x = torch.rand(size, device=torch_device, requires_grad=True)
+        torch.testing.assert_close(compiled(x), x + 1)
+
+
+def test_bfloat16_is_checked_against_pytorch(torch_device):
+    import torch
+
+    code = """#include <cuda_bf16.h>
+      template <typename T> __global__ void scale(const T* x, T* out, int n) {
+        const int i = blockIdx.x * BLOCK + threadIdx.x;
+        if (i < n) out[i] = 2 * float(x[i]);
+      }"""
+    x = torch.randn(99, device=torch_device, dtype=torch.bfloat16)
+    out = torch.empty_like(x)
+    autotuned_scale(code=code, parameters={"BLOCK": [32]})(x, out, 99)
+    assert torch.equal(out, 2 * x)
+
+
+def test_scratch_comes_from_the_allocator_on_the_current_stream(torch_on_gpu):
+    torch = torch_on_gpu
+    kernel = varitune.Kernel(PIPELINE)
+    kernel.set_symbol("weights", torch.ones(2, dtype=torch.int32))
+    data = torch.ones(4096, 8, dtype=torch.int32, device="cuda")
+    out = torch.zeros_like(data)
+    torch.cuda.reset_peak_memory_stats()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        kernel(data, 8, out, 1)
+    assert torch.cuda.max_memory_allocated() >= torch.cuda.memory_allocated() + data.nbytes
+    assert not out.any()
+    graph.replay()
+    assert (out == 3).all()
+    kernel(data, 8, out, 2, stream=torch.cuda.current_stream())
+    assert (out == 4).all()
+
+
+@pytest.mark.filterwarnings("ignore:.*is empty")
+def test_it_refuses_to_tune_inside_a_graph(torch_on_gpu):
+    x = torch_on_gpu.ones(8, device="cuda")
+    capture = torch_on_gpu.cuda.graph(torch_on_gpu.cuda.CUDAGraph())
+    with pytest.raises(varitune.InputError, match="Call it once before"), capture:
+        autotuned_scale()(x, x, 8)
+
+
+@pytest.mark.parametrize("name", ["shortest", "layer_norm"])
+def test_the_examples_in_pytorch_run(torch_on_gpu, name):
+    assert runpy.run_path(EXAMPLES / f"{name}.py")[name.replace("shortest", "scale")].results
+
+
+def test_the_example_in_cupy_runs(cupy):
+    assert runpy.run_path(EXAMPLES / "cupy_transpose.py")["results"][0].rivals

@@ -1,0 +1,156 @@
+#include "arrays/array_kernel.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "arrays/checks.hpp"
+#include "arrays/inference.hpp"
+#include "store/cache.hpp"
+#include "support/hash.hpp"
+#include "tuning/patient_lock.hpp"
+#include "workers/cards.hpp"
+
+namespace varitune {
+namespace {
+
+bool is_tuned_for(const Catalog& catalog, const DeviceInfo& device, const Problem& problem) {
+  return std::ranges::any_of(catalog.winners(), [&](const Winners& winners) {
+    const Result* result = winners.device.slug() == device.slug() ? winners.find(problem) : nullptr;
+    return result && !result->ranking.empty() && catalog.is_stale(result->fingerprint) == false;
+  });
+}
+
+void append_word(std::string& key, std::uint64_t word) {
+  key.append(reinterpret_cast<const char*>(&word), sizeof word);
+}
+
+}  // namespace
+
+ArrayKernel::ArrayKernel(const std::shared_ptr<const Bundle>& bundle, Path cache_dir,
+                         std::string reference)
+    : bundle_(bundle),
+      form_(form_of_launch(bundle->space, launch_arguments(bundle))),
+      cache_dir_(std::move(cache_dir)),
+      reference_(std::move(reference)) {}
+
+ArrayKernel::ArrayKernel(DraftedSpace drafted, Path cache_dir, std::string reference)
+    : drafted_(std::move(drafted)),
+      form_(drafted_->form()),
+      cache_dir_(std::move(cache_dir)),
+      reference_(std::move(reference)) {}
+
+/// All that `bind` looks at.
+std::string ArrayKernel::key_of(const Call& call) const {
+  std::string key;
+  key.reserve(32 * call.given.size());
+  for (std::size_t slot = 0; slot < call.given.size(); ++slot) {
+    key += static_cast<char>(call.given[slot].index());
+    if (const Array* array = call.array(slot)) {
+      for (const std::size_t trait :
+           {std::size_t(array->type.kind), array->type.size(), std::size_t(array->type.lanes),
+            std::size_t(array->device + 1), array->shape.size(), std::size_t(array->contiguous),
+            std::size_t(array->read_only), std::size_t(array->address % 16)}) {
+        key += static_cast<char>(trait);
+      }
+      for (const std::uint64_t extent : array->shape) append_word(key, extent);
+    } else if (const Value* number = call.number(slot); number && form_.slots[slot].gives_problem) {
+      const auto* whole = std::get_if<std::int64_t>(&number->storage());
+      key += static_cast<char>(number->storage().index());
+      append_word(key, whole ? *whole : std::bit_cast<std::uint64_t>(number->as_double()));
+    }
+  }
+  return call.problem.empty() ? std::move(key) : key + call.problem.key();
+}
+
+std::shared_ptr<const BoundLaunch> ArrayKernel::find(const Call& call) const {
+  const std::string key = key_of(call);
+  const std::lock_guard lock(finding_);
+  const auto found = bound_.find(key);
+  return found == bound_.end() ? nullptr : found->second;
+}
+
+std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& call,
+                                                     const Autotuning* autotuning) {
+  const int device = check_memory(form_, call);
+  const std::lock_guard binding(binding_);
+  const std::optional<DraftedSpace::Draft> draft =
+      drafted_ ? std::optional(drafted_->draft(call)) : std::nullopt;
+  const auto make = [&](const DraftedSpace::Names& outputs_read) {
+    if (!draft) return bundle_;
+    return std::make_shared<const Bundle>(
+        make_bundle(parse_given_space(drafted_->draft(call, outputs_read).document)));
+  };
+  const std::string origin = draft ? Hash().add(draft->kind).add(reference_).hex() : reference_;
+  Reading* reading = latest_.contains(origin) ? latest_.at(origin) : &read(make({}), origin);
+
+  const Catalog& catalog = reading->space->catalog;
+  const Problem problem = draft ? draft->problem : infer_problem(catalog.space(), form_, call);
+  const Instance instance(catalog.bundle(), catalog.space().complete(problem), describe(device));
+  check_call(instance, form_, call);
+  if (autotuning && !is_tuned_for(catalog, instance.device(), instance.problem())) {
+    reading = &tune_once(*reading, {make, instance.problem(), device, origin}, *autotuning);
+  }
+  auto bound = launcher(*reading, device).bind(instance, problem, call, device);
+
+  constexpr std::size_t most_remembered = 4096;
+  const std::lock_guard finding(finding_);
+  if (bound_.size() >= most_remembered) bound_.erase(bound_.begin());
+  return bound_[key_of(call)] = std::move(bound);
+}
+
+/// Of the processes that come here together, the first tunes and the others then read its winner.
+ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Untuned& untuned,
+                                             const Autotuning& autotuning) {
+  const Catalog& catalog = known.space->catalog;
+  const DeviceInfo& device = describe(untuned.device);
+  const Path cache = cache_dir_.empty() ? writable_cache({}) : cache_dir_;
+  const PatientLock turn(winners_path(cache, device, catalog.space().name).concat(".lock"),
+                         autotuning.meanwhile);
+  Reading& fresh = read(catalog.bundle(), untuned.origin);
+  if (is_tuned_for(fresh.space->catalog, device, untuned.problem)) return fresh;
+  autotuning.tune(untuned);
+  return read(catalog.bundle(), untuned.origin);
+}
+
+ArrayKernel::Reading& ArrayKernel::read(const std::shared_ptr<const Bundle>& bundle,
+                                        const std::string& origin) {
+  Catalog catalog(*bundle, cache_dir_);
+  if (!origin.empty()) catalog.keep_only(origin);
+  auto space = std::make_shared<const CalledSpace>(
+      CalledSpace{std::move(catalog), launch_arguments(bundle), form_});
+  return *(latest_[origin] =
+               readings_.emplace_back(std::make_unique<Reading>(Reading{std::move(space)})).get());
+}
+
+Launcher& ArrayKernel::launcher(Reading& reading, int device) {
+  std::unique_ptr<Launcher>& made = device == on_host ? reading.on_host : reading.on_gpus;
+  if (made) return *made;
+  made = device == on_host ? make_host_launcher(reading.space) : make_gpu_launcher(reading.space);
+  for (const auto& [name, bytes] : symbols_) made->set_symbol(name, bytes);
+  return *made;
+}
+
+const DeviceInfo& ArrayKernel::describe(int device) {
+  if (!devices_.contains(device)) {
+    devices_[device] =
+        select_cards(device == on_host ? "host" : std::to_string(device)).front().info;
+  }
+  return devices_.at(device);
+}
+
+void ArrayKernel::set_symbol(const std::string& name, const Bytes& bytes) {
+  const auto index = bundle_ ? bundle_->space.find_argument(name) : std::nullopt;
+  if (!index || !bundle_->space.arguments[*index].symbol) {
+    throw InputError(fmt::format("{}: the space has no symbol named '{}'", form_.title, name));
+  }
+  const std::lock_guard binding(binding_);
+  for (const auto& reading : readings_) {
+    if (reading->on_gpus) reading->on_gpus->set_symbol(name, bytes);
+    if (reading->on_host) reading->on_host->set_symbol(name, bytes);
+  }
+  symbols_[name] = bytes;
+}
+
+}  // namespace varitune
