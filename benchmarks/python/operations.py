@@ -1,4 +1,4 @@
-"""Three operations on 4096 x 4096 bfloat16, as PyTorch does them, and the space that all tuners get."""
+"""Three operations on 4096 x 4096 bfloat16, as PyTorch does them, and the space to tune."""
 
 import itertools
 from collections.abc import Callable

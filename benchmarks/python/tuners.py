@@ -3,8 +3,8 @@
 
 usage: tuners.py [varitune] [triton] [helion]    (default: all three)
 
-Each run is a new process. Its clock starts once PyTorch and the tuner are imported and the inputs are
-on the GPU, and stops when the first call's result is there.
+Each run is a new process. Its clock starts once PyTorch and the tuner are imported and the inputs
+are on the GPU, and stops when the first call's result is there.
 """
 
 import importlib

@@ -44,7 +44,7 @@ class Data:
         if not isinstance(returned, Mapping) or outputs.keys() - returned.keys():
             got = list(returned) if isinstance(returned, Mapping) else type(returned).__name__
             raise InputError(
-                f"the reference has to return a dict with the outputs {list(outputs)}, and gave {got}"
+                f"the reference has to return the outputs {list(outputs)}, and gave {got}"
             )
         return {name: _convert(returned[name], output) for name, output in outputs.items()}
 

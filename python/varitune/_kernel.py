@@ -65,7 +65,7 @@ class Kernel:
         return Choice(parse(self._core.choice(args, kwargs, self._tuner)))
 
     def set_symbol(self, name: str, value: Any) -> None:
-        """Sets a `__constant__` or `__device__` variable to the bytes of an array or a NumPy scalar."""
+        """Sets a `__constant__` or `__device__` variable from an array or a NumPy scalar."""
         if not hasattr(value, "dtype"):
             raise InputError(f"{self.name}: the symbol {name} takes an array or a NumPy scalar")
         self._core.set_symbol(name, (library_of(value) or Library()).to_bytes(value))

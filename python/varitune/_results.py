@@ -124,7 +124,7 @@ class Results(list[Result]):
         return f"<pre>{html.escape(repr(self))}</pre>"
 
     def to_dataframe(self) -> Any:
-        """A pandas DataFrame with a row for each trial. Problem values and parameters are columns."""
+        """A pandas DataFrame with a row for each trial, and a column for each value and figure."""
         import pandas
 
         rows = []
