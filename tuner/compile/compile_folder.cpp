@@ -93,14 +93,15 @@ CompileFolder::Result CompileFolder::run(std::vector<std::string> command, const
   posix_spawn_file_actions_adddup2(&actions, writing.get(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, writing.get(), STDERR_FILENO);
   posix_spawn_file_actions_adddup2(&actions, lock_.get(), lock_.get());  // keeps it open
-  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+  // posix_spawn can change the folder itself only since glibc 2.29.
+  const std::string program = command.front();
+  command.insert(command.begin(), {"/bin/sh", "-c", R"(cd "$0" && exec "$@")", absolute(folder)});
   std::vector<std::string> variables = environment_in(path_);
   pid_t child = 0;
   const int error = posix_spawnp(&child, command.front().c_str(), &actions, nullptr,
                                  c_strings(command).data(), c_strings(variables).data());
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
-    return {false, fmt::format("cannot run {}: {}", command.front(), std::strerror(error))};
+  if (error != 0) return {false, fmt::format("cannot run {}: {}", program, std::strerror(error))};
 
   writing = Descriptor();
   Result result{.output = read_to_end(reading.get())};
