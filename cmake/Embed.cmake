@@ -1,10 +1,11 @@
-# varitune_embed(<target> <space> [NAME <identifier>] [CACHE_DIRS <folder>...])
+# varitune_embed(<target> <space> [NAME <identifier>] [CACHE_DIRS <folder>...] [PRECOMPILE <arch>...])
 #
 # Compiles a space, its sources and its winners into the target, as varitune::embedded::<identifier>
 # in <varitune/embedded/<identifier>.hpp>. The space is a path or a bundled space. The identifier
 # defaults to the file's stem, and the folders to cache/ here and cache/ beside the space's folder.
+# PRECOMPILE adds the variants' cubins for architectures such as sm_90.
 function(varitune_embed target space)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "NAME" "CACHE_DIRS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "NAME" "CACHE_DIRS;PRECOMPILE")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "varitune_embed: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -43,7 +44,7 @@ extern const Embedded @name@;
 ]])
   set(source "${generated}/${name}.cpp")
   add_custom_command(OUTPUT "${source}"
-    COMMAND varitune::embed ${name} "${source}" "${file}" ${winners}
+    COMMAND varitune::embed ${name} "${source}" "${file}" ${winners} --precompile ${arg_PRECOMPILE}
     DEPENDS varitune::embed "${file}" ${winners}
     DEPFILE "${source}.d"
     COMMENT "Embedding ${space} and its winners"

@@ -21,9 +21,7 @@ N = 1024
 
 
 @triton.jit
-def triton_add(
-    a: torch.Tensor, b: torch.Tensor, out: torch.Tensor, n: int, BLOCK: tl.constexpr
-) -> None:
+def triton_add(a: tl.tensor, b: tl.tensor, out: tl.tensor, n: int, BLOCK: tl.constexpr) -> None:
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(out + i, tl.load(a + i, i < n) + tl.load(b + i, i < n), i < n)
 

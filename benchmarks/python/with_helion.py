@@ -33,11 +33,12 @@ def swiglu(x: Tensor, gate: Tensor) -> Tensor:
 
 
 def make(name: str) -> operations.Operation:
+    matrices = 1 if name == "softmax" else 2
     configurations = [
         helion.Config(
             block_sizes=[rows],
             num_warps=warps,
-            load_eviction_policies=["first" if streaming else ""],
+            load_eviction_policies=["first" if streaming else ""] * matrices,
         )
         for warps, rows, streaming in operations.CONFIGURATIONS
     ]

@@ -17,7 +17,7 @@ def offsets(ROWS: tl.constexpr, COLUMNS: tl.constexpr) -> Any:
 
 @triton.jit
 def softmax(
-    x: Tensor, out: Tensor, COLUMNS: tl.constexpr, ROWS: tl.constexpr, EVICT: tl.constexpr
+    x: tl.tensor, out: tl.tensor, COLUMNS: tl.constexpr, ROWS: tl.constexpr, EVICT: tl.constexpr
 ) -> None:
     at = offsets(ROWS, COLUMNS)
     values = tl.load(x + at, eviction_policy=EVICT).to(tl.float32)
@@ -27,11 +27,11 @@ def softmax(
 
 @triton.jit
 def layer_norm(
-    x: Tensor,
-    residual: Tensor,
-    weight: Tensor,
-    bias: Tensor,
-    out: Tensor,
+    x: tl.tensor,
+    residual: tl.tensor,
+    weight: tl.tensor,
+    bias: tl.tensor,
+    out: tl.tensor,
     COLUMNS: tl.constexpr,
     ROWS: tl.constexpr,
     EVICT: tl.constexpr,
@@ -46,9 +46,9 @@ def layer_norm(
 
 @triton.jit
 def swiglu(
-    x: Tensor,
-    gate: Tensor,
-    out: Tensor,
+    x: tl.tensor,
+    gate: tl.tensor,
+    out: tl.tensor,
     COLUMNS: tl.constexpr,
     ROWS: tl.constexpr,
     EVICT: tl.constexpr,

@@ -80,14 +80,37 @@ Array from_capsule(nb::handle capsule) {
   return from_tensor(*static_cast<const Tensor*>(held), false);
 }
 
-/// `__cuda_array_interface__` names no device, so its arrays are taken to be on the current one.
-Array from_fields(const nb::tuple& fields) {
+ElementType element_type(nb::handle dtype) {
+  // NumPy has one object for each of its plain types. They are kept, so that no address is reused.
+  static auto& known = *new std::unordered_map<PyObject*, ElementType>;
+  if (const auto found = known.find(dtype.ptr()); found != known.end()) return found->second;
+  const auto name = nb::cast<std::string>(dtype.attr("name"));
+  const std::string_view ours = name == "complex64"    ? "float2"
+                                : name == "complex128" ? "double2"
+                                                       : std::string_view(name);
+  try {
+    const ElementType type = ElementType::parse(ours);
+    return known[dtype.inc_ref().ptr()] = type;
+  } catch (const InputError&) {
+    throw InputError("has the dtype " + name + ", which Varitune does not know");
+  }
+}
+
+int current_device() {
   ContextRef::current(nullptr);
   CUdevice device = 0;
   cuda::check(cuda::driver().cuCtxGetDevice(&device), "finding the current device");
-  return {nb::cast<Address>(fields[0]), ElementType::parse(nb::cast<std::string>(fields[1])),
-          nb::cast<Shape>(fields[2]),   device,
-          nb::cast<bool>(fields[3]),    nb::cast<bool>(fields[4])};
+  return device;
+}
+
+/// `__cuda_array_interface__` names no device, so its arrays are taken to be on the current one.
+Array from_fields(const nb::tuple& fields) {
+  return {.address = nb::cast<Address>(fields[0]),
+          .type = element_type(fields[1]),
+          .shape = nb::cast<Shape>(fields[2]),
+          .device = fields[4].is_none() ? current_device() : nb::cast<int>(fields[4]),
+          .contiguous = nb::cast<bool>(fields[3]),
+          .read_only = fields.size() > 5 && nb::cast<bool>(fields[5])};
 }
 
 }  // namespace

@@ -97,6 +97,15 @@ CallerData::CallerData(const SpaceHandle& space, nb::object data, TuneOptions& o
     host_.reference = [this](const auto& instance, const auto& inputs) {
       return expected(instance, inputs);
     };
+    host_.reference_nearby = [this](const auto& instance, const auto& inputs) {
+      try {
+        return expected(instance, inputs);
+      } catch (const nb::python_error& error) {
+        const nb::gil_scoped_acquire locked;
+        if (!error.matches(PyExc_Exception)) throw;
+        throw Error("the reference does not take this size");
+      }
+    };
   }
   if (nb::len(nb::object(data_.attr("rivals"))) > 0) {
     host_.rivals = [this](const auto& instance, const auto& inputs) {

@@ -48,7 +48,8 @@ TuneOptions read_options(const nb::dict& given, nb::handle listener) {
                       .cache_dir = nb::cast<std::optional<Path>>(given["cache_dir"]),
                       .seed = nb::cast<std::uint64_t>(given["seed"]),
                       .jobs = nb::cast<std::size_t>(given["jobs"]),
-                      .fresh = nb::cast<bool>(given["fresh"])};
+                      .fresh = nb::cast<bool>(given["fresh"]),
+                      .variants = nb::cast<std::size_t>(given["variants"])};
   for (const nb::handle problem : given["problems"])
     options.problems.push_back(read_values(problem, "problem"));
   const nb::object budget = given["budget"];

@@ -34,6 +34,7 @@ def tune(
     seed: int = 0,
     jobs: int = 0,
     fresh: bool = False,
+    variants: int = 12,
 ) -> Results:
     """Tunes a space and stores its winners.
 
@@ -53,6 +54,7 @@ def tune(
         seed=seed,
         jobs=jobs,
         fresh=fresh,
+        variants=variants,
     )
     data = Data(dict(inputs or {}), reference, rivals or {})
     return run(read_space(space, has_reference=reference is not None), options, data, progress)
@@ -112,7 +114,7 @@ def make_options(device: Any, problem: Any, cache_dir: Folder, **others: Any) ->
         "problems": problem if isinstance(problem, list | tuple) else [problem] if problem else [],
         "cache_dir": cache_dir,
         **defaults,
-        **{"seed": 0, "jobs": 0, "fresh": False},
+        **{"seed": 0, "jobs": 0, "fresh": False, "variants": 12},
         **{key: value for key, value in others.items() if value is not None},
     }
 

@@ -49,16 +49,12 @@ class Kernel:
         that do not follow from them.
         """
         torch = sys.modules.get("torch")
-        if torch is not None and torch.compiler.is_compiling():
+        if torch is not None and torch.compiler.is_dynamo_compiling():
             from ._torch import trace_launch
 
             trace_launch(self, args, kwargs)
         else:
             self._core.launch(args, kwargs, self._tuner)
-
-    def launch(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        """The same, at once, even while PyTorch compiles."""
-        self._core.launch(args, kwargs, self._tuner)
 
     def prepare(self, /, *args: Any, **kwargs: Any) -> Choice:
         """Does all that such a call would do but launch, and says which variant it would run."""

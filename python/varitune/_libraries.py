@@ -4,6 +4,7 @@ None is imported here. Where one of its arrays is met, the caller has imported i
 """
 
 import contextlib
+import operator
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -20,6 +21,7 @@ class Library:
     """NumPy, and the defaults for a library of which only DLPack is known."""
 
     def export(self, array: Any) -> Any:
+        """A DLPack capsule, or a tuple of address, dtype, shape, contiguity and device."""
         try:
             return array.__dlpack__(max_version=(1, 0))
         except TypeError:  # from before DLPack 1.0
@@ -104,8 +106,10 @@ class CuPy(Library):
     def __init__(self) -> None:
         self.cupy = sys.modules["cupy"]
 
-    def export(self, array: Any) -> Any:
-        return array.__dlpack__(stream=-1)  # the launch is on its own stream, so nothing need wait
+    # Its DLPack export would take a third of a launch's time.
+    export = operator.attrgetter(
+        "data.ptr", "dtype", "shape", "flags.c_contiguous", "data.device_id"
+    )  # type: ignore[assignment]
 
     def current_stream(self, device: int) -> int:
         return int(self.cupy.cuda.get_current_stream(device).ptr)
@@ -147,7 +151,7 @@ class CudaArrayInterface(Library):
             for i, (extent, stride) in enumerate(zip(shape, strides, strict=True))
         )
         address, read_only = fields["data"]
-        return address or 0, dtype.name, shape, contiguous, bool(read_only)
+        return address or 0, dtype, tuple(shape), contiguous, None, bool(read_only)
 
     def to_host(self, array: Any) -> NDArray[Any]:
         return np.asarray(array.copy_to_host() if hasattr(array, "copy_to_host") else array.get())

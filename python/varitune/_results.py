@@ -49,6 +49,7 @@ class Result(Record):
     speedup: float | None
     ties: list[dict[str, Any]]
     rivals: list[Record]
+    rule: Record | None
     space_size: float
     trials: list[Trial]
 
@@ -71,6 +72,9 @@ class Choice(Record):
     stale: bool | None
     validated: bool
     blind: list[Record]
+    checked: bool
+    needs: list[str]
+    expected_share: float | None
     measured: Record | None
 
 

@@ -61,7 +61,7 @@ def _launch(key: str, layout: str, *lists: list[Any]) -> None:
             kwargs.setdefault("problem", {})[name.removeprefix(_PROBLEM)] = value
         else:
             kwargs[name] = value
-    by_key[key].launch((), kwargs)
+    by_key[key](**kwargs)
 
 
 torch.library.define(

@@ -73,7 +73,7 @@ def test_it_refuses_to_tune_inside_a_graph(torch_on_gpu):
 
 @pytest.mark.parametrize("name", ["shortest", "layer_norm"])
 def test_the_examples_in_pytorch_run(torch_on_gpu, name):
-    assert runpy.run_path(EXAMPLES / f"{name}.py")[name.replace("shortest", "scale")].results
+    assert runpy.run_path(f"{EXAMPLES}/{name}.py")[name.replace("shortest", "scale")].results
 
 
 def test_the_example_in_cupy_runs(cupy):

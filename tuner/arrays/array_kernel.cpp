@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "arrays/checks.hpp"
 #include "arrays/inference.hpp"
+#include "lookup/choose.hpp"
 #include "store/cache.hpp"
 #include "support/hash.hpp"
 #include "tuning/patient_lock.hpp"
@@ -15,11 +17,32 @@
 namespace varitune {
 namespace {
 
+/// Whether each size of an array is near enough to the tuned one for the same variant to do well.
+bool is_near(const Space& space, const Problem& asked, const Problem& tuned) {
+  const double most = std::log(8.0);
+  for (const spec::Argument& argument : space.arguments) {
+    for (const Expression& extent :
+         argument.as<spec::Buffer>() ? argument.buffer().shape : std::vector<Expression>{}) {
+      for (const std::string& name : space.problem_values_read(extent)) {
+        const Value* value = tuned.find(name);
+        if (!value || std::abs(log_size(*value) - log_size(asked.at(name))) > most) return false;
+      }
+    }
+  }
+  return true;
+}
+
+/// Whether a winner is stored for the problem, or one that is checked for it and was tuned nearby.
 bool is_tuned_for(const Catalog& catalog, const DeviceInfo& device, const Problem& problem) {
-  return std::ranges::any_of(catalog.winners(), [&](const Winners& winners) {
-    const Result* result = winners.device.slug() == device.slug() ? winners.find(problem) : nullptr;
-    return result && !result->ranking.empty() && catalog.is_stale(result->fingerprint) == false;
-  });
+  try {
+    const Choice choice =
+        choose(catalog, {.device = device, .problem = problem, .accept_stale = false, .warn = {}});
+    if (choice.match == Match::exact || choice.match == Match::rule) return true;
+    return choice.match == Match::nearest_problem && (choice.checked || !choice.validated) &&
+           is_near(catalog.space(), problem, choice.problem);
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 void append_word(std::string& key, std::uint64_t word) {

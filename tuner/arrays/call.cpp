@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "runtime/signature.hpp"
 #include "support/match.hpp"
@@ -65,7 +64,7 @@ CallForm form_of_launch(const Space& space, const std::vector<std::size_t>& argu
     if (slot.is_array) continue;
     slot.gives_problem = std::ranges::any_of(
         number_expressions(space, slot),
-        [&](const auto& each) { return !problem_values_read(space, each).empty(); });
+        [&](const auto& each) { return !space.problem_values_read(each).empty(); });
   }
   return form;
 }
@@ -73,16 +72,6 @@ CallForm form_of_launch(const Space& space, const std::vector<std::size_t>& argu
 const std::vector<Expression>& number_expressions(const Space& space, const Slot& slot) {
   const spec::Argument& argument = space.arguments[slot.argument];
   return slot.field ? argument.fields()[*slot.field].value : argument.as<spec::Scalar>()->value;
-}
-
-std::vector<std::string> problem_values_read(const Space& space, const Expression& expression) {
-  std::set<std::string> read(expression.names().begin(), expression.names().end());
-  for (auto define = space.defines.rbegin(); define != space.defines.rend(); ++define) {
-    if (!read.contains(define->name) || space.is_problem_value(define->name)) continue;
-    read.insert(define->value.names().begin(), define->value.names().end());
-  }
-  std::erase_if(read, [&](const std::string& name) { return !space.is_problem_value(name); });
-  return {read.begin(), read.end()};
 }
 
 }  // namespace varitune

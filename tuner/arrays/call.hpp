@@ -63,7 +63,4 @@ CallForm form_of_launch(const Space& space, const std::vector<std::size_t>& argu
 /// The expressions that give a slot's number in tuning.
 const std::vector<Expression>& number_expressions(const Space& space, const Slot& slot);
 
-/// The problem values that an expression reads, directly or through defines.
-std::vector<std::string> problem_values_read(const Space& space, const Expression& expression);
-
 }  // namespace varitune

@@ -94,7 +94,8 @@ class GpuLauncher final : public Launcher {
                                           const Call& call, int device) override {
     const ContextRef context = ContextRef::primary(device);
     const UseContext use(context);
-    Prepared prepared = kernel_.prepare(problem, ScratchMemory::workspace);
+    Prepared prepared =
+        kernel_.prepare(problem, ScratchMemory::workspace, space_->alignment_of(call));
     const auto uses = [&](std::size_t argument) {
       return prepared.uses(instance.space().arguments[argument].name);
     };
@@ -116,6 +117,17 @@ class GpuLauncher final : public Launcher {
 };
 
 }  // namespace
+
+std::size_t CalledSpace::alignment_of(const Call& call) const {
+  for (std::size_t slot = 0; slot < form.slots.size(); ++slot) {
+    const Array* array = call.array(slot);
+    if (array && array->address % wide_alignment != 0 &&
+        may_need_alignment(catalog.space().arguments[form.slots[slot].argument])) {
+      return array->type.alignment() % wide_alignment;
+    }
+  }
+  return wide_alignment;
+}
 
 void CalledSpace::require_arrays(const Call& call,
                                  const std::function<bool(std::size_t)>& uses) const {

@@ -165,7 +165,8 @@ class HostLauncher final : public Launcher {
         return error.what();
       }
     };
-    choose(space_->catalog, {asked.device(), problem, /*accept_stale=*/false, attempt});
+    choose(space_->catalog, {asked.device(), problem, /*accept_stale=*/false, attempt,
+                             space_->alignment_of(call) >= wide_alignment});
     space_->require_arrays(
         call, [&](std::size_t argument) { return bound->variant().arguments[argument].present; });
     return bound;

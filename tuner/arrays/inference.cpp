@@ -57,7 +57,7 @@ class Inference {
       if (type.scalar() != array.type.scalar()) continue;
       lanes = type.lanes;
       for (const std::string& text : placeholders(buffer.type)) {
-        for (const std::string& name : problem_values_read(space_, {text, space_.file})) {
+        for (const std::string& name : space_.problem_values_read({text, space_.file})) {
           known_.set(name, problem.at(name));
         }
       }
@@ -73,7 +73,7 @@ class Inference {
 
   /// Solves for a single unknown, as in `n + 2` or `3 * width`, where just one value will do.
   bool invert(const Equation& equation) {
-    std::vector<std::string> unknown = problem_values_read(space_, *equation.expression);
+    std::vector<std::string> unknown = space_.problem_values_read(*equation.expression);
     std::erase_if(unknown, [&](const std::string& name) { return known_.find(name) != nullptr; });
     if (unknown.size() != 1 || !space_.problems.front().at(unknown[0]).is_integer()) return false;
     Problem problem = space_.complete(known_);

@@ -25,6 +25,8 @@ struct CalledSpace {
   std::vector<std::size_t> arguments;  // see launch_arguments
   CallForm form;
 
+  /// What the pointers of a call that could need it are aligned to.
+  std::size_t alignment_of(const Call& call) const;
   /// Refuses a call that leaves out an array which `uses` says that the variant needs.
   void require_arrays(const Call& call, const std::function<bool(std::size_t)>& uses) const;
 };

@@ -51,6 +51,7 @@ std::unique_ptr<Subcommand> merge_command();
 std::unique_ptr<Subcommand> report_command();
 std::unique_ptr<Subcommand> replay_command();
 std::unique_ptr<Subcommand> export_command();
+std::unique_ptr<Subcommand> import_command();
 std::unique_ptr<Subcommand> init_command();
 std::unique_ptr<Subcommand> capture_command();
 

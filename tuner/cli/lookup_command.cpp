@@ -21,6 +21,12 @@ void print_choice(const Choice& choice) {
   row("measured", fmt::format("{} on {}{}{}", format_time(choice.timing->time_us), choice.device,
                               choice.problem.empty() ? "" : " for ", choice.problem.text()));
   row("validated", choice.validated ? "yes" : "no");
+  if (choice.expected_share) {
+    row("expected",
+        fmt::format("{:.1f}% of the best speed, on average", 100 * *choice.expected_share));
+  }
+  if (choice.validated && !choice.checked) row("checked", "no: it is unchecked at this size");
+  if (!choice.needs.empty()) row("needs", join(choice.needs, ", "));
   for (const BlindSpot& spot : choice.blind) warn(spot.describe());
   if (!choice.stale) return row("stale", "unknown: the sources are not at hand");
   row("stale", *choice.stale ? "yes: the source has changed, so Kernel passes over it" : "no");
@@ -37,6 +43,8 @@ class LookupCommand final : public Subcommand {
              {"--arch", "N", "The architecture of a named device that was never tuned, such as 86",
               &arch_},
              {"--problem", "K=V,...", "The problem; a value left out matches anything", &problem_},
+             {"--alignment", "BYTES", "What all the pointers are aligned to (default: 256)",
+              &alignment_},
              cache_dir_flag(cache_dir_),
              json_flag(json_)},
             "  tune lookup --space patch_l1.json --problem width=640,height=480,REPEAT=100\n"
@@ -52,7 +60,11 @@ class LookupCommand final : public Subcommand {
     const DeviceInfo device = asked_device(catalog, device_, arch(), [](const std::string& text) {
       fmt::print(stderr, "notice: {}\n", text);
     });
-    const Choice choice = choose(catalog, {device, problem});
+    const Choice choice = choose(
+        catalog,
+        {.device = device,
+         .problem = problem,
+         .aligned = parse_count("--alignment", alignment_.value_or("256")) >= wide_alignment});
     if (json_) {
       print_json(choice);
     } else {
@@ -69,7 +81,7 @@ class LookupCommand final : public Subcommand {
   }
 
   std::string space_;
-  std::optional<std::string> device_, arch_, problem_, cache_dir_;
+  std::optional<std::string> device_, arch_, problem_, alignment_, cache_dir_;
   bool json_ = false;
 };
 

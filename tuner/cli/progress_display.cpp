@@ -43,9 +43,9 @@ std::string best_text(const ProblemResult& result) {
 
 std::string status_text(const Progress& progress) {
   if (progress.phase == Progress::Phase::explaining) return "profiling";
-  std::string text = format_count(progress.result.trials.size());
+  std::string text = format_count(progress.result.trial_count());
   if (progress.planned_trials) text += "/" + format_count(*progress.planned_trials);
-  if (!progress.result.trials.empty()) text += "  " + best_text(progress.result);
+  if (progress.result.trial_count() > 0) text += "  " + best_text(progress.result);
   if (progress.phase == Progress::Phase::final_round) return text + "  timing the finalists";
   return progress.seconds_left ? text + "  " + duration_text(*progress.seconds_left) + " left"
                                : text;
@@ -93,11 +93,12 @@ void ProgressDisplay::show(const Progress& progress) {
   if (progress.phase == Progress::Phase::done) {
     const double seconds =
         std::chrono::duration<double>(now - std::exchange(problem_started_, now)).count();
-    const auto resumed = std::count_if(result.trials.begin(), result.trials.end(),
+    const auto resumed = result.unlisted_trials +
+                         std::count_if(result.trials.begin(), result.trials.end(),
                                        [](const TrialResult& trial) { return trial.resumed; });
     if (result.skipped) return;
     say(fmt::format("{}{}{} in {:.1f} s, {}", title(progress),
-                    plural(result.trials.size(), "trial"),
+                    plural(result.trial_count(), "trial"),
                     resumed > 0 ? fmt::format(" ({} stored)", format_count(resumed)) : "", seconds,
                     best_text(result)));
   } else if (!terminal_) {

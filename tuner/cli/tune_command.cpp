@@ -22,7 +22,8 @@ void refuse_missing_name(const Space& space, const ProblemResult& result) {
   const auto lacks_name = [](const TrialResult& trial) {
     return is_missing_name(trial.outcome.message);
   };
-  if (!result.trials.empty() && std::ranges::all_of(result.trials, lacks_name)) {
+  if (!result.trials.empty() && result.unlisted_trials == 0 &&
+      std::ranges::all_of(result.trials, lacks_name)) {
     throw InputError(space.file + " names a kernel or a symbol that its source does not have");
   }
 }
@@ -40,8 +41,9 @@ class TuneCommand final : public Subcommand {
          {"--problem", "K=V,...", "Tune this problem alone; may be repeated", &problems_},
          {"--only", "K=V,...", "Try only the variants with these values", &only_},
          {"--strategy", "NAME", join(strategy_names(), ", "), &strategy_},
-         {"--budget", "N|TIME", "Trials or time for each problem, as 200 or 30s (default: 200)",
-          &budget_},
+         {"--budget", "N|TIME",
+          "Trials or time for each problem or range, as 200 or 30s (default: 200)", &budget_},
+         {"--variants", "N", "The most variants that serve one range (default: 12)", &variants_},
          {"--timeout", "TIME", "The limit on one execution of a variant (default: 10s)", &timeout_},
          {"--compile-timeout", "TIME", "The limit on compiling one variant (default: 2m)",
           &compile_timeout_},
@@ -95,6 +97,8 @@ class TuneCommand final : public Subcommand {
       options.compile_timeout_s = parse_seconds("--compile-timeout", *compile_timeout_);
     if (seed_) options.seed = parse_count("--seed", *seed_);
     if (jobs_) options.jobs = parse_count("--jobs", *jobs_);
+    if (variants_) options.variants = parse_count("--variants", *variants_);
+    options.list_stored = json_;
     display.attend(options);
     return settled(std::move(options));
   }
@@ -142,7 +146,7 @@ class TuneCommand final : public Subcommand {
   std::string space_;
   std::vector<std::string> problems_;
   std::optional<std::string> device_, only_, strategy_, budget_, timeout_, compile_timeout_,
-      cache_dir_, seed_, jobs_, report_;
+      cache_dir_, seed_, jobs_, report_, variants_;
   bool fresh_ = false, sanitize_ = false, mpi_ = false, json_ = false;
 };
 

@@ -1,4 +1,3 @@
 varitune_module(lookup
-  SOURCES catalog.cpp choose.cpp embedded.cpp lookup.cpp
+  SOURCES catalog.cpp choose.cpp embedded.cpp lookup.cpp offers.cpp result_index.cpp
   USES store variant space support)
-varitune_program(varitune-embed SOURCES embed_main.cpp USES lookup)

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "lookup/embedded.hpp"
 #include "space/reader.hpp"
 #include "store/cache.hpp"
 #include "support/text.hpp"
@@ -26,7 +25,7 @@ std::optional<Winners> read_or_warn(const Path& path) {
 }
 
 std::int64_t last_tuned(const Winners& winners) {
-  std::int64_t latest = 0;
+  std::int64_t latest = winners.tuned;
   for (const Result& result : winners.results) latest = std::max(latest, result.finished);
   return latest;
 }
@@ -48,32 +47,43 @@ Catalog Catalog::open(std::string_view word, const Path& cache_dir) {
 
   const Path path(word);
   Catalog catalog;
-  catalog.read_caches((path.extension() == ".json" ? path.stem() : path.filename()).string(),
-                      cache_dir, std::nullopt);
-  if (catalog.winners_.empty()) throw_unknown(word, catalog.caches_);
-  const Space& stored = std::ranges::max_element(catalog.winners_, {}, last_tuned)->space;
+  std::vector<Winners> winners =
+      catalog.read_caches((path.extension() == ".json" ? path.stem() : path.filename()).string(),
+                          cache_dir, std::nullopt);
+  if (winners.empty()) throw_unknown(word, catalog.caches_);
+  const Space& stored = std::ranges::max_element(winners, {}, last_tuned)->space;
   if (stored.code) {
     catalog.adopt(stored);
   } else {
     catalog.adopt_without_sources(stored, fmt::format("{}: there is no such space file", word));
   }
+  catalog.adopt(std::move(winners));
   return catalog;
 }
 
-Catalog::Catalog(Space space, const Path& cache_dir) {
-  read_caches(space.name, cache_dir, space.folder);
-  adopt(std::move(space));
+Catalog::Catalog(Space given, const Path& cache_dir) {
+  adopt(std::move(given));
+  adopt(read_caches(space().name, cache_dir, space().folder));
 }
 
 Catalog::Catalog(Bundle bundle, const Path& cache_dir) {
-  read_caches(bundle.space.name, cache_dir, bundle.space.folder);
   adopt(std::move(bundle));
+  adopt(read_caches(space().name, cache_dir, space().folder));
 }
 
 void Catalog::keep_only(std::string_view origin) {
-  for (Winners& winners : winners_) {
-    std::erase_if(winners.results, [&](const Result& result) { return result.origin != origin; });
+  std::vector<Winners> kept = winners();
+  for (Winners& file : kept) {
+    std::erase_if(file.results, [&](const Result& result) { return result.origin != origin; });
+    std::erase_if(file.rules, [&](const Rule& rule) { return rule.result.origin != origin; });
   }
+  adopt(std::move(kept));
+}
+
+void Catalog::adopt(std::vector<Winners> winners) {
+  index_ = std::make_shared<const ResultIndex>(
+      space(), std::move(winners),
+      missing_sources_.empty() ? std::optional(fingerprint_) : std::nullopt);
 }
 
 void Catalog::adopt(Space space) {
@@ -88,20 +98,25 @@ Catalog::Catalog(Embedded embedded, const Path& cache_dir) {
   Unpacked unpacked = unpack(embedded);
   adopt(std::move(unpacked.bundle));
   // What was tuned where the application runs goes before what it was built with.
-  read_caches(space().name, cache_dir.empty() ? writable_cache({}) : cache_dir, std::nullopt);
-  std::ranges::move(unpacked.winners, std::back_inserter(winners_));
+  std::vector<Winners> all =
+      read_caches(space().name, cache_dir.empty() ? writable_cache({}) : cache_dir, std::nullopt);
+  std::ranges::move(unpacked.winners, std::back_inserter(all));
+  adopt(std::move(all));
+  precompiled_ = std::move(unpacked.precompiled);
 }
 
-void Catalog::read_caches(std::string_view name, const Path& cache_dir,
-                          const std::optional<Path>& space_folder) {
+std::vector<Winners> Catalog::read_caches(std::string_view name, const Path& cache_dir,
+                                          const std::optional<Path>& space_folder) {
   caches_ = cache_dir.empty() ? readable_caches({}, space_folder) : std::vector{cache_dir};
+  std::vector<Winners> all;
   // One folder at a time, so that tuning one problem locally does not hide the installed others.
   for (const Path& cache : caches_) {
     for (const CacheEntry& entry : list_caches({cache})) {
       if (entry.name != name) continue;
-      if (auto winners = read_or_warn(entry.winners)) winners_.push_back(std::move(*winners));
+      if (auto winners = read_or_warn(entry.winners)) all.push_back(std::move(*winners));
     }
   }
+  return all;
 }
 
 void Catalog::adopt(Bundle bundle) {
@@ -125,8 +140,8 @@ std::optional<bool> Catalog::is_stale(const std::string& fingerprint) const {
 
 std::optional<DeviceInfo> Catalog::stored_device(std::string_view name) const {
   const std::string slug = slugify(name);
-  for (const Winners& winners : winners_) {
-    if (winners.device.slug() == slug) return winners.device;
+  for (const Winners& file : winners()) {
+    if (file.device.slug() == slug) return file.device;
   }
   for (const CacheEntry& entry : list_caches(caches_)) {
     if (entry.device != slug || entry.name == space().name) continue;

@@ -6,7 +6,8 @@
 
 #include <varitune/lookup.hpp>
 
-#include "store/winners.hpp"
+#include "lookup/embedded.hpp"
+#include "lookup/result_index.hpp"
 #include "variant/bundle.hpp"
 
 namespace varitune {
@@ -17,7 +18,7 @@ class Catalog {
  public:
   /// A space file, a bundled space, or else a name in the cache.
   static Catalog open(std::string_view word, const Path& cache_dir);
-  Catalog(Space space, const Path& cache_dir);
+  Catalog(Space given, const Path& cache_dir);
   Catalog(Bundle bundle, const Path& cache_dir);
   Catalog(Embedded embedded, const Path& cache_dir);
 
@@ -31,7 +32,10 @@ class Catalog {
   void require_sources() const;
 
   /// In order of precedence. A device appears once for each folder that has it.
-  const std::vector<Winners>& winners() const { return winners_; }
+  const std::vector<Winners>& winners() const { return index_->winners; }
+  const ResultIndex& index() const { return *index_; }
+  /// The code that varitune_embed has compiled ahead.
+  const std::vector<Precompiled>& precompiled() const { return precompiled_; }
   const std::vector<Path>& caches() const { return caches_; }
 
   /// Unknown where the sources are not at hand.
@@ -45,8 +49,9 @@ class Catalog {
 
  private:
   Catalog() = default;
-  void read_caches(std::string_view name, const Path& cache_dir,
-                   const std::optional<Path>& space_folder);
+  std::vector<Winners> read_caches(std::string_view name, const Path& cache_dir,
+                                   const std::optional<Path>& space_folder);
+  void adopt(std::vector<Winners> winners);
   void adopt(Space space);
   void adopt(Bundle bundle);
   void adopt_without_sources(Space space, std::string reason);
@@ -55,7 +60,8 @@ class Catalog {
   std::string fingerprint_;
   std::string missing_sources_;  // why they are not at hand; empty where they are
   std::vector<Path> caches_;
-  std::vector<Winners> winners_;
+  std::shared_ptr<const ResultIndex> index_;
+  std::vector<Precompiled> precompiled_;
 };
 
 /// Passes a warning to the handler that the application has set, if any.

@@ -10,8 +10,8 @@
 namespace varitune {
 
 std::string_view to_string(Match match) {
-  constexpr std::array<std::string_view, 4> names{"exact", "nearest_problem", "similar_device",
-                                                  "default"};
+  constexpr std::array<std::string_view, 5> names{"exact", "nearest_problem", "similar_device",
+                                                  "default", "rule"};
   return names.at(static_cast<std::size_t>(match));
 }
 
@@ -21,8 +21,11 @@ Lookup::Lookup(std::string_view space, const Path& cache_dir)
 Lookup::Lookup(Embedded space, const Path& cache_dir)
     : catalog_(std::make_shared<const Catalog>(space, cache_dir)) {}
 
-Choice Lookup::find(const DeviceModel& device, const Problem& problem) const {
-  return choose(*catalog_, {catalog_->describe(device), problem});
+Choice Lookup::find(const DeviceModel& device, const Problem& problem,
+                    std::size_t alignment) const {
+  return choose(*catalog_, {.device = catalog_->describe(device),
+                            .problem = problem,
+                            .aligned = alignment >= wide_alignment});
 }
 
 bool detail::note_installed_data(const char* folder) {

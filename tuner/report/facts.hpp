@@ -122,6 +122,18 @@ struct Sweep {
   std::vector<Series> series;
 };
 
+/// Which of a rule's variants serves where: grids over one or two of its sizes.
+struct RuleMap {
+  struct Panel {
+    Values fixed;
+    std::vector<std::uint8_t> cells;  // row by row
+  };
+  const Rule* rule;
+  std::vector<std::int64_t> xs, ys;  // the sizes of its first two extents
+  std::vector<Panel> panels;
+  std::vector<double> served;  // by variant: its share of the cells
+};
+
 /// One space on one device.
 struct Study {
   std::string name;
@@ -130,6 +142,7 @@ struct Study {
   TrialTable table;
   std::vector<ProblemFacts> problems;
   std::vector<Sweep> sweeps;
+  std::vector<RuleMap> rules;
   std::vector<std::string> notes;
 
   const ProblemFacts* find(const Problem& problem) const;
@@ -200,6 +213,7 @@ std::vector<Influence> find_influences(const TrialTable& table, const Rows& rows
 HeatMap make_heat_map(const TrialTable& table, const Rows& rows, Index x, Index y);
 Histogram make_histogram(const Rows& rows);
 std::vector<Point> find_progress(const Rows& rows);
+RuleMap map_rule(const Rule& rule);
 std::vector<Sweep> find_sweeps(const Study& study);
 
 std::string tune_command(const Study& study, const Problem& problem);

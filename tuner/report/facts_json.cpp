@@ -144,6 +144,9 @@ Json problem_json(const Study& study, const ProblemFacts& facts) {
                {"in_effect", facts.in_effect},
                {"ties", facts.ties},
                {"baseline", trial(study.table, facts.baseline)},
+               {"needs", facts.result && !facts.result->ranking.empty()
+                             ? Json(facts.result->ranking.front().needs.describe())
+                             : Json::array()},
                {"rivals", rivals_json(facts)},
                {"speedup", number_or_null(facts.speedup)},
                {"gb_per_s", number_or_null(facts.gb_per_s)},
@@ -169,11 +172,36 @@ Json sweep_json(const Sweep& sweep) {
           {"series", each(sweep.series, series)}};
 }
 
+Json rule_json(const RuleMap& map) {
+  const Rule& rule = *map.rule;
+  Json variants = Json::array();
+  for (std::size_t i = 0; i < map.served.size(); ++i) {
+    const Finalist& variant = rule.result.ranking[i];
+    variants.push_back({{"parameters", variant.parameters},
+                        {"needs", variant.needs.describe()},
+                        {"served", rounded(map.served[i], 3)}});
+  }
+  return {{"range", range_text(rule.result.problem, rule.extents)},
+          {"expected_share", number_or_null(rule.expected_share)},
+          {"validated", rule.result.validated},
+          {"sizes", rule.sizes},
+          {"trials", rule.result.trials},
+          {"variants", variants},
+          {"x", rule.extents[0].name},
+          {"y", rule.extents.size() > 1 ? Json(rule.extents[1].name) : Json()},
+          {"x_values", map.xs},
+          {"y_values", map.ys},
+          {"panels", each(map.panels, [](const RuleMap::Panel& one) -> Json {
+             return {{"fixed", one.fixed}, {"cells", one.cells}};
+           })}};
+}
+
 Json study_json(const std::unique_ptr<Study>& study) {
   return {{"name", study->name},
           {"description", study->stored ? study->stored->space.description : ""},
           {"notes", study->notes},
           {"problems", each(study->problems, [&](auto& one) { return problem_json(*study, one); })},
+          {"rules", each(study->rules, rule_json)},
           {"sweeps", each(study->sweeps, sweep_json)}};
 }
 

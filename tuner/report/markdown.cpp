@@ -197,6 +197,23 @@ void write_problem(const Study& study, const ProblemFacts& facts, Document& out)
   out.markup("</details>");
 }
 
+void write_rule(const Study& study, const RuleMap& map, Document& out) {
+  const Rule& rule = *map.rule;
+  out.heading(3, study.name + ": " + range_text(rule.result.problem, rule.extents));
+  if (rule.expected_share > 0) {
+    out.paragraph(fmt::format(
+        "On sizes that it was not fitted to, the rule reached {:.1f}% of the best speed.",
+        100 * rule.expected_share));
+  }
+  std::vector<Cells> rows{{"Variant", "Serves", "Needs"}};
+  for (std::size_t i = 0; i < map.served.size(); ++i) {
+    const Cells needs = rule.result.ranking[i].needs.describe();
+    rows.push_back({rule.result.ranking[i].parameters.text(" "), format_share(map.served[i]),
+                    or_dash(!needs.empty(), join(needs, ", "))});
+  }
+  out.table(rows);
+}
+
 void write_sweep(const Study& study, const Sweep& sweep, Document& out) {
   out.heading(3, fmt::format("{}: time against {}{}{}", study.name, sweep.over,
                              sweep.fixed.empty() ? "" : " at ", sweep.fixed.text(", ")));
@@ -271,6 +288,7 @@ std::string render_markdown(const Facts& facts) {
     if (device.info.is_host()) out.paragraph("These are CPU times, which say nothing of a GPU.");
     write_winners(device, out);
     for (const auto& study : device.studies) {
+      for (const RuleMap& map : study->rules) write_rule(*study, map, out);
       for (const ProblemFacts& problem : study->problems) write_problem(*study, problem, out);
       for (const Sweep& sweep : study->sweeps) write_sweep(*study, sweep, out);
     }

@@ -1,5 +1,6 @@
 // Joins a journal with its winners file, and decides which trials count.
 #include <algorithm>
+#include <unordered_map>
 
 #include <varitune/error.hpp>
 
@@ -128,12 +129,25 @@ void analyse(const Study& study, ProblemFacts& facts,
   facts.progress = find_progress(facts.rows);
 }
 
+bool is_sample(const Study& study, const Problem& problem) {
+  return study.stored && std::ranges::any_of(study.stored->rules, [&](const Rule& rule) {
+           ProblemRange range{rule.result.problem, rule.extents};
+           for (const std::string& name : rule.computed)
+             range.computed.emplace_back(name, Expression());
+           return range.holds(problem);
+         });
+}
+
 void find_problems(Study& study, const std::string& current,
                    std::span<const StoredExplanation> explanations) {
   TrialTable& table = study.table;
-  for (const Problem& problem : table.problems.items()) {
-    study.problems.push_back({problem, study.stored ? study.stored->find(problem) : nullptr});
+  std::unordered_map<std::string, const Result*> results;
+  for (const Result& result :
+       study.stored ? std::span(study.stored->results) : std::span<Result>()) {
+    results.try_emplace(result.problem.key(), &result);
   }
+  for (const Problem& problem : table.problems.items())
+    study.problems.push_back({problem, results[problem.key()]});
   for (Row& row : table.rows) {
     study.problems[row.problem].rows.push_back(&row);
     row.stale = true;
@@ -141,8 +155,15 @@ void find_problems(Study& study, const std::string& current,
   for (ProblemFacts& facts : study.problems) {
     choose_rows(table, current, facts);
     for (const Row* row : facts.rows) table.rows[row - table.rows.data()].stale = facts.stale;
-    analyse(study, facts, explanations);
   }
+  // A range's many sizes are samples for its rule, and only the first stands for them where none
+  // has a result of its own.
+  const bool any_has_result = study.stored && !study.stored->results.empty();
+  std::erase_if(study.problems, [&, is_first = true](const ProblemFacts& facts) mutable {
+    const bool stands_in = std::exchange(is_first, false) && !any_has_result;
+    return !facts.result && !stands_in && is_sample(study, facts.problem);
+  });
+  for (ProblemFacts& facts : study.problems) analyse(study, facts, explanations);
   std::sort(study.problems.begin(), study.problems.end(),
             [](const auto& a, const auto& b) { return sorts_before(a.problem, b.problem); });
 }
@@ -184,6 +205,13 @@ std::unique_ptr<Study> make_study(const CacheEntry& entry, const Warn& warn) {
     study->device = stored->device;
     current = fingerprint_at_hand(*stored, entry.cache()).value_or(stored->fingerprint);
     for (const Result& result : stored->results) add_finalists(study->table, result);
+    for (const Rule& rule : stored->rules) {
+      study->rules.push_back(map_rule(rule));
+      if (has_journal) continue;
+      Result stand_in = rule.result;
+      stand_in.problem = rule.result.ranking.front().timed_at;
+      add_finalist(study->table, stand_in, rule.result.ranking.front());
+    }
   }
   find_problems(*study, current, read_explanations(entry, warn));
   if (study->problems.empty()) return nullptr;

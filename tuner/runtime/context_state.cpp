@@ -1,6 +1,9 @@
 #include "runtime/context_state.hpp"
 
+#include <algorithm>
+
 #include "compile/binary_cache.hpp"
+#include "runtime/serving_variants.hpp"
 
 namespace varitune {
 namespace {
@@ -13,8 +16,8 @@ DeviceInfo describe_current_device() {
 
 }  // namespace
 
-ContextState::ContextState(ContextRef context)
-    : context_(context), device_(describe_current_device()) {}
+ContextState::ContextState(ContextRef context, std::vector<Precompiled> precompiled)
+    : context_(context), device_(describe_current_device()), precompiled_(std::move(precompiled)) {}
 
 ContextState::~ContextState() {
   try {
@@ -30,15 +33,42 @@ ContextState::~ContextState() {
   }
 }
 
+const Precompiled* ContextState::find_precompiled(const Program& program) const {
+  const std::string hash = precompiled_.empty() ? "" : program.hash();
+  const auto found = std::ranges::find_if(precompiled_, [&](const Precompiled& each) {
+    return each.arch == device_.arch && each.program == hash;
+  });
+  return found == precompiled_.end() ? nullptr : &*found;
+}
+
+Compilation ContextState::compile(const Program& program) {
+  if (const Precompiled* ready = find_precompiled(program)) {
+    return {std::make_shared<const Binary>(Binary{std::string(ready->image), ready->lowered})};
+  }
+  if (auto ahead = compiled_ahead_.extract(program.hash())) return std::move(ahead.mapped());
+  std::unique_ptr<Compiler>& compiler = compilers_[program.with_nvcc];
+  try {
+    if (!compiler)
+      compiler =
+          program.with_nvcc ? make_nvcc_compiler(device_.arch) : make_gpu_compiler(device_.arch);
+    return BinaryCache().compile(*compiler, program, CompileMode::alone);
+  } catch (const Error& error) {
+    if (precompiled_.empty()) throw;
+    return {.log = std::string("It is not among the precompiled variants, and ") + error.what()};
+  }
+}
+
+void ContextState::compile_ahead(const std::vector<Program>& programs) {
+  if (!precompiled_.empty()) return;  // there may be no compiler
+  const std::vector<Compilation> compiled = compile_all(programs, device_.arch);
+  for (std::size_t i = 0; i < programs.size(); ++i)
+    compiled_ahead_[programs[i].hash()] = compiled[i];
+}
+
 LoadedProgram& ContextState::load(const Variant& variant, const SymbolValues& symbols) {
   const std::string key = LoadedProgram::key(variant);
   if (const auto known = programs_.find(key); known != programs_.end()) return known->second;
-  const bool with_nvcc = variant.program.with_nvcc;
-  std::unique_ptr<Compiler>& compiler = compilers_[with_nvcc];
-  if (!compiler)
-    compiler = with_nvcc ? make_nvcc_compiler(device_.arch) : make_gpu_compiler(device_.arch);
-  const Compilation compiled =
-      BinaryCache().compile(*compiler, variant.program, CompileMode::alone);
+  const Compilation compiled = compile(variant.program);
   if (!compiled.binary) throw CompileError("it does not compile:\n" + compiled.log);
   return programs_.try_emplace(key, *compiled.binary, variant, symbols).first->second;
 }

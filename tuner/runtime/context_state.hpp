@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "lookup/embedded.hpp"
 #include "runtime/context.hpp"
 #include "runtime/loaded_program.hpp"
 #include "runtime/scratch.hpp"
@@ -18,7 +19,7 @@ class CompileError : public LaunchError {
 class ContextState {
  public:
   /// `context` is the current one.
-  explicit ContextState(ContextRef context);
+  ContextState(ContextRef context, std::vector<Precompiled> precompiled);
   ContextState(const ContextState&) = delete;
   ContextState& operator=(const ContextState&) = delete;
   ~ContextState();
@@ -31,13 +32,21 @@ class ContextState {
   /// one. Throws LaunchError where it does not compile or load.
   LoadedProgram& load(const Variant& variant, const SymbolValues& symbols);
 
+  /// Compiles those that `load` would have to, all at once.
+  void compile_ahead(const std::vector<Program>& programs);
+
   void check_symbol_fits(std::string_view name, std::size_t size) const;
   /// Waits for the device first, so that queued launches still see the old content.
   void set_symbol(std::string_view name, const Bytes& bytes);
 
  private:
+  const Precompiled* find_precompiled(const Program& program) const;
+  Compilation compile(const Program& program);
+
   ContextRef context_;
   DeviceInfo device_;
+  std::vector<Precompiled> precompiled_;
+  std::map<std::string, Compilation> compiled_ahead_;    // by program, until it is loaded
   std::map<bool, std::unique_ptr<Compiler>> compilers_;  // by Program::with_nvcc
   std::map<std::string, LoadedProgram> programs_;
   std::unique_ptr<ScratchPool> scratch_ = std::make_unique<ScratchPool>();

@@ -22,21 +22,20 @@ std::size_t alignment_for(const Variant& variant) {
 
 Frame::Frame(const Variant& variant, const Signature& signature)
     : alignment_(alignment_for(variant)) {
-  std::map<std::size_t, std::size_t> scratch_offsets;
+  std::size_t end = 0;
   const auto provide = [&](std::size_t to, std::size_t index) -> Provided {
     if (!variant.arguments[index].present) return {to};
     const auto* texture = variant.arguments[index].as<arg::Texture>();
     if (texture != nullptr) index = texture->source;
     const arg::Buffer& buffer = variant.arguments[index].buffer();
-    const auto [entry, is_new] = scratch_offsets.try_emplace(index, scratch_bytes_);
-    if (is_new) scratch_bytes_ += round_up(buffer.bytes(), alignment_);
-    return {to, entry->second, &buffer, texture};
+    const std::size_t place = std::ranges::find(scratch_, index) - scratch_.begin();
+    if (place == scratch_.size()) scratch_.push_back(index);
+    return {to, place, &buffer, texture};
   };
   for (const Argument& argument : variant.arguments) {
-    const std::size_t at = constants_.size();
+    const std::size_t at = std::exchange(end, end + argument.value.size());
     const auto position = signature.position(offsets_.size());
     offsets_.push_back(at);
-    constants_.insert(constants_.end(), argument.value.begin(), argument.value.end());
     if (!argument.present) continue;
     if (position) from_caller_.push_back({at, *position});
     for (const auto [offset, target] : argument.pointers) {
@@ -47,18 +46,29 @@ Frame::Frame(const Variant& variant, const Signature& signature)
       }
     }
   }
-  if (scratch_bytes_ > 0) scratch_bytes_ += alignment_ - scratch_alignment;
 }
 
-void Frame::fill(std::byte* frame, std::span<const KernelArgument> given, Address scratch,
-                 ScratchPool& pool) const {
-  std::ranges::copy(constants_, frame);
+std::size_t Frame::scratch_offset(const Sizing& sizing, std::size_t place) const {
+  std::size_t offset = 0;
+  for (std::size_t i = 0; i < place; ++i)
+    offset += round_up(sizing.buffer_bytes[scratch_[i]], alignment_);
+  return offset;
+}
+
+std::size_t Frame::scratch_bytes(const Sizing& sizing) const {
+  const std::size_t bytes = scratch_offset(sizing, scratch_.size());
+  return bytes > 0 ? bytes + alignment_ - scratch_alignment : 0;
+}
+
+void Frame::fill(std::byte* frame, const Sizing& sizing, std::span<const KernelArgument> given,
+                 Address scratch, ScratchPool& pool, CUstream stream) const {
+  std::ranges::copy(sizing.constants, frame);
   for (const auto [to, position] : from_caller_) {
     std::memcpy(frame + to, given[position].data, given[position].size);
   }
-  for (const auto& [to, offset, buffer, texture] : provided_) {
-    Address handle = offset ? round_up(scratch, alignment_) + *offset : 0;
-    if (texture != nullptr) handle = pool.texture(handle, *buffer, texture->style);
+  for (const auto& [to, place, buffer, texture] : provided_) {
+    Address handle = buffer ? round_up(scratch, alignment_) + scratch_offset(sizing, place) : 0;
+    if (texture != nullptr) handle = pool.texture(handle, *buffer, texture->style, stream);
     std::memcpy(frame + to, &handle, sizeof handle);
   }
 }

@@ -3,20 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <shared_mutex>
 
-#include "lookup/choose.hpp"
-#include "runtime/plan.hpp"
+#include "runtime/planner.hpp"
 #include "support/locations.hpp"
 #include "support/text.hpp"
 
 namespace varitune {
 namespace {
-
-/// Plans are forgotten beyond this many, so that ever new sizes do not fill the memory.
-/// Their compiled code stays.
-constexpr std::size_t most_plans = 4096;
 
 std::size_t argument_index(const Space& space, std::string_view name, bool symbol) {
   std::vector<std::string> known;
@@ -45,100 +39,44 @@ bool is_tuned(const Space& space, const spec::Argument& symbol) {
 
 class Kernel::State {
  public:
-  explicit State(Catalog catalog) : catalog_(std::move(catalog)) { catalog_.require_sources(); }
+  explicit State(const Catalog& catalog) : shared_{catalog, environment("VARITUNE_CAPTURE")} {
+    catalog.require_sources();
+  }
 
-  std::shared_ptr<const Plan> plan(const Problem& problem, CUstream stream) {
+  /// That of the current context.
+  Planner& planner(CUstream stream) {
     const ContextRef context = ContextRef::current(stream);
-    const PlanKey key{context.id, problem.key()};
-    if (auto known = find(key)) return known;
-
-    const std::lock_guard building(build_mutex_);
-    if (auto known = find(key)) return known;
-    std::shared_ptr<Plan> made = make_plan(context, problem);
-    if (capture_folder_ && captured_.insert(key.second).second) {
-      made->capture_next_launch(*capture_folder_);
+    {
+      const std::shared_lock reading(planners_mutex_);
+      if (const auto found = planners_.find(context.id); found != planners_.end())
+        return found->second;
     }
-    const std::lock_guard writing(plans_mutex_);
-    if (plans_.size() >= most_plans) plans_.clear();
-    return plans_[key] = std::move(made);
+    const std::lock_guard building(shared_.building);
+    const std::lock_guard writing(planners_mutex_);
+    return planners_.try_emplace(context.id, shared_, context).first->second;
   }
 
   void set_symbol(std::string_view name, Bytes bytes) {
-    const Space& space = catalog_.space();
+    const Space& space = shared_.catalog.space();
     const spec::Argument& symbol = space.arguments[argument_index(space, name, true)];
     if (is_tuned(space, symbol)) {
       throw InputError(fmt::format("{}: the symbol {} depends on a parameter, so it cannot be set",
                                    space.file, name));
     }
-    const std::lock_guard building(build_mutex_);
-    for (const auto& [id, state] : contexts_) state->check_symbol_fits(name, bytes.size());
-    for (const auto& [id, state] : contexts_) {
-      if (state->context().is_alive()) state->set_symbol(name, bytes);
+    const std::lock_guard building(shared_.building);
+    for (const auto& [id, each] : planners_) each.state().check_symbol_fits(name, bytes.size());
+    for (const auto& [id, each] : planners_) {
+      if (each.state().context().is_alive()) each.state().set_symbol(name, bytes);
     }
-    symbols_[symbol.name] = std::move(bytes);
+    shared_.symbols[symbol.name] = std::move(bytes);
   }
+
+  std::atomic<bool> compiles_in_background = false;
 
  private:
-  using ContextId = decltype(ContextRef::id);
-  using PlanKey = std::pair<ContextId, std::string>;
-
-  std::shared_ptr<const Plan> find(const PlanKey& key) {
-    const std::shared_lock reading(plans_mutex_);
-    const auto found = plans_.find(key);
-    return found == plans_.end() ? nullptr : found->second;
-  }
-
-  std::shared_ptr<Plan> make_plan(const ContextRef& context, const Problem& problem) {
-    const AllowDuringCapture allow;
-    if (!contexts_.contains(context.id)) {
-      contexts_.emplace(context.id, std::make_shared<ContextState>(context));
-    }
-    const std::shared_ptr<ContextState>& state = contexts_.at(context.id);
-    std::shared_ptr<Plan> made;
-    const auto build = [&](const Instance& instance, const Choice& choice) {
-      Variant variant = instance.variant(choice.parameters);
-      require_launch_values(instance.space(), variant, problem);
-      made = std::make_shared<Plan>(state, instance, choice, std::move(variant), symbols_);
-    };
-    // What was never tuned gets its compiler by the tuner's own rule.
-    const auto build_untuned = [&](const Instance& instance, const Choice& choice) {
-      try {
-        build(instance, choice);
-      } catch (const CompileError&) {
-        if (!instance.may_turn_to_nvcc() || !has_nvcc()) throw;
-        build(instance.with_nvcc(), choice);
-      }
-    };
-    const auto attempt = [&](const Instance& instance,
-                             const Choice& choice) -> std::optional<std::string> {
-      try {
-        if (choice.compiler.starts_with("nvcc") || choice.compiler.starts_with("NVRTC")) {
-          build(instance.with_nvcc(choice.compiler.starts_with("nvcc")), choice);
-        } else {
-          build_untuned(instance, choice);
-        }
-        return std::nullopt;
-      } catch (const OutOfMemory&) {
-        throw;  // no fault of the configuration's, and it may pass
-      } catch (const LaunchError& error) {
-        return error.what();
-      }
-    };
-    choose(catalog_, {state->device(), problem, /*accept_stale=*/false, attempt});
-    return made;
-  }
-
-  const Catalog catalog_;
-  const std::optional<std::string> capture_folder_ = environment("VARITUNE_CAPTURE");
-
-  // Launches of known problems take only the first, so a compile does not hold them up.
-  std::shared_mutex plans_mutex_;
-  std::map<PlanKey, std::shared_ptr<const Plan>> plans_;
-
-  std::mutex build_mutex_;
-  std::map<ContextId, std::shared_ptr<ContextState>> contexts_;
-  SymbolValues symbols_;
-  std::set<std::string> captured_;
+  Planner::Shared shared_;
+  std::shared_mutex planners_mutex_;  // a writer holds `building` too
+  std::map<decltype(ContextRef::id), Planner> planners_;
 };
 
 Kernel::Kernel(std::string_view space, const Path& cache_dir)
@@ -149,15 +87,22 @@ Kernel::Kernel(Embedded space, const Path& cache_dir)
 
 Kernel::Kernel(const Catalog& catalog) : state_(std::make_shared<State>(catalog)) {}
 
-Prepared Kernel::prepare(const Problem& problem, ScratchMemory scratch) const {
-  Prepared prepared = prepare_for(problem, nullptr);
+void Kernel::launch_list(const Problem& problem, Stream stream,
+                         std::span<const KernelArgument> arguments) const {
+  state_->planner(stream).launch(problem, stream, arguments,
+                                 !state_->compiles_in_background.load(std::memory_order_relaxed));
+}
+
+Prepared Kernel::prepare(const Problem& problem, ScratchMemory scratch,
+                         std::size_t alignment) const {
+  Prepared prepared(state_->planner(nullptr).plan(problem, alignment >= wide_alignment));
   if (scratch == ScratchMemory::owned) prepared.plan_->reserve_scratch();
   return prepared;
 }
 
-Prepared Kernel::prepare_for(const Problem& problem, Stream stream) const {
-  return Prepared(state_->plan(problem, stream));
-}
+void Kernel::warm_up() const { state_->planner(nullptr).warm_up(); }
+
+void Kernel::compile_in_background(bool enabled) { state_->compiles_in_background = enabled; }
 
 void Kernel::set_symbol(std::string_view name, const void* data, std::size_t size) {
   if (data == nullptr || size == 0) {

@@ -20,9 +20,13 @@ Plan::Plan(std::shared_ptr<ContextState> state, Instance instance, Choice choice
       signature_(instance_.space(), variant_),
       program_(state_->load(variant_, symbols)),
       frame_(variant_, signature_) {
+  for (const Argument& argument : variant_.arguments) {
+    sizing_.constants.insert(sizing_.constants.end(), argument.value.begin(), argument.value.end());
+    sizing_.buffer_bytes.push_back(
+        argument.present && argument.as<arg::Buffer>() ? argument.buffer().bytes() : 0);
+  }
   const auto add_clear = [&](const LaunchPlan::Clear& clear) {
-    const std::size_t size = variant_.arguments[clear.buffer].buffer().bytes();
-    steps_.emplace_back(Clear{frame_.offset(clear.buffer), size});
+    steps_.emplace_back(Clear{clear.buffer});
   };
   const auto add_call = [&](const LaunchPlan::Call& planned) {
     Call call{
@@ -30,6 +34,8 @@ Plan::Plan(std::shared_ptr<ContextState> state, Instance instance, Choice choice
     for (const std::size_t index : planned.arguments) call.offsets.push_back(frame_.offset(index));
     most_arguments_ = std::max(most_arguments_, call.offsets.size());
     steps_.emplace_back(std::move(call));
+    const Launch& launch = launches_.emplace_back(planned.launch);
+    sizing_.calls.push_back({launch.grid, launch.block, launch.shared_bytes});
   };
   const LaunchPlan plan(variant_, program_.module(), state_->device());
   for (const auto& step : plan.steps) match(step, add_clear, add_call);
@@ -48,6 +54,12 @@ void Plan::add_symbol(const LaunchPlan::Symbol& symbol) {
 void Plan::capture_next_launch(Path folder) {
   capture_folder_ = std::move(folder);
   capture_pending_ = true;
+}
+
+bool Plan::has_all_steps() const {
+  std::size_t count = 0;
+  for (const Step& step : variant_.steps) count += std::max<std::size_t>(step.clear.size(), 1);
+  return count == steps_.size();
 }
 
 bool Plan::uses(std::size_t argument) const {
@@ -70,14 +82,27 @@ bool Plan::uses(std::size_t argument) const {
 
 void Plan::launch(CUstream stream, std::span<const KernelArgument> given,
                   const Workspace* workspace) const {
+  if (const auto name = choice_.alignment > 0 ? signature_.misaligned(given) : std::nullopt) {
+    throw InputError(
+        fmt::format("{}: the prepared variant needs {}-byte pointers, and '{}' is not one. Give "
+                    "`prepare` the alignment",
+                    variant_.file, choice_.alignment, *name));
+  }
+  launch(stream, given, workspace, sizing_);
+}
+
+void Plan::launch(CUstream stream, std::span<const KernelArgument> given,
+                  const Workspace* workspace, const Sizing& sizing) const {
   signature_.check(given);
   check_symbols_are_set();
   const UseContext use(state_->context());
   if (capture_pending_.load(std::memory_order_relaxed)) capture(stream, given);
-  if (scratch_bytes() == 0) return enqueue(stream, given, 0);
-  if (workspace != nullptr) return enqueue(stream, given, checked_address(*workspace));
-  const ScratchPool::Lease lease = state_->scratch().lease(stream, scratch_bytes());
-  enqueue(stream, given, lease.address);
+  const std::size_t needed = frame_.scratch_bytes(sizing);
+  if (needed == 0) return enqueue(stream, given, 0, sizing);
+  if (workspace != nullptr)
+    return enqueue(stream, given, checked_address(*workspace, needed), sizing);
+  const ScratchPool::Lease lease = state_->scratch().lease(stream, needed);
+  enqueue(stream, given, lease.address, sizing);
 }
 
 void Plan::check_symbols_are_set() const {
@@ -88,11 +113,11 @@ void Plan::check_symbols_are_set() const {
   }
 }
 
-Address Plan::checked_address(const Workspace& workspace) const {
+Address Plan::checked_address(const Workspace& workspace, std::size_t needed) const {
   const auto address = reinterpret_cast<Address>(workspace.address);
-  if (workspace.size < scratch_bytes()) {
+  if (workspace.size < needed) {
     throw InputError(fmt::format("{}: the workspace has {} bytes, and the launch needs {}",
-                                 variant_.file, workspace.size, scratch_bytes()));
+                                 variant_.file, workspace.size, needed));
   }
   if (address == 0 || address % scratch_alignment != 0) {
     throw InputError(fmt::format("{}: the workspace is null or not aligned to {} bytes",
@@ -121,27 +146,32 @@ void Plan::write_symbol_fields(CUstream stream, const std::byte* frame) const {
   }
 }
 
-void Plan::enqueue(CUstream stream, std::span<const KernelArgument> given, Address scratch) const {
+void Plan::enqueue(CUstream stream, std::span<const KernelArgument> given, Address scratch,
+                   const Sizing& sizing) const {
   // On the stack, so that threads share nothing and the heap is left alone. CUDA bounds a kernel's
   // parameters at 32 KiB, and the driver copies them before it returns.
-  auto* frame = static_cast<std::byte*>(alloca(frame_.size() + 1));
+  auto* frame = static_cast<std::byte*>(alloca(sizing.constants.size() + 1));
   auto** pointers = static_cast<void**>(alloca((most_arguments_ + 1) * sizeof(void*)));
-  frame_.fill(frame, given, scratch, state_->scratch());
+  frame_.fill(frame, sizing, given, scratch, state_->scratch(), stream);
   std::unique_lock<std::mutex> turn;
   if (!symbol_fields_.empty()) {
     turn = program_.take_turn(stream);
     write_symbol_fields(stream, frame);
   }
+  auto next_extents = sizing.calls.begin();
   for (const auto& step : steps_) {
     if (const Call* call = std::get_if<Call>(&step)) {
+      const cuda::ReadyLaunch::Extents& extents = *next_extents++;
+      if (volume(extents.grid) == 0) continue;
       for (std::size_t i = 0; i < call->offsets.size(); ++i) pointers[i] = frame + call->offsets[i];
-      cuda::check(call->launch(stream, pointers), call->action);
+      cuda::check(call->launch(stream, pointers, extents), call->action);
       continue;
     }
-    const Clear& clear = std::get<Clear>(step);
+    const std::size_t buffer = std::get<Clear>(step).buffer;
+    if (sizing.buffer_bytes[buffer] == 0) continue;
     Address address = 0;
-    std::memcpy(&address, frame + clear.offset, sizeof address);
-    cuda::check(cuda::driver().cuMemsetD8Async(address, 0, clear.size, stream),
+    std::memcpy(&address, frame + frame_.offset(buffer), sizeof address);
+    cuda::check(cuda::driver().cuMemsetD8Async(address, 0, sizing.buffer_bytes[buffer], stream),
                 "clearing a buffer");
   }
 }

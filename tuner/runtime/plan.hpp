@@ -19,6 +19,9 @@ class Plan {
 
   void launch(CUstream stream, std::span<const KernelArgument> given,
               const Workspace* workspace) const;
+  /// For another size, on arguments that the caller has held to the variant's needs.
+  void launch(CUstream stream, std::span<const KernelArgument> given, const Workspace* workspace,
+              const Sizing& sizing) const;
 
   /// Has the next launch that is not part of a graph save its arguments under `folder`.
   void capture_next_launch(Path folder);
@@ -29,13 +32,18 @@ class Plan {
   const Variant& variant() const { return variant_; }
   const Signature& signature() const { return signature_; }
   const LoadedProgram& program() const { return program_; }
-  std::size_t scratch_bytes() const { return frame_.scratch_bytes(); }
+  std::size_t scratch_bytes() const { return frame_.scratch_bytes(sizing_); }
+  const Frame& frame() const { return frame_; }
+  const Sizing& sizing() const { return sizing_; }
+  /// Those of the sizing's calls, without their arguments.
+  const std::vector<Launch>& launches() const { return launches_; }
+  /// Whether it has every step of its variant, which one with an empty grid or buffer has not.
+  bool has_all_steps() const;
   bool uses(std::size_t argument) const;
 
  private:
   struct Clear {
-    std::size_t offset;  // of the buffer's address, in the frame
-    std::size_t size;
+    std::size_t buffer;
   };
   struct Call {
     cuda::ReadyLaunch launch;
@@ -56,9 +64,10 @@ class Plan {
   void add_symbol(const LaunchPlan::Symbol& symbol);
   void write_symbol_fields(CUstream stream, const std::byte* frame) const;
   void check_symbols_are_set() const;
-  Address checked_address(const Workspace& workspace) const;
+  Address checked_address(const Workspace& workspace, std::size_t needed) const;
   void capture(CUstream stream, std::span<const KernelArgument> given) const;
-  void enqueue(CUstream stream, std::span<const KernelArgument> given, Address scratch) const;
+  void enqueue(CUstream stream, std::span<const KernelArgument> given, Address scratch,
+               const Sizing& sizing) const;
 
   std::shared_ptr<ContextState> state_;
   Instance instance_;
@@ -67,6 +76,8 @@ class Plan {
   Signature signature_;
   LoadedProgram& program_;  // owned by the context's state
   Frame frame_;
+  Sizing sizing_;
+  std::vector<Launch> launches_;
   std::vector<std::variant<Clear, Call>> steps_;
   std::size_t most_arguments_ = 0;
   std::vector<NeededSymbol> needed_symbols_;

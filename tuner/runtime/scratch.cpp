@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/context.hpp"
+#include "support/random.hpp"
 #include "support/text.hpp"
 
 namespace varitune {
@@ -15,16 +16,30 @@ void ScratchPool::reserve(std::size_t size) {
   reserved_ = allocate(size);
 }
 
+ScratchPool::Lease::~Lease() {
+  if (done != nullptr) cuda::driver().cuEventRecord(done, stream);
+}
+
 ScratchPool::Lease ScratchPool::lease(CUstream stream, std::size_t size) {
-  Lane& own = lane(stream);
-  std::unique_lock lock(own.mutex);
-  if (own.size < size) grow(own, size);
-  return {std::move(lock), own.address};
+  Lane* const own = own_lane(stream);
+  Lane& lane =
+      own ? *own
+          : shared_lanes_[scramble(reinterpret_cast<Address>(stream)) % shared_lanes_.size()];
+  std::unique_lock lock(lane.mutex);
+  if (lane.size < size) grow(lane, size);
+  if (own == nullptr) {
+    constexpr std::string_view action = "sharing scratch memory among streams";
+    if (!lane.done)
+      cuda::check(cuda::driver().cuEventCreate(lane.done.put(), CU_EVENT_DISABLE_TIMING), action);
+    cuda::check(cuda::driver().cuStreamWaitEvent(stream, lane.done.get(), 0), action);
+  }
+  return {std::move(lock), lane.address, lane.done.get(), stream};
 }
 
 void ScratchPool::abandon() {
   reserved_.memory.abandon();
   for (Block& block : used_) block.memory.abandon();
+  for (Lane& lane : shared_lanes_) lane.done.abandon();
   for (auto& [address, view] : views_) std::ignore = view.texture.release();
 }
 
@@ -34,21 +49,40 @@ ScratchPool::StreamKey ScratchPool::key_of(CUstream stream) {
 }
 
 std::uint64_t ScratchPool::texture(Address address, const arg::Buffer& buffer,
-                                   const TextureStyle& style) {
+                                   const TextureStyle& style, CUstream stream) {
+  const bool in_graph = is_capturing(stream);
   const std::lock_guard lock(mutex_);
+  const auto use = [&](View& view) {
+    view.last_use = std::max(view.last_use, in_graph ? UINT64_MAX : ++uses_);
+    return view.texture->handle();
+  };
   for (auto [view, end] = views_.equal_range(address); view != end; ++view) {
-    if (view->second.buffer == buffer && view->second.style == style)
-      return view->second.texture->handle();
+    if (view->second.buffer == buffer && view->second.style == style) return use(view->second);
   }
   const AllowDuringCapture allow;
+  if (!in_graph) forget_old_views();
   // It reads the memory itself and not a copy, so it needs no stream.
   View view{buffer, style, cuda::make_texture(nullptr, address, buffer.type, buffer.shape, style)};
-  return views_.emplace(address, std::move(view))->second.texture->handle();
+  return use(views_.emplace(address, std::move(view))->second);
 }
 
-ScratchPool::Lane& ScratchPool::lane(CUstream stream) {
+void ScratchPool::forget_old_views() {
+  constexpr std::size_t recent = 256;
+  if (views_.size() < views_kept_ + recent) return;
+  cuda::check(cuda::driver().cuCtxSynchronize(), "waiting for the device");
+  std::erase_if(views_, [&](const auto& entry) {
+    return entry.second.last_use <= uses_ - std::min<std::uint64_t>(uses_, recent);
+  });
+  views_kept_ = views_.size();
+}
+
+ScratchPool::Lane* ScratchPool::own_lane(CUstream stream) {
   const std::lock_guard lock(mutex_);
-  return lanes_[key_of(stream)];
+  const StreamKey key = key_of(stream);
+  // A graph keeps the address, and cannot wait for an event outside it.
+  const bool has_own =
+      lanes_.size() < shared_lanes_.size() || lanes_.contains(key) || is_capturing(stream);
+  return has_own ? &lanes_[key] : nullptr;
 }
 
 void ScratchPool::grow(Lane& lane, std::size_t size) {

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
+#include "store/needs.hpp"
 #include "support/match.hpp"
 #include "support/text.hpp"
 
@@ -133,7 +135,14 @@ NamesRead names_read_by_launch(const Space& space, const Variant& variant) {
 Signature::Signature(const Space& space, const Variant& variant) : file_(space.file) {
   for (const std::size_t index : launch_arguments(space, variant)) {
     const Argument& argument = variant.arguments[index];
-    if (comes_from_caller(argument)) expected_.push_back(expect(index, argument));
+    if (!comes_from_caller(argument)) continue;
+    std::vector<Argument::Pointer> pointers = argument.pointers;
+    if (argument.as<arg::Buffer>()) pointers = {{0, index}};
+    for (const auto [offset, target] : pointers) {
+      const spec::Argument& buffer = space.arguments[target];
+      if (may_need_alignment(buffer)) pointers_.push_back({expected_.size(), offset, buffer.name});
+    }
+    expected_.push_back(expect(index, argument));
   }
 }
 
@@ -175,6 +184,17 @@ void Signature::check(std::span<const KernelArgument> given) const {
   }
 }
 
+std::optional<std::string_view> Signature::misaligned(std::span<const KernelArgument> given) const {
+  check(given);
+  for (const auto& [position, offset, name] : pointers_) {
+    std::uint64_t address = 0;
+    std::memcpy(&address, static_cast<const std::byte*>(given[position].data) + offset,
+                sizeof address);
+    if (address % wide_alignment != 0) return name;
+  }
+  return std::nullopt;
+}
+
 void Signature::throw_wrong_count(std::size_t count) const {
   std::vector<std::string> names;
   names.reserve(expected_.size());
@@ -191,12 +211,18 @@ void Signature::throw_wrong_type(std::size_t position, const KernelArgument& giv
                   describe(given.kind), plural(given.size, "byte")));
 }
 
-void require_launch_values(const Space& space, const Variant& variant, const Problem& given) {
+std::vector<std::string> launch_values(const Space& space, const Variant& variant) {
   const NamesRead names = names_read_by_launch(space, variant);
-  std::vector<std::string> missing;
+  std::vector<std::string> read;
   for (const auto& [name, value] : space.problems.front()) {
-    if (given.find(name) == nullptr && names.contains(name)) missing.push_back(name);
+    if (names.contains(name)) read.push_back(name);
   }
+  return read;
+}
+
+void require_launch_values(const Space& space, const Variant& variant, const Problem& given) {
+  std::vector<std::string> missing = launch_values(space, variant);
+  std::erase_if(missing, [&](const std::string& name) { return given.find(name) != nullptr; });
   if (missing.empty()) return;
   throw InputError(fmt::format("{}: the launch needs {}, which the problem {{{}}} leaves out",
                                space.file, join(missing, " and "), given.text()));

@@ -21,7 +21,15 @@ class Signature {
   /// Throws InputError where the count, a size or a kind is wrong. Otherwise allocates nothing.
   void check(std::span<const KernelArgument> given) const;
 
+  /// The name of a buffer whose pointer lacks the wide alignment, if any. It checks as `check`
+  /// does.
+  std::optional<std::string_view> misaligned(std::span<const KernelArgument> given) const;
+
  private:
+  struct PointerPlace {
+    std::size_t position, offset;
+    std::string name;
+  };
   struct Expected {
     std::size_t argument;
     std::string name, type;
@@ -35,10 +43,12 @@ class Signature {
 
   std::string file_;
   std::vector<Expected> expected_;
+  std::vector<PointerPlace> pointers_;
 };
 
-/// Throws InputError where `given` leaves out a problem value that the variant's code, launch or
-/// scratch memory depends on.
+/// The problem values that the variant's code, launch or scratch memory depends on.
+std::vector<std::string> launch_values(const Space& space, const Variant& variant);
+/// Throws InputError where `given` leaves one of those out.
 void require_launch_values(const Space& space, const Variant& variant, const Problem& given);
 
 }  // namespace varitune

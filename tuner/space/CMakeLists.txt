@@ -1,5 +1,6 @@
 varitune_module(space
-  SOURCES device_info.cpp domain.cpp expression.cpp file_shapes.cpp reader.cpp space.cpp
+  SOURCES device_info.cpp domain.cpp expression.cpp file_shapes.cpp formulas.cpp ranges.cpp
+          reader.cpp space.cpp
           language/arithmetic.cpp language/datum.cpp language/evaluator.cpp language/functions.cpp
           language/parser.cpp language/tokens.cpp
           reading/arguments.cpp reading/field.cpp reading/json_cursor.cpp reading/launches.cpp

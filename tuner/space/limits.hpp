@@ -14,6 +14,8 @@ constexpr std::size_t name_bytes = 200;
 constexpr std::size_t string_bytes = 4096;
 constexpr std::size_t problems = 10'000;
 constexpr std::size_t problem_values = 64;
+/// Of one problem.
+constexpr std::size_t ranged_values = 8;
 constexpr std::size_t parameters = 256;
 /// Of defines, constraints, arguments and steps, each.
 constexpr std::size_t entries = 1'000;

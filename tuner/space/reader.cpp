@@ -142,7 +142,7 @@ void read_parts(const Field& root, Space& space) {
   check_version(root);
   root.allow(keys_of("space"));
   space.name = read_name(root, space.file);
-  space.problems = read_problems(root, space.folder);
+  read_problems(root, space);
   const Names names = read_parameters(root, space);
   read_kernel(root.at("kernel"), names, space);
   if (const auto constraints = root.find("constraints")) {

@@ -95,6 +95,16 @@ bool Space::depends_on_parameters(const Expression& expression) const {
                      [&](const spec::Parameter& each) { return read.contains(each.name); });
 }
 
+std::vector<std::string> Space::problem_values_read(const Expression& expression) const {
+  std::set<std::string> read(expression.names().begin(), expression.names().end());
+  for (auto define = defines.rbegin(); define != defines.rend(); ++define) {
+    if (!read.contains(define->name) || is_problem_value(define->name)) continue;
+    read.insert(define->value.names().begin(), define->value.names().end());
+  }
+  std::erase_if(read, [&](const std::string& name) { return !is_problem_value(name); });
+  return {read.begin(), read.end()};
+}
+
 Scope Space::scope(const Problem& problem, const DeviceInfo& device,
                    const Configuration& configuration) const {
   Scope result{.values = device_values(device), .folder = folder};

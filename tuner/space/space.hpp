@@ -13,6 +13,7 @@
 #include "data/element_type.hpp"
 #include "space/device_info.hpp"
 #include "space/expression.hpp"
+#include "space/ranges.hpp"
 #include "support/json.hpp"
 
 namespace varitune {
@@ -174,6 +175,7 @@ struct Space {
   std::vector<std::string> include_dirs;
   CompilerKind compiler = CompilerKind::automatic;
   std::vector<Problem> problems;  // expanded; one empty problem where the file has none
+  std::vector<ProblemRange> ranges;
   std::vector<spec::Parameter> parameters;
   std::vector<spec::Define> defines;  // in dependency order
   std::vector<Expression> constraints;
@@ -191,6 +193,8 @@ struct Space {
   bool is_problem_value(std::string_view word) const;
   /// Whether an expression reads a parameter, directly or through defines.
   bool depends_on_parameters(const Expression& expression) const;
+  /// The problem values that it reads, directly or through defines.
+  std::vector<std::string> problem_values_read(const Expression& expression) const;
   /// Binds the problem, `device.*`, the configuration and the defines. Defines that read a value
   /// which is not given, as with an empty configuration, stay unbound. A define with a problem
   /// value's name only sets the macro: in expressions, the name still means the problem's value.

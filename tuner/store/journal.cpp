@@ -54,9 +54,13 @@ JournalWriter::JournalWriter(Path path) : path_(std::move(path)) {
   const JournalLock can_be_written(path_);
 }
 
-void JournalWriter::append(const Trial& trial) {
-  const std::string line = format_line(trial);
-  JournalLock(path_).append(line);
+void JournalWriter::append(const Trial& trial) { append(std::span(&trial, 1)); }
+
+void JournalWriter::append(std::span<const Trial> trials) {
+  std::string lines;
+  for (const Trial& trial : trials)
+    lines.append(lines.empty() ? "" : "\n").append(format_line(trial));
+  if (!lines.empty()) JournalLock(path_).append(lines);
 }
 
 }  // namespace varitune

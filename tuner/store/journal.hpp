@@ -17,6 +17,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -69,6 +70,7 @@ class JournalWriter {
 
   /// When it returns, the trial outlives this process. Throws Error, with the earlier lines whole.
   void append(const Trial& trial);
+  void append(std::span<const Trial> trials);
 
  private:
   Path path_;

@@ -6,6 +6,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "store/plain_json.hpp"
 #include "store/serialise.hpp"
 
 namespace varitune {
@@ -188,6 +189,7 @@ std::string format_line(const Trial& trial) {
 }
 
 ParsedLine parse_line(std::string_view line) {
+  if (LineReader plain; PlainJson(line, plain).read()) return plain.finish(true);
   LineReader reader;
   // The parser takes a zero byte for the end, which would hide whatever follows it.
   const bool well_formed = line.find('\0') == std::string_view::npos &&

@@ -91,11 +91,17 @@ void to_json(Json& json, const Finalist& finalist) {
   json.update(Json(finalist.timing));
   json.update(Json(finalist.resources));
   if (!finalist.measurements.empty()) json["measurements"] = finalist.measurements;
+  if (finalist.needs.probed) json["needs"] = finalist.needs;
+  if (!finalist.timed_at.empty()) json["timed_at"] = finalist.timed_at;
 }
 
 void from_json(const Json& json, Finalist& finalist) {
-  finalist = {json.at("parameters").get<Values>(), json.get<Timing>(), json.get<Resources>(),
-              json.value("measurements", Measurements{})};
+  finalist = {json.at("parameters").get<Values>(),
+              json.get<Timing>(),
+              json.get<Resources>(),
+              json.value("measurements", Measurements{}),
+              json.value("needs", Needs{}),
+              json.value("timed_at", Problem{})};
 }
 
 Json parse_stored(std::string_view text) {

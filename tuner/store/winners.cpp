@@ -12,6 +12,7 @@
 #include "space/reader.hpp"
 #include "store/cache.hpp"
 #include "store/journal_file.hpp"
+#include "store/winners_file.hpp"
 #include "store/winners_text.hpp"
 #include "variant/bundle.hpp"
 
@@ -34,17 +35,13 @@ Path move_aside(const Path& path) {
   return aside;
 }
 
+}  // namespace
+
 Path folder_above(const Path& cache) { return (fs::absolute(cache / "..")).lexically_normal(); }
 
-std::string portable_file(const Space& space, const Path& cache) {
-  const Path name = Path(space.file).filename();
-  if (name.empty()) return {};
-  const Path relative =
-      fs::absolute(space.folder / name).lexically_normal().lexically_relative(folder_above(cache));
-  return (relative.empty() || *relative.begin() == ".." ? name : relative).string();
+bool Rule::is_for(const Problem& middle, std::span<const Extent> range) const {
+  return result.problem == middle && std::ranges::equal(extents, range);
 }
-
-}  // namespace
 
 void Result::strike(const Configuration& parameters, bool is_incorrect) {
   const auto record_in = [&](std::vector<Configuration>& list) {
@@ -85,6 +82,16 @@ bool Winners::strike(const Trial& trial) {
                                         : ranks && superseded && !trial.check.empty()) {
       result.strike(trial.parameters, incorrect && checked_alike);
     }
+  }
+  for (Rule& rule : rules) {  // its tree counts on the ranking, so the variant is only marked
+    Result& result = rule.result;
+    if (!incorrect || result.fingerprint != trial.fingerprint ||
+        std::ranges::count(result.ranking, trial.parameters, &Finalist::parameters) == 0 ||
+        std::ranges::count(result.incorrect, trial.parameters) > 0) {
+      continue;
+    }
+    result.incorrect.push_back(trial.parameters);
+    was_ranked = true;
   }
   return was_ranked;
 }
@@ -132,28 +139,9 @@ void write_winners(const Path& path, const Winners& winners) {
 void update_winners(const Path& cache, const DeviceInfo& device, const Space& space,
                     const Problem& problem, const Warn& warn,
                     const std::function<Result(const Result* stored)>& decide) {
-  const CacheEntry entry = cache_entry(cache, device.slug(), space.name);
-  const JournalLock lock(entry.journal);
-  Winners winners = claim_winners(entry.winners, warn).value_or(Winners{});
-  Result result = decide(winners.find(problem));
-  result.problem = problem;
-
-  winners.device = device;
-  winners.space = space;
-  winners.space_file = portable_file(space, cache);
-  winners.fingerprint = result.fingerprint;
-  winners.tuned = std::max(winners.tuned, result.finished);
-  std::erase_if(winners.results, [&](const Result& other) { return other.problem == problem; });
-  winners.results.push_back(std::move(result));
-  write_winners(entry.winners, winners);
-}
-
-void strike_stored(const Path& cache, const DeviceInfo& device, std::string_view name,
-                   const Trial& trial) {
-  const CacheEntry entry = cache_entry(cache, device.slug(), std::string(name));
-  const JournalLock lock(entry.journal);
-  std::optional<Winners> winners = read_winners(entry.winners, {});
-  if (winners && winners->strike(trial)) write_winners(entry.winners, *winners);
+  WinnersFile file(cache, device, space, warn);
+  file.update(problem, decide);
+  file.flush();
 }
 
 std::optional<Bundle> bundle_at_hand(const Winners& winners, const Path& cache) {

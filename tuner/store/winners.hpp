@@ -2,7 +2,8 @@
 //
 // Format 1. One object with `format` and the fields of Winners; `results` is sorted by problem.
 // A finalist is one line: `parameters`, then the fields of Timing and Resources as a journal has
-// them. `space` is a space file of its own, with its problems spelt out and without fills, the
+// them, and `needs` where those were probed. A rule has the keys of a result beside its own.
+// `space` is a space file of its own, with its problems spelt out and without fills, the
 // reference or absolute paths. Readers pass over keys that they do not know.
 #pragma once
 
@@ -11,6 +12,8 @@
 
 #include "space/space.hpp"
 #include "store/journal.hpp"
+#include "store/needs.hpp"
+#include "store/size_tree.hpp"
 #include "variant/bundle.hpp"
 
 namespace varitune {
@@ -21,6 +24,8 @@ struct Finalist {
   Timing timing;
   Resources resources;
   Measurements measurements;
+  Needs needs;
+  Problem timed_at;  // in a rule, whose variants need not all be valid at one size
 };
 
 struct Result {
@@ -51,6 +56,22 @@ struct Result {
   void strike(const Configuration& parameters, bool is_incorrect);
 };
 
+/// Which of a few variants serves each size of a range.
+struct Rule {
+  /// Its problem is the range's middle. Its ranking is the variants, in no order.
+  Result result;
+  std::vector<Extent> extents;
+  std::vector<std::string> computed;  // the problem values that follow from the ranged ones
+  SizeTree tree;
+  /// The mean of (best time / its choice's time) on sizes that it was not fitted to. 0: unknown.
+  double expected_share = 0;
+  std::uint64_t sizes = 0;  // that were measured
+  /// All that it was asked to be: the budget, the most variants and the parameters' values.
+  std::string request;
+
+  bool is_for(const Problem& middle, std::span<const Extent> range) const;
+};
+
 struct Winners {
   DeviceInfo device;
   Space space;  // as last tuned, without its fills and reference, and with no sources at hand
@@ -59,6 +80,7 @@ struct Winners {
   /// The space's file, relative to the folder that holds the cache; its bare name if elsewhere.
   std::string space_file;
   std::int64_t tuned = 0;  // when `fingerprint` was last tuned, in milliseconds since 1970
+  std::vector<Rule> rules;
 
   const Result* find(const Problem& problem) const;
   /// Takes in a trial that failed, at once and with no final round. Returns whether its
@@ -73,16 +95,10 @@ Path journal_path(const Path& cache, const DeviceInfo& device, std::string_view 
 /// warning and nothing.
 std::optional<Winners> read_winners(const Path& path, const Warn& warn);
 
-/// Replaces the result of one problem and keeps the others, under a lock. `decide` gets the result
-/// that is stored at that moment, if any, and returns the one to store. A damaged file is moved
-/// aside first, never overwritten. The lock is the journal's, so `decide` must not append to it.
+/// As WinnersFile::update, at once.
 void update_winners(const Path& cache, const DeviceInfo& device, const Space& space,
                     const Problem& problem, const Warn& warn,
                     const std::function<Result(const Result* stored)>& decide);
-
-/// Winners::strike on the stored file, under the same lock, if that ranks the configuration.
-void strike_stored(const Path& cache, const DeviceInfo& device, std::string_view name,
-                   const Trial& trial);
 
 /// The space and its sources as they are now, where they can be found from `cache` or among the
 /// bundled spaces.

@@ -5,6 +5,7 @@
 
 #include <varitune/error.hpp>
 
+#include "space/limits.hpp"
 #include "space/reader.hpp"
 #include "store/serialise.hpp"
 
@@ -14,8 +15,8 @@ namespace {
 constexpr std::uint64_t winners_format = 1;
 
 Json stored(const Finalist& finalist) {
-  return Finalist{finalist.parameters, rounded(finalist.timing), rounded(finalist.resources),
-                  finalist.measurements};
+  return Finalist{finalist.parameters,   rounded(finalist.timing), rounded(finalist.resources),
+                  finalist.measurements, finalist.needs,           finalist.timed_at};
 }
 
 Json stored(const Result& result) {
@@ -66,6 +67,38 @@ Result read_result(const Json& json) {
   return result;
 }
 
+Json stored(const Rule& rule) {
+  Json json = stored(rule.result);
+  for (const auto& [name, low, high, step] : rule.extents) json["range"][name] = {low, high, step};
+  if (!rule.computed.empty()) json["computed"] = rule.computed;
+  json["expected_share"] = rounded(rule.expected_share, 4);
+  json["sizes"] = rule.sizes;
+  json["request"] = rule.request;
+  json["tree"] = rule.tree;
+  return json;
+}
+
+Rule read_rule(const Json& json) {
+  Rule rule{.result = read_result(json),
+            .computed = json.value("computed", std::vector<std::string>{}),
+            .tree = json.at("tree").get<SizeTree>(),
+            .expected_share = json.value("expected_share", 0.0),
+            .sizes = json.value("sizes", std::uint64_t{0}),
+            .request = json.value("request", "")};
+  for (const auto& [name, bounds] : json.at("range").items()) {
+    const auto [low, high, step] = bounds.get<std::array<std::int64_t, 3>>();
+    if (low < 0 || high < low || step < 1 || !rule.result.problem.at(name).is_integer()) {
+      throw InputError("a rule's range of '" + name + "' is none of whole numbers");
+    }
+    rule.extents.push_back({name, low, high, step});
+  }
+  if (rule.extents.empty() || rule.extents.size() > limits::ranged_values) {
+    throw InputError("a rule has no range, or too many");
+  }
+  rule.tree.check(rule.extents.size(), rule.result.ranking.size());
+  return rule;
+}
+
 bool is_flat(const Json& json) {
   return !json.is_structured() || std::none_of(json.begin(), json.end(), [](const Json& part) {
     return part.is_structured();
@@ -103,6 +136,8 @@ Winners read_document(const Json& json, const Path& path) {
   for (const Json& result : json.at("results").get_ref<const Json::array_t&>()) {
     winners.results.push_back(read_result(result));
   }
+  for (const Json& rule : json.value("rules", Json::array()))
+    winners.rules.push_back(read_rule(rule));
   return winners;
 }
 
@@ -120,6 +155,7 @@ std::string format_winners(const Winners& winners) {
   json["tuned"] = winners.tuned;
   json["results"] = Json::array();
   for (const Result& result : results) json["results"].push_back(stored(result));
+  for (const Rule& rule : winners.rules) json["rules"].push_back(stored(rule));
   json["device"] = winners.device;
   json["space_file"] = winners.space_file;
   json["space"] = stored_space(winners.space);

@@ -21,6 +21,9 @@ std::variant<Winners, Damage> parse_winners(std::string_view text, const Path& p
 /// As read_winners, for one who holds the lock and will write: a damaged file is moved aside.
 std::optional<Winners> claim_winners(const Path& path, const Warn& warn);
 
+/// What a winners file's `space_file` is relative to.
+Path folder_above(const Path& cache);
+
 /// Publishes the file durably, unless it has that text already.
 void write_winners(const Path& path, const Winners& winners);
 

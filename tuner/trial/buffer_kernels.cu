@@ -140,7 +140,7 @@ extern "C" __global__ void varitune_compare(Scalars got, Scalars want, const Box
   for_each_index((got.count + per_word - 1) / per_word, [&](u64 word) {
     const u64 begin = word * per_word;
     const u64 end = begin + per_word < got.count ? begin + per_word : got.count;
-    if (end - begin == per_word) {
+    if (end - begin == per_word && (u64(got.address) | u64(want.address)) % 16 == 0) {
       const uint4 a = reinterpret_cast<const uint4*>(got.address)[word];
       const uint4 b = reinterpret_cast<const uint4*>(want.address)[word];
       if (a.x == b.x && a.y == b.y && a.z == b.z && a.w == b.w) return;

@@ -4,9 +4,25 @@
 
 #include <algorithm>
 
+#include "store/needs.hpp"
 #include "support/text.hpp"
 
 namespace varitune {
+namespace {
+
+struct ShiftedMemory final : Memory {
+  ShiftedMemory(Device& device, std::size_t bytes, std::size_t shift)
+      : whole(device.allocate(bytes + shift)) {
+    address = whole->address + shift;
+    size = bytes;
+    before = whole->before + shift;
+    after = whole->after;
+  }
+
+  std::unique_ptr<Memory> whole;
+};
+
+}  // namespace
 
 Buffers::Buffers(Device& device, const Instance& instance)
     : device_(device),
@@ -103,6 +119,20 @@ void Buffers::refresh_textures() {
     for (const auto& [name, texture] : slots_[position].front().textures) {
       if (texture) texture->refresh();
     }
+  }
+}
+
+void Buffers::misalign(const Space& space, bool all) {
+  std::size_t count = 0;
+  for (const std::size_t position : positions_) {
+    if (!may_need_alignment(space.arguments[position])) continue;
+    const arg::Buffer& buffer = arguments_[position].buffer();
+    const std::size_t elements = count == 0 && !all ? 0 : 1 + 2 * (count % 2);
+    ++count;
+    slots_[position].clear();
+    slots_[position].push_back({std::make_unique<ShiftedMemory>(
+        device_, buffer.bytes(), elements * buffer.type.alignment() % wide_alignment)});
+    if (buffer.role != Role::out) restore(position);
   }
 }
 

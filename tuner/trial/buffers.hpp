@@ -37,6 +37,9 @@ class Buffers {
   /// Turns to other inputs. Null lets go of the present ones.
   void use(std::shared_ptr<const Originals> originals);
   void refresh_textures();
+  /// Moves the buffers to addresses that are aligned just to their elements, and not all alike.
+  /// With `all` false the first stays aligned, as a kernel may judge the others by that one.
+  void misalign(const Space& space, bool all);
   /// Puts one input back as it was.
   void restore(std::size_t position, std::size_t copy = 0);
   /// Puts back the first `copies` of each `inout` buffer.

@@ -23,6 +23,8 @@ class Attempt {
 
   bool ok() const { return outcome_.status == Status::ok; }
 
+  const Outcome& verdict() const { return outcome_; }
+
   void check() {
     step([&] { judge("", testbed_.check(*loaded_)); });
   }
@@ -147,11 +149,22 @@ Outcome screen(Testbed& testbed, const CompiledVariant& variant, std::optional<d
   return attempt.outcome();
 }
 
-bool passes_on(Testbed& testbed, const CompiledVariant& variant, Inputs inputs) {
+Outcome try_once(Testbed& testbed, const CompiledVariant& variant, Inputs inputs) {
   testbed.use(inputs);
   Attempt attempt(testbed, variant);
   attempt.check_once(inputs);
-  return attempt.ok();
+  return attempt.verdict();
+}
+
+Outcome try_misaligned(Testbed& testbed, const CompiledVariant& variant) {
+  testbed.use(Inputs::first);
+  Outcome outcome;
+  for (const bool all : {true, false}) {
+    testbed.runner().buffers().misalign(testbed.instance().space(), all);
+    outcome = try_once(testbed, variant, Inputs::first);
+    if (outcome.status != Status::ok) break;
+  }
+  return outcome;
 }
 
 FinalRound run_final_round(Testbed& testbed, std::span<const CompiledVariant> variants,

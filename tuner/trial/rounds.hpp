@@ -14,8 +14,10 @@ struct CompiledVariant {
 /// Checks a variant and takes a few samples, the fewest where it clearly loses to `best_us`.
 Outcome screen(Testbed& testbed, const CompiledVariant& variant, std::optional<double> best_us);
 
-/// Whether a variant passes one run on one set of inputs.
-bool passes_on(Testbed& testbed, const CompiledVariant& variant, Inputs inputs);
+/// One run on one set of inputs, with no timing.
+Outcome try_once(Testbed& testbed, const CompiledVariant& variant, Inputs inputs);
+/// The same on buffers that are aligned just to their elements, which is how it leaves them.
+Outcome try_misaligned(Testbed& testbed, const CompiledVariant& variant);
 
 struct FinalRound {
   std::vector<Outcome> outcomes;  // by variant
@@ -24,6 +26,7 @@ struct FinalRound {
   std::vector<BlindSpot> blind;
   std::string sanitizer;   // what came of running the winner under it, where that was asked for
   bool sanitized = false;  // whether it found the winner clean
+  std::string refusal;     // why a probe could not be run, in which case there are no outcomes
 };
 
 /// Checks each, times them in turns so that drifting clocks favour none, and checks them again as

@@ -306,7 +306,7 @@ std::optional<Explanation> explain_choice(const ExplainedProblem& subject,
     options.only = values;
     if (!executor) executor = make_local_executor(subject.bundle, {subject.card}, subject.settings);
     std::vector<ProblemResult> results;
-    if (!tune_on(*executor, subject.bundle, options, results)) return std::nullopt;
+    if (!tune_on(*executor, subject.bundle, options, results, subject.data)) return std::nullopt;
     if (results.front().skipped) throw Error("there is nothing to explain: it was skipped");
     explainer.read();
   }

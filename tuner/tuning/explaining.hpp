@@ -9,8 +9,7 @@
 
 #include <varitune/tuner.hpp>
 #include "store/explanations.hpp"
-#include "variant/bundle.hpp"
-#include "workers/cards.hpp"
+#include "tuning/session.hpp"
 
 namespace varitune {
 
@@ -19,7 +18,8 @@ struct ExplainedProblem {
   Problem problem;
   Card card;
   WorkerSettings settings;
-  const TuneOptions& options;  // settled
+  const TuneOptions& options;   // settled
+  ProblemData* data = nullptr;  // which `bundle` is from, if any
 };
 
 /// As Tuner::explain.

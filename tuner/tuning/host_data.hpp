@@ -15,6 +15,8 @@ struct HostData {
   /// Returns the right content of each output.
   std::function<GivenData::Contents(const Instance&, const Inputs&)> reference;
   std::function<std::vector<RivalCall>(const Instance&, const Inputs&)> rivals;
+  /// The same at other sizes, where the function can take them. It throws Error where it cannot.
+  std::function<GivenData::Contents(const Instance&, const Inputs&)> reference_nearby;
   std::string origin;  // see Result::origin
 
   bool empty() const { return inputs.empty() && !reference && !rivals && origin.empty(); }

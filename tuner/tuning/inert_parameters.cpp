@@ -2,8 +2,8 @@
 
 namespace varitune {
 
-void InertParameters::observe(const std::vector<Axis>& axes,
-                              const std::vector<ProblemTrials::Entry>& entries) {
+void InertParameters::observe(const std::vector<Axis>& axes, const ProblemTrials& trials) {
+  const std::vector<ProblemTrials::Entry>& entries = trials.entries();
   struct Group {
     std::string_view code;
     std::size_t size = 0;
@@ -13,11 +13,12 @@ void InertParameters::observe(const std::vector<Axis>& axes,
     Evidence& evidence = evidence_[axis.name];
     std::unordered_map<std::string, Group> groups;  // by the other parameters
     for (auto entry = entries.begin(); entry != entries.end() && !evidence.some_differed; ++entry) {
-      if (entry->code.empty()) continue;
-      Configuration others = entry->trial.parameters;
+      const std::string_view code = entry->resumed ? "" : trials.code(*entry);
+      if (code.empty()) continue;
+      Configuration others = entry->parameters();
       others.set(axis.name, 0);
-      Group& group = groups.try_emplace(others.key(), Group{entry->code}).first->second;
-      evidence.some_differed = group.code != entry->code;
+      Group& group = groups.try_emplace(others.key(), Group{code}).first->second;
+      evidence.some_differed = group.code != code;
       evidence.all_agreed |= ++group.size == axis.values.size();
     }
   }

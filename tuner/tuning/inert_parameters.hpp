@@ -9,7 +9,7 @@ namespace varitune {
 /// Finds parameters whose values all give the same code and launch: usually a misspelt macro.
 class InertParameters {
  public:
-  void observe(const std::vector<Axis>& axes, const std::vector<ProblemTrials::Entry>& entries);
+  void observe(const std::vector<Axis>& axes, const ProblemTrials& trials);
 
   /// Those of which all values were seen to agree, with the rest equal, and none to differ.
   std::vector<std::string> names() const;

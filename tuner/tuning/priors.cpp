@@ -1,7 +1,6 @@
 #include "tuning/problem_run.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include <varitune/error.hpp>
 
@@ -11,57 +10,59 @@
 namespace varitune {
 namespace {
 
-struct Source {
-  double distance = 0;
-  Prior prior;
-};
-
-/// Adds each context's trials as one source.
-void collect(std::map<std::string, Source>& sources, const Problem& problem, const Trial& trial,
-             double penalty) {
-  if (!trial.outcome.timing) return;
-  const auto [source, is_new] = sources.try_emplace(trial.context);
-  if (is_new) {
-    constexpr double other_kind =
-        100;  // such as another element type: far, but better than nothing
-    source->second.distance =
-        penalty + problem_distance(problem, trial.problem).value_or(other_kind);
-  }
-  source->second.prior.results.push_back({trial.parameters, trial.outcome.timing->time_us});
-}
-
-}  // namespace
-
-std::vector<Prior> gather_priors(const Instance& instance, const std::string& context,
-                                 const std::vector<Trial>& journal,
-                                 const std::vector<Path>& caches) {
-  constexpr std::size_t most = 4;
-  constexpr double other_device = 0.5;
-
-  std::map<std::string, Source> sources;
-  for (const Trial& trial : journal) {
-    if (trial.context != context) collect(sources, instance.problem(), trial, 0);
-  }
-  for (const CacheEntry& entry : list_caches(caches)) {
+std::deque<TrialLog> read_other_devices(const Instance& instance, const TuneOptions& options) {
+  std::deque<TrialLog> logs;
+  for (const CacheEntry& entry :
+       list_caches(readable_caches(options.cache_dir, instance.space().folder))) {
     if (entry.name != instance.space().name || entry.device == instance.device().slug() ||
         entry.device == "host" || instance.device().is_host()) {
       continue;
     }
     try {
-      scan_journal(
-          entry.journal, [](const std::string&) {},
-          [&](Trial&& trial) { collect(sources, instance.problem(), trial, other_device); });
+      logs.emplace_back(entry.journal, Warn());
     } catch (const Error&) {  // another device's file is only a hint, and its own runs report it
     }
   }
+  return logs;
+}
 
-  std::vector<Source*> ranked;
-  ranked.reserve(sources.size());
-  for (auto& [key, source] : sources) ranked.push_back(&source);
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](auto* a, auto* b) { return a->distance < b->distance; });
-  std::vector<Prior> priors(std::min(ranked.size(), most));
-  for (std::size_t i = 0; i < priors.size(); ++i) priors[i] = std::move(ranked[i]->prior);
+Prior as_prior(const TrialGroup& group) {
+  constexpr TrialGroup::Index most_results = 100'000;
+  Prior prior;
+  for (TrialGroup::Index i = 0; i < std::min(group.size(), most_results); ++i) {
+    if (group.brief(i).has_timing)
+      prior.results.push_back({group.parameters(i), group.brief(i).timing.time_us});
+  }
+  return prior;
+}
+
+}  // namespace
+
+std::vector<Prior> gather_priors(TuningState& state, const Instance& instance,
+                                 const TrialGroup& own) {
+  constexpr std::size_t most = 4;
+  constexpr double other_device = 0.5;
+  constexpr double other_kind = 100;  // such as another element type: far, but better than nothing
+
+  std::vector<std::pair<double, const TrialGroup*>> ranked;
+  const auto add = [&](const TrialLog& log, double penalty) {
+    for (const TrialGroup& group : log.groups()) {
+      if (&group == &own) continue;
+      ranked.emplace_back(
+          penalty + problem_distance(instance.problem(), group.problem()).value_or(other_kind),
+          &group);
+    }
+  };
+  add(state.log, 0);
+  if (!state.other_devices) state.other_devices = read_other_devices(instance, state.options);
+  for (const TrialLog& log : *state.other_devices) add(log, other_device);
+  std::ranges::stable_sort(ranked, {}, [](const auto& each) { return each.first; });
+
+  std::vector<Prior> priors;
+  for (auto each = ranked.begin(); each != ranked.end() && priors.size() < most; ++each) {
+    if (Prior prior = as_prior(*each->second); !prior.results.empty())
+      priors.push_back(std::move(prior));
+  }
   return priors;
 }
 

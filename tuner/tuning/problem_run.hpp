@@ -1,28 +1,44 @@
+// Tuning one problem or one range, and what the problems of a run share.
 #pragma once
+
+#include <set>
 
 #include <varitune/tuner.hpp>
 
-#include <set>
 #include "search/strategy.hpp"
-#include "store/journal.hpp"
-#include "store/winners.hpp"
+#include "store/winners_file.hpp"
 #include "tuning/inert_parameters.hpp"
 #include "tuning/screening_loop.hpp"
+#include "tuning/session.hpp"
 #include "variant/instance.hpp"
 
 namespace varitune {
 
 /// What the problems of one space on one model of device share.
 struct TuningState {
+  TuningState(Executor& on, std::shared_ptr<const Bundle> tuned, const TuneOptions& asked,
+              ProblemData* own_data);
+
   Executor& executor;
+  const std::shared_ptr<const Bundle> bundle;
   const TuneOptions& options;
-  Path cache;
+  ProblemData* const data;  // null where the space has its own
+  const Path cache;
+  WinnersFile winners;
+  TrialLog log;  // the journal's, kept up to date
   JournalWriter journal;
-  std::vector<Trial> trials;       // the journal's, kept up to date
-  std::optional<Winners> winners;  // as they were stored when the run began
+  std::optional<std::deque<TrialLog>> other_devices;  // read when priors are first needed
   InertParameters inert;
   std::size_t problem_index = 0, problem_count = 1;
+  double resumed_seconds = 0;  // that the stored trials which this run has taken up once took
   std::set<std::string> said;
+  const std::int64_t started = milliseconds_now();
+
+  /// Whether a trial is this very run's, which happens where a range comes back to a size.
+  bool has_measured(const TrialGroup& group, TrialGroup::Index index) const {
+    return in_range && group.brief(index).finished >= started;
+  }
+  bool in_range = false;
 
   /// Passes a notice or a warning on, unless this run has already said the same.
   void say_once(const std::function<void(const std::string&)>& say, const std::string& text) {
@@ -30,15 +46,26 @@ struct TuningState {
   }
 };
 
-/// Tunes one problem: resumes, searches, holds the final round and stores the winner.
-ProblemResult tune_problem(TuningState& state, const Instance& instance);
+/// How a range has one of its sizes tuned.
+struct ProblemPlan {
+  std::optional<Budget> budget;
+  /// They are tried in the place of a search, and then are all in the final round.
+  std::vector<Configuration> candidates;
+  bool screen_only = false;
+  std::function<void(Progress&)> restate_progress;
+};
+
+/// Resumes, searches, holds the final round and stores the winner.
+ProblemResult tune_problem(TuningState& state, const Problem& problem,
+                           const ProblemPlan& plan = {});
+
+/// Measures sizes of a range, and learns and stores its rule. The result is that of its middle.
+ProblemResult tune_range(TuningState& state, const ProblemRange& range);
 
 /// What is known of a space from elsewhere, the most similar first: this problem with older
-/// sources, this problem on other GPUs, and the neighbouring problems.
-/// `journal` is this device's, and its trials of `context` are left out.
-std::vector<Prior> gather_priors(const Instance& instance, const std::string& context,
-                                 const std::vector<Trial>& journal,
-                                 const std::vector<Path>& caches);
+/// sources, this problem on other GPUs, and the neighbouring problems. `own` is left out.
+std::vector<Prior> gather_priors(TuningState& state, const Instance& instance,
+                                 const TrialGroup& own);
 
 // From a problem's screened trials to its stored winner.
 
@@ -48,13 +75,14 @@ struct FinalRoundInput {
   std::string compiler;
   const Domain& domain;  // all of the problem's, whatever --only says
   ProblemTrials& trials;
-  std::optional<Configuration> favourite;  // the best of this run, which --only may have narrowed
+  /// Those that have to be in the round: a rule's variants, or the best under --only.
+  std::vector<Configuration> guests;
   std::function<FinalRound(Final)> hold;
 };
 
 /// Takes a configuration that has just failed out of the stored ranking at once, so that a run
 /// which never reaches its final round does not leave it there as a winner.
-void strike(const TuningState& state, const Instance& instance, const Trial& trial);
+void strike(TuningState& state, const ProblemTrials::Entry& entry);
 
 /// Holds the final round, unless the stored one still stands, and returns what is then stored.
 Result select_winner(const FinalRoundInput& input);

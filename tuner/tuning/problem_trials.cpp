@@ -1,44 +1,58 @@
 #include "tuning/problem_trials.hpp"
 
-#include <chrono>
-
 #include <algorithm>
+#include <chrono>
+#include <set>
+
 #include "store/serialise.hpp"
 
 namespace varitune {
 
-ProblemTrials::ProblemTrials(JournalWriter& journal, Trial stamp, double timeout_s)
-    : journal_(journal), stamp_(std::move(stamp)), timeout_s_(timeout_s) {}
+ProblemTrials::ProblemTrials(JournalWriter& journal, TrialLog& log, Trial stamp, double timeout_s)
+    : journal_(journal),
+      stamp_(std::move(stamp)),
+      group_(log.group_of(stamp_)),
+      timeout_s_(timeout_s) {}
 
 const ProblemTrials::Entry* ProblemTrials::find(const Configuration& configuration) const {
-  const auto position = positions_.find(configuration.key());
-  return position == positions_.end() ? nullptr : &entries_[position->second];
+  const std::optional<TrialGroup::Index> index = group_.find(configuration);
+  return index && *index < places_.size() && places_[*index] > 0 ? &entries_[places_[*index] - 1]
+                                                                 : nullptr;
 }
 
-void ProblemTrials::recall(std::span<const Trial> journal, const Result* stored, bool same_check) {
-  std::vector<Configuration> doubtful;  // incorrect, but perhaps through no fault of their own
-  for (const Trial& trial : journal) {
-    if (trial.context != stamp_.context || !is_incorrect(trial.outcome)) continue;
-    if (!convicts(trial))
-      doubtful.push_back(trial.parameters);
-    else if (spelt_alike(trial.problem, stamp_.problem))
-      convicted_.push_back(trial);
+std::string_view ProblemTrials::code(const Entry& entry) const {
+  const auto found = codes_.find(entry.index);
+  return found == codes_.end() ? std::string_view() : found->second;
+}
+
+void ProblemTrials::recall(const Result* stored, bool same_check) {
+  std::set<std::string> doubtful;  // incorrect, but perhaps through no fault of their own
+  for (TrialGroup::Index index = 0; index < group_.size(); ++index) {
+    if (!group_.brief(index).is_incorrect()) continue;
+    const Trial trial = group_.trial(index);
+    if (convicts(trial)) {
+      convicted_.emplace(trial.parameters.key(), trial);
+    } else {
+      doubtful.insert(trial.parameters.key());
+    }
   }
   if (!stored || !spelt_alike(stored->problem, stamp_.problem) ||
       (stored->context != stamp_.context && !same_check))
     return;
   for (const Configuration& configuration : stored->incorrect) {
-    if (is_convicted(configuration) || std::ranges::count(doubtful, configuration) > 0) continue;
-    convicted_.push_back(
-        {.parameters = configuration,
-         .outcome = {Status::wrong_result, "the winners file lists it as incorrect"}});
+    if (is_convicted(configuration) || doubtful.contains(configuration.key())) continue;
+    convicted_.emplace(
+        configuration.key(),
+        Trial{.parameters = configuration,
+              .outcome = {Status::wrong_result, "the winners file lists it as incorrect"}});
   }
 }
 
 const Trial* ProblemTrials::conviction(const Configuration& configuration) const {
-  const auto found = std::ranges::find_if(
-      convicted_, [&](const Trial& trial) { return spelt_alike(trial.parameters, configuration); });
-  return found == convicted_.end() ? nullptr : &*found;
+  for (auto [each, end] = convicted_.equal_range(configuration.key()); each != end; ++each) {
+    if (spelt_alike(each->second.parameters, configuration)) return &each->second;
+  }
+  return nullptr;
 }
 
 bool ProblemTrials::is_convicted(const Configuration& configuration) const {
@@ -48,19 +62,21 @@ bool ProblemTrials::is_convicted(const Configuration& configuration) const {
 std::vector<Configuration> ProblemTrials::incorrect() const {
   std::vector<Configuration> all;
   for (const Entry& entry : entries_) {
-    if (is_incorrect(entry.trial.outcome)) all.push_back(entry.trial.parameters);
+    if (entry.brief().is_incorrect()) all.push_back(entry.parameters());
   }
-  for (const Trial& trial : convicted_) {
+  for (const auto& [key, trial] : convicted_) {
     if (find(trial.parameters) == nullptr) all.push_back(trial.parameters);
   }
   return all;
 }
 
-const ProblemTrials::Entry* ProblemTrials::resume(const Trial& trial) {
+const ProblemTrials::Entry* ProblemTrials::resume(TrialGroup::Index index) {
+  const TrialGroup::Brief& brief = group_.brief(index);
   const bool has_longer =
-      trial.outcome.status == Status::timeout && timeout_s_ > 1.01 * trial.timeout_s;
-  const bool overruled = !is_incorrect(trial.outcome) && is_convicted(trial.parameters);
-  return trial.outcome.retry || has_longer || overruled ? nullptr : &put({trial, true});
+      brief.status == Status::timeout && timeout_s_ > 1.01 * group_.trial(index).timeout_s;
+  const bool overruled =
+      !brief.is_incorrect() && !convicted_.empty() && is_convicted(group_.parameters(index));
+  return brief.retry || has_longer || overruled ? nullptr : &put({&group_, index, true});
 }
 
 const ProblemTrials::Entry& ProblemTrials::record(const Configuration& configuration,
@@ -82,14 +98,19 @@ const ProblemTrials::Entry& ProblemTrials::record(const Configuration& configura
   trial.timeout_s = trial.outcome.status == Status::timeout ? timeout_s_ : 0;
   trial.finished = milliseconds_now();
   journal_.append(trial);
-  return put({std::move(trial), false, std::move(code)});
+  const TrialGroup::Index index = group_.put(trial);
+  codes_[index] = std::move(code);
+  return put({&group_, index, false});
 }
 
 const ProblemTrials::Entry& ProblemTrials::put(Entry entry) {
-  const auto [position, is_new] =
-      positions_.try_emplace(entry.trial.parameters.key(), entries_.size());
-  if (is_new) return entries_.emplace_back(std::move(entry));
-  return entries_[position->second] = std::move(entry);
+  places_.resize(group_.size());
+  std::uint32_t& place = places_[entry.index];
+  if (place == 0) {
+    entries_.push_back(entry);
+    place = entries_.size();
+  }
+  return entries_[place - 1] = entry;
 }
 
 std::int64_t milliseconds_now() {

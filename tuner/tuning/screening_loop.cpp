@@ -30,19 +30,18 @@ ScreeningLoop::ScreeningLoop(Executor& executor, const Domain& domain, ProblemTr
   }
 }
 
-void ScreeningLoop::resume(Point point, const Trial& trial) {
-  const std::optional<Timing>& timing = trial.outcome.timing;
-  resumed_.emplace_back(std::move(point), timing ? std::optional(timing->time_us) : std::nullopt);
+void ScreeningLoop::resume(Point point, const TrialGroup::Brief& trial) {
+  resumed_.emplace_back(std::move(point),
+                        trial.has_timing ? std::optional(trial.timing.time_us) : std::nullopt);
   count(trial);
   ++submitted_;
 }
 
-void ScreeningLoop::count(const Trial& trial) {
+void ScreeningLoop::count(const TrialGroup::Brief& trial) {
   ++done_;
   spent_s_ += trial.seconds;
-  if (const std::optional<Timing>& timing = trial.outcome.timing) {
-    best_us_ = std::min(best_us_.value_or(timing->time_us), timing->time_us);
-  }
+  if (trial.has_timing)
+    best_us_ = std::min(best_us_.value_or(trial.timing.time_us), trial.timing.time_us);
 }
 
 bool ScreeningLoop::may_submit() const {
@@ -74,7 +73,8 @@ void ScreeningLoop::fill() {
     if (!first_.empty()) {
       submit(first_.front());
       first_.erase(first_.begin());
-    } else if (const std::optional<Point> point = strategy_->ask()) {
+    } else if (const std::optional<Point> point =
+                   budget_.only_first ? std::nullopt : strategy_->ask()) {
       submit(*point);
     } else {
       exhausted_ = true;
@@ -98,7 +98,7 @@ const ProblemTrials::Entry* ScreeningLoop::step(const std::function<void(const S
   const double seconds = std::chrono::duration<double>(now - std::exchange(last_, now)).count();
   const ProblemTrials::Entry& entry =
       trials_.record(domain_.configuration(point), screened.outcome, seconds, screened.code);
-  count(entry.trial);
+  count(entry.brief());
   strategy_->tell(point, entry.ok() ? std::optional(entry.time_us()) : std::nullopt);
   watch_compile_errors(screened.outcome);
   return &entry;

@@ -12,6 +12,7 @@ namespace varitune {
 struct Budget {
   std::optional<std::uint64_t> trials;
   std::optional<double> seconds;
+  bool only_first = false;  // the strategy is not asked
 };
 
 class ScreeningLoop {
@@ -19,7 +20,7 @@ class ScreeningLoop {
   ScreeningLoop(Executor& executor, const Domain& domain, ProblemTrials& trials, Budget budget);
 
   /// Counts a stored trial towards the budget.
-  void resume(Point point, const Trial& trial);
+  void resume(Point point, const TrialGroup::Brief& trial);
   /// Whether anything is left to measure.
   bool has_work() const;
   /// `first` are tried before whatever the strategy asks for.
@@ -41,7 +42,7 @@ class ScreeningLoop {
   bool may_submit() const;
   void fill();
   void submit(const Point& point);
-  void count(const Trial& trial);
+  void count(const TrialGroup::Brief& trial);
   bool is_taken(const Point& point) const;
   void watch_compile_errors(const Outcome& outcome);
 

@@ -4,29 +4,12 @@
 
 #include <algorithm>
 
-#include "store/cache.hpp"
+#include "ranges/learning.hpp"
 #include "support/text.hpp"
 #include "tuning/problem_run.hpp"
 #include "workers/local_executor.hpp"
 
 namespace varitune {
-namespace {
-
-std::optional<std::string> too_large_for_host(const Instance& instance) {
-  constexpr std::uint64_t most = 128 << 20;
-  if (!instance.device().is_host()) return std::nullopt;
-  std::uint64_t bytes = 0;
-  for (const Argument& argument : instance.shared_arguments()) {
-    if (argument.present && __builtin_add_overflow(bytes, argument.buffer().bytes(), &bytes)) {
-      bytes = UINT64_MAX;
-    }
-  }
-  if (bytes <= most) return std::nullopt;
-  return fmt::format("its buffers take {} of memory, and the CPU takes on at most {}",
-                     format_bytes(bytes), format_bytes(most));
-}
-
-}  // namespace
 
 TuneOptions settled(TuneOptions options) {
   const std::vector<std::string> strategies = strategy_names();
@@ -45,6 +28,9 @@ TuneOptions settled(TuneOptions options) {
   constexpr std::size_t most_jobs = 1024;
   if (options.jobs > most_jobs)
     throw InputError(fmt::format("there can be at most {} jobs", most_jobs));
+  if (options.variants < 1 || options.variants > most_rule_variants) {
+    throw InputError(fmt::format("a range can have from 1 to {} variants", most_rule_variants));
+  }
   if (!options.progress) options.progress = [](const Progress&) { return true; };
   if (!options.notice) options.notice = [](const std::string&) {};
   if (!options.warning) options.warning = [](const std::string&) {};
@@ -54,11 +40,10 @@ TuneOptions settled(TuneOptions options) {
 std::vector<Problem> chosen_problems(const Space& space, const TuneOptions& options) {
   if (options.problems.empty()) return space.problems;
   std::vector<Problem> problems;
+  std::set<std::string> seen;
   for (const Problem& given : options.problems) {
     Problem problem = space.complete(given);
-    if (std::find(problems.begin(), problems.end(), problem) == problems.end()) {
-      problems.push_back(std::move(problem));
-    }
+    if (seen.insert(problem.key()).second) problems.push_back(std::move(problem));
   }
   return problems;
 }
@@ -79,35 +64,37 @@ WorkerSettings worker_settings(const TuneOptions& options, const Path& worker_hi
 }
 
 bool tune_on(Executor& executor, const std::shared_ptr<const Bundle>& bundle,
-             const TuneOptions& options, std::vector<ProblemResult>& results) {
+             const TuneOptions& options, std::vector<ProblemResult>& results, ProblemData* data) {
   const Space& space = bundle->space;
   const DeviceInfo& device = executor.capability().device;
   const std::vector<Problem> problems = chosen_problems(space, options);
   // What would stop the run later stops it now, before anything is measured or written.
   for (const Problem& problem : problems)
     make_domain(space, problem, device, options.only)->baseline();
-  const Path cache = writable_cache(options.cache_dir);
-  const Path journal = journal_path(cache, device, space.name);
-  std::optional<Winners> winners = read_winners(winners_path(cache, device, space.name), {});
-  std::vector<Trial> trials = read_journal(journal, options.warning);
 
-  TuningState state{executor,          options,           cache, JournalWriter(journal),
-                    std::move(trials), std::move(winners)};
+  TuningState state(executor, bundle, options, data);
   state.problem_count = problems.size();
-  for (const Problem& problem : problems) {
-    const Instance instance(bundle, problem, device);
-    const std::optional<std::string> too_large = too_large_for_host(instance);
-    results.push_back(too_large ? ProblemResult{device.name, problem, too_large}
-                                : tune_problem(state, instance));
-    const ProblemResult& result = results.back();
+  const auto conclude = [&](ProblemResult tuned) {
+    const ProblemResult& result = results.emplace_back(std::move(tuned));
     if (result.interrupted) return false;
     if (result.skipped)
-      options.notice(fmt::format("skipped {}: {}", problem.text(" "), *result.skipped));
-    const Progress done{Progress::Phase::done, state.problem_index++,
-                        problems.size(),       result,
-                        result.trials.size(),  1};
-    if (!options.progress(done)) return false;
+      options.notice(fmt::format("skipped {}: {}", result.problem.text(" "), *result.skipped));
+    return options.progress({Progress::Phase::done, state.problem_index, problems.size(), result,
+                             result.trial_count(), 1});
+  };
+  std::multimap<std::string, const ProblemRange*> ranges;  // by their middles
+  for (const ProblemRange& range : space.ranges) {
+    if (options.problems.empty()) ranges.emplace(range.middle.key(), &range);
   }
+  bool goes_on = true;
+  for (; goes_on && state.problem_index < problems.size(); ++state.problem_index) {
+    const Problem& problem = problems[state.problem_index];
+    auto [range, end] = ranges.equal_range(problem.key());
+    if (range == end) goes_on = conclude(tune_problem(state, problem));
+    for (; goes_on && range != end; ++range) goes_on = conclude(tune_range(state, *range->second));
+  }
+  state.winners.flush();
+  if (!goes_on) return false;
   for (const std::string& name : state.inert.names()) {
     options.warning(fmt::format("every value of {} gives the same code and launch. Does {} use it?",
                                 name, space.launch.source));

@@ -14,6 +14,7 @@ namespace {
 
 std::string status_counts(const ProblemResult& result) {
   std::array<std::size_t, status_names.size()> counts{};
+  counts[0] = result.unlisted_trials;
   for (const TrialResult& trial : result.trials)
     ++counts[static_cast<std::size_t>(trial.outcome.status)];
   std::vector<std::string> parts;
@@ -73,6 +74,7 @@ std::string table(const Space& space, std::span<const ProblemResult> results) {
     for (const Rival& rival : result.best ? result.rivals : std::vector<Rival>{}) {
       text += fmt::format("    {}\n", printable(rival.against(*result.best->outcome.timing)));
     }
+    if (result.rule) text += rule_text(*result.rule, "  ");
     if (result.best) stored = result.stored;
   }
   if (space.reference.kind == spec::Reference::Kind::none) {
@@ -100,6 +102,37 @@ Json json_of(const std::optional<TrialResult>& finalist) {
 }
 
 }  // namespace
+
+RuleSummary summarise_rule(const Rule& rule) {
+  RuleSummary summary{
+      range_text(rule.result.problem, rule.extents),
+      {},
+      rule.sizes,
+      rule.result.trials,
+      rule.expected_share > 0 ? std::optional(rounded(rule.expected_share, 4)) : std::nullopt};
+  for (const Finalist& variant : rule.result.ranking)
+    summary.variants.push_back(variant.parameters);
+  return summary;
+}
+
+std::string rule_text(const RuleSummary& rule, std::string_view indent) {
+  return fmt::format(
+      "{0}{1}: a rule with {2}, from {3} at {4}\n{0}  {5}\n", indent, printable(rule.range),
+      plural(rule.variants.size(), "variant"), plural(rule.trials, "trial"),
+      plural(rule.sizes, "size"),
+      rule.expected_share
+          ? fmt::format("On sizes that it was not fitted to, it reached {:.1f}% of the best speed",
+                        100 * *rule.expected_share)
+          : "That is too few to say what it loses");
+}
+
+void to_json(Json& json, const RuleSummary& rule) {
+  json = {{"range", rule.range},
+          {"variants", rule.variants},
+          {"sizes", rule.sizes},
+          {"trials", rule.trials},
+          {"expected_share", rule.expected_share ? Json(*rule.expected_share) : Json()}};
+}
 
 std::string summary_text(const Space& space, const std::vector<ProblemResult>& results) {
   std::string text;
@@ -155,6 +188,7 @@ void write_results(const Space& space, const std::vector<ProblemResult>& results
               {"speedup", ratio ? Json(*ratio) : Json()},
               {"ties", result.ties},
               {"rivals", result.rivals},
+              {"rule", result.rule ? Json(*result.rule) : Json()},
               {"space_size", result.space_size}});
     head.pop_back();
     write(fmt::format("{}\n{},\"trials\":[", &result == results.data() ? "" : ",", head));

@@ -3,12 +3,17 @@
 
 #include <varitune/tuner.hpp>
 
-#include "space/space.hpp"
+#include "store/winners.hpp"
 
 namespace varitune {
 
 /// A table for each device.
 std::string summary_text(const Space& space, const std::vector<ProblemResult>& results);
+
+RuleSummary summarise_rule(const Rule& rule);
+/// A few lines, each with `indent` before it.
+std::string rule_text(const RuleSummary& rule, std::string_view indent);
+void to_json(Json& json, const RuleSummary& rule);
 
 /// How to use the last winner in a program.
 std::string usage_text(const std::vector<ProblemResult>& results);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "store/serialise.hpp"
+#include "tuning/needs_finder.hpp"
 
 namespace varitune {
 namespace {
@@ -18,36 +19,40 @@ bool is_ranked(const Result& result, const Configuration& configuration) {
          result.ranking.end();
 }
 
+/// Those that were ok, the fastest first.
+std::vector<const ProblemTrials::Entry*> rank_trials(const ProblemTrials& trials) {
+  constexpr std::size_t most = 4096;
+  std::vector<std::pair<double, const ProblemTrials::Entry*>> timed;
+  for (const ProblemTrials::Entry& entry : trials.entries()) {
+    if (entry.ok()) timed.emplace_back(entry.time_us(), &entry);
+  }
+  std::vector<const ProblemTrials::Entry*> ranked(std::min(most, timed.size()));
+  std::ranges::partial_sort(timed, timed.begin() + std::ssize(ranked));
+  for (std::size_t i = 0; i < ranked.size(); ++i) ranked[i] = timed[i].second;
+  return ranked;
+}
+
 /// The configurations that screening cannot rule out, fastest first: those near the best, and
 /// enough others for a lookup to have runners-up.
-std::vector<Configuration> select_finalists(const std::vector<ProblemTrials::Entry>& entries) {
+std::vector<Configuration> select_finalists(const ProblemTrials& trials) {
   constexpr std::size_t fewest = 4, most = 8;
   constexpr double near = 1.15;
 
-  std::vector<const ProblemTrials::Entry*> ranked;
-  for (const ProblemTrials::Entry& entry : entries) {
-    if (entry.ok()) ranked.push_back(&entry);
-  }
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](auto* a, auto* b) { return a->time_us() < b->time_us(); });
-
   // Variants with the same code share one measurement, and must not crowd the others out.
-  const auto twins = [](const ProblemTrials::Entry& a, const ProblemTrials::Entry& b) {
-    const Timing& x = *a.trial.outcome.timing;
-    const Timing& y = *b.trial.outcome.timing;
-    if (!a.code.empty() && !b.code.empty()) return a.code == b.code;
+  const auto twins = [&](const ProblemTrials::Entry& a, const ProblemTrials::Entry& b) {
+    const Timing &x = a.brief().timing, &y = b.brief().timing;
+    if (!trials.code(a).empty() && !trials.code(b).empty()) return trials.code(a) == trials.code(b);
     return x.time_us == y.time_us && x.spread_us == y.spread_us && x.spread_us > 0;
   };
+  const std::vector<const ProblemTrials::Entry*> ranked = rank_trials(trials);
   std::vector<const ProblemTrials::Entry*> chosen;
   std::vector<Configuration> finalists;
   for (const ProblemTrials::Entry* entry : ranked) {
     const bool is_near = entry->time_us() <= near * ranked.front()->time_us();
     if (chosen.size() >= (is_near ? most : fewest)) break;
-    if (std::any_of(chosen.begin(), chosen.end(),
-                    [&](auto* other) { return twins(*entry, *other); }))
-      continue;
+    if (std::ranges::any_of(chosen, [&](auto* other) { return twins(*entry, *other); })) continue;
     chosen.push_back(entry);
-    finalists.push_back(entry->trial.parameters);
+    finalists.push_back(entry->parameters());
   }
   return finalists;
 }
@@ -57,35 +62,73 @@ class WinnerSelector {
   explicit WinnerSelector(const FinalRoundInput& input) : input_(input) {}
 
   Result select_winner() {
-    const Space& space = instance_.space();
-    const Path path = winners_path(state_.cache, instance_.device(), space.name);
-    const std::optional<Winners> winners = read_winners(path, [](const std::string&) {});
-    const Result* earlier = winners ? winners->find(instance_.problem()) : nullptr;
-    Result result = earlier && still_stands(*earlier) ? *earlier : judge(earlier);
+    const Result* found = state_.winners.find(instance_.problem());
+    const std::optional<Result> earlier = found ? std::optional(*found) : std::nullopt;
+    Result result =
+        earlier && still_stands(*earlier) ? *earlier : judge(earlier ? &*earlier : nullptr);
+    if (add_needs(result) && invite_least_needy(result)) {
+      result = judge(earlier ? &*earlier : nullptr);
+      add_needs(result);
+    }
     result.origin = instance_.bundle().given.origin;
     result.failed.clear();
     result.incorrect = trials_.incorrect();
+    const ProblemTrials::Entry* const baseline = trials_.find(baseline_);
     for (const ProblemTrials::Entry& entry : trials_.entries()) {
-      const bool matters = result.ranking.empty() || entry.trial.parameters == baseline_;
-      if (matters && !entry.ok()) result.failed.push_back(entry.trial.parameters);
+      if (!entry.ok() && (result.ranking.empty() || &entry == baseline))
+        result.failed.push_back(entry.parameters());
     }
     result.trials = trials_.entries().size();
     result.space_size = domain_.size().count;
-    update_winners(state_.cache, instance_.device(), space, instance_.problem(), options_.warning,
-                   [&](const Result* stored) {
-                     if (stored && (beats_unseen(*stored, result) || had_no_chance(*stored))) {
-                       result = *stored;
-                     }
-                     for (const Configuration& wrong : trials_.incorrect()) {
-                       if (is_ranked(result, wrong) || !contains(result.incorrect, wrong))
-                         result.strike(wrong, /*is_incorrect=*/true);
-                     }
-                     return result;
-                   });
+    state_.winners.update(instance_.problem(), [&](const Result* stored) {
+      const bool takes_stored = stored && (beats_unseen(*stored, result) || had_no_chance(*stored));
+      if (takes_stored) result = *stored;
+      for (const Configuration& wrong : trials_.incorrect()) {
+        if (is_ranked(result, wrong) || (takes_stored && !contains(result.incorrect, wrong)))
+          result.strike(wrong, /*is_incorrect=*/true);
+      }
+      return result;
+    });
     return result;
   }
 
  private:
+  /// Finds what each finalist needs, unless that is known or nothing could show it.
+  bool add_needs(Result& result) {
+    const auto is_known = [](const Finalist& each) { return each.needs.probed; };
+    if (!result.validated || std::ranges::all_of(result.ranking, is_known)) return false;
+    std::vector<Configuration> ranked;
+    std::ranges::transform(result.ranking, std::back_inserter(ranked), &Finalist::parameters);
+    const std::vector<Needs> needs = needs_.find(ranked);
+    for (std::size_t i = 0; i < needs.size(); ++i) result.ranking[i].needs = needs[i];
+    return true;
+  }
+
+  /// Where the finalists need something, other problems would be left to a slow variant or to none.
+  /// So the fastest that needs nothing of sizes joins them, and the fastest that needs nothing at
+  /// all.
+  bool invite_least_needy(const Result& result) {
+    constexpr std::size_t most_looked_at = 32;
+    constexpr double worth_a_round = 1.03;
+    const std::size_t before = guests_.size();
+    for (const bool of_pointers : {false, true}) {
+      const auto fallback = std::ranges::find_if(result.ranking, [&](const Finalist& each) {
+        return needs_.takes_any_size(each.parameters) && !(of_pointers && each.needs.aligned);
+      });
+      std::vector<Configuration> faster;
+      for (const ProblemTrials::Entry* entry : rank_trials(trials_)) {
+        const bool is_no_gain = fallback != result.ranking.end() &&
+                                worth_a_round * entry->time_us() > fallback->timing.time_us;
+        if (fallback == result.ranking.begin() || is_no_gain || faster.size() == most_looked_at)
+          break;
+        if (!is_ranked(result, entry->parameters())) faster.push_back(entry->parameters());
+      }
+      const std::optional<Configuration> found = needs_.first_without_needs(faster, of_pointers);
+      if (found && !contains(guests_, *found)) guests_.push_back(*found);
+    }
+    return guests_.size() > before;
+  }
+
   /// Whether a stored finalist is of these sources, in this space, and not known to fail.
   bool is_valid(const Result& stored, const Finalist& finalist) const {
     const ProblemTrials::Entry* entry = trials_.find(finalist.parameters);
@@ -96,6 +139,10 @@ class WinnerSelector {
   /// Whether a final round would only repeat the stored one, with new noise.
   bool still_stands(const Result& stored) const {
     const auto valid = [&](const Finalist& finalist) { return is_valid(stored, finalist); };
+    const auto is_left_out = [&](const Configuration& guest) {
+      const ProblemTrials::Entry* entry = trials_.find(guest);
+      return entry && entry->ok() && !is_ranked(stored, guest);
+    };
     const bool timed_otherwise =
         !stored.ranking.empty() &&
         stored.ranking.front().timing.sustained_s != instance_.space().sustained_s;
@@ -103,11 +150,11 @@ class WinnerSelector {
         stored.check != trials_.stamp().check || !stored.warnings.empty() || timed_otherwise ||
         !std::ranges::all_of(stored.ranking, valid) ||
         (stored.baseline && stored.baseline->parameters != baseline_) ||
-        (!options_.only.empty() && input_.favourite && !is_ranked(stored, *input_.favourite))) {
+        std::ranges::any_of(guests_, is_left_out)) {
       return false;
     }
     const auto was_known = [&](const ProblemTrials::Entry& entry) {
-      return entry.resumed && entry.trial.finished <= stored.finished;
+      return entry.resumed && entry.brief().finished <= stored.finished;
     };
     const auto was_timed = [&](const Configuration& finalist) {
       const ProblemTrials::Entry* entry = trials_.find(finalist);
@@ -132,7 +179,7 @@ class WinnerSelector {
     const Finalist& winner = stored.ranking.front();
     const ProblemTrials::Entry* entry = trials_.find(winner.parameters);
     if (entry == nullptr) return false;
-    const Trial& trial = entry->trial;
+    const Trial trial = entry->trial();
     const bool rushed = trial.outcome.status == Status::timeout &&
                         1e6 * trial.timeout_s < 2 * winner.timing.time_us;
     return trial.outcome.retry || rushed;
@@ -140,14 +187,16 @@ class WinnerSelector {
 
   /// The stored winner defends its place in every final round, so a short run cannot lose it.
   std::vector<Configuration> finalists(const Result* earlier) const {
-    std::vector<Configuration> finalists = select_finalists(trials_.entries());
+    std::vector<Configuration> finalists = select_finalists(trials_);
     const auto add = [&](const Configuration& configuration) {
       if (!contains(finalists, configuration)) finalists.push_back(configuration);
     };
     if (earlier && !earlier->ranking.empty() && is_valid(*earlier, earlier->ranking.front())) {
       add(domain_.configuration(*domain_.locate(earlier->ranking.front().parameters)));
     }
-    for (const Configuration& guest : {baseline_, input_.favourite.value_or(baseline_)}) {
+    std::vector<Configuration> guests = guests_;
+    guests.insert(guests.begin(), baseline_);
+    for (const Configuration& guest : guests) {
       if (const ProblemTrials::Entry* entry = trials_.find(guest); entry && entry->ok()) add(guest);
     }
     return finalists;
@@ -181,8 +230,8 @@ class WinnerSelector {
                                      to_string(outcome.status), outcome.message));
       }
       if (entry && outcome.timing) continue;
-      const double seconds = entry ? entry->trial.seconds : 0;
-      strike(state_, instance_, trials_.record(finalists[i], outcome, seconds).trial);
+      const double seconds = entry ? entry->brief().seconds : 0;
+      strike(state_, trials_.record(finalists[i], outcome, seconds));
     }
     if (!all_ok) return false;
 
@@ -212,14 +261,15 @@ class WinnerSelector {
   const Domain& domain_ = input_.domain;
   ProblemTrials& trials_ = input_.trials;
   const Configuration baseline_ = domain_.configuration(domain_.baseline());
+  std::vector<Configuration> guests_ = input_.guests;
+  NeedsFinder needs_{instance_, state_.data, input_.hold};
 };
 
 }  // namespace
 
-void strike(const TuningState& state, const Instance& instance, const Trial& trial) {
-  const Outcome& outcome = trial.outcome;
-  if (outcome.status == Status::ok || outcome.status == Status::timeout || outcome.retry) return;
-  strike_stored(state.cache, instance.device(), instance.space().name, trial);
+void strike(TuningState& state, const ProblemTrials::Entry& entry) {
+  if (entry.ok() || entry.brief().status == Status::timeout || entry.brief().retry) return;
+  state.winners.strike(entry.trial());
 }
 
 Result select_winner(const FinalRoundInput& input) { return WinnerSelector(input).select_winner(); }

@@ -53,6 +53,7 @@ class Instance {
   Instance(std::shared_ptr<const Bundle> bundle, Problem problem, DeviceInfo device);
 
   const Bundle& bundle() const { return *bundle_; }
+  const std::shared_ptr<const Bundle>& shared_bundle() const { return bundle_; }
   const Space& space() const { return bundle_->space; }
   const Problem& problem() const { return problem_; }
   const DeviceInfo& device() const { return device_; }

@@ -65,6 +65,17 @@ std::size_t add_entry(std::vector<std::string>& entries, const std::string& entr
 
 }  // namespace
 
+Variant outline_variant(const Space& space, const Scope& scope) {
+  Variant variant;
+  for (const spec::Argument& argument : space.arguments) {
+    const bool present =
+        argument.has_role(Role::scratch) && (!argument.when || argument.when->holds(scope));
+    variant.arguments.push_back(evaluate_argument(space, variant.arguments.size(), scope, present));
+  }
+  for (const spec::Step& step : space.launch.steps) add_step(variant, space, step, scope, {});
+  return variant;
+}
+
 void add_step(Variant& variant, const Space& space, const spec::Step& step, const Scope& scope,
               std::optional<std::uint64_t> seed) {
   if (step.when && !step.when->holds(scope)) return;

@@ -1,6 +1,7 @@
 varitune_module(workers
   SOURCES cards.cpp channel.cpp compile_pool.cpp compiler_choice.cpp device_worker.cpp
-          given_files.cpp local_executor.cpp messages.cpp process.cpp sanitizer.cpp
+          given_files.cpp local_executor.cpp messages.cpp prober.cpp process.cpp
+          sanitizer.cpp
   USES compile gpu host profile store trial
   LINKS Threads::Threads)
 

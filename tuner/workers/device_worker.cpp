@@ -60,7 +60,8 @@ std::optional<std::string> DeviceWorker::object_to_signed_inputs() {
   const CompiledVariant baseline{assignment_->instance.baseline(),
                                  assignment_->baseline.get().binary};
   const auto passes = [&](Inputs inputs) {
-    return ask({{"do", "try"}, {"variant", baseline}, {"inputs", inputs}}, "passes") == true;
+    const Json outcome = ask({{"do", "try"}, {"variant", baseline}, {"inputs", inputs}}, "outcome");
+    return !outcome.is_null() && outcome.get<Outcome>().status == Status::ok;
   };
   if (baseline.binary && !passes(Inputs::second) && passes(Inputs::first))
     return "the baseline fails";
@@ -86,6 +87,27 @@ Outcome DeviceWorker::screen(const CompiledVariant& variant, std::optional<doubl
   Json reply;
   if (const auto failure = attempt(request, reply)) return failure->outcome;
   return reply.at("outcome").get<Outcome>();
+}
+
+void DeviceWorker::assign_briefly(std::shared_ptr<const Assignment> assignment) {
+  if (assignment == assignment_) return;
+  probe_limit_s_ = settings_.timeout_s;
+  try {
+    set_up(std::move(assignment), "prepare");
+    probe_limit_s_.reset();
+  } catch (const Error&) {
+    probe_limit_s_.reset();
+    assignment_.reset();
+    throw;
+  }
+}
+
+Outcome DeviceWorker::try_once(const CompiledVariant& variant, bool misaligned) {
+  Json reply;
+  const auto failure = attempt(
+      {{"do", "try"}, {"variant", variant}, {"inputs", Inputs::first}, {"misaligned", misaligned}},
+      reply);
+  return failure ? failure->outcome : reply.at("outcome").get<Outcome>();
 }
 
 FinalRound DeviceWorker::final_round(const std::vector<CompiledVariant>& variants) {

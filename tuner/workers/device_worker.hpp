@@ -34,6 +34,10 @@ class DeviceWorker {
   const std::optional<std::string>& domain_notice() const { return domain_notice_; }
 
   Outcome screen(const CompiledVariant& variant, std::optional<double> best_us);
+  /// As `assign`, for a size at which the reference may well fail or hang.
+  void assign_briefly(std::shared_ptr<const Assignment> assignment);
+  /// Buffers that were misaligned stay so until the next assignment.
+  Outcome try_once(const CompiledVariant& variant, bool misaligned);
   /// A variant that takes the worker down fails, and the round starts again without it.
   FinalRound final_round(const std::vector<CompiledVariant>& variants);
   double time_empty_launch();

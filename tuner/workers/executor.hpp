@@ -28,6 +28,8 @@ struct Task {
   Problem problem;
   bool optional = false;  // `host` may skip it as soon as it proves slow
   bool with_nvcc = false;
+  /// In the place of the executor's, with a program's own data. It stays in this process.
+  std::shared_ptr<const Bundle> bundle;
 };
 
 struct Screening {
@@ -36,9 +38,19 @@ struct Screening {
   std::optional<double> best_us;
 };
 
+/// A check without timing, at another size or on other pointers.
+struct Probe {
+  /// `safely` spares the worker: it fails variants with wide loads and stores without running them.
+  enum class Pointers { aligned, misaligned, misaligned_safely };
+
+  Task task;
+  Pointers pointers = Pointers::aligned;
+};
+
 struct Final {
   std::vector<Configuration> finalists;
   bool sanitize = false;
+  std::optional<Probe> probe;  // in the place of the round
 };
 
 struct Screened {

@@ -6,7 +6,7 @@
 #include "support/hash.hpp"
 #include "workers/compile_pool.hpp"
 #include "workers/compiler_choice.hpp"
-#include "workers/device_worker.hpp"
+#include "workers/prober.hpp"
 
 namespace varitune {
 namespace {
@@ -99,18 +99,21 @@ class LocalExecutor final : public Executor {
     changed_.notify_all();
   }
 
-  void take(Task task) {
+  Instance instance_of(const Task& task) const {
+    return Instance(task.bundle ? task.bundle : bundle_, task.problem, capability_.device)
+        .with_nvcc(task.with_nvcc);
+  }
+
+  void take(const Task& task) {
     auto queue = std::make_shared<ProblemQueue>();
-    queue->assignment = std::make_shared<Assignment>(Assignment{
-        Instance(bundle_, std::move(task.problem), capability_.device).with_nvcc(task.with_nvcc),
-        {},
-        task.optional});
+    queue->assignment =
+        std::make_shared<Assignment>(Assignment{instance_of(task), {}, task.optional});
     choice_ = {};
     update([&] { queue_ = std::move(queue); });
   }
 
   void take(Final final) {
-    start();
+    if (!final.probe) start();
     update([&] {
       queue_->ready.clear();
       queue_->final = std::move(final);
@@ -169,6 +172,7 @@ class LocalExecutor final : public Executor {
 
   /// A card's thread. Finalists are timed on the first card alone.
   void serve(DeviceWorker& worker, bool judges) {
+    Prober prober(pool_, worker);
     std::shared_ptr<ProblemQueue> queue;
     while (true) {
       std::optional<Final> final;
@@ -177,20 +181,26 @@ class LocalExecutor final : public Executor {
         std::unique_lock lock(mutex_);
         changed_.wait(lock, [&] {
           if (closed_) return true;
-          if (!queue_ || !queue_->started || queue_->failure) return false;
+          if (!queue_ || queue_->failure) return false;
+          if (!queue_->started) return judges && queue_->final;
           return queue != queue_ || !queue->ready.empty() || (judges && queue->final);
         });
         if (closed_) return;
-        if (queue != queue_) {
-          queue = queue_;
-        } else if (judges && queue->final) {
+        const bool is_new = std::exchange(queue, queue_) != queue_;
+        if (judges && queue->final) {
           final.swap(queue->final);
-        } else {
+        } else if (!is_new) {
           ready = std::move(queue->ready.front());
           queue->ready.pop_front();
         }
       }
       try {
+        if (final && final->probe) {
+          FinalRound round =
+              prober.run(instance_of(final->probe->task), final->probe->pointers, final->finalists);
+          update([&] { queue->events.emplace_back(std::move(round)); });
+          continue;
+        }
         worker.assign(queue->assignment);
         if (ready) screen(worker, *queue, *ready);
         if (final) judge(worker, *queue, *final);

@@ -14,11 +14,19 @@ Json decode(std::string_view bytes) { return Json::from_cbor(bytes); }
 
 VARITUNE_WIRE(Capability, device, compiler, width)
 VARITUNE_WIRE(CompiledVariant, configuration, binary)
-VARITUNE_WIRE(Final, finalists, sanitize)
-VARITUNE_WIRE(FinalRound, outcomes, copy_gb_per_s, warnings, blind, sanitizer, sanitized)
+VARITUNE_WIRE(Final, finalists, sanitize, probe)
+VARITUNE_WIRE(FinalRound, outcomes, copy_gb_per_s, warnings, blind, sanitizer, sanitized, refusal)
+VARITUNE_WIRE(Probe, task, pointers)
 VARITUNE_WIRE(Screened, id, outcome, code, notices, warnings)
 VARITUNE_WIRE(Screening, id, configuration, best_us)
-VARITUNE_WIRE(Task, problem, optional, with_nvcc)
+
+void to_json(Json& json, const Task& value) {
+  json = Json::array({value.problem, value.optional, value.with_nvcc});
+}
+
+void from_json(const Json& json, Task& value) {
+  value = {json.at(0).get<Problem>(), json.at(1).get<bool>(), json.at(2).get<bool>()};
+}
 
 Json pack_current_error() {
   const auto packed = [](const char* kind, const std::exception& error) {

@@ -41,8 +41,10 @@ Json Service::answer(const Json& request) {
     return {{"count", testbed_->use(request.at("inputs").get<Inputs>()).count_non_finite()}};
   }
   if (verb == "try") {
-    return {{"passes", passes_on(*testbed_, request.at("variant").get<CompiledVariant>(),
-                                 request.at("inputs").get<Inputs>())}};
+    const auto variant = request.at("variant").get<CompiledVariant>();
+    return {{"outcome", request.value("misaligned", false)
+                            ? try_misaligned(*testbed_, variant)
+                            : try_once(*testbed_, variant, request.at("inputs").get<Inputs>())}};
   }
   if (verb == "open") open(request);
   if (verb == "load") load(request);

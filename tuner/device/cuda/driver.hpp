@@ -29,7 +29,7 @@ namespace varitune::cuda {
   X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) \
   X(cuStreamBeginCapture) X(cuStreamEndCapture) \
   X(cuGraphInstantiateWithFlags) X(cuGraphUpload) X(cuGraphLaunch) X(cuGraphDestroy) \
-  X(cuGraphExecDestroy) X(cuGraphGetNodes) \
+  X(cuGraphExecDestroy) X(cuGraphGetNodes) X(cuStreamWaitEvent) X(cuDevicePrimaryCtxGetState) \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventElapsedTime)
 // clang-format on
 

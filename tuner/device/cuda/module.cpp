@@ -1,6 +1,11 @@
 #include "device/cuda/module.hpp"
 
 namespace varitune::cuda {
+namespace {
+
+unsigned narrow(std::uint64_t extent) { return static_cast<unsigned>(extent); }
+
+}  // namespace
 
 CudaFunction::CudaFunction(CUfunction function) : function_(function) {
   const Driver& api = driver();
@@ -58,15 +63,8 @@ Module::Symbol CudaModule::symbol(const std::string& name) {
 
 ReadyLaunch::ReadyLaunch(const Launch& launch)
     : launch_(driver().cuLaunchKernelEx),
-      function_(static_cast<const CudaFunction&>(*launch.function).get()) {
-  const auto narrow = [](std::uint64_t extent) { return static_cast<unsigned>(extent); };
-  config_.gridDimX = narrow(launch.grid[0]);
-  config_.gridDimY = narrow(launch.grid[1]);
-  config_.gridDimZ = narrow(launch.grid[2]);
-  config_.blockDimX = narrow(launch.block[0]);
-  config_.blockDimY = narrow(launch.block[1]);
-  config_.blockDimZ = narrow(launch.block[2]);
-  config_.sharedMemBytes = narrow(launch.shared_bytes);
+      function_(static_cast<const CudaFunction&>(*launch.function).get()),
+      extents_{launch.grid, launch.block, launch.shared_bytes} {
   if (volume(launch.cluster) > 1) {
     constexpr std::uint64_t portable_cluster = 8;
     if (volume(launch.cluster) > portable_cluster) {
@@ -74,22 +72,25 @@ ReadyLaunch::ReadyLaunch(const Launch& launch)
                                         CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
             "allowing a large cluster");
     }
-    CUlaunchAttribute& attribute = attributes_[config_.numAttrs++];
+    CUlaunchAttribute& attribute = attributes_[attribute_count_++];
     attribute.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
     attribute.value.clusterDim = {narrow(launch.cluster[0]), narrow(launch.cluster[1]),
                                   narrow(launch.cluster[2])};
   }
   if (launch.cooperative) {
-    CUlaunchAttribute& attribute = attributes_[config_.numAttrs++];
+    CUlaunchAttribute& attribute = attributes_[attribute_count_++];
     attribute.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
     attribute.value.cooperative = 1;
   }
 }
 
-CUresult ReadyLaunch::operator()(CUstream stream, void** arguments) const {
-  CUlaunchConfig config = config_;
-  config.hStream = stream;
-  config.attrs = const_cast<CUlaunchAttribute*>(attributes_.data());
+CUresult ReadyLaunch::operator()(CUstream stream, void** arguments, const Extents& extents) const {
+  const auto& [grid, block, shared_bytes] = extents;
+  const CUlaunchConfig config{
+      narrow(grid[0]),      narrow(grid[1]),  narrow(grid[2]),
+      narrow(block[0]),     narrow(block[1]), narrow(block[2]),
+      narrow(shared_bytes), stream,           const_cast<CUlaunchAttribute*>(attributes_.data()),
+      attribute_count_};
   return launch_(&config, function_, arguments, nullptr);
 }
 

@@ -45,12 +45,22 @@ class ReadyLaunch {
   /// Reads all of `launch` but its arguments. Its function is a CudaFunction.
   explicit ReadyLaunch(const Launch& launch);
 
-  CUresult operator()(CUstream stream, void** arguments) const;
+  /// What changes with a problem's size.
+  struct Extents {
+    Dim3 grid, block;
+    std::uint64_t shared_bytes;
+  };
+
+  CUresult operator()(CUstream stream, void** arguments) const {
+    return (*this)(stream, arguments, extents_);
+  }
+  CUresult operator()(CUstream stream, void** arguments, const Extents& extents) const;
 
  private:
   decltype(Driver::cuLaunchKernelEx) launch_;
   CUfunction function_;
-  CUlaunchConfig config_{};
+  Extents extents_;
+  unsigned attribute_count_ = 0;
   std::array<CUlaunchAttribute, 2> attributes_{};
 };
 

@@ -104,15 +104,27 @@ class Kernel {
   /// For the library's own bindings.
   explicit Kernel(const Catalog& catalog);
 
-  /// As Prepared::launch. The first launch of a problem prepares it.
+  /// As Prepared::launch, with the best variant whose needs the problem and the pointers meet. The
+  /// first launch of each variant compiles it. After that, a new size costs no more than a known
+  /// one.
   template <typename... Arguments>
   void launch(const Problem& problem, Stream stream, const Arguments&... arguments) const {
-    prepare_for(problem, stream).launch(stream, arguments...);
+    launch_list(problem, stream, Prepared::list(arguments...));
   }
+  void launch_list(const Problem& problem, Stream stream,
+                   std::span<const KernelArgument> arguments) const;
 
   /// Looks up, compiles and loads the best configuration that is not stale, and allocates its
-  /// scratch memory unless that is to come from a workspace.
-  Prepared prepare(const Problem& problem, ScratchMemory scratch = ScratchMemory::owned) const;
+  /// scratch memory unless that is to come from a workspace. `alignment` is what all the pointers
+  /// of its launches will have.
+  Prepared prepare(const Problem& problem, ScratchMemory scratch = ScratchMemory::owned,
+                   std::size_t alignment = allocation_alignment) const;
+
+  /// Compiles and loads every variant that the current device may be served, so that no later
+  /// launch has to. It also allocates one stream's scratch memory.
+  void warm_up() const;
+  /// Lets `launch` use a valid variant that is loaded, while a thread compiles a better one.
+  void compile_in_background(bool enabled = true);
 
   /// Sets a symbol from host memory in every variant, whether it is loaded now or later. It first
   /// waits for the devices where any is loaded.
@@ -125,8 +137,6 @@ class Kernel {
   }
 
  private:
-  Prepared prepare_for(const Problem& problem, Stream stream) const;
-
   class State;
   std::shared_ptr<State> state_;
 };

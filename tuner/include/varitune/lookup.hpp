@@ -15,15 +15,16 @@
 
 namespace varitune {
 
-/// How well a choice fits the question, the best first.
+/// Where a choice comes from.
 enum class Match {
   exact,            // tuned for this problem on this model of device
   nearest_problem,  // tuned on this model of device, for another problem
   similar_device,   // tuned on another model
   baseline,         // not tuned: the space's defaults
+  rule,             // learnt on this model of device, for a range that holds the problem
 };
 
-/// "exact", "nearest_problem", "similar_device" or "default".
+/// "exact", "nearest_problem", "similar_device", "default" or "rule".
 std::string_view to_string(Match match);
 
 /// The answer to a lookup.
@@ -41,7 +42,18 @@ struct Choice {
   std::optional<Timing> timing;
   std::vector<BlindSpot> blind;  // what its check could not see
   std::string compiler;          // "NVRTC 13.0", "nvcc 13.0"
+
+  /// Whether its check speaks for the problem that was asked about: it was validated there, or at
+  /// awkward sizes near its own, and what it needs holds.
+  bool checked = false;
+  std::vector<std::string> needs;  // such as "4 divides n" and "16-byte pointers"
+  std::size_t alignment = 0;       // that its pointers need in bytes; 0: just their elements'
+  /// Of a rule: the share of the best speed that it reached on sizes that it was not fitted to.
+  std::optional<double> expected_share;
 };
+
+/// What cudaMalloc guarantees.
+inline constexpr std::size_t allocation_alignment = 256;
 
 /// The device that a lookup is for. A name is enough where the cache has results from that model.
 /// The rest finds a similar one where it has none, and may be left at 0.
@@ -70,7 +82,9 @@ class Lookup {
 
   /// The best known configuration that is valid for the problem on the device. A problem value
   /// that is left out matches anything. Throws InputError where no configuration is valid.
-  Choice find(const DeviceModel& device, const Problem& problem) const;
+  /// `alignment` is the greatest power of two that divides every pointer of the launch.
+  Choice find(const DeviceModel& device, const Problem& problem,
+              std::size_t alignment = allocation_alignment) const;
 
  private:
   std::shared_ptr<const Catalog> catalog_;

@@ -29,6 +29,15 @@ struct TrialResult {
   bool resumed = false;  // it was read from the journal, not measured
 };
 
+/// What was learnt for a range of sizes.
+struct RuleSummary {
+  std::string range;  // "m=8..2048 n=8..2048"
+  std::vector<Configuration> variants;
+  std::uint64_t sizes = 0, trials = 0;  // that were measured
+  /// The share of the best speed that it reached on sizes that it was not fitted to.
+  std::optional<double> expected_share;
+};
+
 struct ProblemResult {
   std::string device;
   Problem problem;
@@ -42,6 +51,10 @@ struct ProblemResult {
   std::vector<BlindSpot> blind;     // what the check of these trials cannot see
   std::string usage;                // how to use the best in a program, in a few lines
   std::vector<Rival> rivals;
+  std::optional<RuleSummary> rule;  // where the problem is the middle of a range
+  std::size_t unlisted_trials = 0;  // see TuneOptions::list_stored
+
+  std::size_t trial_count() const { return trials.size() + unlisted_trials; }
 };
 
 struct Progress {
@@ -75,6 +88,10 @@ struct TuneOptions {
   /// interrupts the run.
   std::function<bool(const Progress&)> progress;
   std::function<void(const std::string&)> notice, warning;
+
+  std::size_t variants = 12;  // the most that serve one range
+  /// False only counts the stored trials that were ok, which spares the memory of a long journal.
+  bool list_stored = true;
 };
 
 /// What `tune explain` takes beyond TuneOptions, whose `only` stands for the first variant.

@@ -108,6 +108,7 @@ function winnerCard(facts) {
       facts.gflop_per_s && figure("Arithmetic", `${formatRate(facts.gflop_per_s)} GFLOP/s`),
       figure("Searched", searched, of.join(" "))),
     html("p.winner", configuration(winner.parameters, baseline?.parameters), markBadges(facts.marks),
+      facts.needs.map((need) => badge(need, "plain", "What it needs in order to be right at another size")),
       ties > 0 && badge(`ties with ${plural(ties, "other")}`, "plain", "Their times differ by less than the noise")));
 }
 
@@ -116,6 +117,7 @@ function problemDetails(space, facts) {
     ...facts.blind.map(({ text }) => text), ...facts.warnings];
   return [
     cautions.map((text) => html("p.notice", text)),
+    space.rules.map(ruleCard),
     winnerCard(facts),
     explanationCard(facts),
     facts.verdicts.map((verdict, at) => verdictCard(space, verdict, at === 0)),

@@ -18,6 +18,7 @@ inline const std::map<std::string, Keys>& known_keys() {
         "search"}},
       {"kernel", {"source", "code", "entry", "options", "include_dirs", "compiler"}},
       {"computed", {"expression"}},
+      {"range", {"range", "step"}},
       {"parameter", {"values", "when", "default", "define"}},
       {"scalar", {"name", "type", "value", "when", "symbol"}},
       {"struct", {"name", "fields", "when", "symbol"}},

@@ -8,7 +8,8 @@
 
 namespace varitune::reading {
 
-std::vector<Problem> read_problems(const Field& root, const Path& folder);
+/// Reads the problems and their ranges.
+void read_problems(const Field& root, Space& space);
 
 /// Reads the parameters and the defines, and gives all the names that expressions may use.
 Names read_parameters(const Field& root, Space& space);

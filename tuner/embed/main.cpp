@@ -1,7 +1,9 @@
 // varitune-embed: the build step behind the CMake function varitune_embed.
 #include <fmt/format.h>
 
-#include "lookup/embedded.hpp"
+#include <algorithm>
+
+#include "embed/precompile.hpp"
 #include "space/reader.hpp"
 #include "support/text.hpp"
 
@@ -37,8 +39,22 @@ std::string escape_for_make(const Path& path) {
   return escaped;
 }
 
-/// `cached` may hold the winners of other spaces too.
-void embed(std::string_view name, const Path& output, const Path& space, std::vector<Path> cached) {
+int parse_arch(std::string_view word) {
+  std::string_view digits = word.substr(word.starts_with("sm_") ? 3 : 0);
+  if (digits.ends_with('a')) digits.remove_suffix(1);
+  const Value arch = Value::parse(digits);
+  if (arch.is_integer() && Value(50) < arch && arch < 1000) return static_cast<int>(arch.as_int());
+  throw InputError(fmt::format("PRECOMPILE: '{}' is no architecture such as sm_90", word));
+}
+
+/// `rest` are winners files, of other spaces too, and then the architectures after --precompile.
+void embed(std::string_view name, const Path& output, const Path& space,
+           const std::vector<std::string_view>& rest) {
+  const auto flag = std::ranges::find(rest, "--precompile");
+  std::vector<Path> cached(rest.begin(), flag);
+  std::vector<int> archs;
+  if (flag != rest.end())
+    std::transform(flag + 1, rest.end(), std::back_inserter(archs), parse_arch);
   const Bundle bundle = make_bundle(read_space(space));
   std::erase_if(cached, [&](const Path& file) { return file.stem() != bundle.space.name; });
 
@@ -47,7 +63,8 @@ void embed(std::string_view name, const Path& output, const Path& space, std::ve
     rule += " " + escape_for_make(bundle.space.folder / key);
   }
   write_file(output.string() + ".d", rule + "\n");
-  write_file(output, definition(name, pack(bundle, cached)));
+  write_file(output, definition(name, archs.empty() ? pack(bundle, cached)
+                                                    : pack_with_cubins(bundle, cached, archs)));
 }
 
 }  // namespace
@@ -55,7 +72,9 @@ void embed(std::string_view name, const Path& output, const Path& space, std::ve
 
 int main(int argc, char** argv) {
   if (argc < 4) {
-    fmt::print(stderr, "usage: varitune-embed NAME OUTPUT.cpp SPACE.json [WINNERS.json...]\n");
+    fmt::print(stderr,
+               "usage: varitune-embed NAME OUTPUT.cpp SPACE.json [WINNERS.json...] "
+               "[--precompile ARCH...]\n");
     return 2;
   }
   try {

@@ -1,0 +1,90 @@
+#include "tuning/probes.hpp"
+
+#include <algorithm>
+
+#include "lookup/choose.hpp"
+
+namespace varitune {
+namespace {
+
+/// Past this, a variant fails every further size unseen, since each costs seconds.
+constexpr int most_lost_workers = 4;
+
+}  // namespace
+
+std::vector<Probes::Verdict> Probes::at(const Problem& problem, const Variants& variants) {
+  const std::string key = problem.key();
+  const Instance instance(tuned_.shared_bundle(), problem, tuned_.device());
+  Variants untried;
+  for (const Configuration& variant : variants) {
+    const auto [known, is_new] = verdicts_.try_emplace({key, variant.key()}, Verdict::unknown);
+    if (!is_new || misfits(instance, variant)) continue;
+    if (problem == tuned_.problem()) {
+      known->second = Verdict::pass;
+    } else if (lost_workers_[variant.key()] >= most_lost_workers) {
+      known->second = Verdict::fail;
+    } else {
+      untried.push_back(variant);
+    }
+  }
+  if (const std::optional<Task> task =
+          untried.empty() || was_refused(problem) ? std::nullopt : task_for(problem)) {
+    const std::vector<Verdict> found = run({*task}, untried);
+    const bool blames_answers =
+        has_fixed_answers() && std::ranges::count(found, Verdict::pass) == 0;
+    for (std::size_t i = 0; i < untried.size() && !blames_answers; ++i)
+      verdicts_[{key, untried[i].key()}] = found[i];
+  }
+  std::vector<Verdict> all;
+  all.reserve(variants.size());
+  for (const Configuration& variant : variants) all.push_back(verdicts_.at({key, variant.key()}));
+  return all;
+}
+
+std::vector<Probes::Verdict> Probes::misaligned(const Variants& variants,
+                                                Probe::Pointers pointers) {
+  if (variants.empty()) return {};
+  return run({{tuned_.problem(), false, tuned_.uses_nvcc(), tuned_.shared_bundle()}, pointers},
+             variants);
+}
+
+std::optional<Task> Probes::task_for(const Problem& problem) {
+  try {
+    const Task task{problem, false, tuned_.uses_nvcc(),
+                    data_ ? data_->bundle_near(tuned_, problem) : tuned_.shared_bundle()};
+    const bool has_same_files =
+        !task.bundle->space.reference.files.empty() &&
+        Instance(task.bundle, problem, tuned_.device()).data_files() == tuned_.data_files();
+    if (!has_same_files) return task;
+  } catch (const Error&) {  // such as a shape that is not whole, or a function that takes one size
+  }
+  refused_.insert(problem.key());
+  return std::nullopt;
+}
+
+std::vector<Probes::Verdict> Probes::run(const Probe& probe, const Variants& variants) {
+  const FinalRound round = hold_({.finalists = variants, .probe = probe});
+  std::vector<Verdict> verdicts(variants.size(), Verdict::unknown);
+  if (!round.refusal.empty()) refused_.insert(probe.task.problem.key());
+  for (std::size_t i = 0; i < round.outcomes.size(); ++i) {
+    const Outcome& outcome = round.outcomes[i];
+    if (!outcome.retry) verdicts[i] = outcome.status == Status::ok ? Verdict::pass : Verdict::fail;
+    if (probe.pointers != Probe::Pointers::aligned) continue;
+    int& lost = lost_workers_[variants[i].key()];
+    if (outcome.status == Status::timeout) lost += most_lost_workers;
+    if (outcome.status == Status::fault && !tuned_.device().is_host()) ++lost;
+  }
+  return verdicts;
+}
+
+/// Whether the reference states some output in a way that takes no account of the size.
+bool Probes::has_fixed_answers() const {
+  const Space& space = tuned_.space();
+  return std::ranges::any_of(space.reference.fills, [&](const auto& each) {
+    const spec::Fill& fill = each.second;
+    const auto varies = [&](const Expression& operand) { return !operand.names().empty(); };
+    return fill.kind != spec::Fill::Kind::given && std::ranges::none_of(fill.operands, varies);
+  });
+}
+
+}  // namespace varitune

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <set>
+
+#include "tuning/session.hpp"
+
+namespace varitune {
+
+/// Checks variants away from the problem that they were tuned for, and remembers the verdicts.
+class Probes {
+ public:
+  /// `unknown`: it is not valid there, or the reference cannot run.
+  enum class Verdict { pass, fail, unknown };
+  using Hold = std::function<FinalRound(Final)>;
+  using Variants = std::vector<Configuration>;
+
+  Probes(const Instance& tuned, ProblemData* data, Hold hold)
+      : tuned_(tuned), data_(data), hold_(std::move(hold)) {}
+
+  std::vector<Verdict> at(const Problem& problem, const Variants& variants);
+  /// At the tuned problem.
+  std::vector<Verdict> misaligned(const Variants& variants, Probe::Pointers pointers);
+  /// Whether the reference has been tried at a problem, and could not run.
+  bool was_refused(const Problem& problem) const { return refused_.contains(problem.key()); }
+
+ private:
+  std::vector<Verdict> run(const Probe& probe, const Variants& variants);
+  std::optional<Task> task_for(const Problem& problem);
+  bool has_fixed_answers() const;
+
+  const Instance& tuned_;
+  ProblemData* const data_;
+  const Hold hold_;
+  std::map<std::pair<std::string, std::string>, Verdict> verdicts_;  // by problem and variant
+  std::set<std::string> refused_;
+  std::map<std::string, int> lost_workers_;  // by variant
+};
+
+}  // namespace varitune

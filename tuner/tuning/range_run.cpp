@@ -1,0 +1,279 @@
+// Tuning a range. Some sizes get a search, which finds the contenders and keeps the stated share
+// honest. Many more get just those contenders, which is what teaches the rule where each one wins.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <nlohmann/json.hpp>
+
+#include "ranges/learning.hpp"
+#include "support/hash.hpp"
+#include "tuning/problem_run.hpp"
+#include "tuning/summary.hpp"
+
+namespace varitune {
+namespace {
+
+Budget range_budget(const TuneOptions& options, const spec::Search& asked) {
+  constexpr double default_seconds = 60;
+  if (options.trials || options.seconds) return {options.trials, options.seconds};
+  return asked.trials || asked.seconds ? Budget{asked.trials, asked.seconds}
+                                       : Budget{{}, default_seconds};
+}
+
+class RangeRun {
+ public:
+  RangeRun(TuningState& state, const ProblemRange& range) : state_(state), range_(range) {
+    state_.in_range = true;
+  }
+  RangeRun(const RangeRun&) = delete;
+  ~RangeRun() { state_.in_range = false; }
+
+  ProblemResult run() {
+    try {
+      if (const Rule* stored = state_.winners.find(range_); stored && still_stands(*stored)) {
+        Rule rule = *stored;
+        if (auto result = check_variants(rule)) return summarise(std::move(*result), rule);
+      }
+      sample();
+      // A variant that fails its final round is barred, and the rule is learnt again without it.
+      while (std::optional<Rule> rule =
+                 learn_rule(space_, device_, range_, samples_, options_.variants)) {
+        std::optional<ProblemResult> result = check_variants(*rule);
+        if (!result) continue;
+        rule->request = request();
+        state_.winners.update(*rule);
+        return summarise(std::move(*result), *rule);
+      }
+      return tune(range_.middle, {.budget = Budget{1}});  // which says why nothing works
+    } catch (const Interrupted&) {
+      return {.device = device_.name, .problem = range_.middle, .interrupted = true};
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string request() const {
+    Hash hash;
+    hash.add(budget_.trials.value_or(0)).add(fmt::format("{}", budget_.seconds.value_or(0)));
+    hash.add(options_.variants).add(options_.seed).add(options_.strategy).add(options_.only.key());
+    hash.add(Instance(state_.bundle, range_.middle, device_)
+                 .trial_context(state_.executor.capability().compiler));
+    for (const char* key : {"parameters", "constraints"})
+      hash.add(dump(space_.document->value(key, Json())));
+    return hash.hex();
+  }
+
+  bool still_stands(const Rule& rule) const {
+    const auto is_struck = [&](const Finalist& each) {
+      return std::ranges::count(rule.result.incorrect, each.parameters) > 0;
+    };
+    return !options_.fresh && state_.data == nullptr && rule.request == request() &&
+           std::ranges::none_of(rule.result.ranking, is_struck);
+  }
+
+  /// How much of the budget is gone, with some kept back for learning and for the final round.
+  double spent() const {
+    const double seconds = std::chrono::duration<double>(Clock::now() - started_).count() +
+                           state_.resumed_seconds - resumed_before_;
+    const auto usable = [](double all, double kept_back) {
+      return all - std::min(kept_back, 0.2 * all);
+    };
+    return std::max(budget_.seconds ? seconds / usable(*budget_.seconds, 4) : 0,
+                    budget_.trials ? trials_ / usable(*budget_.trials, options_.variants) : 0);
+  }
+
+  /// A part of the whole budget, as far as that is left.
+  Budget part(double share, std::uint64_t fewest_trials, std::uint64_t most_trials) const {
+    const double left = std::max(1 - spent(), 0.0);
+    Budget made{most_trials, budget_.seconds
+                                 ? std::optional(*budget_.seconds * std::min(share, left))
+                                 : std::nullopt};
+    if (budget_.trials) {
+      const double wanted = std::min(std::max<double>(share * *budget_.trials, fewest_trials),
+                                     left * *budget_.trials);
+      made.trials = std::clamp<std::uint64_t>(wanted, 1, most_trials);
+    }
+    return made;
+  }
+
+  void sample() {
+    constexpr std::size_t most_sizes = 1000, most_misses = 200, first_searches = 3;
+    constexpr double share_for_searches = 0.45;
+    std::set<std::string> seen;
+    double on_searches = 0;
+    for (std::uint64_t number = 0, misses = 0;
+         spent() < 1 && seen.size() < most_sizes && misses < most_misses; ++number) {
+      const double before = spent();
+      const bool searches = contenders_.empty() || searched_.size() < first_searches ||
+                            on_searches < share_for_searches * before;
+      try {
+        const Problem problem = number == 0 ? range_.middle : size_at(number);
+        ++misses;
+        if (!seen.insert(problem.key()).second || !measure(problem, searches)) continue;
+        misses = 0;
+      } catch (const Error& error) {
+        if (number == 0) throw;
+        if (!std::exchange(has_skipped_, true))
+          options_.warning(fmt::format("some sizes of the range are left out: {}", error.what()));
+      }
+      if (searches) on_searches += spent() - before;
+    }
+  }
+
+  /// Some sizes are made round, where the space has variants that only such sizes allow.
+  Problem size_at(std::uint64_t number) const {
+    std::vector<std::int64_t> sizes = spread_sizes(range_, number, options_.seed);
+    const bool has_conditions =
+        std::ranges::any_of(space_.constraints, [&](const Expression& each) {
+          return each.text().find('%') != std::string::npos &&
+                 !space_.problem_values_read(each).empty();
+        });
+    for (std::size_t i = 0; has_conditions && number % 3 == 0 && i < sizes.size(); ++i) {
+      const auto unit = static_cast<std::int64_t>(
+          std::bit_floor<std::uint64_t>(std::max<std::int64_t>(sizes[i] / 2, 1)));
+      sizes[i] = range_.extents[i].nearest(sizes[i] - sizes[i] % unit);
+    }
+    return range_.with(sizes);
+  }
+
+  bool measure(const Problem& problem, bool searches) {
+    constexpr std::uint64_t whole_search = 200;
+    const std::uint64_t most = options_.strategy == "exhaustive" ? UINT64_MAX : whole_search;
+    const ProblemResult result =
+        searches ? tune(problem, {.budget = part(searched_.empty() ? 0.25 : 0.08, 4, most),
+                                  .screen_only = true})
+                 : tune(problem, {.budget = part(1, 1, UINT64_MAX),
+                                  .candidates = contenders_,
+                                  .screen_only = true});
+    for (const TrialResult& trial : result.trials) {
+      const std::optional<Timing>& timing = trial.outcome.timing;
+      samples_.add(problem, trial.parameters,
+                   timing ? std::optional(timing->time_us) : std::nullopt);
+      if (is_incorrect(trial.outcome)) samples_.bar(trial.parameters);
+    }
+    trials_ += result.trials.size();
+    if (!result.best) return false;
+    if (searches) {
+      searched_.push_back(samples_.sizes().size() - 1);
+      pick_contenders();
+    }
+    return true;
+  }
+
+  void pick_contenders() {
+    std::vector<std::map<std::size_t, double>> shares;
+    shares.reserve(searched_.size());
+    for (const std::size_t size : searched_) shares.push_back(samples_.shares(size));
+    contenders_.clear();
+    // Twice over, so that the runners-up get their chance too.
+    for (int round = 0; round < 2; ++round) {
+      for (const std::size_t each :
+           pick_covering(shares, options_.variants + (round == 0 ? options_.variants / 2 : 0), 0)) {
+        contenders_.push_back(samples_.configurations()[each]);
+        for (auto& row : shares) row.erase(each);
+      }
+    }
+  }
+
+  ProblemResult tune(const Problem& problem, ProblemPlan plan) {
+    plan.restate_progress = [this](Progress& progress) {
+      progress.fraction = std::min(spent(), 1.0);
+      progress.planned_trials.reset();
+      progress.seconds_left = budget_.seconds
+                                  ? std::optional(*budget_.seconds * (1 - progress.fraction))
+                                  : std::nullopt;
+    };
+    ProblemResult result = tune_problem(state_, problem, plan);
+    if (result.interrupted) throw Interrupted{};
+    return result;
+  }
+
+  /// A size at which a variant is known to work: the middle, if that will do.
+  Problem size_for(const Finalist& variant) const {
+    if (!variant.timed_at.empty()) return variant.timed_at;
+    const std::size_t number = std::ranges::find(samples_.configurations(), variant.parameters) -
+                               samples_.configurations().begin();
+    for (const auto& [problem, times_us] : samples_.sizes()) {
+      const auto own = times_us.find(number);
+      const bool is_untried = own == times_us.end() && problem == range_.middle &&
+                              !violation(space_, problem, device_, variant.parameters);
+      if (is_untried || (own != times_us.end() && own->second)) return problem;
+    }
+    return range_.middle;
+  }
+
+  /// Gives each variant a final round, and with that its needs. Nothing where one of them fails.
+  std::optional<ProblemResult> check_variants(Rule& rule) {
+    std::optional<ProblemResult> first;
+    std::vector<Finalist*> left;
+    for (Finalist& variant : rule.result.ranking) left.push_back(&variant);
+    while (!left.empty()) {
+      const Problem problem = size_for(*left.front());
+      std::vector<Finalist*> here;
+      ProblemPlan plan{.budget = Budget{}};
+      std::erase_if(left, [&](Finalist* variant) {
+        if (size_for(*variant) != problem) return false;
+        here.push_back(variant);
+        plan.candidates.push_back(variant->parameters);
+        return true;
+      });
+      ProblemResult result = tune(problem, plan);
+      if (!take_finalists(problem, here, rule)) return std::nullopt;
+      if (!first || problem == range_.middle) first = std::move(result);
+    }
+    return first;
+  }
+
+  bool take_finalists(const Problem& problem, const std::vector<Finalist*>& variants, Rule& rule) {
+    const Result* found = state_.winners.find(problem);
+    const Result stored = found ? *found : Result{};
+    bool all_passed = true;
+    for (Finalist* variant : variants) {
+      const auto finalist =
+          std::ranges::find(stored.ranking, variant->parameters, &Finalist::parameters);
+      if (finalist == stored.ranking.end()) {
+        samples_.bar(variant->parameters);
+        all_passed = false;
+        continue;
+      }
+      *variant = *finalist;
+      variant->timed_at = problem;
+    }
+    Result& own = rule.result;
+    std::tie(own.fingerprint, own.compiler, own.validated, own.check, own.blind, own.origin,
+             own.space_size) =
+        std::tie(stored.fingerprint, stored.compiler, stored.validated, stored.check, stored.blind,
+                 stored.origin, stored.space_size);
+    own.finished = milliseconds_now();
+    return all_passed;
+  }
+
+  static ProblemResult summarise(ProblemResult result, const Rule& rule) {
+    result.rule = summarise_rule(rule);
+    return result;
+  }
+
+  TuningState& state_;
+  const ProblemRange& range_;
+  const TuneOptions& options_ = state_.options;
+  const Space& space_ = state_.bundle->space;
+  const DeviceInfo& device_ = state_.executor.capability().device;
+  const Budget budget_ = range_budget(options_, space_.search);
+  const Clock::time_point started_ = Clock::now();
+  const double resumed_before_ = state_.resumed_seconds;
+  double trials_ = 0;
+  RangeSamples samples_;
+  std::vector<std::size_t> searched_;  // sizes of the samples
+  std::vector<Configuration> contenders_;
+  bool has_skipped_ = false;
+};
+
+}  // namespace
+
+ProblemResult tune_range(TuningState& state, const ProblemRange& range) {
+  return RangeRun(state, range).run();
+}
+
+}  // namespace varitune
