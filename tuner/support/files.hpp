@@ -26,12 +26,21 @@ std::string read_file(const Path& path, std::size_t most = SIZE_MAX);
 /// Writes all of `bytes`, or returns false with errno set.
 bool write_all(int descriptor, std::string_view bytes);
 
+/// Asks for the errors that NFS reports only when a file is closed, such as a full quota, and
+/// leaves the file open. Returns false with errno set.
+bool confirm_written(int descriptor);
+
 enum class Durability { cached, on_disk };
 
 /// Publishes a file by rename, so that readers see the old content or the new and a failure
-/// leaves the old. Makes the folders above it. Throws Error.
+/// leaves the old. Makes the folders above it. A file keeps its permissions, a link leads to the
+/// file that is replaced, and a pipe or a device is written in place. Throws Error.
 void write_file(const Path& path, std::string_view content,
                 Durability durability = Durability::cached);
+
+/// Waits for `flock` on an open file. Throws Error, also where the file system has no locks, unless
+/// `$VARITUNE_NO_LOCKS` is set.
+void lock_exclusively(const Descriptor& file, const Path& path);
 
 /// An exclusive lock among processes and threads, which ends with its holder however that dies.
 class FileLock {
