@@ -17,18 +17,24 @@ struct Generation {
   std::uint64_t block_shared_kib, sm_shared_kib, l2_mib;
 };
 
-constexpr std::array<Generation, 10> generations{{
-    {60, 56, 2048, 48, 64, 4},
-    {70, 80, 2048, 96, 96, 6},
-    {75, 40, 1024, 64, 64, 4},
-    {80, 108, 2048, 163, 164, 40},
-    {86, 84, 1536, 99, 100, 6},
-    {87, 16, 1536, 163, 164, 4},
-    {89, 128, 1536, 99, 100, 72},
-    {90, 132, 2048, 227, 228, 50},
-    {100, 148, 2048, 227, 228, 126},
-    {120, 170, 1536, 99, 100, 96},
-}};
+constexpr auto generations = std::to_array<Generation>({
+    {50, 5, 2048, 48, 64, 2},        {52, 24, 2048, 48, 96, 3},     {53, 2, 2048, 48, 64, 1},
+    {60, 56, 2048, 48, 64, 4},       {61, 30, 2048, 48, 96, 3},     {62, 2, 2048, 48, 64, 1},
+    {70, 80, 2048, 96, 96, 6},       {72, 8, 2048, 96, 96, 1},      {75, 40, 1024, 64, 64, 4},
+    {80, 108, 2048, 163, 164, 40},   {86, 84, 1536, 99, 100, 6},    {87, 16, 1536, 163, 164, 4},
+    {88, 12, 1536, 99, 100, 4},      {89, 128, 1536, 99, 100, 72},  {90, 132, 2048, 227, 228, 50},
+    {100, 148, 2048, 227, 228, 126}, {101, 20, 1536, 227, 228, 32},  // CUDA 12's name for sm_110
+    {103, 148, 2048, 227, 228, 126}, {110, 20, 1536, 227, 228, 32}, {120, 170, 1536, 99, 100, 96},
+    {121, 48, 1536, 99, 100, 24},
+});
+
+const Generation& generation_at_or_below(int arch) {
+  const Generation* nearest = &generations.front();
+  for (const Generation& generation : generations) {
+    if (generation.arch <= arch) nearest = &generation;
+  }
+  return *nearest;
+}
 
 template <typename Device, typename Visit>
 void each_field(Device& device, Visit visit) {
@@ -52,10 +58,7 @@ void each_field(Device& device, Visit visit) {
 std::string DeviceInfo::slug() const { return slugify(name); }
 
 DeviceInfo DeviceInfo::for_arch(int arch) {
-  Generation nearest = generations[0];
-  for (const Generation& generation : generations) {
-    if (generation.arch <= arch) nearest = generation;
-  }
+  const Generation& nearest = generation_at_or_below(arch);
   return {.name = fmt::format("sm_{}", arch),
           .arch = arch,
           .sm_count = nearest.sm_count,
@@ -64,6 +67,8 @@ DeviceInfo DeviceInfo::for_arch(int arch) {
           .shared_bytes_per_sm = nearest.sm_shared_kib << 10,
           .l2_bytes = nearest.l2_mib << 20};
 }
+
+int DeviceInfo::known_arch_like(int arch) { return generation_at_or_below(arch).arch; }
 
 std::string slugify(std::string_view name) {
   std::string slug;

@@ -31,6 +31,8 @@ struct DeviceInfo {
 
   /// Typical limits of an architecture, for work that has no device at hand.
   static DeviceInfo for_arch(int arch);
+  /// The architecture whose limits `for_arch` takes: `arch` itself where they are known.
+  static int known_arch_like(int arch);
 
   bool operator==(const DeviceInfo&) const = default;
 };
