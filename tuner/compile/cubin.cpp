@@ -33,6 +33,12 @@ struct Parameter {
   std::uint32_t packed;  // the size is its top 14 bits, or of a large parameter its low 16
 };
 
+/// The architecture, which moved within the header's flags in version 8 of the format.
+int arch_of(std::string_view image) {
+  const auto header = read<Elf64_Ehdr>(image, 0);
+  return static_cast<int>(header.e_flags >> (header.e_ident[EI_ABIVERSION] < 8 ? 0 : 8) & 0xFF);
+}
+
 class CubinFunction final : public Function {
  public:
   CubinFunction(std::string_view attributes, std::uint64_t static_shared_bytes)
@@ -78,7 +84,7 @@ class Cubin final : public Module {
     std::uint64_t bytes = shared == sections_.end() ? 0 : shared->second.sh_size;
     // From sm_90 on, the section starts with the bytes that the driver keeps for itself.
     constexpr std::uint64_t reserved = 1024;
-    if (sections_.contains(".nv.shared.reserved.0") && bytes >= reserved) bytes -= reserved;
+    if (arch_of(binary_.image) >= 90 && bytes >= reserved) bytes -= reserved;
     return functions_.try_emplace(entry, content(".nv.info." + name), bytes).first->second;
   }
 

@@ -6,6 +6,7 @@
 
 #include <varitune/error.hpp>
 
+#include "compile/compile_folder.hpp"
 #include "compile/toolkit.hpp"
 #include "support/handle.hpp"
 
@@ -81,7 +82,15 @@ Result collect(nvrtcProgram program, nvrtcResult status, std::span<const std::st
 Result compile(const Request& request) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
+  // NVRTC prefers a header in memory to any on disk. Before CUDA 12.6, libcu++ includes its own
+  // files by names such as "climits", while CUB needs the stand-ins of those names.
+  std::optional<CompileFolder> on_disk;
+  if (std::pair(toolkit().major, toolkit().minor) < std::pair(12, 6)) on_disk.emplace();
   for (const auto& [name, text] : request.headers) {
+    if (on_disk && stand_ins().contains(name) && !name.ends_with(".h")) {
+      write_file(on_disk->path() / name, text);
+      continue;
+    }
     names.push_back(name.c_str());
     texts.push_back(text.c_str());
   }
@@ -94,9 +103,19 @@ Result compile(const Request& request) {
   std::vector<const char*> options;
   options.reserve(request.options.size());
   for (const std::string& option : request.options) options.push_back(option.c_str());
+  const std::string folder_option = on_disk ? "-I" + on_disk->path().string() : "";
+  if (on_disk) options.push_back(folder_option.c_str());
   const nvrtcResult status =
       NVRTC(nvrtcCompileProgram)(program.get(), static_cast<int>(options.size()), options.data());
   return collect(program.get(), status, request.names);
+}
+
+std::vector<int> architectures() {
+  int count = 0;
+  check(NVRTC(nvrtcGetNumSupportedArchs)(&count));
+  std::vector<int> all(count);
+  check(NVRTC(nvrtcGetSupportedArchs)(all.data()));
+  return all;
 }
 
 bool enable_precompiled_headers() {

@@ -25,6 +25,9 @@ struct Result {
 /// Throws Error where NVRTC cannot be loaded.
 Result compile(const Request& request);
 
+/// Those that it compiles for, in ascending order.
+std::vector<int> architectures();
+
 /// Makes room for precompiled headers. False where this NVRTC has none, as before 12.8.
 bool enable_precompiled_headers();
 

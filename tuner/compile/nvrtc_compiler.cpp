@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "compile/nvrtc.hpp"
 #include "compile/parameter_types.hpp"
 #include "compile/precompiled.hpp"
+#include "compile/toolkit_headers.hpp"
 #include "compile/unit.hpp"
 #include "support/hash.hpp"
 #include "support/locations.hpp"
@@ -17,7 +19,7 @@ namespace varitune {
 namespace {
 
 /// Raise it when the same Program comes to compile to different code, so that caches miss.
-constexpr int revision = 3;
+constexpr int revision = 4;
 
 std::uint64_t size_of(const Path& file) {
   std::error_code ignored;
@@ -71,7 +73,13 @@ class NvrtcCompiler final : public Compiler {
     nvrtc::Result result =
         quick ? compile_quickly(program, unit, request) : nvrtc::compile(request);
     Compilation compilation{nullptr, tidy_log(result.log, program, !result.binary)};
-    if (!result.binary) return compilation;
+    if (!result.binary) {
+      if (result.log.find("--gpu-architecture") != std::string::npos)
+        compilation.log += architecture_hint();
+      return compilation;
+    }
+    if (!toolkit_headers_) toolkit_headers_.emplace(toolkit());
+    compilation.headers = toolkit_headers_->reached_by(request.source, request.headers);
     compilation.ptx = std::move(result.ptx);
     result.binary->warnings = compilation.log;
     auto& lowered = result.binary->lowered;
@@ -82,6 +90,15 @@ class NvrtcCompiler final : public Compiler {
   }
 
  private:
+  std::string architecture_hint() const {
+    const std::vector<int> known = nvrtc::architectures();
+    if (known.empty() || std::ranges::count(known, arch_) > 0) return "";
+    return fmt::format(
+        "\nhint: {} ({}) does not compile for sm_{}, only for sm_{}. Set CUDA_HOME to {} toolkit.",
+        name(), toolkit().nvrtc.string(), arch_, fmt::join(known, ", sm_"),
+        arch_ < known.front() ? "an older" : "a newer");
+  }
+
   nvrtc::Result compile_quickly(const Program& program, const TranslationUnit& unit,
                                 const nvrtc::Request& request) {
     const auto attempt = [&](const std::string& prefix) {
@@ -105,6 +122,7 @@ class NvrtcCompiler final : public Compiler {
 
   int arch_;
   PrecompiledHeaders precompiled_;
+  std::optional<ToolkitHeaders> toolkit_headers_;
   std::set<std::string> needs_libcudacxx_;  // main files
 };
 

@@ -24,15 +24,19 @@ bool is_there(const Path& path) {
 
 std::string library_name(int major) { return fmt::format("libnvrtc.so.{}", major); }
 
-/// The wheels of CUDA 12 have a folder each, side by side.
+/// The wheels of CUDA 12 have a folder each, side by side. Conda's packages have only `targets/`.
 std::vector<Path> header_folders(const Path& root) {
   std::vector<Path> folders;
-  for (const char* name : {"include", "include/cccl", "../cuda_runtime/include",
-                           "../cuda_cccl/include", "../cuda_nvcc/include"}) {
-    const Path folder = root / name;
-    const bool is_cuda = is_there(folder / "vector_types.h") || is_there(folder / "cuda/std") ||
-                         is_there(folder / "crt");
-    if (is_cuda && is_there(folder)) folders.push_back(folder);
+  for (const char* target : {"", "targets/x86_64-linux", "targets/sbsa-linux"}) {
+    for (const char* name : {"include", "include/cccl", "../cuda_runtime/include",
+                             "../cuda_cccl/include", "../cuda_nvcc/include"}) {
+      const Path folder = root / target / name;
+      const bool is_cuda = is_there(folder / "vector_types.h") || is_there(folder / "cuda/std") ||
+                           is_there(folder / "crt");
+      if (is_cuda && is_there(folder)) folders.push_back(folder);
+    }
+    const auto has_runtime = [](const Path& folder) { return is_there(folder / "vector_types.h"); };
+    if (std::ranges::any_of(folders, has_runtime)) break;
   }
   return folders;
 }

@@ -28,22 +28,44 @@ std::string include_line(const std::string& key) {
   return fmt::format("#include \"{}\"\n", header_name(key));
 }
 
+/// Parts of a text that do not overlap, each with what takes its place.
+using Edits = std::vector<std::pair<std::string_view, std::string>>;
+
+std::string edited(std::string_view text, Edits edits) {
+  std::ranges::sort(edits, {}, [](const auto& edit) { return edit.first.data(); });
+  std::string result;
+  std::size_t copied = 0;
+  for (const auto& [part, replacement] : edits) {
+    const std::size_t start = part.data() - text.data();
+    if (start < copied) continue;  // a malformed include, which the compiler will refuse
+    result.append(text, copied, start - copied).append(replacement);
+    copied = start + part.size();
+  }
+  return result.append(text, copied);
+}
+
 /// A file with each of its includes naming the one file that it finds.
 std::string link_includes(const Program& program, const std::string& key,
-                          const Includes& includes) {
-  const std::string& text = program.sources->at(key);
+                          std::span<const Token> tokens, const Includes& includes) {
+  Edits edits;
+  const auto link = [&](std::string_view spelling, const std::string& found) {
+    edits.emplace_back(spelling, '"' + header_name(found) + '"');
+  };
+  for (const Include& include : includes.named) {
+    if (const auto found = program.resolve(key, include.name(), include.quoted()))
+      link(include.spelling, *found);
+  }
+  for (const NextInclude& include : find_next_includes(tokens)) {
+    edits.emplace_back(include.keyword, include.keyword.substr(0, include.keyword.rfind('_')));
+    const auto keys = next_include_candidates(key, include.name(), program.include_dirs);
+    const auto found = std::ranges::find_if(
+        keys, [&](const std::string& next) { return program.sources->contains(next); });
+    if (found != keys.end()) link(include.spelling, *found);
+  }
   std::string shown = key;
   std::ranges::replace(shown, '"', '\'');
-  std::string linked = fmt::format("#line 1 \"{}\"\n", shown);
-  std::size_t copied = 0;
-  for (const Include& include : includes.named) {
-    const auto found = program.resolve(key, include.name(), include.quoted());
-    if (!found) continue;
-    const std::size_t start = include.spelling.data() - text.data();
-    linked.append(text, copied, start - copied).append('"' + header_name(*found) + '"');
-    copied = start + include.spelling.size();
-  }
-  return linked.append(text, copied) + '\n';
+  return fmt::format("#line 1 \"{}\"\n{}\n", shown,
+                     edited(program.sources->at(key), std::move(edits)));
 }
 
 /// What a macro names cannot be rewritten, so each file also gets the names that `from` has for it.
@@ -132,7 +154,7 @@ TranslationUnit assemble(const Program& program, std::span<const Program::Macro>
     const std::vector<Token>& own = tokens[key] = tokenize(text);
     all_tokens.insert(all_tokens.end(), own.begin(), own.end());
     const Includes includes = find_includes(own);
-    unit.headers[header_name(key)] = link_includes(program, key, includes);
+    unit.headers[header_name(key)] = link_includes(program, key, own, includes);
     if (includes.computed) add_aliases(unit.headers, program, key);
   }
   for (const char* name : built_in) {

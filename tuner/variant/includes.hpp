@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "variant/bundle.hpp"
+#include "variant/tokens.hpp"
 
 namespace varitune {
 
@@ -17,6 +18,20 @@ std::string source_key(const Path& path);
 /// The keys at which `#include` looks from the file `from`, in order.
 std::vector<std::string> include_candidates(const std::string& from, std::string_view name,
                                             bool quoted, std::span<const std::string> dirs);
+
+/// An `#include_next` or a `__has_include_next`. The views point into the source.
+struct NextInclude {
+  std::string_view keyword;
+  std::string_view spelling;  // with its quotes or brackets
+
+  std::string_view name() const { return spelling.substr(1, spelling.size() - 2); }
+};
+
+std::vector<NextInclude> find_next_includes(std::span<const Token> tokens);
+
+/// The keys at which `#include_next` looks: in the folders after the one that holds `from`.
+std::vector<std::string> next_include_candidates(const std::string& from, std::string_view name,
+                                                 std::span<const std::string> dirs);
 
 /// The text of a file that is another under a second name, as through a symbolic link.
 std::string link_to(const std::string& name);
