@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "device/device.hpp"
+#include "support/text.hpp"
 
 namespace varitune::cuda {
 namespace {
@@ -16,17 +17,30 @@ std::string explain(const Driver& api, CUresult result) {
   return fmt::format("{} ({})", words, name);
 }
 
+/// Which version of these functions cuda.h names depends on its release, and both take the same
+/// arguments. The second cuEventElapsedTime came with driver 12.8, and the second cuDeviceGetUuid
+/// tells the instances of a MIG card apart.
+constexpr std::string_view interchangeable = "cuEventElapsedTime cuDeviceGetUuid";
+
+void* find_function(void* library, const std::string& name) {
+  const std::string stem = name.substr(0, name.find("_v2"));
+  const auto names =
+      is_among(stem, interchangeable) ? std::vector{stem + "_v2", stem} : std::vector{name};
+  for (const std::string& each : names) {
+    if (void* symbol = dlsym(library, each.c_str())) return symbol;
+  }
+  throw NoDeviceError(fmt::format(
+      "the NVIDIA driver is too old: it lacks {}. Varitune needs one for CUDA 12.4 or later",
+      name));
+}
+
 Driver open_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW);
   if (library == nullptr) throw NoDeviceError("no NVIDIA driver is installed (libcuda.so.1)");
-  const auto find = [&](const char* name) {
-    if (void* symbol = dlsym(library, name)) return symbol;
-    throw NoDeviceError(fmt::format("the NVIDIA driver is too old: it lacks {}", name));
-  };
   Driver api{};
 #define VARITUNE_QUOTE(name) #name
 #define VARITUNE_LOAD(name) \
-  api.name = reinterpret_cast<decltype(api.name)>(find(VARITUNE_QUOTE(name)));
+  api.name = reinterpret_cast<decltype(api.name)>(find_function(library, VARITUNE_QUOTE(name)));
   VARITUNE_DRIVER_FUNCTIONS(VARITUNE_LOAD)
   if (const CUresult result = api.cuInit(0); result != CUDA_SUCCESS) {
     throw NoDeviceError("the NVIDIA driver found no usable GPU: " + explain(api, result));
@@ -48,6 +62,16 @@ bool is_sticky(CUresult result) {
     case CUDA_ERROR_UNKNOWN: return true;
     default: return false;
   }
+}
+
+/// A driver loads no cubin of a later major release of CUDA than its own.
+std::string toolkit_hint() {
+  int version = 0;
+  driver().cuDriverGetVersion(&version);
+  return fmt::format(
+      ". This driver is for CUDA {0}.{1}, and loads nothing that CUDA {2} compiles. Set CUDA_HOME "
+      "to a toolkit of CUDA {0}, or update the driver",
+      version / 1000, version % 1000 / 10, version / 1000 + 1);
 }
 
 int attribute_of(CUdevice device, CUdevice_attribute which) {
@@ -75,7 +99,10 @@ void check(CUresult result, std::string_view action) {
   if (is_sticky(result)) throw DeviceFault("a kernel crashed: " + cause);
   const std::string message = fmt::format("{} failed: {}", action, cause);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(message);
-  throw LaunchError(message);
+  const bool is_foreign_code = result == CUDA_ERROR_INVALID_IMAGE ||
+                               result == CUDA_ERROR_NO_BINARY_FOR_GPU ||
+                               result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  throw LaunchError(is_foreign_code ? message + toolkit_hint() : message);
 }
 
 int current_attribute(CUdevice_attribute which) {

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "device/cuda/driver.hpp"
+#include "support/locations.hpp"
 #include "support/text.hpp"
 
 namespace varitune::cuda {
@@ -20,21 +22,43 @@ bool call(void* library, const char* name, Arguments... arguments) {
 }  // namespace
 
 Monitor::Monitor(const std::string& uuid) : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)) {
-  if (library_ != nullptr && call(library_, "nvmlInit_v2")) {
-    call(library_, "nvmlDeviceGetHandleByUUID", uuid.c_str(), &card_);
+  if (library_ == nullptr || !call(library_, "nvmlInit_v2")) return;
+  const std::string as_instance = "MIG" + uuid.substr(uuid.find('-'));
+  if (call(library_, "nvmlDeviceGetHandleByUUID", uuid.c_str(), &instance_)) {
+    card_ = instance_;
+  } else if (call(library_, "nvmlDeviceGetHandleByUUID", as_instance.c_str(), &instance_)) {
+    call(library_, "nvmlDeviceGetDeviceHandleFromMigDeviceHandle", instance_, &card_);
   }
 }
 
+// Given no room for the list, NVML reports its length. Its process ids would be of no use anyway:
+// inside a container they are not ours.
+unsigned Monitor::count_processes(const char* query) const {
+  unsigned count = 0;
+  if (instance_ != nullptr) call(library_, query, instance_, &count, static_cast<void*>(nullptr));
+  return count;
+}
+
 std::vector<std::string> Monitor::disturbances(bool expect_power_limit) const {
-  if (card_ == nullptr) return {};
   unsigned long long reasons = 0;
-  call(library_, "nvmlDeviceGetCurrentClocksThrottleReasons", card_, &reasons);
-  // Given no room for the list, NVML reports its length. Its process ids would be of no use
-  // anyway: inside a container they are not ours.
-  unsigned processes = 0;
-  call(library_, "nvmlDeviceGetComputeRunningProcesses_v3", card_, &processes,
-       static_cast<void*>(nullptr));
-  return describe_disturbances(expect_power_limit ? reasons & ~power_cap : reasons, processes);
+  if (card_ != nullptr)
+    call(library_, "nvmlDeviceGetCurrentClocksThrottleReasons", card_, &reasons);
+  std::vector<std::string> warnings =
+      describe_disturbances(expect_power_limit ? reasons & ~power_cap : reasons,
+                            count_processes("nvmlDeviceGetComputeRunningProcesses_v3"));
+  if (const unsigned drawing = count_processes("nvmlDeviceGetGraphicsRunningProcesses_v3")) {
+    warnings.push_back("the GPU was also drawing for " + plural(drawing, "graphics program"));
+  }
+  if (current_attribute(CU_DEVICE_ATTRIBUTE_MPS_ENABLED) == 1) {
+    warnings.emplace_back(
+        "the GPU was shared through MPS, where other clients disturb the times, and a variant that "
+        "faults or hangs can harm those clients");
+  }
+  if (environment("CUDA_LAUNCH_BLOCKING").value_or("0") != "0") {
+    warnings.emplace_back(
+        "CUDA_LAUNCH_BLOCKING was set, which slows tuning and adds the host's delays to each time");
+  }
+  return warnings;
 }
 
 std::vector<std::string> describe_disturbances(unsigned long long reasons, unsigned processes) {
