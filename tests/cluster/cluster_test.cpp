@@ -129,5 +129,15 @@ TEST(WithoutMpi, TheFlagSaysHowToGetIt) {
   EXPECT_TRUE(mentions(done.err, {"libopenmpi-dev"}));
 }
 
+TEST_F(Mpi, ATaskOfSrunThatMpiDidNotJoinDoesNotSearchAlone) {
+  Environment variables = mpi_settings;
+  variables["SLURM_STEP_NUM_TASKS"] = "4";
+  const Finished done =
+      tune({"--mpi", "--space", "k.json", "--device", "host"}, home.path(), variables);
+  EXPECT_EQ(done.status, 1);
+  EXPECT_TRUE(mentions(done.err, {"4 processes", "--mpi=pmix"}));
+  EXPECT_TRUE(stored().empty());
+}
+
 }  // namespace
 }  // namespace varitune::test

@@ -8,6 +8,7 @@
 
 #include "cluster/ranks.hpp"
 #include "cluster/shipment.hpp"
+#include "support/locations.hpp"
 #include "workers/local_executor.hpp"
 #include "workers/messages.hpp"
 
@@ -28,9 +29,23 @@ std::unique_ptr<Executor> make_rank_executor(std::shared_ptr<const Bundle> bundl
                              worker_settings(options, {}));
 }
 
+/// Processes whose MPI library does not understand their launcher each become a job of one rank,
+/// and would each repeat the whole search.
+void refuse_unjoined(int ranks) {
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const std::optional<std::string> started = environment(variable);
+    if (!started) continue;
+    if (ranks > 1 || *started == "1") return;
+    throw Error(fmt::format(
+        "{} processes were started ({}), but MPI did not join them. Give srun --mpi=pmix or "
+        "--mpi=pmi2, or use the mpirun of the MPI that tune was built with",
+        *started, variable));
+  }
+}
+
 class MpiCluster final : public Cluster {
  public:
-  explicit MpiCluster(MakeExecutor make) : make_(std::move(make)) {}
+  explicit MpiCluster(MakeExecutor make) : make_(std::move(make)) { refuse_unjoined(link_.size()); }
 
   ~MpiCluster() override {
     if (!leads() || link_.gave_up()) return;
