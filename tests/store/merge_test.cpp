@@ -139,5 +139,39 @@ TEST_F(Merge, BadInputChangesNothing) {
   EXPECT_EQ(content(out), before);
 }
 
+TEST_F(Merge, BothSidesOfConflictMarkersAreKept) {
+  Trial other = ok_trial(block(64), 2);
+  other.problem = {{"n", 64}};
+  tuned(a, ok_trial(block(32), 1));
+  tuned(b, other);
+  const std::string ours = read_file(winners(a)), theirs = read_file(winners(b));
+  const std::size_t alike =
+      ours.rfind('\n', std::ranges::mismatch(ours, theirs).in1 - ours.begin()) + 1;
+  const auto conflict = [&](const std::string& end) {
+    return ours.substr(0, alike) + "<<<<<<< HEAD\n" + ours.substr(alike) + "||||||| base\n}\n" +
+           "=======\r\n" + theirs.substr(alike) + end + ">>>>>>> branch\n";
+  };
+  write_file(winners(c), conflict(""));
+  EXPECT_EQ(merge_caches({c}, out, {}).at(0).results, 2U);
+  EXPECT_EQ(merge_caches({c}, c, {}).at(0).results, 2U);
+  EXPECT_EQ(read_file(winners(c)), read_file(winners(out)));
+
+  write_file(winners(c), conflict("}\n"));
+  EXPECT_ERROR(InputError, merge_caches({a}, c, {}), "scale.json", "conflict markers");
+  EXPECT_EQ(read_file(winners(c)), conflict("}\n"));
+}
+
+TEST_F(Merge, SingleFilesAreJoinedOnlyWhereAllAreWholeAndAboutOneThing) {
+  tuned(a, ok_trial(block(32), 2));
+  tuned(b, ok_trial(block(64), 1));
+  store(c, won_by(ok_trial(block(128), 0.5)), space, sample_device("Other"));
+  const Path ours = scratch.write("ours", read_file(winners(a)));
+  EXPECT_ERROR(InputError, merge_winners_files({journal(b)}, ours), "not a winners file");
+  EXPECT_ERROR(InputError, merge_winners_files({c / "other/scale.json"}, ours), "on Other");
+  EXPECT_EQ(read_file(ours), read_file(winners(a)));
+  merge_winners_files({winners(b)}, ours);
+  EXPECT_EQ(read_winners(ours, {})->results.at(0).ranking.at(0).parameters, block(64));
+}
+
 }  // namespace
 }  // namespace varitune::test

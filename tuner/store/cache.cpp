@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <system_error>
 
+#include "space/device_info.hpp"
 #include "support/locations.hpp"
 
 namespace varitune {
@@ -39,13 +41,13 @@ Path normal(const Path& path) { return (fs::absolute(path) / "").lexically_norma
 }  // namespace
 
 Path writable_cache(const std::optional<Path>& given) {
-  return given ? *given : Path(environment("VARITUNE_CACHE").value_or("cache"));
+  return given && !given->empty() ? *given : Path(environment("VARITUNE_CACHE").value_or("cache"));
 }
 
 std::vector<Path> readable_caches(const std::optional<Path>& given,
                                   const std::optional<Path>& space_folder) {
   std::vector<Path> caches{writable_cache(given)};
-  if (given) return caches;
+  if (given && !given->empty()) return caches;
   const auto add = [&](const Path& cache) {
     const auto same = [&](const Path& known) { return normal(known) == normal(cache); };
     if (std::none_of(caches.begin(), caches.end(), same)) caches.push_back(cache);
@@ -78,6 +80,18 @@ std::vector<CacheEntry> list_caches(const std::vector<Path>& caches) {
   entries.reserve(found.size());
   for (auto& [key, entry] : found) entries.push_back(std::move(entry));
   return entries;
+}
+
+std::vector<std::string> stored_devices_named(const std::vector<CacheEntry>& entries,
+                                              std::string_view name) {
+  const std::string slug = slugify(name);
+  std::set<std::string> found;
+  for (const CacheEntry& entry : entries) {
+    if (entry.device == slug) return {slug};
+    if (("-" + entry.device + "-").find("-" + slug + "-") != std::string::npos)
+      found.insert(entry.device);
+  }
+  return {found.begin(), found.end()};
 }
 
 }  // namespace varitune

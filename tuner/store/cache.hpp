@@ -9,7 +9,8 @@
 
 namespace varitune {
 
-/// Where results are written: `given`, else `$VARITUNE_CACHE`, else `./cache`.
+/// Where results are written: `given`, else `$VARITUNE_CACHE`, else `./cache`. An empty
+/// path counts as not given.
 Path writable_cache(const std::optional<Path>& given);
 
 /// Where readers look, in order. A folder that is given is the only one. Otherwise: the writable
@@ -30,5 +31,9 @@ CacheEntry cache_entry(const Path& cache, std::string device, std::string name);
 
 /// Sorted by device and name. Where several folders hold the same pair, the first counts.
 std::vector<CacheEntry> list_caches(const std::vector<Path>& caches);
+
+/// The slug of the device with that name, or else of each that has those words in its own: "h100".
+std::vector<std::string> stored_devices_named(const std::vector<CacheEntry>& entries,
+                                              std::string_view name);
 
 }  // namespace varitune

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <tuple>
@@ -14,6 +15,7 @@
 #include "store/journal_file.hpp"
 #include "store/journal_line.hpp"
 #include "store/winners_text.hpp"
+#include "support/text.hpp"
 
 namespace varitune {
 namespace {
@@ -64,11 +66,54 @@ std::string format_lines(const Lines& lines) {
   return text;
 }
 
+/// Our text and theirs, where git has left conflict markers.
+std::optional<std::array<std::string, 2>> conflicting_texts(std::string_view text) {
+  enum class Part { both, ours, base, theirs } part = Part::both;
+  std::array<std::string, 2> sides;
+  bool has_markers = false;
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with("<<<<<<<")) {
+      part = Part::ours;
+      has_markers = true;
+    } else if (line.starts_with("|||||||")) {
+      part = Part::base;
+    } else if (line.starts_with("=======")) {
+      part = Part::theirs;
+    } else if (line.starts_with(">>>>>>>")) {
+      part = Part::both;
+    } else {
+      if (part == Part::both || part == Part::ours) sides[0].append(line).push_back('\n');
+      if (part == Part::both || part == Part::theirs) sides[1].append(line).push_back('\n');
+    }
+  }
+  return has_markers ? std::optional(std::move(sides)) : std::nullopt;
+}
+
+/// Adds both sides of a winners file that has conflict markers. False where it has none.
+bool add_conflicting(std::vector<Winners>& files, const Path& path) {
+  std::error_code ignored;
+  if (!is_regular_file(path, ignored)) return false;
+  const auto sides = conflicting_texts(read_file(path));
+  if (!sides) return false;
+  for (const std::string& side : *sides) {
+    auto parsed = parse_winners(side, path);
+    if (const Damage* damage = std::get_if<Damage>(&parsed)) {
+      throw InputError(fmt::format(
+          "{}: it has git's conflict markers, and one side is not a whole file: {}. Get each side "
+          "with `git show :2:FILE` and `:3:FILE`, and join them with `tune merge --into`",
+          path.string(), damage->cause));
+    }
+    files.push_back(std::get<Winners>(std::move(parsed)));
+  }
+  return true;
+}
+
 /// The file whose source counts as current: the source at hand, else the one tuned last.
-const Winners& current_file(const std::vector<Winners>& files, const Path& target) {
+const Winners& current_file(const std::vector<Winners>& files, const std::optional<Path>& cache) {
   std::set<std::string> at_hand;
   for (const Winners& file : files) {
-    if (const auto fingerprint = fingerprint_at_hand(file, target)) at_hand.insert(*fingerprint);
+    if (const auto fingerprint = cache ? fingerprint_at_hand(file, *cache) : std::nullopt)
+      at_hand.insert(*fingerprint);
   }
   const auto standing = [&](const Winners& file) {
     Winners head = file;
@@ -128,9 +173,11 @@ Result join_results(std::vector<Result> results, const Winners& head,
   return std::ranges::max(results, {}, [&](const Result& each) { return standing(each, head); });
 }
 
-Winners join_winners(std::vector<Winners> files, const Lines& lines, const Path& target) {
-  Winners joined = current_file(files, target);
-  const std::optional<Bundle> at_hand = bundle_at_hand(joined, target);
+/// The sources at hand are those that can be found from `cache`.
+Winners join_winners(std::vector<Winners> files, const Lines& lines,
+                     const std::optional<Path>& cache) {
+  Winners joined = current_file(files, cache);
+  const std::optional<Bundle> at_hand = cache ? bundle_at_hand(joined, *cache) : std::nullopt;
   const std::string check = at_hand ? check_fingerprint(*at_hand) : "";
   const std::vector<Trial> wrong = convictions(lines);
   std::map<std::string, std::vector<Result>> by_problem;
@@ -163,12 +210,21 @@ Winners join_winners(std::vector<Winners> files, const Lines& lines, const Path&
   return joined;
 }
 
+void publish(const Winners& joined, Merged& merged) {
+  write_winners(merged.entry.winners, joined);
+  merged.results = joined.results.size();
+  for (const Result& result : joined.results) {
+    merged.stale_results += result.fingerprint != joined.fingerprint;
+  }
+}
+
 Merged merge_entry(const std::vector<Path>& sources, const CacheEntry& entry, const Warn& warn) {
   Lines lines;
   std::vector<Winners> files;
   for (const Path& source : sources) {
     const CacheEntry from = cache_entry(source, entry.device, entry.name);
     join_lines(lines, read_lines(from.journal, warn));
+    if (add_conflicting(files, from.winners)) continue;
     if (auto file = read_winners(from.winners, warn)) files.push_back(std::move(*file));
   }
   Merged merged{entry};
@@ -178,18 +234,13 @@ Merged merge_entry(const std::vector<Path>& sources, const CacheEntry& entry, co
   Lines own = read_lines(entry.journal, warn);
   const std::size_t had = own.size();
   join_lines(lines, std::move(own));
-  if (auto file = claim_winners(entry.winners, warn)) files.push_back(std::move(*file));
+  if (!add_conflicting(files, entry.winners)) {
+    if (auto file = claim_winners(entry.winners, warn)) files.push_back(std::move(*file));
+  }
   merged.trials = lines.size();
   merged.new_trials = lines.size() - had;
 
-  if (!files.empty()) {
-    const Winners joined = join_winners(std::move(files), lines, entry.cache());
-    write_winners(entry.winners, joined);
-    merged.results = joined.results.size();
-    for (const Result& result : joined.results) {
-      merged.stale_results += result.fingerprint != joined.fingerprint;
-    }
-  }
+  if (!files.empty()) publish(join_winners(std::move(files), lines, entry.cache()), merged);
   // Last, because the lock does not pass to the file that replaces the journal.
   write_file(entry.journal, format_lines(lines), Durability::on_disk);
   return merged;
@@ -216,6 +267,30 @@ std::vector<Merged> merge_caches(const std::vector<Path>& sources, const Path& t
     }
     if (one.trials + one.results > 0) merged.push_back(std::move(one));
   }
+  return merged;
+}
+
+Merged merge_winners_files(std::vector<Path> sources, const Path& target) {
+  if (std::error_code ignored; exists(target, ignored)) sources.insert(sources.begin(), target);
+  std::vector<Winners> files;
+  for (const Path& source : sources) {
+    if (!add_conflicting(files, source)) {
+      auto parsed = parse_winners(read_file(source), source);
+      if (const Damage* damage = std::get_if<Damage>(&parsed)) {
+        throw InputError(fmt::format("{}: not a winners file: {}", source.string(), damage->cause));
+      }
+      files.push_back(std::get<Winners>(std::move(parsed)));
+    }
+    const Winners &first = files.front(), &last = files.back();
+    if (last.space.name != first.space.name || last.device.slug() != first.device.slug()) {
+      throw InputError(fmt::format("{}: it is about {} on {}, but {} is about {} on {}",
+                                   source.string(), last.space.name, last.device.name,
+                                   sources.front().string(), first.space.name, first.device.name));
+    }
+  }
+  Merged merged{{files.at(0).device.slug(), files.at(0).space.name, target}};
+  // While git merges, the sources on disk may still be those of either side.
+  publish(join_winners(std::move(files), {}, std::nullopt), merged);
   return merged;
 }
 
