@@ -162,6 +162,18 @@ TEST_F(Export, TheHeaderLeavesOutStaleAndFailedResults) {
   EXPECT_TRUE(refused({"header"}, {"no variant worked", "no winner"}));
 }
 
+TEST_F(Export, TheHeaderHeedsTheSpaceAsItNowIs) {
+  store({}, 8, {Status::ok, Status::fault, Status::ok});
+  scratch.write("k.cu", "");
+  std::string narrower = space_text;
+  scratch.write("k.json", narrower.insert(1, R"("constraints": ["TILE > 1"],)"));
+  for (const char* name : {"k", "k.json"}) {
+    const test::Finished run = exported({"header", "--space", name});
+    EXPECT_TRUE(test::mentions(run.out, {"winner_count = 1", "/*TILE=*/2"}));
+    EXPECT_TRUE(test::mentions(run.err, {"TILE=1", "left out", "TILE > 1"}));
+  }
+}
+
 TEST_F(Export, ListsTheChoicesWhereTooMuchOrNothingMatches) {
   EXPECT_TRUE(refused({"t4"}, {"--problem", "n=8", "n=5000000000"}));
   EXPECT_TRUE(refused({"header", "--problem", "n=9"}, {"n=9", "n=8"}));

@@ -1,4 +1,5 @@
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include <varitune/error.hpp>
 
@@ -213,6 +214,22 @@ TEST_F(T1, RefusesByNameWhatItCannotHonour) {
       {"<= 128", "<= LIMIT", "ConfigurationSpace.Conditions[0]", "'LIMIT'"},
       {"256 // ITEMS", "256 // ITEM", "KernelSpecification.GlobalSize", "'ITEM'"}};
   for (const auto& c : cases) EXPECT_ERROR(InputError, ktt(c[0], c[1]), "t1.json: ", c[2], c[3]);
+}
+
+TEST_F(T1, ReadsWhatBatWrites) {
+  const auto with = [&](const std::string& keys) {
+    return ktt(R"("KernelSpecification")", keys + R"(, "KernelSpecification")");
+  };
+  EXPECT_EQ(with(R"("Budget": {"Type": "ConfigurationCount", "BudgetValue": 2})").search.trials,
+            2U);
+  with(R"("General": {"FormatVersion": "0.0.1", "Objective": "GFLOPs"})");
+  EXPECT_TRUE(test::mentions(warnings, {"General.Objective", "fastest"}));
+  EXPECT_ERROR(InputError, with(R"("General": {"FormatVersion": "2.0.0"})"), "only version 1");
+  EXPECT_ERROR(InputError, with(R"("General": {"FormatVersion": "new"})"), "expected a version");
+  const Space lanes = ktt(R"("TypeSize": 4)", R"("TypeSize": 1)");
+  EXPECT_EQ(*lanes.document, *load(ktt_file).document);
+  EXPECT_ERROR(InputError, ktt("LocalSize", "blockSize"), "blockSize", "draft of T1", "LocalSize");
+  EXPECT_ERROR(InputError, load(R"({"configuration_space": {}})"), "draft of T1");
 }
 
 TEST_F(T1, LaterErrorsStillNameTheT1Key) {

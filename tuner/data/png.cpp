@@ -47,7 +47,7 @@ class Decoder {
       png_set_palette_to_rgb(png_);
       png_set_strip_alpha(png_);
     } else if (png_get_bit_depth(png_, info_) < 8) {
-      png_set_expand_gray_1_2_4_to_8(png_);
+      png_set_packing(png_);  // a byte for each sample, with its value as it is
     }
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);

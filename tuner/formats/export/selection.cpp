@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include <varitune/error.hpp>
 
+#include "space/domain.hpp"
 #include "store/cache.hpp"
 #include "store/similarity.hpp"
 #include "support/text.hpp"
@@ -36,11 +38,9 @@ void keep_space(Entries& entries, const std::optional<std::string>& name) {
 
 void keep_device(Entries& entries, const std::string& name) {
   const std::vector<std::string> stored = distinct(entries, &CacheEntry::device);
-  const std::string slug = slugify(name);
-  const bool is_whole = std::count(stored.begin(), stored.end(), slug) > 0;
+  const std::vector<std::string> named = stored_devices_named(entries, name);
   std::erase_if(entries, [&](const CacheEntry& entry) {
-    return is_whole ? entry.device != slug
-                    : ("-" + entry.device + "-").find("-" + slug + "-") == std::string::npos;
+    return std::ranges::count(named, entry.device) == 0;
   });
   if (entries.empty()) {
     throw InputError(fmt::format("--device: no results are stored for '{}'; there are some for {}",
@@ -73,9 +73,39 @@ void warn_if_stale(const Winners& winners, const CacheEntry& entry, const Warn& 
   }
 }
 
+std::string subject_of(const Result& result, const Winners& winners) {
+  return fmt::format("{} {{{}}} on {}", winners.space.name, result.problem.text(),
+                     winners.device.name);
+}
+
+/// The space as it now is, or else as it was last tuned.
+Space current_space(const Selection& selection, const Winners& winners, const CacheEntry& entry) {
+  if (selection.current) return *selection.current;
+  const std::optional<Bundle> bundle = bundle_at_hand(winners, entry.cache());
+  return bundle ? bundle->space : winners.space;
+}
+
+/// Passes over the finalists that `space` no longer allows, as a lookup does. False if none is
+/// left.
+bool keep_allowed(Result& result, const Winners& winners, const Space& space, const Warn& warn) {
+  std::vector<Finalist>& ranking = result.ranking;
+  for (; !ranking.empty(); ranking.erase(ranking.begin())) {
+    const Configuration& parameters = ranking.front().parameters;
+    std::optional<std::string> reason;
+    try {
+      reason = violation(space, space.complete(result.problem), winners.device, parameters);
+    } catch (const InputError& error) {
+      reason = error.what();
+    }
+    if (!reason) return true;
+    warn(fmt::format("{}: {} is left out: {}", subject_of(result, winners), parameters.text(" "),
+                     *reason));
+  }
+  return false;
+}
+
 bool is_fit(const Result& result, const Winners& winners, const Warn& warn) {
-  const std::string subject = fmt::format("{} {{{}}} on {}", winners.space.name,
-                                          result.problem.text(), winners.device.name);
+  const std::string subject = subject_of(result, winners);
   if (result.ranking.empty()) {
     warn(subject + " is left out: no variant worked");
     return false;
@@ -109,9 +139,13 @@ std::vector<Winners> select_winners(const Selection& selection, const Warn& warn
     if (!winners) continue;
     warn_if_stale(*winners, entry, warn);
     stored = "; stored are:\n  " + problems_of(*winners);
-    std::erase_if(winners->results, [&](const Result& result) {
-      return !has_values(result.problem, selection.problem) || !is_fit(result, *winners, warn);
-    });
+    const Space space = current_space(selection, *winners, entry);
+    for (Result& result : std::exchange(winners->results, {})) {
+      if (has_values(result.problem, selection.problem) && is_fit(result, *winners, warn) &&
+          keep_allowed(result, *winners, space, warn)) {
+        winners->results.push_back(std::move(result));
+      }
+    }
     if (!winners->results.empty()) selected.push_back(*std::move(winners));
   }
   if (selected.empty()) {

@@ -15,11 +15,13 @@ struct Selection {
   std::optional<std::string> space;   // its name
   std::optional<std::string> device;  // a stored name, or a part of one
   Problem problem;                    // some or all of its values
+  std::optional<Space> current;       // the space, where its file was named
 };
 
 // Both throw InputError where nothing matches or too much does, and list what there is to choose.
 
-/// The results of one space that have a winner and are not stale.
+/// The results of one space that are not stale, each led by the fastest configuration that the
+/// space still allows.
 std::vector<Winners> select_winners(const Selection& selection, const Warn& warn);
 
 /// The trials behind one stored result.

@@ -1,6 +1,7 @@
 // The results of other tuners: T4, as Kernel Tuner and KTT write it, and Kernel Tuner's cache.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -87,6 +88,8 @@ double unit_named(const Document& name, double otherwise) {
   throw InputError(fmt::format("{} is not a unit of time", name.dump()));
 }
 
+bool is_time(const Document& name) { return name == "time" || name == "TotalDuration"; }
+
 std::optional<double> t4_time(const Document& result, double unit) {
   const Document& invalidity = member(result, "invalidity");
   if (!invalidity.is_string()) throw InputError("it has no 'invalidity'");
@@ -95,7 +98,7 @@ std::optional<double> t4_time(const Document& result, double unit) {
     const Document& name = member(measurement, "name");
     const Document& value = member(measurement, "value");
     if (name == "__error__") return std::nullopt;
-    if (name != "time" && name != "TotalDuration") continue;
+    if (!is_time(name)) continue;
     if (!value.is_number()) return std::nullopt;
     return time_in(value, unit_named(member(measurement, "unit"), unit));
   }
@@ -118,6 +121,40 @@ std::optional<double> cached_time(const Document& entry) {
   return time_in(time, 1e3);
 }
 
+/// A result's value of the objective, and its time.
+using Scorer = std::function<std::pair<Document, std::optional<double>>(const Document& result,
+                                                                        const std::string& name)>;
+
+/// Whether it is like GFLOP/s: its product with the time is constant, so both rank results alike.
+bool is_rate(const std::string& name, const Document& results, const Scorer& score) try {
+  std::optional<double> first;
+  for (const Document& result : results) {
+    const auto [value, time] = score(result, name);
+    if (!value.is_number() || !time) continue;
+    const double product = value.get<double>() * *time;
+    if (!first) first = product;
+    if (!(std::abs(product / *first - 1) < 0.01)) return false;
+  }
+  return first.has_value();
+} catch (const InputError&) {
+  return false;  // it has no times
+}
+
+/// Refuses results that were tuned for another thing than time. `named` is a name or a list.
+void check_objective(const Document& named, const Document& results, const Scorer& score,
+                     const Warn& warn) {
+  if (named.empty() || std::any_of(named.begin(), named.end(), is_time)) return;
+  if (!named.front().is_string()) throw InputError("its objective is not a name");
+  const auto name = named.front().get<std::string>();
+  if (!is_rate(name, results, score)) {
+    throw InputError(fmt::format(
+        "its objective is '{}', and only times can be replayed. To replay any times that it also "
+        "has, change its objective to 'time'",
+        name));
+  }
+  warn(fmt::format("its objective '{}' falls as its times rise, so the times are read", name));
+}
+
 /// Calls `read` with each item, and puts the item's place in front of any error.
 void read_each(const Document& document, const char* key,
                const std::function<void(const Document&)>& read) {
@@ -130,8 +167,20 @@ void read_each(const Document& document, const char* key,
   }
 }
 
-Recording read_t4(const Document& document) {
+Recording read_t4(const Document& document, const Warn& warn) {
   const double unit = unit_named(member(member(document, "metadata"), "timeunit"), 1e3);
+  const auto score = [&](const Document& result, const std::string& name) {
+    Document value;
+    for (const Document& measurement : member(result, "measurements")) {
+      if (member(measurement, "name") == name) value = member(measurement, "value");
+    }
+    return std::pair(value, t4_time(result, unit));
+  };
+  for (const Document& result : document.at("results")) {
+    if (member(result, "objectives").empty()) continue;
+    check_objective(result.at("objectives"), document.at("results"), score, warn);
+    break;
+  }
   Recording recording;
   read_each(document, "results", [&](const Document& result) {
     const Document& values = member(result, "configuration");
@@ -147,7 +196,11 @@ Recording read_t4(const Document& document) {
   return recording;
 }
 
-Recording read_cache(const Document& document) {
+Recording read_cache(const Document& document, const Warn& warn) {
+  const auto score = [](const Document& entry, const std::string& name) {
+    return std::pair(member(entry, name), cached_time(entry));
+  };
+  check_objective(member(document, "objective"), document.at("cache"), score, warn);
   Recording recording;
   for (const Document& name : member(document, "tune_params_keys")) {
     if (!name.is_string()) throw InputError("'tune_params_keys' is not a list of names");
@@ -165,9 +218,9 @@ Recording read_cache(const Document& document) {
   return recording;
 }
 
-Recording read_document(const Document& document) {
-  if (member(document, "cache").is_object()) return read_cache(document);
-  if (member(document, "results").is_array()) return read_t4(document);
+Recording read_document(const Document& document, const Warn& warn) {
+  if (member(document, "cache").is_object()) return read_cache(document, warn);
+  if (member(document, "results").is_array()) return read_t4(document, warn);
   throw InputError(
       "this JSON has neither the 'results' of T4 nor the 'cache' of Kernel Tuner; Varitune's own "
       "results are in the .trials.jsonl file");
@@ -178,7 +231,9 @@ Recording read_document(const Document& document) {
 Recording parse_peer_results(std::string_view text, const std::string& file, const Warn& warn) {
   try {
     const Mended mended = mend(text);
-    Recording recording = read_document(Document::parse(mended.text));
+    Recording recording =
+        read_document(Document::parse(mended.text),
+                      [&](const std::string& message) { warn(file + ": " + message); });
     if (mended.unfinished) {
       warn(fmt::format("{}: this file is unfinished; read its {}", file,
                        plural(recording.rows.size(), "whole result")));

@@ -7,6 +7,7 @@
 
 #include <varitune/error.hpp>
 
+#include "formats/recorded/gzip.hpp"
 #include "formats/recorded/rows.hpp"
 #include "support/encoding.hpp"
 #include "support/text.hpp"
@@ -52,6 +53,22 @@ std::vector<RecordedProblem> read_trials(const Path& path, const Warn& warn) {
   return problems;
 }
 
+/// A journal is read from a file, so this one is put into one. Messages name the original.
+std::vector<RecordedProblem> read_unpacked_trials(std::string_view text, const std::string& file,
+                                                  const Warn& warn) {
+  const TemporaryFolder folder;
+  const std::string copy = folder.path() / "journal";
+  write_file(copy, text);
+  const auto renamed = [&](const std::string& message) {
+    return message.starts_with(copy) ? file + message.substr(copy.size()) : message;
+  };
+  try {
+    return read_trials(copy, [&](const std::string& message) { warn(renamed(message)); });
+  } catch (const InputError& error) {
+    throw InputError(renamed(error.what()));
+  }
+}
+
 bool is_journal(const Path& path, std::string_view text) {
   const std::string_view line = text.substr(0, text.find('\n'));
   const auto has = [&](std::string_view key) { return line.find(key) != std::string_view::npos; };
@@ -60,9 +77,6 @@ bool is_journal(const Path& path, std::string_view text) {
 }
 
 void refuse_archives(std::string_view bytes, const std::string& file) {
-  if (bytes.starts_with("\x1F\x8B")) {
-    throw InputError(fmt::format("{}: this file is compressed; unpack it with gunzip", file));
-  }
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
     throw InputError(fmt::format("{}: this is a workbook or an archive; save it as CSV", file));
   }
@@ -72,9 +86,14 @@ void refuse_archives(std::string_view bytes, const std::string& file) {
 
 std::vector<RecordedProblem> read_recorded(const Path& path, const Warn& warn) {
   const std::string file = path.string();
-  const std::string bytes = read_file(path);
+  constexpr std::size_t most_unpacked = std::size_t{2} << 30;
+  std::string bytes = read_file(path);
+  const bool is_packed = recorded::is_gzip(bytes);
+  if (is_packed) bytes = recorded::gunzip(bytes, file, most_unpacked);
   // Before decoding, since a crash can leave bytes in a journal that are not text.
-  if (is_journal(path, bytes)) return read_trials(path, warn);
+  if (is_journal(path.extension() == ".gz" ? path.stem() : path, bytes)) {
+    return is_packed ? read_unpacked_trials(bytes, file, warn) : read_trials(path, warn);
+  }
   refuse_archives(bytes, file);
   const std::string text = decode_text(bytes, file);
   std::vector<RecordedProblem> problems(1);

@@ -12,6 +12,7 @@ struct RecordedProblem {
 };
 
 /// Reads a CSV file, a journal, T4 results or a Kernel Tuner cache, telling them apart by content.
+/// Each may be packed with gzip.
 /// There is at least one problem, each with at least one row. Throws InputError.
 std::vector<RecordedProblem> read_recorded(const Path& path, const Warn& warn);
 

@@ -30,7 +30,7 @@ Element element_of(const Entry& argument) {
   if (name == "custom") return custom_element(argument);
   for (const auto& [stem, bytes] : {std::pair{"half", 2U}, {"float", 4U}, {"double", 8U}}) {
     if (name == stem) return {{NumberKind::ieee, bytes}};
-    for (const std::uint32_t lanes : {2U, 4U, 8U, 16U}) {
+    for (const std::uint32_t lanes : {2U, 3U, 4U, 8U, 16U}) {
       if (name != stem + std::to_string(lanes)) continue;
       if (lanes <= 4) return {{NumberKind::ieee, bytes, lanes}};
       return {{NumberKind::ieee, bytes}, lanes};
@@ -88,7 +88,10 @@ std::string length_of(const Entry& argument, const Element& element, const Draft
 Json buffer(const Entry& argument, const Draft& draft) {
   const Element element = element_of(argument);
   const std::uint64_t size = element.type.size() * element.repeat;
-  if (const auto given = argument.find("TypeSize"); given && !(given->number() == Value(size))) {
+  // In BAT's files it counts an element's lanes, not its bytes.
+  if (const auto given = argument.find("TypeSize");
+      given && !(given->number() == Value(size)) &&
+      !(given->number() == Value(element.type.lanes * element.repeat))) {
     given->refuse(fmt::format("'{}' takes {}", argument.at("Type").string(), plural(size, "byte")));
   }
   Json shape = Json::array({as_json(length_of(argument, element, draft))});

@@ -94,9 +94,14 @@ std::vector<std::string> compiler_options(const Entry& kernel) {
 /// The keys that tell the other tuner where to run and what to write.
 void review_settings(const Entry& root, const Entry& kernel, const Draft& draft) {
   if (const auto general = root.find("General")) {
-    if (const auto version = general->find("FormatVersion");
-        version && Value(1) < version->number()) {
-      version->refuse("only version 1 of T1 is supported");
+    if (const auto version = general->find("FormatVersion")) {
+      const Value major = Value::parse(split(version->expression(), '.').front());
+      if (!major.is_integer()) version->refuse("expected a version such as 1 or 1.0.0");
+      if (Value(1) < major) version->refuse("only version 1 of T1 is supported");
+    }
+    if (const auto objective = general->find("Objective");
+        objective && to_lower(objective->string()) != "time") {
+      draft.note(*objective, "the fastest variant wins, whatever the objective");
     }
     if (const auto output = general->find("OutputFile")) {
       draft.note(*output, "results go to the cache instead; `tune export` writes them to a file");
@@ -111,6 +116,18 @@ void review_settings(const Entry& root, const Entry& kernel, const Draft& draft)
   if (const auto input = kernel.find("SimulationInput")) {
     input->refuse("simulated tuning is not supported here; use `tune replay --data` on that file");
   }
+}
+
+/// BAT still publishes files in two early drafts of T1.
+void refuse_early_drafts(const Entry& root) {
+  const auto refuse_key = [](const Entry& object, std::string_view old, std::string_view now) {
+    if (const auto entry = object.find(old); entry && !object.find(now)) {
+      entry->refuse(fmt::format(
+          "this key is from a draft of T1, which is not supported; T1 1.0 has '{}'", now));
+    }
+  };
+  refuse_key(root, "configuration_space", "ConfigurationSpace");
+  refuse_key(root.at("KernelSpecification"), "blockSize", "LocalSize");
 }
 
 /// The origin of a key, or else that of the nearest key above it.
@@ -165,12 +182,14 @@ void add_kernel(const Entry& kernel, Draft& draft) {
 bool is_t1(const Json& document) {
   if (!document.is_object()) return false;
   const Entry root(document, "the file");
-  return root.find("KernelSpecification") || root.find("ConfigurationSpace");
+  return root.find("KernelSpecification") || root.find("ConfigurationSpace") ||
+         root.find("configuration_space");
 }
 
 Space convert(const Json& document, const std::string& file, const Path& folder,
               const std::function<void(const std::string&)>& warn) {
   const Entry root(document, file);
+  refuse_early_drafts(root);
   const Entry kernel = root.at("KernelSpecification");
   kernel.at("Language").word({"CUDA"});
 

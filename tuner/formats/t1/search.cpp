@@ -47,7 +47,8 @@ void add_search(const Entry& root, Draft& draft) {
                 attribute.at("Value"), draft);
     }
   }
-  for (const Entry& budget : root.items("Budget")) {
+  const auto budgets = root.find("Budget");
+  for (const Entry& budget : budgets ? budgets->one_or_more() : std::vector<Entry>()) {
     draft.expect_keys(budget, {"Type", "BudgetValue"});
     const auto type =
         budget.at("Type").word({"ConfigurationCount", "TuningDuration", "ConfigurationFraction"});
