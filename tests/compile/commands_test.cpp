@@ -1,6 +1,7 @@
 // `tune check` and `tune init`, as a user runs them.
 #include <fmt/format.h>
 
+#include "compile/toolkit.hpp"
 #include "testing/testing.hpp"
 
 namespace varitune::test {
@@ -110,6 +111,32 @@ TEST_F(Commands, InitWritesASpaceThatChecksAndReplacesNothing) {
   EXPECT_TRUE(
       mentions(call({"init", "größe 1/k.cu"}).out, {R"("source": "größe 1/k.cu")", "TILE"}));
   EXPECT_TRUE(mentions(call({"init", "nothing.cu"}).err, {"nothing.cu"}));
+}
+
+TEST_F(Commands, CheckKnowsEachArchitecturesLimitsOrSaysWhoseItTakes) {
+  const char* parameters = R"("BLOCK": [32], "TILE": [1])";
+  EXPECT_EQ(DeviceInfo::for_arch(88).max_shared_bytes, 99U << 10);
+  EXPECT_EQ(DeviceInfo::for_arch(110).max_threads_per_sm, 1536);
+  EXPECT_EQ(check(parameters, {"--no-compile", "--arch", "sm_110f"}).err, "");
+  EXPECT_TRUE(mentions(check(parameters, {"--no-compile", "--arch", "130"}).err,
+                       {"sm_130 are not known", "sm_121"}));
+}
+
+TEST_F(Commands, AnEditedHeaderOfTheToolkitIsCompiledAgain) {
+  write("cuda/include/vector_types.h", "");
+  write("cuda/include/lib/outer.h", "#include \"inner.h\"\n");
+  write("cuda/include/lib/inner.h", "#pragma once\nconstexpr int release = 1;\n");
+  create_directory_symlink(toolkit().nvrtc.parent_path(), path() / "cuda/lib");
+  write("k.cu", "#include <lib/outer.h>\n__global__ void k() { static_assert(release == 1); }");
+  write("k.json", R"({"kernel": {"source": "k.cu", "entry": "k", "compiler": "nvrtc"},
+      "launch": {"block": [1], "grid": [1]}, "reference": "none"})");
+  const auto checked = [&] {
+    return tune({"check", "--space", "k.json"}, path(),
+                {{"XDG_CACHE_HOME", path() / "xdg"}, {"CUDA_HOME", path() / "cuda"}});
+  };
+  ASSERT_EQ(checked().status, 0);
+  write("cuda/include/lib/inner.h", "#pragma once\nconstexpr int release = 22;\n");
+  EXPECT_TRUE(mentions(checked().err, {"static assertion failed"}));
 }
 
 }  // namespace

@@ -101,6 +101,21 @@ TEST(Nvrtc, StandInsCoexistWithTheToolkitInEitherOrder) {
   EXPECT_TRUE(compiles(program_of(toolkit + standard + std::string(uses_of_stand_ins))));
 }
 
+TEST(Nvrtc, CompilesCubAndLibcudacxx) {
+  EXPECT_TRUE(compiles(program_of(R"(
+      #include <climits>
+      #include <chrono>
+      #include <cuda/atomic>
+      #include <cuda/std/array>
+      #include <cub/block/block_reduce.cuh>
+      __global__ void k(int* p) {
+        using Reduce = cub::BlockReduce<int, 64>;
+        __shared__ Reduce::TempStorage storage;
+        const cuda::std::array<int, 2> a{*p, INT_MAX};
+        cuda::atomic_ref<int>{*p}.fetch_add(Reduce(storage).Sum(a[0]));
+      })")));
+}
+
 TEST(Nvrtc, GivesWhatNvccIncludesUnaskedUnlessTheSourceHasItsOwn) {
   EXPECT_TRUE(compiles(program_of(
       "__global__ void k(float* p, uint u, uint8_t b) {"
@@ -253,6 +268,18 @@ TEST(Toolkit, IsFoundInTheWheelsOfCuda12) {
   EXPECT_TRUE(found.has_header("cuda/std/array") && found.has_header("vector_types.h"));
   EXPECT_EQ(std::ranges::count(nvrtc_options({}, 90, found).flags, "--no-cache"), 0);
   EXPECT_FALSE(toolkit_in(wheels.path()));
+}
+
+TEST(Toolkit, IsFoundInACondaPrefix) {
+  const Scratch prefix;
+  for (const char* file :
+       {"lib/libnvrtc.so.13", "include/zlib.h", "targets/x86_64-linux/include/vector_types.h",
+        "targets/x86_64-linux/include/cccl/cuda/std/array"}) {
+    prefix.write(file, "");
+  }
+  const Toolkit found = toolkit_in(prefix.path()).value();
+  EXPECT_TRUE(found.has_header("cuda/std/array") && found.has_header("vector_types.h"));
+  EXPECT_FALSE(found.has_header("zlib.h"));
 }
 
 }  // namespace

@@ -98,5 +98,20 @@ TEST_F(OwnSources, ComplexNumbersNeedNoGpu) {
   EXPECT_TRUE(holds());
 }
 
+TEST_F(OwnSources, IncludeNextGoesOnFromTheFolderOfItsFile) {
+  write("first/gain.h", "#include_next <gain.h>\nconstexpr int twice = 2 * gain;\n");
+  write("second/gain.h",
+        "#if __has_include_next(\"gain.h\") && !__has_include_next(<none.h>)\n"
+        "#include_next \"gain.h\"\n#endif\n#include_next <stdint.h>\n"
+        "constexpr int32_t gain = base + 1;\n");
+  write("third/gain.h", "constexpr int base = 2;\n");
+  write_space("#include <gain.h>", "twice == 6",
+              R"(, "include_dirs": ["first", "second", "third"])");
+  EXPECT_TRUE(holds());
+  const std::string before = fingerprint();
+  write("third/gain.h", "constexpr int base = 3;\n");
+  EXPECT_NE(fingerprint(), before);
+}
+
 }  // namespace
 }  // namespace varitune::test

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "check/checker.hpp"
 #include "compile/compile_folder.hpp"
@@ -16,8 +16,14 @@ std::vector<Path> dump_variant(const Instance& instance, const Configuration& co
   }
   std::vector<Path> written;
   const auto write = [&](const char* extension, std::string_view content) {
-    write_file(written.emplace_back(folder / (instance.space().name + ".variant" + extension)),
-               content);
+    const Path file = folder / (instance.space().name + ".variant" + extension);
+    for (const auto& [key, text] : *instance.bundle().sources) {
+      if (std::error_code ignored; equivalent(file, instance.space().folder / key, ignored)) {
+        throw InputError(
+            fmt::format("--dump: {} is a file being read; choose another folder", file.string()));
+      }
+    }
+    write_file(written.emplace_back(file), content);
   };
   std::string source;
   for (const auto& macro : program.macros)

@@ -40,14 +40,14 @@ class CaptureCommand final : public Subcommand {
 
     for (const std::string& line : captured.left_out) note("left out " + line);
     for (const capture::WrittenSpace& space : captured.spaces) {
-      fmt::print(
+      print_text(
           stderr, "Wrote {}, with {}\n", space.file.string(),
           space.parameters.empty() ? "no parameter that could be proposed" : space.parameters);
       if (!space.doubt.empty())
         warn("its baseline does not repeat what the program did: " + space.doubt);
     }
     if (!captured.spaces.empty())
-      fmt::print(stderr, "Next: tune --space {}\n", captured.spaces.front().file.string());
+      print_text(stderr, "Next: tune --space {}\n", captured.spaces.front().file.string());
     if (!captured.program_failure.empty()) throw Error(captured.program_failure);
     if (captured.spaces.empty()) {
       throw Error(

@@ -19,16 +19,6 @@ namespace {
 constexpr std::size_t most_failures_shown = 10;
 constexpr double most_variants = 1e6;
 
-int parse_arch(std::string_view text) {
-  if (text.starts_with("sm_")) text.remove_prefix(3);
-  if (text.ends_with('a') || text.ends_with('f')) text.remove_suffix(1);
-  const std::uint64_t arch = parse_count("--arch", text);
-  if (arch < 50 || arch > 999) {
-    throw InputError(fmt::format("--arch: {} is not an architecture such as 80 or sm_90", arch));
-  }
-  return static_cast<int>(arch);
-}
-
 /// A count as an integer where one holds it.
 Json count_json(long double count) {
   return count < 0x1p64L ? Json(static_cast<std::uint64_t>(count))
@@ -52,7 +42,7 @@ class Tally {
     if (shown_.size() == most_failures_shown || std::ranges::count(shown_, verdict.message) > 0)
       return;
     shown_.push_back(verdict.message);
-    fmt::print(stderr, "{} ({}): {}\n{}\n", what, configuration.text(" "),
+    print_text(stderr, "{} ({}): {}\n{}\n", what, configuration.text(" "),
                to_string(verdict.status), verdict.message);
   }
 
@@ -95,7 +85,7 @@ bool check_setup(const Configuration& baseline, bool all, Checker& checker, Tall
   for (std::size_t i = 0; i < count; ++i) {
     if (verdicts[i].status == Status::ok) continue;
     if (all || verdicts[i].message != verdicts.back().message) {
-      fmt::print(stderr, "the reference or generator '{}': {}\n{}\n",
+      print_text(stderr, "the reference or generator '{}': {}\n{}\n",
                  join(variants[i].program.entries, ", "), to_string(verdicts[i].status),
                  verdicts[i].message);
     }
@@ -128,6 +118,10 @@ class CheckCommand final : public Subcommand {
 
   int run() override {
     const DeviceInfo device = DeviceInfo::for_arch(parse_arch(arch_.value_or("90")));
+    if (const int known = DeviceInfo::known_arch_like(device.arch); known != device.arch) {
+      warn(fmt::format("the limits of sm_{} are not known, so those of sm_{} stand in for them",
+                       device.arch, known));
+    }
     if (source_) {
       if (space_ || problem_ || only_ || dump_ || all_ || no_compile_) {
         throw InputError(
@@ -160,7 +154,7 @@ class CheckCommand final : public Subcommand {
     if (dump_ && set_up && tally.passed()) {
       for (const Path& file : dump_variant(checker.instance(), baseline, *dump_, warn)) {
         document["dumped"].push_back(file.string());
-        if (!json_) fmt::print("Wrote {}\n", file.string());
+        if (!json_) print_text(stdout, "Wrote {}\n", file.string());
       }
     }
 
@@ -168,7 +162,7 @@ class CheckCommand final : public Subcommand {
     if (json_) {
       print_json(document);
     } else if (set_up) {
-      fmt::print("{} {} sm_{}: {}\n", all_ ? "Every variant" : "The baseline",
+      print_text(stdout, "{} {} sm_{}: {}\n", all_ ? "Every variant" : "The baseline",
                  no_compile_ ? "against the limits of" : "compiled for", device.arch,
                  tally.summary());
     }
@@ -185,7 +179,7 @@ class CheckCommand final : public Subcommand {
                                    space.file, count_text(most_variants), count_text(size.count)));
     }
     if (!json_) {
-      fmt::print("{}{}{}: {}{} valid configuration{} of {}\n", space.name,
+      print_text(stdout, "{}{}{}: {}{} valid configuration{} of {}\n", space.name,
                  problem.empty() ? "" : " at ", problem.text(" "), size.exact ? "" : "about ",
                  count_text(size.count), size.count == 1 ? "" : "s", count_text(cartesian));
       std::fflush(stdout);

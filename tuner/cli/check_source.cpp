@@ -50,7 +50,7 @@ int check_source(const SourceFile& file, const std::optional<std::string>& entry
     note("it takes nvcc, because NVRTC says: " + compiled.nvrtc_error);
   if (!assumed.empty())
     note("it leaves macros to a space, which were taken as " + join(assumed, " "));
-  if (!message.empty()) fmt::print(stderr, "{}\n", message);
+  if (!message.empty()) print_text(stderr, "{}\n", message);
   if (json) {
     print_json({{"source", file.path().string()},
                 {"arch", file.settings().arch},
@@ -59,7 +59,7 @@ int check_source(const SourceFile& file, const std::optional<std::string>& entry
                 {"kernels", kernels},
                 {"message", message}});
   } else {
-    fmt::print("{} {} for sm_{} with {}. Kernels: {}\n", file.path().string(),
+    print_text(stdout, "{} {} for sm_{} with {}. Kernels: {}\n", file.path().string(),
                binary ? "compiles" : "does not compile", file.settings().arch, compiled.compiler,
                kernels.empty() ? "none seen" : join(kernels, ", "));
   }

@@ -35,6 +35,16 @@ double parse_seconds(std::string_view flag, std::string_view text) {
   throw InputError(fmt::format("{}: '{}' is not a time such as 500ms, 30s or 5m", flag, text));
 }
 
+int parse_arch(std::string_view text) {
+  if (text.starts_with("sm_")) text.remove_prefix(3);
+  if (text.ends_with('a') || text.ends_with('f')) text.remove_suffix(1);
+  const std::uint64_t arch = parse_count("--arch", text);
+  if (arch < 50 || arch > 999) {
+    throw InputError(fmt::format("--arch: {} is not an architecture such as 80 or sm_90", arch));
+  }
+  return static_cast<int>(arch);
+}
+
 Values parse_values(std::string_view flag, const std::optional<std::string>& text) {
   try {
     return Values::parse(text.value_or(""));
@@ -57,8 +67,8 @@ std::optional<Path> optional_path(const std::optional<std::string>& text) {
 
 void print_json(const Json& document) { fmt::print("{}\n", dump(document, 2)); }
 
-void warn(const std::string& message) { fmt::print(stderr, "warning: {}\n", message); }
+void warn(const std::string& message) { print_text(stderr, "warning: {}\n", message); }
 
-void note(const std::string& message) { fmt::print(stderr, "note: {}\n", message); }
+void note(const std::string& message) { print_text(stderr, "note: {}\n", message); }
 
 }  // namespace varitune::cli

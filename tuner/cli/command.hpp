@@ -1,9 +1,11 @@
 // A subcommand of `tune`, described as data. Only main.cpp knows the argument parser.
 #pragma once
 
+#include <fmt/format.h>
 #include <varitune/value.hpp>
 
 #include <cstdint>
+#include <cstdio>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -14,6 +16,7 @@
 #include <varitune/tuner.hpp>
 #include "support/files.hpp"
 #include "support/json.hpp"
+#include "support/text.hpp"
 
 namespace varitune::cli {
 
@@ -63,12 +66,21 @@ Flag cache_dir_flag(std::optional<std::string>& target);
 std::uint64_t parse_count(std::string_view flag, std::string_view text);
 /// "30s", "500ms", "5m", "2h", or a bare number of seconds.
 double parse_seconds(std::string_view flag, std::string_view text);
+/// "90", "sm_90" or "sm_90a".
+int parse_arch(std::string_view text);
 /// "K=V,...". None where the flag was left out.
 Values parse_values(std::string_view flag, const std::optional<std::string>& text);
 
 /// A number of trials, or a time.
 void read_budget(const std::optional<std::string>& text, TuneOptions& options);
 std::optional<Path> optional_path(const std::optional<std::string>& text);
+
+/// Prints text for people. Control characters, which the names in a file may hold, are spelt out.
+template <typename... Arguments>
+void print_text(std::FILE* stream, fmt::format_string<Arguments...> format,
+                Arguments&&... arguments) {
+  fmt::print(stream, "{}", printable(fmt::format(format, std::forward<Arguments>(arguments)...)));
+}
 
 /// Prints the one document of `--json` on stdout.
 void print_json(const Json& document);

@@ -19,7 +19,7 @@ class DevicesCommand final : public Subcommand {
     try {
       gpus = list_gpus();
     } catch (const NoDeviceError& error) {
-      fmt::print(stderr, "note: {}\n", error.what());
+      print_text(stderr, "note: {}\n", error.what());
     }
     Json listed = Json::array();
     std::string text;
@@ -39,7 +39,7 @@ class DevicesCommand final : public Subcommand {
     add("host", host,
         fmt::format("the CPU ({}): checks kernels; its times say nothing of a GPU",
                     host.description));
-    json_ ? print_json({{"devices", listed}}) : fmt::print("{}", text);
+    json_ ? print_json({{"devices", listed}}) : print_text(stdout, "{}", text);
     return 0;
   }
 

@@ -31,10 +31,6 @@ class ExportCommand : public Subcommand {
   }
 
   int run() override {
-    const std::optional<Path> source = space_ ? find_space(*space_) : std::nullopt;
-    if (std::error_code error; source && out_ && equivalent(*source, Path(*out_), error)) {
-      throw InputError(fmt::format("--out: {} is the file being read; choose another", *out_));
-    }
     const std::string text = exported();
     if (out_) {
       write_file(*out_, text);
@@ -73,7 +69,7 @@ class ExportCommand : public Subcommand {
     }
     std::optional<Path> folder;
     if (space_ && find_space(*space_)) {
-      const Space space = load_space(*space_);
+      const Space& space = selection.current.emplace(load_space(*space_));
       selection.space = space.name;
       folder = space.folder;
     }

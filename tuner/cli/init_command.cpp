@@ -36,7 +36,7 @@ class InitCommand final : public Subcommand {
         draft_space({source_, folder, entries_, flags_.settings(DeviceInfo().arch)}, warn);
     if (out_) {
       write_file(*out_, draft);
-      fmt::print(stderr, "Wrote {0}. Go through its TODOs, then run: tune check --space {0}\n",
+      print_text(stderr, "Wrote {0}. Go through its TODOs, then run: tune check --space {0}\n",
                  *out_);
     } else {
       fmt::print("{}", draft);

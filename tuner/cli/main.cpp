@@ -7,6 +7,7 @@
 #include <varitune/error.hpp>
 
 #include "cli/command.hpp"
+#include "cli/outputs.hpp"
 #include "support/locations.hpp"
 
 namespace varitune::cli {
@@ -78,6 +79,7 @@ int dispatch(int argc, char** argv) {
       for (const CLI::Option* option : entry.required) {
         if (option->empty()) throw CLI::RequiredError(option->get_name());
       }
+      refuse_overwriting_inputs(entry.command->usage());
       return entry.command->run();
     }
   } catch (const CLI::ParseError& error) {
@@ -87,7 +89,8 @@ int dispatch(int argc, char** argv) {
 }
 
 int report(const std::exception& error, ExitStatus status) {
-  fmt::print(stderr, "error: {}\n", error.what());
+  // Unlike fmt, this does not throw where stderr cannot be written.
+  std::fputs(("error: " + printable(error.what()) + '\n').c_str(), stderr);
   return status;
 }
 
@@ -97,8 +100,11 @@ int report(const std::exception& error, ExitStatus status) {
 int main(int argc, char** argv) {
   using namespace varitune;
   std::signal(SIGXFSZ, SIG_IGN);  // a file size limit is then an error with a message
+  cli::reserve_standard_streams();
   try {
-    return cli::dispatch(argc, argv);
+    const int status = cli::dispatch(argc, argv);
+    cli::flush_stdout();
+    return status;
   } catch (const InputError& error) {
     return cli::report(error, cli::bad_input);
   } catch (const NoDeviceError& error) {

@@ -39,25 +39,30 @@ class MergeCommand : public Subcommand {
             "Join caches from other machines into one",
             {{"caches", "DIR", "The caches to read, which are left as they are", &sources_},
              cache_dir_flag(cache_dir_),
+             {"--into", "FILE", "Join winners files, not caches, with this one; for git", &into_},
              json_flag(json_)},
-            "  tune merge node1/cache node2/cache --cache-dir cache\n"};
+            "  tune merge node1/cache node2/cache --cache-dir cache\n"
+            "  git config merge.varitune.driver 'tune merge %B --into %A'\n"};
   }
 
   int run() override {
     if (sources_.empty()) throw InputError("name the caches to join: tune merge A B --cache-dir C");
-    const std::vector<Merged> all = merge_caches({sources_.begin(), sources_.end()},
-                                                 writable_cache(optional_path(cache_dir_)), warn);
+    if (into_ && cache_dir_) throw InputError("--into names a file, so it takes no --cache-dir");
+    const std::vector<Path> sources(sources_.begin(), sources_.end());
+    const std::vector<Merged> all =
+        into_ ? std::vector{merge_winners_files(sources, *into_)}
+              : merge_caches(sources, writable_cache(optional_path(cache_dir_)), warn);
     if (json_) {
       print_json(document(all));
-    } else {
-      for (const Merged& merged : all) fmt::print("{}\n", summary(merged));
+    } else if (!into_) {
+      for (const Merged& merged : all) print_text(stdout, "{}\n", summary(merged));
     }
     return 0;
   }
 
  private:
   std::vector<std::string> sources_;
-  std::optional<std::string> cache_dir_;
+  std::optional<std::string> cache_dir_, into_;
   bool json_ = false;
 };
 

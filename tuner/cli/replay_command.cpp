@@ -88,7 +88,7 @@ class ReplayCommand final : public Subcommand {
     const std::vector<Evaluation> evaluations = replay(landscape, strategy, options, in_flight);
     json_ ? print_document(landscape, evaluations) : print_summary(landscape, evaluations);
     if (best_of(evaluations) != nullptr) return 0;
-    fmt::print(stderr, "{}: every configuration that was tried had failed\n", data_);
+    print_text(stderr, "{}: every configuration that was tried had failed\n", data_);
     return 1;
   }
 
@@ -140,15 +140,15 @@ class ReplayCommand final : public Subcommand {
     const auto failed = std::count_if(evaluations.begin(), evaluations.end(),
                                       [](const Evaluation& one) { return !one.time_us; });
     const auto size = static_cast<std::uint64_t>(landscape.domain().size().count);
-    fmt::print("Tried    {} of {}; {} failed\n", format_count(evaluations.size()),
+    print_text(stdout, "Tried    {} of {}; {} failed\n", format_count(evaluations.size()),
                plural(size, "configuration"), format_count(static_cast<std::uint64_t>(failed)));
     const Evaluation* best = best_of(evaluations);
     if (best == nullptr) return;
     const double optimum = *landscape.best_time_us();
-    fmt::print("Best     {} at evaluation {}: {}\n", format_time(*best->time_us),
+    print_text(stdout, "Best     {} at evaluation {}: {}\n", format_time(*best->time_us),
                best - evaluations.data() + 1,
                landscape.domain().configuration(best->point).text(" "));
-    fmt::print("Optimum  {}, which is {:.3f} of that\n", format_time(optimum),
+    print_text(stdout, "Optimum  {}, which is {:.3f} of that\n", format_time(optimum),
                optimum / *best->time_us);
   }
 

@@ -50,7 +50,7 @@ void print_changes(const report::Facts& facts, std::FILE* stream) {
                            report::format_change(change.after->time_us / change.before.time_us),
                            change.provisional ? ", a screening time" : "");
     }
-    fmt::print(stream, "{:<7} {} on {}, {}: {}\n", report::to_string(change.kind), change.space,
+    print_text(stream, "{:<7} {} on {}, {}: {}\n", report::to_string(change.kind), change.space,
                change.device, report::describe(change.problem), times);
   }
 }
@@ -79,7 +79,7 @@ class ReportCommand : public Subcommand {
     const report::Facts facts = report::gather_facts(request(), warn);
     if (out_) {
       write_file(*out_, render(facts));
-      fmt::print(stderr, "Wrote {}\n", *out_);
+      print_text(stderr, "Wrote {}\n", *out_);
     }
     if (json_) fmt::print("{}", report::render_json(facts));
     print_changes(facts, json_ ? stderr : stdout);
