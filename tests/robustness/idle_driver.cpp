@@ -1,5 +1,7 @@
 // A stand-in for libcuda.so.1 with one GPU, whose kernels do nothing. While $FAILURE is set, a
-// kernel named `k` fails with that error code. Its other functions just succeed.
+// kernel named `k` fails with that error code. $LOAD_FAILURE is the same for loading a cubin,
+// $MAJOR is the compute capability's first number, and $MPS turns that on. Its other functions just
+// succeed.
 #include <cuda.h>
 
 #include <cstdio>
@@ -22,9 +24,14 @@ CUresult give(T* to, U value) {
   return CUDA_SUCCESS;
 }
 
+int setting(const char* name, int otherwise) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoi(text) : otherwise;
+}
+
 }  // namespace
 
-CUresult cuDriverGetVersion(int* version) { return give(version, CUDA_VERSION); }
+CUresult cuDriverGetVersion(int* version) { return give(version, 12040); }
 CUresult cuDeviceGetCount(int* count) { return give(count, 1); }
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice) { return give(bytes, 1U << 30); }
 CUresult cuMemGetInfo(std::size_t* free, std::size_t*) { return give(free, 1U << 30); }
@@ -36,7 +43,9 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice) {
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
-  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return give(value, 9);
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+    return give(value, setting("MAJOR", 9));
+  if (attribute == CU_DEVICE_ATTRIBUTE_MPS_ENABLED) return give(value, setting("MPS", 0));
   return give(value, attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0 : 65536);
 }
 
@@ -48,6 +57,10 @@ CUresult cuMemHostAlloc(void** memory, std::size_t, unsigned) {
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr, std::size_t size, CUstream) {
   std::memset(to, 0, size);
   return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule*, const void*) {
+  return static_cast<CUresult>(setting("LOAD_FAILURE", CUDA_SUCCESS));
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
@@ -67,9 +80,7 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction, in
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig*, CUfunction function, void**, void**) {
-  const char* failure = std::getenv("FAILURE");
-  if (function->is_variant && failure != nullptr)
-    sticky = static_cast<CUresult>(std::stoi(failure));
+  if (function->is_variant) sticky = static_cast<CUresult>(setting("FAILURE", sticky));
   return CUDA_SUCCESS;
 }
 

@@ -14,10 +14,15 @@ struct MachineFaults : ::testing::Test {
       "launch": {"block": [1], "grid": [1]}, "reference": "none"})");
   }
 
-  /// The one trial of a run.
-  Json trial(Environment variables, const std::string& flag = "--fresh") {
+  const Finished& tune_idle(Environment variables, const std::string& flag = "--fresh") {
     variables["LD_LIBRARY_PATH"] = VARITUNE_IDLE_DRIVER;
-    last = tune({"--space", "k.json", "--device", "0", "--json", flag}, scratch.path(), variables);
+    return last = tune({"--space", "k.json", "--device", "0", "--json", flag}, scratch.path(),
+                       variables);
+  }
+
+  /// The one trial of a run.
+  Json trial(const Environment& variables, const std::string& flag = "--fresh") {
+    tune_idle(variables, flag);
     return Json::parse(last.out).at("results").at(0).at("trials").at(0);
   }
 
@@ -55,6 +60,26 @@ TEST_F(MachineFaults, TheSanitizersOwnFailureIsNoFinding) {
   EXPECT_TRUE(mentions(last.err, {"could not run", "Unable to allocate"}));
   EXPECT_FALSE(stored().sanitized);
   EXPECT_EQ(sanitized("Invalid __global__ read of size 4").at("status"), "fault");
+}
+
+TEST_F(MachineFaults, AToolkitThatDoesNotSuitTheCardOrItsDriverIsNamedWithTheRemedy) {
+  EXPECT_EQ(tune_idle({{"MAJOR", "3"}}).status, 1);
+  EXPECT_TRUE(mentions(last.err, {"does not compile for sm_30", "CUDA_HOME to an older toolkit"}));
+  EXPECT_EQ(tune_idle({{"LOAD_FAILURE", "200"}}).status, 1);  // an invalid image
+  EXPECT_TRUE(mentions(last.err, {"driver is for CUDA 12.4", "CUDA_HOME to a toolkit of CUDA 12"}));
+}
+
+TEST_F(MachineFaults, WhatDisturbsTheTimesIsSaidAndStored) {
+  const std::map<std::string, std::vector<std::string>> causes{
+      {"BUSY_MIG", {"heat", "3 processes", "2 graphics programs"}},
+      {"MPS", {"through MPS"}},
+      {"CUDA_LAUNCH_BLOCKING", {"CUDA_LAUNCH_BLOCKING was set"}}};
+  for (const auto& [variable, words] : causes) {
+    EXPECT_TRUE(mentions(tune_idle({{variable, "1"}}).err, words));
+    EXPECT_EQ(stored().warnings.size(), words.size());
+  }
+  tune_idle({{"CUDA_LAUNCH_BLOCKING", "0"}});
+  EXPECT_TRUE(stored().warnings.empty());
 }
 
 }  // namespace

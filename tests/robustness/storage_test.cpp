@@ -5,6 +5,7 @@
 #include <future>
 
 #include "robustness/project.hpp"
+#include "store/winners.hpp"
 
 namespace varitune::test {
 namespace {
@@ -197,6 +198,27 @@ TEST(Storage, ReadsAndWritesAlikeInEveryLocale) {
   EXPECT_EQ(project.tune().measured(), Works{2});
   project.environment = {{"LC_ALL", "C"}};
   EXPECT_TRUE(project.tune().measured().empty());
+}
+
+TEST(Storage, GitMergesTwoBranchesThroughTheDriver) {
+  if (run({"bash", "-c", "command -v git"}).status != 0) GTEST_SKIP() << "git is not installed";
+  const Project project("[0]");
+  replace_in(project.folder / "copy.json", R"("launch")", R"("problems": [{"n": 1}], "launch")");
+  const Finished done = run({"bash", "-euc", R"(
+    unset "${!GIT_@}"
+    export GIT_CONFIG_GLOBAL=$PWD/../gitconfig
+    git config --global user.name A; git config --global user.email a@example.org
+    git init -q -b ours
+    git config merge.varitune.driver "'$0' merge %B --into %A"
+    printf '%s\n' 'cache/*/*.json merge=varitune' 'cache/*/*.jsonl merge=union' >.gitattributes
+    commit() { "$0" --space copy.json --device host --problem n=$1; git add .; git commit -m $1; }
+    commit 1; git checkout -b theirs; commit 2; git checkout ours; commit 3
+    git merge --no-edit theirs)",
+                             build_dir() / "tune"},
+                            project.folder);
+  ASSERT_EQ(done.status, 0) << done.err;
+  EXPECT_EQ(read_winners(project.winners(), {})->results.size(), 3U);
+  EXPECT_EQ(read_journal(project.journal(), {}).size(), 3U);
 }
 
 }  // namespace
