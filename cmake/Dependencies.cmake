@@ -10,7 +10,8 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_path(VARITUNE_CUDA_INCLUDE_DIR nvrtc.h
   HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME ENV CUDA_PATH
   PATHS /usr/local/cuda /opt/cuda ${PROJECT_SOURCE_DIR}/.deps/nvidia/cu13
-  PATH_SUFFIXES include nvidia/cu13/include
+        ${PROJECT_SOURCE_DIR}/.deps/nvidia/cu12
+  PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include nvidia/cu13/include
   DOC "The folder that holds cuda.h and nvrtc.h")
 
 set(VARITUNE_COMPONENTS "" CACHE STRING

@@ -9,6 +9,7 @@
 
 #include <varitune/error.hpp>
 
+#include "store/journal_file.hpp"
 #include "testing/testing.hpp"
 
 namespace {
@@ -56,6 +57,15 @@ TEST_F(FileSystems, OneWithoutLocksIsUsedOnlyOnRequest) {
 TEST_F(FileSystems, AQuotaThatShowsOnClosingLeavesTheOldFile) {
   close_failure = EDQUOT;
   EXPECT_ERROR(Error, write_file(file, "new"), file, "quota");
+  EXPECT_EQ(read_file(file), "old");
+}
+
+TEST_F(FileSystems, AJournalHeedsBoth) {
+  flock_failure = ENOSYS;
+  EXPECT_ERROR(Error, JournalLock{file}, "VARITUNE_NO_LOCKS");
+  setenv("VARITUNE_NO_LOCKS", "1", 1);
+  close_failure = EDQUOT;
+  EXPECT_ERROR(Error, JournalLock(file).append("new"), file, "quota");
   EXPECT_EQ(read_file(file), "old");
 }
 

@@ -31,6 +31,7 @@ int setting(const char* name, int otherwise) {
 
 }  // namespace
 
+CUresult cuInit(unsigned) { return static_cast<CUresult>(setting("INIT_FAILURE", CUDA_SUCCESS)); }
 CUresult cuDriverGetVersion(int* version) { return give(version, 12040); }
 CUresult cuDeviceGetCount(int* count) { return give(count, 1); }
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice) { return give(bytes, 1U << 30); }

@@ -25,6 +25,17 @@ std::string finished_text(const Project& project) {
   return text.substr(0, text.rfind('\n') + 1);
 }
 
+TEST(Survival, APauseOfTheWholeJobIsNotHeldAgainstAVariant) {
+  Project project("[0]");
+  // The compiler stops `tune`, its worker's parent, for longer than a compile may take.
+  project.wrap_compiler(R"sh(case $unit in *copy.cu*) mkdir "$PAUSED" && {
+    tuner=$(cut -d' ' -f4 /proc/$PPID/stat); kill -STOP $tuner; sleep 21; kill -CONT $tuner; sleep 1; } ;; esac)sh");
+  project.environment["PAUSED"] = project.scratch.path() / "paused";
+  project.environment["XDG_CACHE_HOME"] = project.scratch.path() / "compiled";
+  EXPECT_EQ(project.tune({"--compile-timeout", "20s", "--jobs", "1"}).trial(0).status, "ok");
+  EXPECT_TRUE(exists(project.scratch.path() / "paused"));
+}
+
 TEST(Survival, FiftyKillsLeaveAWholeCacheWithEachTrialOnce) {
   constexpr std::size_t variants = 120;
   Project project("range(500000, 500120)");  // some milliseconds a trial, however fast the build

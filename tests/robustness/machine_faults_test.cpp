@@ -82,5 +82,16 @@ TEST_F(MachineFaults, WhatDisturbsTheTimesIsSaidAndStored) {
   EXPECT_TRUE(stored().warnings.empty());
 }
 
+TEST_F(MachineFaults, ABrokenDriverIsNotTakenForAMachineWithoutCards) {
+  const auto started = [&](const char* code) {
+    return tune({"--space", "k.json"}, scratch.path(),
+                {{"LD_LIBRARY_PATH", VARITUNE_IDLE_DRIVER}, {"INIT_FAILURE", code}});
+  };
+  EXPECT_EQ(started("100").status, 0);  // no device
+  const Finished mismatch = started("803");
+  EXPECT_EQ(mismatch.status, 3);
+  EXPECT_TRUE(mentions(mismatch.err, {"error 803", "--device host"}));
+}
+
 }  // namespace
 }  // namespace varitune::test

@@ -82,5 +82,19 @@ TEST(Outputs, AnEmptyCacheFolderMeansTheUsualOne) {
   EXPECT_TRUE(exists(project.winners()));
 }
 
+TEST(Outputs, ALookupTakesTheSpellingsOfOtherCommandsAndPrintsNoControls) {
+  const Project project("[0]");
+  const Finished done = in_shell(project, R"(set -e
+    sed -i 's/"launch"/"problems": [{"label": "\\u001b[1m"}], &/' copy.json
+    $0 --space copy.json --device host
+    mv cache/host cache/big-x1-card
+    sed -i 's/"name": "host"/"name": "Big X1 card"/' cache/*/copy.json
+    $0 lookup --space copy.json --device New --arch sm_90a
+    $0 lookup --space copy.json --device x1)");
+  EXPECT_EQ(done.status, 0) << done.err;
+  EXPECT_TRUE(mentions(done.out, {"similar_device", "exact"}));
+  EXPECT_EQ(done.out.find('\x1b'), std::string::npos);
+}
+
 }  // namespace
 }  // namespace varitune::test

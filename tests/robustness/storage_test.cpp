@@ -18,6 +18,14 @@ void replace_in(const Path& file, const std::string& from, const std::string& to
   write_file(file, text.replace(text.find(from), from.size(), to));
 }
 
+TEST(Storage, NothingIsStoredWhereTheBaselineBreaksTheReference) {
+  const Project project("[0]");
+  project.write_space("[7, 0]", /*compiled_apart=*/true);
+  replace_in(project.folder / "offset.h", "constexpr", "static_assert(WORK != 7);\nconstexpr");
+  EXPECT_TRUE(mentions(project.run().err, {"WORK=7", "baseline", "\"default\""}));
+  EXPECT_FALSE(exists(project.winners()));
+}
+
 TEST(Storage, ATornLineCostsItsOwnTrial) {
   const Project project("range(4)");
   project.tune();
@@ -38,6 +46,33 @@ TEST(Storage, ADamagedWinnersFileIsMadeAgainFromTheJournal) {
   fs::resize_file(project.winners(), fs::file_size(project.winners()) / 2);
   EXPECT_TRUE(project.tune().measured().empty());
   EXPECT_EQ(project.lookup().work, 0);
+}
+
+TEST(Storage, WhatALaterReleaseOrGitWroteIsNotTakenForDamage) {
+  const Project project("[0]");
+  project.tune();
+  const std::string whole = read_file(project.winners());
+  for (const char* added : {R"("version": 999,)", "\n<<<<<<< ours\n=======\n>>>>>>> theirs\n"}) {
+    replace_in(project.winners(), R"("kernel")", std::string(added) + R"("kernel")");
+    const std::string edited = read_file(project.winners());
+    EXPECT_EQ(project.run().status, 2);
+    EXPECT_EQ(read_file(project.winners()), edited);
+    write_file(project.winners(), whole);
+  }
+  replace_in(project.winners(), R"("kernel")", R"("later": 1, "kernel")");
+  EXPECT_EQ(project.lookup().work, 0);
+}
+
+TEST(Storage, TheCacheAloneAnswersWhereAConstraintReadsAFilesShape) {
+  const Project project("[0]");
+  write_file(project.folder / "data.bin", "1234");
+  replace_in(project.folder / "copy.json", R"("launch")",
+             R"j("constraints": ["WORK < file_shape('data.bin')[0]"], "launch")j");
+  project.tune();
+  const Finished found = tune(
+      {"lookup", "--space", "copy", "--device", "host", "--cache-dir", project.folder / "cache"},
+      project.scratch.path());
+  EXPECT_TRUE(mentions(found.out + found.err, {"exact"}));
 }
 
 TEST(Storage, ADamagedBinaryIsCompiledAgain) {

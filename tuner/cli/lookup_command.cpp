@@ -13,7 +13,7 @@ namespace {
 
 void print_choice(const Choice& choice) {
   const auto row = [](std::string_view label, std::string_view text) {
-    fmt::print("{:<12}{}\n", label, text);
+    print_text(stdout, "{:<12}{}\n", label, text);
   };
   row("parameters", choice.parameters.text(" "));
   row("match", to_string(choice.match));
@@ -57,9 +57,9 @@ class LookupCommand final : public Subcommand {
     const Problem problem = parse_values("--problem", problem_);
     const Path cache_dir = cache_dir_.value_or("");
     const Catalog catalog = open_catalog(space_, cache_dir);
-    const DeviceInfo device = asked_device(catalog, device_, arch(), [](const std::string& text) {
-      fmt::print(stderr, "notice: {}\n", text);
-    });
+    const DeviceInfo device =
+        asked_device(catalog, device_, arch_ ? std::optional(parse_arch(*arch_)) : std::nullopt,
+                     [](const std::string& text) { fmt::print(stderr, "notice: {}\n", text); });
     const Choice choice = choose(
         catalog,
         {.device = device,
@@ -74,12 +74,6 @@ class LookupCommand final : public Subcommand {
   }
 
  private:
-  std::optional<int> arch() const {
-    if (!arch_) return std::nullopt;
-    const std::string_view text = *arch_;
-    return static_cast<int>(parse_count("--arch", text.substr(text.starts_with("sm_") ? 3 : 0)));
-  }
-
   std::string space_;
   std::optional<std::string> device_, arch_, problem_, alignment_, cache_dir_;
   bool json_ = false;

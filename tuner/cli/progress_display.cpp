@@ -106,7 +106,7 @@ void ProgressDisplay::show(const Progress& progress) {
   } else if (!drawn_ || now - shown_ >= 80ms) {
     // With wrapping off, a narrow terminal cuts the line short instead of scrolling.
     fmt::print(stderr, "\r\x1b[?7l{}{} {}  {}\x1b[K\x1b[?7h", counter(progress),
-               bar(progress.fraction), status_text(progress), result.problem.text(" "));
+               bar(progress.fraction), status_text(progress), printable(result.problem.text(" ")));
     drawn_ = true;
     shown_ = now;
   }
@@ -114,7 +114,7 @@ void ProgressDisplay::show(const Progress& progress) {
 
 void ProgressDisplay::say(const std::string& line) {
   erase();
-  fmt::print(stderr, "{}\n", line);
+  fmt::print(stderr, "{}\n", printable(line));
   shown_ = Clock::now();
 }
 

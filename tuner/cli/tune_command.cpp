@@ -104,8 +104,8 @@ class TuneCommand final : public Subcommand {
   }
 
   int conclude(const Space& space, const std::vector<ProblemResult>& results) const {
-    fmt::print(stderr, "{}", failures_text(results));
-    fmt::print(json_ ? stderr : stdout, "{}{}", summary_text(space, results), usage_text(results));
+    print_text(stderr, "{}", failures_text(results));
+    print_text(json_ ? stderr : stdout, "{}{}", summary_text(space, results), usage_text(results));
     if (json_) write_results(space, results, [](std::string_view text) { fmt::print("{}", text); });
     std::fflush(stdout);
     if (was_interrupted()) {

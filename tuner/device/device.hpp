@@ -28,6 +28,12 @@ class WatchdogTimeout : public DeviceFault {
   using DeviceFault::DeviceFault;
 };
 
+/// A driver is installed but does not work, which is not the same as a machine without a GPU.
+class UnusableDriver : public NoDeviceError {
+ public:
+  using NoDeviceError::NoDeviceError;
+};
+
 /// The card itself failed, which says nothing of the kernel that was running.
 class HardwareFault : public DeviceFault {
  public:

@@ -101,7 +101,7 @@ std::vector<std::string> Space::problem_values_read(const Expression& expression
     if (!read.contains(define->name) || is_problem_value(define->name)) continue;
     read.insert(define->value.names().begin(), define->value.names().end());
   }
-  std::erase_if(read, [&](const std::string& name) { return !is_problem_value(name); });
+  std::erase_if(read, [&](const std::string& word) { return !is_problem_value(word); });
   return {read.begin(), read.end()};
 }
 

@@ -63,9 +63,7 @@ JournalLock::JournalLock(Path path) : path_(std::move(path)) {
     }
     file_ = Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
     if (!file_) throw_file_error(path_, "write");
-    while (flock(file_.get(), LOCK_EX) != 0) {
-      if (errno != EINTR) throw_file_error(path_, "lock");
-    }
+    lock_exclusively(file_, path_);
   } while (!is_at(file_, path_));
 }
 
@@ -75,7 +73,10 @@ void JournalLock::append(std::string_view line) {
   if (size < 0 || (size > 0 && pread(file_.get(), &last, 1, size - 1) < 0)) {
     throw_file_error(path_, "read");
   }
-  if (write_all(file_.get(), fmt::format("{}{}\n", last == '\n' ? "" : "\n", line))) return;
+  if (write_all(file_.get(), fmt::format("{}{}\n", last == '\n' ? "" : "\n", line)) &&
+      confirm_written(file_.get())) {
+    return;
+  }
   const int cause = errno;
   std::ignore = ftruncate(file_.get(), size);  // failing that, the next append starts a fresh line
   errno = cause;

@@ -174,6 +174,34 @@ Result join_results(std::vector<Result> results, const Winners& head,
 }
 
 /// The sources at hand are those that can be found from `cache`.
+/// For each range, the best of the rules, with all that any of them found incorrect.
+std::vector<Rule> join_rules(const std::vector<Winners>& files, const Winners& head) {
+  std::map<std::string, std::vector<Rule>> by_range;
+  for (const Winners& file : files) {
+    for (const Rule& rule : file.rules)
+      by_range[range_text(rule.result.problem, rule.extents)].push_back(rule);
+  }
+  std::vector<Rule> joined;
+  for (const auto& [range, rules] : by_range) {
+    Result& kept = joined
+                       .emplace_back(std::ranges::max(
+                           rules, {},
+                           [&](const Rule& rule) {
+                             const Result& own = rule.result;
+                             return std::tuple(own.fingerprint == head.fingerprint, own.validated,
+                                               own.finished, rule.request);
+                           }))
+                       .result;
+    for (const Rule& other : rules) {
+      for (const Configuration& wrong : other.result.incorrect) {
+        const bool is_news = std::ranges::count(kept.incorrect, wrong) == 0;
+        if (is_news && other.result.check == kept.check) kept.incorrect.push_back(wrong);
+      }
+    }
+  }
+  return joined;
+}
+
 Winners join_winners(std::vector<Winners> files, const Lines& lines,
                      const std::optional<Path>& cache) {
   Winners joined = current_file(files, cache);
@@ -196,6 +224,7 @@ Winners join_winners(std::vector<Winners> files, const Lines& lines,
   for (auto& [key, results] : by_problem) {
     joined.results.push_back(join_results(std::move(results), joined, check));
   }
+  joined.rules = join_rules(files, joined);
   // These may be of runs that never stored a result.
   for (const Trial& trial : wrong) {
     const Result* result = joined.find(trial.problem);

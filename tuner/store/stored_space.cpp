@@ -1,6 +1,12 @@
 #include "store/winners_text.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <nlohmann/json.hpp>
+
+#include "space/file_shapes.hpp"
+#include "support/text.hpp"
 
 namespace varitune {
 namespace {
@@ -33,6 +39,25 @@ void shorten_data_paths(std::string& text) {
   }
 }
 
+/// Turns file_shape('scan.npy') into [480, 640], where that file has been read.
+void spell_out_shapes(Json& json, const Path& folder, const FileShapes& shapes) {
+  if (json.is_structured()) {
+    for (Json& part : json) spell_out_shapes(part, folder, shapes);
+  }
+  if (!json.is_string()) return;
+  auto& text = json.get_ref<std::string&>();
+  constexpr std::string_view call = "file_shape(";
+  for (std::size_t at = 0; (at = text.find(call, at)) != std::string::npos; ++at) {
+    const std::size_t start = at + call.size(), close = text.find(')', start);
+    if (close == std::string::npos) return;
+    const std::string_view name = trim(std::string_view(text).substr(start, close - start));
+    if (name.size() < 2 || (name[0] != '\'' && name[0] != '"')) continue;
+    if (const auto known = shapes.find(folder / name.substr(1, name.size() - 2));
+        known != shapes.end())
+      text.replace(at, close + 1 - at, fmt::format("[{}]", fmt::join(known->second, ", ")));
+  }
+}
+
 void shorten_paths(Json& json) {
   if (json.is_string()) shorten_data_paths(json.get_ref<std::string&>());
   if (!json.is_structured()) return;
@@ -55,6 +80,7 @@ Json stored_space(const Space& space) {
   }
   drop_absolute_paths(stored.at("kernel"), "options");
   drop_absolute_paths(stored.at("kernel"), "include_dirs");
+  spell_out_shapes(stored, space.folder, file_shape_answers());
   shorten_paths(stored);
   // Their expressions may read data files, which need not be there when this is read.
   if (stored.contains("problems")) stored["problems"] = space.problems;

@@ -7,6 +7,7 @@
 
 #include "space/limits.hpp"
 #include "space/reader.hpp"
+#include "space/reading/keys.hpp"
 #include "store/serialise.hpp"
 
 namespace varitune {
@@ -127,9 +128,27 @@ void lay_out(const Json& json, int indent, std::string& text) {
   text += json.is_array() ? ']' : '}';
 }
 
+/// A space in a whole file that does not read is from a later release, and no damage.
+struct UnreadableSpace : InputError {
+  using InputError::InputError;
+};
+
+Space read_stored_space(const Json& stored, const Path& path) {
+  Json known = Json::object();
+  for (const auto& [key, value] : stored.get_ref<const Json::object_t&>()) {
+    if (std::ranges::count(reading::known_keys().at("space"), key) > 0) known[key] = value;
+  }
+  try {
+    return parse_space(dump(known), path.string(), path.parent_path());
+  } catch (const InputError& error) {
+    throw UnreadableSpace(std::string(error.what()) +
+                          "; a later release may have written this file, so it is left as it is");
+  }
+}
+
 Winners read_document(const Json& json, const Path& path) {
   Winners winners{.device = json.at("device").get<DeviceInfo>(),
-                  .space = parse_space(dump(json.at("space")), path.string(), path.parent_path()),
+                  .space = read_stored_space(json.at("space"), path),
                   .fingerprint = json.at("fingerprint").get<std::string>(),
                   .space_file = json.value("space_file", ""),
                   .tuned = json.value("tuned", std::int64_t{0})};
@@ -165,6 +184,11 @@ std::string format_winners(const Winners& winners) {
 }
 
 std::variant<Winners, Damage> parse_winners(std::string_view text, const Path& path) {
+  if (text.starts_with("<<<<<<<") || text.find("\n<<<<<<<") != text.npos) {
+    throw InputError(
+        path.string() +
+        ": it has git's conflict markers; `tune merge CACHE --cache-dir CACHE` keeps both sides");
+  }
   std::uint64_t format = 0;
   Damage damage{"it does not give its format"};
   try {
@@ -174,6 +198,8 @@ std::variant<Winners, Damage> parse_winners(std::string_view text, const Path& p
   } catch (const Json::exception& error) {
     const std::string_view cause = error.what();
     damage.cause = cause.substr(cause.find(' ') + 1);  // without "[json.exception...]"
+  } catch (const UnreadableSpace&) {
+    throw;
   } catch (const InputError& error) {
     damage.cause = error.what();
   }

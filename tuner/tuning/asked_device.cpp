@@ -46,7 +46,11 @@ DeviceInfo asked_device(const Catalog& catalog, const std::optional<std::string>
     return device ? select_cards(*device).front().info : default_device(catalog, notice);
   }
   if (!arch && *device != "host" && !catalog.stored_device(*device)) {
-    throw_unknown_device(catalog, *device);
+    const auto stored = stored_devices_named(list_caches(catalog.caches()), *device);
+    if (stored.empty()) throw_unknown_device(catalog, *device);
+    if (stored.size() > 1)
+      throw InputError(fmt::format("--device: '{}' could be {}", *device, join(stored, " or ")));
+    return catalog.describe({stored.front()});
   }
   return catalog.describe({*device, arch.value_or(0)});
 }

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 #include <future>
-
 #include <set>
+
 #include "explain/explain.hpp"
 #include "space/domain.hpp"
 #include "store/cache.hpp"
 #include "store/explanations.hpp"
 #include "store/serialise.hpp"
-#include "store/winners.hpp"
+#include "store/winners_file.hpp"
 #include "support/text.hpp"
 #include "tuning/problem_trials.hpp"
 #include "tuning/profiling.hpp"
@@ -58,16 +58,29 @@ void quote_lines(Explanation& explanation, const Sources& sources) {
   }
 }
 
+/// What is stored of a space on one device, read once for all its problems.
+struct StoredRuns {
+  explicit StoredRuns(const ExplainedProblem& subject)
+      : entry(cache_entry(writable_cache(subject.options.cache_dir), subject.card.info.slug(),
+                          subject.bundle->space.name)),
+        journal(entry.journal),
+        log(entry.journal, {}),
+        winners(entry.cache(), subject.card.info, subject.bundle->space, {}) {}
+
+  const CacheEntry entry;
+  JournalWriter journal;
+  TrialLog log;
+  WinnersFile winners;
+};
+
 /// One problem's stored trials, and the explanations that start from them.
 class Explainer {
  public:
-  explicit Explainer(const ExplainedProblem& subject)
+  Explainer(const ExplainedProblem& subject, StoredRuns& stored)
       : subject_(subject),
         instance_(subject.bundle, subject.problem, subject.card.info),
         domain_(make_domain(instance_.space(), subject.problem, subject.card.info)),
-        entry_(cache_entry(writable_cache(subject.options.cache_dir), subject.card.info.slug(),
-                           instance_.space().name)),
-        journal_(entry_.journal) {
+        stored_(stored) {
     read();
   }
 
@@ -78,51 +91,28 @@ class Explainer {
     if (values.empty() && !result_) return std::nullopt;
     const ProblemTrials::Entry* best = nullptr;
     const auto standing = [&](const ProblemTrials::Entry& entry) {
-      const bool wins = result_ && result_->ranking.front().parameters == entry.trial.parameters;
-      return std::pair(!wins, stored_time(entry.trial.parameters));
+      const Configuration parameters = entry.parameters();
+      const bool wins = result_ && result_->ranking.front().parameters == parameters;
+      return std::pair(!wins, stored_time(parameters));
     };
     for (const ProblemTrials::Entry& entry : trials_->entries()) {
-      if (!entry.ok() || !has_values(entry.trial.parameters, values)) continue;
+      if (!entry.ok() || !has_values(entry.parameters(), values)) continue;
       if (best == nullptr || standing(entry) < standing(*best)) best = &entry;
     }
-    return best != nullptr ? std::optional(best->trial.parameters) : std::nullopt;
+    return best != nullptr ? std::optional(best->parameters()) : std::nullopt;
   }
 
   /// Why none with these values is valid.
   [[noreturn]] void throw_no_variant(const Values& values) const {
     std::string cause = "none was tried";
     for (const ProblemTrials::Entry& entry : trials_->entries()) {
-      if (!has_values(entry.trial.parameters, values)) continue;
-      cause = fmt::format("{} ends in {}: {}", entry.trial.parameters.text(" "),
-                          to_string(entry.trial.outcome.status), entry.trial.outcome.message);
+      const Trial trial = entry.trial();
+      if (!has_values(trial.parameters, values)) continue;
+      cause = fmt::format("{} ends in {}: {}", trial.parameters.text(" "),
+                          to_string(trial.outcome.status), trial.outcome.message);
     }
     throw Error(fmt::format("there is no valid variant{} to explain. {}",
                             values.empty() ? "" : " with " + values.text(" "), cause));
-  }
-
-  void read() {
-    const Bundle& bundle = instance_.bundle();
-    const std::vector<Trial> journal = read_journal(entry_.journal, {});
-    const std::optional<Winners> winners = read_winners(entry_.winners, {});
-    const Result* stored = winners ? winners->find(subject_.problem) : nullptr;
-    if (stored && stored->compiler.starts_with("nvcc") && instance_.may_turn_to_nvcc() &&
-        has_nvcc() && stored->fingerprint == source_fingerprint(bundle)) {
-      instance_ = instance_.with_nvcc();
-    }
-    const std::string context =
-        instance_.trial_context(make_compiler(instance_.device(), instance_.uses_nvcc())->name());
-    trials_.emplace(journal_,
-                    Trial{.context = context,
-                          .fingerprint = source_fingerprint(bundle),
-                          .problem = subject_.problem,
-                          .check = check_fingerprint(bundle)},
-                    subject_.options.timeout_s);
-    trials_->recall(journal, stored, false);
-    for (const Trial& trial : journal) {
-      if (trial.context == context && domain_->locate(trial.parameters)) trials_->resume(trial);
-    }
-    const bool is_current = stored && stored->context == context && !stored->ranking.empty();
-    result_ = is_current ? std::optional(*stored) : std::nullopt;
   }
 
   /// Nothing where it was interrupted. The work runs on another thread, so that the caller's hears
@@ -150,6 +140,29 @@ class Explainer {
   }
 
  private:
+  void read() {
+    const Bundle& bundle = instance_.bundle();
+    const Result* stored = stored_.winners.find(subject_.problem);
+    if (stored && stored->compiler.starts_with("nvcc") && instance_.may_turn_to_nvcc() &&
+        has_nvcc() && stored->fingerprint == source_fingerprint(bundle)) {
+      instance_ = instance_.with_nvcc();
+    }
+    const std::string context =
+        instance_.trial_context(make_compiler(instance_.device(), instance_.uses_nvcc())->name());
+    trials_.emplace(stored_.journal, stored_.log,
+                    Trial{.context = context,
+                          .fingerprint = source_fingerprint(bundle),
+                          .problem = subject_.problem,
+                          .check = check_fingerprint(bundle)},
+                    subject_.options.timeout_s);
+    trials_->recall(stored, false);
+    for (TrialGroup::Index index = 0; index < trials_->stored().size(); ++index) {
+      if (domain_->locate(trials_->stored().parameters(index))) trials_->resume(index);
+    }
+    const bool is_current = stored && stored->context == context && !stored->ranking.empty();
+    result_ = is_current ? std::optional(*stored) : std::nullopt;
+  }
+
   /// 0 where it has none.
   double stored_time(const Configuration& configuration) const {
     for (const Finalist& finalist : result_ ? result_->ranking : std::span<const Finalist>()) {
@@ -174,9 +187,8 @@ class Explainer {
   }
 
   void record(const Configuration& configuration, const Outcome& outcome) {
-    const Trial& trial = trials_->record(configuration, outcome, 0).trial;
-    if (!is_incorrect(trial.outcome)) return;
-    strike_stored(entry_.cache(), instance_.device(), entry_.name, trial);
+    const Trial trial = trials_->record(configuration, outcome, 0).trial();
+    if (is_incorrect(trial.outcome)) stored_.winners.strike(trial);
   }
 
   void try_experiments(ProfilingRun& run, VariantPair pair) {
@@ -218,11 +230,11 @@ class Explainer {
   /// The trial keeps its time and its date.
   void keep_counters(const Profile& profile) {
     if (!profile.measurements.contains("duration_us")) return;
-    Trial trial = trials_->find(profile.parameters)->trial;
+    Trial trial = trials_->find(profile.parameters)->trial();
     for (const auto& [name, value] : profile.measurements) {
       trial.outcome.measurements[name] = rounded(value, 4);
     }
-    journal_.append(trial);
+    stored_.journal.append(trial);
   }
 
   std::vector<Explanation> measure(const std::vector<VariantPair>& pairs, bool counters,
@@ -273,15 +285,14 @@ class Explainer {
       quote_lines(answer, *instance_.bundle().sources);
       stored.push_back({trials_->stamp().context, milliseconds_now(), answer});
     }
-    store_explanations(entry_, stored);
+    store_explanations(stored_.entry, stored);
     return explanations;
   }
 
   const ExplainedProblem& subject_;
   Instance instance_;
   const std::unique_ptr<Domain> domain_;
-  const CacheEntry entry_;
-  JournalWriter journal_;
+  StoredRuns& stored_;
   std::optional<ProblemTrials> trials_;
   std::optional<Result> result_;  // where it is current, and has a winner
 
@@ -295,12 +306,13 @@ std::optional<Explanation> explain_choice(const ExplainedProblem& subject,
   for (const Values& values : {subject.options.only, asked.against}) {
     make_domain(subject.bundle->space, subject.problem, subject.card.info, values)->baseline();
   }
-  Explainer explainer(subject);
+  std::optional<StoredRuns> stored(std::in_place, subject);
+  std::optional<Explainer> explainer(std::in_place, subject, *stored);
   const std::array wanted{subject.options.only,
-                          asked.against.empty() ? explainer.baseline() : asked.against};
+                          asked.against.empty() ? explainer->baseline() : asked.against};
   std::unique_ptr<Executor> executor;
   for (const Values& values : wanted) {
-    if (explainer.fastest(values)) continue;
+    if (explainer->fastest(values)) continue;
     TuneOptions options = subject.options;
     options.problems = {subject.problem};
     options.only = values;
@@ -308,15 +320,16 @@ std::optional<Explanation> explain_choice(const ExplainedProblem& subject,
     std::vector<ProblemResult> results;
     if (!tune_on(*executor, subject.bundle, options, results, subject.data)) return std::nullopt;
     if (results.front().skipped) throw Error("there is nothing to explain: it was skipped");
-    explainer.read();
+    explainer.reset();
+    explainer.emplace(subject, stored.emplace(subject));
   }
   executor.reset();
 
   const auto choose = [&](const Values& values) {
-    if (const std::optional<Configuration> found = explainer.fastest(values)) return *found;
-    explainer.throw_no_variant(values);
+    if (const std::optional<Configuration> found = explainer->fastest(values)) return *found;
+    explainer->throw_no_variant(values);
   };
-  auto answers = explainer.run({{choose(wanted[0]), choose(wanted[1])}}, asked.counters, true);
+  auto answers = explainer->run({{choose(wanted[0]), choose(wanted[1])}}, asked.counters, true);
   if (!answers) return std::nullopt;
   if (answers->empty()) throw Error("there is nothing to explain, since a variant failed");
   return std::move(answers->front());
@@ -331,11 +344,13 @@ void explain_for_report(const std::shared_ptr<const Bundle>& bundle, TuneOptions
   };
   const std::vector<Problem> problems = chosen_problems(bundle->space, options);
   for (const std::vector<Card>& cards : group_by_model(chosen_cards(options))) {
+    std::optional<StoredRuns> stored;
     for (const auto& [device, problem, pairs] : wanted) {
       if (device != cards.front().info.name || std::ranges::count(problems, problem) == 0) continue;
       const ExplainedProblem subject{bundle, problem, cards.front(),
                                      worker_settings(options, worker_hint), options};
-      if (!Explainer(subject).run(pairs, true, false)) return;
+      if (!stored) stored.emplace(subject);
+      if (!Explainer(subject, *stored).run(pairs, true, false)) return;
     }
   }
 }

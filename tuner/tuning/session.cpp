@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "device/cuda/gpu.hpp"
 #include "ranges/learning.hpp"
 #include "support/text.hpp"
 #include "tuning/problem_run.hpp"
@@ -51,7 +52,10 @@ std::vector<Problem> chosen_problems(const Space& space, const TuneOptions& opti
 std::vector<Card> chosen_cards(const TuneOptions& options) {
   if (!options.device.empty()) return select_cards(options.device);
   try {
+    list_gpus();
     return select_cards("0");
+  } catch (const UnusableDriver&) {
+    return select_cards("0");  // which fails, with the cause and how to choose the CPU
   } catch (const NoDeviceError&) {
     options.notice("there is no GPU here, so the kernels run on the CPU (--device host)");
     return select_cards("host");

@@ -9,6 +9,20 @@
 
 namespace varitune {
 
+namespace {
+
+std::string baseline_hint(const Program& program) {
+  std::string macros;
+  for (const Program::Macro& macro : program.macros) macros += ' ' + macro.name + '=' + macro.value;
+  if (macros.empty()) return "";
+  return fmt::format(
+      "\nhint: it had{}. A reference or a generator gets the baseline's values unless it has its "
+      "own, and a parameter's \"default\" chooses those.",
+      macros);
+}
+
+}  // namespace
+
 CompilePool::CompilePool(DeviceInfo device, WorkerSettings settings)
     : device_(std::move(device)), settings_(std::move(settings)) {
   const std::unique_ptr<Compiler> compiler = make_compiler(device_);
@@ -65,7 +79,7 @@ std::shared_future<Binaries> CompilePool::compile_setup(const Instance& instance
           if (!compiled.binary) {
             throw SetupCompileError(fmt::format(
                 "{}: {}, which the reference or a generator needs, does not compile:\n{}", file,
-                programs[i].main, compiled.log));
+                programs[i].main, compiled.log + baseline_hint(programs[i])));
           }
           binaries[programs[i].hash()] = compiled.binary;
         }

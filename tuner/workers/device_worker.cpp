@@ -6,6 +6,7 @@
 
 #include <fmt/ranges.h>
 #include <chrono>
+#include "device/cuda/gpu.hpp"
 #include "store/explanations.hpp"
 #include "store/serialise.hpp"
 #include "workers/messages.hpp"
@@ -247,6 +248,7 @@ Json DeviceWorker::open_request(bool margins) const {
           {"device", card_.info},
           {"index", card_.index},
           {"uuid", card_.uuid},
+          {"caller_holds_gpu", card_.index >= 0 && holds_gpu(card_.index)},
           {"margins", margins}};
 }
 

@@ -72,16 +72,20 @@ Process::~Process() { end(); }
 
 Json Process::call(const Json& request, double limit_s, const Watch& watch) {
   using Clock = std::chrono::steady_clock;
-  Clock::time_point since = Clock::now();
+  Clock::time_point since = Clock::now(), awake = since;
   const auto idle = [&] {
     if (abandon_) throw Abandoned{};
-    if (std::chrono::duration<double>(Clock::now() - since).count() < limit_s) return;
+    // This runs many times a second. A longer gap means that the job was stopped, as by Ctrl-Z.
+    const Clock::time_point now = Clock::now();
+    if (now - awake > std::chrono::milliseconds(500)) since += now - awake;
+    awake = now;
+    if (std::chrono::duration<double>(now - since).count() < limit_s) return;
     end();
     throw WorkerLost(WorkerLost::Cause::deadline,
                      fmt::format("did not end within {:g} s", limit_s));
   };
   if (!channel_->send(request, idle)) report_death();
-  for (Json message;; since = Clock::now()) {
+  for (Json message;; since = awake = Clock::now()) {
     if (!channel_->receive(message, idle)) report_death();
     if (!message.contains("note")) {
       throw_if_error(message);

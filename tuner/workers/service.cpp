@@ -77,7 +77,8 @@ void Service::open(const Json& request) {
     device_ = open_host_device();
   } else {
     chmod(card_lock_.c_str(), 0666);
-    device_ = open_gpu(request.at("index"), request.at("margins") ? margin : 0);
+    device_ = open_gpu(request.at("index"), request.at("margins") ? margin : 0,
+                       request.at("caller_holds_gpu") ? 1 : 0);
   }
   kernels_ = std::make_unique<BufferKernels>(*device_, *kernels.get());
 }

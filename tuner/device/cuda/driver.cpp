@@ -29,7 +29,7 @@ void* find_function(void* library, const std::string& name) {
   for (const std::string& each : names) {
     if (void* symbol = dlsym(library, each.c_str())) return symbol;
   }
-  throw NoDeviceError(fmt::format(
+  throw UnusableDriver(fmt::format(
       "the NVIDIA driver is too old: it lacks {}. Varitune needs one for CUDA 12.4 or later",
       name));
 }
@@ -43,7 +43,10 @@ Driver open_driver() {
   api.name = reinterpret_cast<decltype(api.name)>(find_function(library, VARITUNE_QUOTE(name)));
   VARITUNE_DRIVER_FUNCTIONS(VARITUNE_LOAD)
   if (const CUresult result = api.cuInit(0); result != CUDA_SUCCESS) {
-    throw NoDeviceError("the NVIDIA driver found no usable GPU: " + explain(api, result));
+    const std::string message = "the NVIDIA driver found no usable GPU: " + explain(api, result);
+    if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY)
+      throw NoDeviceError(message);
+    throw UnusableDriver(message);
   }
   return api;
 }

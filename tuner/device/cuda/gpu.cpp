@@ -46,7 +46,8 @@ struct GpuMemory final : Memory {
 
 class Gpu final : public Device {
  public:
-  Gpu(CUdevice device, std::size_t margin) : info_(describe(device)), margin_(margin) {
+  Gpu(CUdevice device, std::size_t margin, unsigned companions)
+      : info_(describe(device)), margin_(margin), companions_(companions) {
     // All three take a good part of a second.
     monitor_ = std::async(std::launch::async, [uuid = uuid_of(device)] { return Monitor(uuid); });
     auto kernels = std::async(std::launch::async, [this] {
@@ -154,7 +155,7 @@ class Gpu final : public Device {
   }
 
   std::vector<std::string> disturbances(bool expect_power_limit) override {
-    return monitor_.get().disturbances(expect_power_limit);
+    return monitor_.get().disturbances(expect_power_limit, companions_);
   }
 
  private:
@@ -227,6 +228,7 @@ class Gpu final : public Device {
   const Driver& api_ = driver();
   DeviceInfo info_;
   std::size_t margin_;
+  unsigned companions_;
   std::shared_future<Monitor> monitor_;
   Owned<CUstream, &Driver::cuStreamDestroy> stream_;
   Event start_, stop_;
@@ -250,8 +252,15 @@ std::vector<GpuListing> list_gpus() {
   return gpus;
 }
 
-std::unique_ptr<Device> open_gpu(int index, std::size_t margin) {
-  return std::make_unique<cuda::Gpu>(cuda::device_at(index), margin);
+std::unique_ptr<Device> open_gpu(int index, std::size_t margin, unsigned companions) {
+  return std::make_unique<cuda::Gpu>(cuda::device_at(index), margin, companions);
+}
+
+bool holds_gpu(int index) {
+  unsigned flags = 0;
+  int active = 0;
+  cuda::driver().cuDevicePrimaryCtxGetState(cuda::device_at(index), &flags, &active);
+  return active != 0;
 }
 
 }  // namespace varitune

@@ -14,6 +14,10 @@ struct GpuListing {
 std::vector<GpuListing> list_gpus();
 
 /// `margin` bytes are kept free on each side of an allocation: a multiple of 512, as textures need.
-std::unique_ptr<Device> open_gpu(int index, std::size_t margin);
+/// `companions` is how many other processes are known to hold the GPU and to leave it idle.
+std::unique_ptr<Device> open_gpu(int index, std::size_t margin, unsigned companions = 0);
+
+/// Whether this process has opened the GPU, as an array library does.
+bool holds_gpu(int index);
 
 }  // namespace varitune

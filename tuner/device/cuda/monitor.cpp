@@ -39,13 +39,14 @@ unsigned Monitor::count_processes(const char* query) const {
   return count;
 }
 
-std::vector<std::string> Monitor::disturbances(bool expect_power_limit) const {
+std::vector<std::string> Monitor::disturbances(bool expect_power_limit, unsigned companions) const {
+  const unsigned processes = count_processes("nvmlDeviceGetComputeRunningProcesses_v3");
   unsigned long long reasons = 0;
   if (card_ != nullptr)
     call(library_, "nvmlDeviceGetCurrentClocksThrottleReasons", card_, &reasons);
   std::vector<std::string> warnings =
       describe_disturbances(expect_power_limit ? reasons & ~power_cap : reasons,
-                            count_processes("nvmlDeviceGetComputeRunningProcesses_v3"));
+                            processes > companions + 1 ? processes : 1);
   if (const unsigned drawing = count_processes("nvmlDeviceGetGraphicsRunningProcesses_v3")) {
     warnings.push_back("the GPU was also drawing for " + plural(drawing, "graphics program"));
   }

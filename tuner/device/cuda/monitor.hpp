@@ -12,7 +12,7 @@ class Monitor {
   explicit Monitor(const std::string& uuid);
 
   /// The card's context must be current.
-  std::vector<std::string> disturbances(bool expect_power_limit) const;
+  std::vector<std::string> disturbances(bool expect_power_limit, unsigned companions) const;
 
  private:
   unsigned count_processes(const char* query) const;

@@ -146,7 +146,12 @@ std::vector<Winners> select_winners(const Selection& selection, const Warn& warn
         winners->results.push_back(std::move(result));
       }
     }
-    if (!winners->results.empty()) selected.push_back(*std::move(winners));
+    std::erase_if(winners->rules, [&](const Rule& rule) {
+      return !selection.problem.empty() || !is_fit(rule.result, *winners, warn);
+    });
+    winners->space = space;
+    if (!winners->results.empty() || !winners->rules.empty())
+      selected.push_back(*std::move(winners));
   }
   if (selected.empty()) {
     const bool by_problem = !selection.problem.empty();
