@@ -1,4 +1,5 @@
 if(TARGET varitune_cudart)
   varitune_program(runtime_benchmark SOURCES runtime_benchmark.cpp USES runtime cudart CUDA)
   varitune_embed(runtime_benchmark add.json)
+  varitune_program(new_sizes SOURCES new_sizes.cpp USES runtime cudart CUDA)
 endif()

@@ -2,18 +2,14 @@
 //
 //   runtime_benchmark                     the CPU time of a launch, beside a bare cuLaunchKernel
 //   runtime_benchmark CACHE_DIR PROBLEM   patch_l1's first launch, and its time beside the stored
-//   one
-#include <cuda_runtime_api.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <chrono>
 #include <cstdlib>
 
 #include <varitune/embedded/add.hpp>
 #include <varitune/kernel.hpp>
 
-#include "device/cuda/driver.hpp"
+#include "measuring.hpp"
 #include "support/random.hpp"
 
 namespace {
@@ -32,39 +28,8 @@ thread_local std::uint64_t allocations = 0;
 namespace varitune {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 // A global, as applications have them: made before CUDA starts, and destroyed after it has ended.
 const Kernel add{embedded::add};
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
-}
-
-double microseconds_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
-}
-
-double median(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2];
-}
-
-/// Device memory, which the end of the process frees.
-void* allocate(std::size_t size) {
-  void* memory = nullptr;
-  check(cudaMalloc(&memory, size));
-  check(cudaMemset(memory, 0, size));
-  return memory;
-}
-
-cudaGraph_t record(cudaStream_t stream, int launches, const std::function<void()>& launch) {
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  for (int i = 0; i < launches; ++i) launch();
-  cudaGraph_t graph = nullptr;
-  check(cudaStreamEndCapture(stream, &graph));
-  return graph;
-}
 
 struct Contender {
   std::string name;
@@ -103,15 +68,7 @@ void measure_overhead(cudaStream_t stream) {
   const Prepared prepared = add.prepare({{"width", side}, {"height", side}});
   const auto launch_prepared = [&] { prepared.launch(stream, a, b, sum, side, side, scale); };
 
-  // A graph gives away the very function that the library launches.
-  cudaGraphNode_t node = nullptr;
-  std::size_t count = 1;
-  check(cudaGraphGetNodes(record(stream, 1, launch_prepared), &node, &count));
-  void* query = nullptr;
-  check(cudaGetDriverEntryPointByVersion("cuGraphKernelNodeGetParams", &query, CUDA_VERSION, 0));
-  CUDA_KERNEL_NODE_PARAMS bare{};
-  cuda::check(reinterpret_cast<decltype(&cuGraphKernelNodeGetParams)>(query)(node, &bare),
-              "reading the graph");
+  const CUDA_KERNEL_NODE_PARAMS bare = bare_launch_of(stream, launch_prepared);
   const auto launch_bare = [&, cuLaunchKernel = cuda::driver().cuLaunchKernel] {
     std::array<void*, 6> arguments{&a, &b, &sum, &side, &side, &scale};
     if (cuLaunchKernel(bare.func, bare.gridDimX, 1, 1, bare.blockDimX, 1, 1, 0, stream,

@@ -133,3 +133,12 @@ def test_a_reference_is_known_by_its_code_and_the_values_that_it_reads():
     assert identity(scaling(2, None)) != identity(scaling(3, None))
     assert identity(lambda i, p: np.sin(i)) != identity(lambda i, p: np.cos(i))
     assert identity(lambda i, p: np.sin(i)) == identity(lambda i, p: np.sin(i))
+
+
+def test_a_new_size_nearby_is_served_without_tuning(arrays):
+    scale = autotuned_scale()
+    for size, trials in [(1000, 2), (1001, 2), (333, 2), (5000, 2), (20_000, 4), (19_999, 4)]:
+        x, out = arrays.random(size), arrays.zeros(size)
+        scale(x, out, size)
+        assert np.array_equal(arrays.host(out), 2 * arrays.host(x))
+        assert count_trials() == trials

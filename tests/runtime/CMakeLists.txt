@@ -7,10 +7,17 @@ varitune_optimise_less(fake_cuda 0)
 target_include_directories(fake_cuda SYSTEM PUBLIC ${VARITUNE_CUDA_INCLUDE_DIR})
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 UNITY_BUILD OFF)
 
-varitune_test(runtime SOURCES capture_test.cpp kernel_test.cpp launch_rules_test.cpp
+varitune_test(runtime SOURCES any_size_test.cpp capture_test.cpp kernel_test.cpp launch_rules_test.cpp
   USES runtime data_files LINKS fake_cuda RUNS_TUNE)
 # An RPATH, unlike a RUNPATH, goes before a real driver in LD_LIBRARY_PATH.
 target_link_options(runtime_test PRIVATE LINKER:--disable-new-dtags)
+
+# A program of its own, since it shows that NVRTC is never opened.
+if(NOT VARITUNE_SANITIZE)
+  varitune_test(precompiled SOURCES precompiled_test.cpp USES runtime LINKS fake_cuda)
+  varitune_embed(precompiled_test swap_rg.json PRECOMPILE sm_90)
+  target_link_options(precompiled_test PRIVATE LINKER:--disable-new-dtags)
+endif()
 
 if(TARGET varitune_cudart)
   varitune_test(runtime_gpu SOURCES gpu_test.cpp USES runtime cudart RUNS_TUNE)

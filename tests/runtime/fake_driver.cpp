@@ -45,6 +45,7 @@ std::map<CUdeviceptr, Allocation> allocations;
 
 thread_local std::vector<CUcontext> stack{nullptr};
 thread_local std::vector<Call> calls;
+thread_local std::string event_calls;
 thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 CUcontext current() { return stack.back(); }
@@ -74,6 +75,8 @@ std::string bytes_of(T value) {
 }  // namespace
 
 std::vector<Call> take_calls() { return std::exchange(calls, {}); }
+
+std::string take_event_calls() { return std::exchange(event_calls, {}); }
 
 Counts counts() {
   const std::lock_guard lock(mutex);
@@ -147,6 +150,20 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
 
 CUresult cuStreamCreate(CUstream* stream, unsigned) { return give(stream, CU_STREAM_PER_THREAD); }
 CUresult cuStreamSynchronize(CUstream) { return CUDA_SUCCESS; }
+
+CUresult cuEventCreate(CUevent* event, unsigned) {
+  return give(event, reinterpret_cast<CUevent>(&contexts));
+}
+
+CUresult cuEventRecord(CUevent, CUstream) {
+  event_calls += "record ";
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) {
+  event_calls += "wait ";
+  return CUDA_SUCCESS;
+}
 
 CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
   return give(status,

@@ -33,6 +33,9 @@ struct Call {
 /// Takes the calling thread's calls. Threads record apart, since a lock here would hide races.
 std::vector<Call> take_calls();
 
+/// The same for its waits for events and its records of them, as words.
+std::string take_event_calls();
+
 struct Counts {
   int modules = 0;      // loaded now
   int allocations = 0;  // not yet freed

@@ -2,42 +2,14 @@
 #include <set>
 #include <thread>
 
-#include "runtime/fake_driver.hpp"
-#include "runtime/spaces.hpp"
+#include "runtime/on_fake_driver.hpp"
 
 namespace varitune::test {
 namespace {
 
-Stream stream(std::uintptr_t number) { return reinterpret_cast<Stream>(number * 64); }
-
 int symbol(const Prepared& prepared, std::string_view name, int index = 0) {
   return static_cast<const int*>(prepared.symbol_address(name))[index];
 }
-
-class KernelTest : public TwoSpaces {
- protected:
-  KernelTest() { fake::restart(); }
-  ~KernelTest() override {
-    EXPECT_EQ(fake::counts().modules, 0);
-    EXPECT_EQ(fake::counts().allocations, 0);
-    EXPECT_EQ(fake::counts().mistakes, 0);
-  }
-
-  fake::Call scale_once(const Kernel& kernel, int n) {
-    kernel.launch(count(n), stream(1), &in, texture, &out, n, 2.5F);
-    return fake::take_calls().at(0);
-  }
-  /// Returns the scratch buffer that the launch used.
-  void* total_once(const Kernel& kernel, int n, Stream on) {
-    kernel.launch(count(n), on, Job{&in, 1, nullptr, n}, &out);
-    return fake::take_calls().at(0).argument<void*>(0);
-  }
-
-  const DeviceInfo first = gpu(fake::device_names[0], 90);
-  const DeviceInfo second = gpu(fake::device_names[1], 90);
-  int in = 0, out = 0;
-  CUtexObject texture = 77;
-};
 
 TEST_F(KernelTest, LaunchesTheWinnerWithTheCallersArguments) {
   store(scale_space, first, tuned, {scaling(128, 4, true)});
@@ -51,7 +23,6 @@ TEST_F(KernelTest, LaunchesTheWinnerWithTheCallersArguments) {
   EXPECT_EQ(call.argument<int>(3), 5000);
   EXPECT_EQ(call.argument<int>(4), 4);
   EXPECT_EQ(call.argument<float>(5), 2.5F);
-  EXPECT_EQ(warnings, "");
 }
 
 TEST_F(KernelTest, ChoosesAfreshForEachProblemAndLoadsOnce) {

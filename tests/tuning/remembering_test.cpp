@@ -71,12 +71,12 @@ TEST_P(Remembering, AMergeKeepsWhatEitherSideFoundWrong) {
   for (const char* file : {"k.json", "k.trials.jsonl"}) {  // either is enough
     remove_all(at("cache")), remove_all(at("part"));
     merge("even");
-    EXPECT_TRUE(serves_fastest(7));
+    EXPECT_TRUE(serves_fastest(6));
     write_file(at("part/host") / file, read_file(at("odd/host") / file));
     merge("part");
-    EXPECT_FALSE(serves_fastest(7)) << file;
+    EXPECT_FALSE(serves_fastest(6)) << file;
     merge("unaware");
-    EXPECT_FALSE(serves_fastest(7)) << file;
+    EXPECT_FALSE(serves_fastest(6)) << file;
     EXPECT_TRUE(serves_fastest(8)) << file;
   }
 }

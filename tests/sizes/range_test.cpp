@@ -1,0 +1,77 @@
+// Tuning a range of sizes.
+#include <varitune/lookup.hpp>
+
+#include "testing/on_each_device.hpp"
+
+namespace varitune::test {
+namespace {
+
+class TuningARange : public OnEachDevice {
+ protected:
+  /// MODE 1 is the fastest on small sizes and MODE 2 on large ones. MODE 3 beats both, and has no
+  /// tail.
+  ProblemResult tune_range(std::string_view modes,
+                           std::string_view range = R"("range": [4, 4096])") {
+    return tune(R"(
+      __global__ void k(const int* in, int* out, int n) {
+        const int i = blockIdx.x * blockDim.x + threadIdx.x;
+        const int work = MODE == 0 ? 9000 : MODE == 3 ? 0 : (MODE == 1) == (n < 128) ? 600 : 4000;
+        float delay = i;
+        for (int k = 0; k < work; ++k) delay = delay * 0.5f + 1;
+        if (delay < 1e30f && i < (MODE == 3 ? n / 4 * 4 : n)) out[i] = in[i];
+      })",
+                fmt::format(R"x("problems": [{{"n": {{{}}}}}], "parameters": {{"MODE": {}}},
+      "arguments": [{{"name": "in", "type": "int32", "shape": ["n"]}},
+                    {{"name": "out", "type": "int32", "shape": ["n"], "role": "out"}},
+                    {{"name": "n", "type": "int32", "value": "n"}}],
+      "launch": {{"block": [64], "grid": ["ceil_div(n, 64)"]}}, "reference": {{"parameters": {{}}}})x",
+                            range, modes));
+  }
+
+  Choice served(const ProblemResult& result, int n) const {
+    return Lookup((scratch.path() / "k.json").string(), scratch.path() / "cache")
+        .find({result.device}, {{"n", n}});
+  }
+};
+ON_EACH_DEVICE(TuningARange);
+
+TEST_P(TuningARange, LearnsWhereEachVariantWinsAndServesNoWrongOne) {
+  options.trials = 90;
+  const ProblemResult result = tune_range("[0, 1, 2, 3]");
+  const RuleSummary rule = result.rule.value_or(RuleSummary{});
+  EXPECT_GE(rule.sizes, 15) << warnings;
+  EXPECT_LE(rule.trials, 90);
+  for (const int n : {5, 21, 49, 401, 1001, 4095}) {
+    const Choice choice = served(result, n);
+    EXPECT_EQ(choice.parameters.at("MODE"), n < 128 ? 1 : 2) << n;
+    EXPECT_TRUE(choice.match == Match::rule && choice.checked && choice.expected_share) << n;
+  }
+
+  const Path journal = Path(result.stored).replace_extension(".trials.jsonl");
+  const std::string before = read_file(journal);
+  EXPECT_EQ(tune_range("[0, 1, 2, 3]").rule.value_or(RuleSummary{}).variants, rule.variants);
+  EXPECT_EQ(read_file(journal), before);
+}
+
+TEST_P(TuningARange, AStepLetsAVariantWithoutATailServeJustThoseSizes) {
+  options.trials = 20;
+  const ProblemResult result = tune_range("[0, 3]", R"("range": [64, 4096], "step": 4)");
+  EXPECT_EQ(served(result, 1000).parameters.at("MODE"), 3);
+  EXPECT_EQ(served(result, 1001).parameters.at("MODE"), 0);
+}
+
+TEST_P(TuningARange, AGivenProblemIsTunedAlone) {
+  options.problems = {{{"n", 100}}};
+  const ProblemResult result = tune_range("[0, 1]");
+  EXPECT_FALSE(result.rule);
+  EXPECT_EQ(served(result, 100).match, Match::exact);
+}
+
+TEST_P(TuningARange, ABadRangeIsRefusedWithItsPlace) {
+  EXPECT_ERROR(InputError, tune_range("[0]", R"("range": [9, 4])"), "k.json", "range");
+  EXPECT_ERROR(InputError, tune_range("[0]", R"("range": [1.5, 4])"), "k.json", "range");
+  EXPECT_ERROR(InputError, tune_range("[0]", R"("range": [1, 4], "step": 0)"), "k.json", "step");
+}
+
+}  // namespace
+}  // namespace varitune::test
