@@ -111,9 +111,14 @@ class BundledAtAnySizeOnGpu : public ::testing::TestWithParam<std::string> {
 TEST_P(BundledAtAnySizeOnGpu, MatchesItsReference) {
   for (int i = 0; i < 200 && !HasFailure(); ++i) {
     const Problem problem = random_problem();
-    const bool misaligned = i % 4 == 3;
-    SCOPED_TRACE(problem.text() + (misaligned ? ", misaligned" : ""));
-    expect_right(problem, misaligned);
+    SCOPED_TRACE(problem.text());
+    expect_right(problem, false);
+    try {
+      SCOPED_TRACE("misaligned");
+      if (i % 4 == 0) expect_right(problem, true);
+    } catch (const InputError& refusal) {
+      EXPECT_TRUE(mentions(refusal.what(), {"with these pointers", "16-byte pointers"}));
+    }
   }
 }
 

@@ -89,8 +89,9 @@ Problem NeedsFinder::neighbour(const Limits& limits, std::int64_t offset, bool s
                        tuned = sizes_[i].tuned;
     const bool shrinks = small && 2 * quick * unit <= tuned && quick * unit > sizes_[i].least;
     const std::int64_t base = shrinks ? quick * unit : tuned;
-    // The offsets differ, so that sizes which were equal no longer are.
-    const auto odd = static_cast<std::int64_t>(offset == 1 ? 2 * i + 1 : 1 + 2 * (i % 2));
+    // The steps differ, so that sizes which were equal no longer are. No tile divides all of them.
+    constexpr std::array<std::int64_t, 6> first_steps{1, 7, 11, 13, 17, 19};
+    const std::int64_t odd = offset == 1 ? first_steps[i % first_steps.size()] : i % 2 == 0 ? 1 : 3;
     std::int64_t step = unit * odd * std::min(offset, std::max<std::int64_t>(4, base / unit / 2));
     if (limits[i].most && !shrinks) step = -std::abs(step);
     if (step > 0 || base + step >= sizes_[i].least) problem.set(sizes_[i].name, base + step);
