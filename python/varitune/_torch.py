@@ -1,6 +1,6 @@
 """A launch as an operator, so that torch.compile keeps it in its graph and knows what it writes.
 
-The operator takes tensors and numbers in lists. A layout, with a line for each argument, says how
+The operator takes tensors and numbers in lists. A layout, with an entry for each argument, says how
 to put the call together again.
 """
 
@@ -29,7 +29,7 @@ def trace_launch(kernel: Kernel, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     layout = ""
     for name, value in named:
         kind = _kind(kernel, name, value)
-        layout += f"{name}={kind}\n"
+        layout += f"{name}={kind};"  # Inductor would copy a line end into a comment
         if kind in lists:
             lists[kind].append(value)
     torch.ops.varitune.launch(
@@ -54,7 +54,7 @@ def _kind(kernel: Kernel, name: str, value: Any) -> str:
 def _launch(key: str, layout: str, *lists: list[Any]) -> None:
     values = dict(zip(("in", "out", "int", "float"), map(iter, lists), strict=True))
     kwargs: dict[str, Any] = {}
-    for line in layout.splitlines():
+    for line in layout.split(";")[:-1]:
         name, _, kind = line.partition("=")
         value = next(values[kind]) if kind in values else _CONSTANTS.get(kind, kind[1:])
         if name.startswith(_PROBLEM):

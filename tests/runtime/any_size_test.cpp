@@ -43,6 +43,12 @@ TEST_F(AnySize, ServesAVariantOnlyWhereItsNeedsHold) {
   EXPECT_EQ(warnings, "");
 }
 
+TEST_F(AnySize, MisalignedPointersGetNoVariantThatWasNeverProbed) {
+  store(scale_space, first, {{"n", 65536}, {"largest", 100}}, {scaling(128, 1, false)});
+  EXPECT_EQ(block_at(open_scale(), 65536), 128);
+  EXPECT_EQ(block_at(open_scale(), 65536, 1), 64);
+}
+
 TEST_F(AnySize, APreparedLaunchRefusesPointersThatItCannotTake) {
   const Kernel kernel = open_scale();
   EXPECT_ERROR(InputError,

@@ -209,6 +209,8 @@ std::optional<Offer> Offers::offer_at(std::size_t place) {
       is_suspect(variant, source_) || unmet_elsewhere(variant, source_)) {
     return std::nullopt;
   }
+  // Where others are known to need alignment, one that was never probed is likely to fault too.
+  if (!aligned_ && !finalist.needs.probed && index_.any_needs_alignment) return std::nullopt;
   const bool is_own = is_own_problem(*source_);
   const auto allows = [&](const Needs::Size& need) {
     const std::optional<std::int64_t> size = size_of(need.name);

@@ -8,12 +8,14 @@
 namespace varitune {
 namespace {
 
-/// Its winner then won by chance.
+/// Its variants then won or failed by chance.
 bool launches_nothing(const Space& space, const DeviceInfo& device, const Result& result) {
-  if (result.ranking.empty() || result.ranking.front().resources.threads > 0) return false;
+  if (result.ranking.empty() ? result.failed.empty() : result.ranking.front().resources.threads > 0)
+    return false;
   try {
-    const Scope scope =
-        space.scope(space.complete(result.problem), device, result.ranking.front().parameters);
+    const Scope scope = space.scope(
+        space.complete(result.problem), device,
+        result.ranking.empty() ? result.failed.front() : result.ranking.front().parameters);
     const Variant variant = outline_variant(space, scope);
     return std::ranges::all_of(variant.steps, [](const Step& step) {
       return !step.clear.empty() || volume(step.grid(1)) == 0;

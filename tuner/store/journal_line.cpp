@@ -123,7 +123,8 @@ class LineReader {
     return true;
   }
 
-  bool field(std::string_view key, Value& value) {
+  // Inlined, comparing a key with a literal is mostly comparing their lengths.
+  [[gnu::flatten]] bool field(std::string_view key, Value& value) {
     Outcome& outcome = trial_.outcome;
     if (key == "format") return take(value, format_);
     if (key == "status") return status(value);

@@ -19,7 +19,8 @@ class PlainJson {
 
  private:
   bool skip(std::string_view word) {
-    if (!rest_.starts_with(word)) return false;
+    if (rest_.empty() || rest_[0] != word[0] || (word.size() > 1 && !rest_.starts_with(word)))
+      return false;
     rest_.remove_prefix(word.size());
     return true;
   }

@@ -1,6 +1,7 @@
 #include "store/trial_log.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/random.hpp"
 
@@ -8,10 +9,10 @@ namespace varitune {
 namespace {
 
 /// The same for any order of the settings.
-std::uint64_t hash_of_settings(std::span<const std::uint32_t> ids) {
+std::uint32_t hash_of_settings(std::span<const std::uint32_t> ids) {
   std::uint64_t sum = 0;
   for (const std::uint32_t id : ids) sum += scramble(id + 1);
-  return sum;
+  return static_cast<std::uint32_t>(sum);
 }
 
 }  // namespace
@@ -68,25 +69,41 @@ std::optional<TrialGroup::Index> TrialGroup::find(const Configuration& parameter
 }
 
 std::optional<TrialGroup::Index> TrialGroup::find(std::span<const std::uint32_t> ids,
-                                                  std::uint64_t hash) const {
-  for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
-    const Row& row = rows_[entry->second];
+                                                  std::uint32_t hash) const {
+  for (std::size_t at = hash;; ++at) {
+    const Slot slot = slots_[at & (slots_.size() - 1)];
+    if (slot.index_plus_one == 0) return std::nullopt;
+    if (slot.hash != hash) continue;
+    const Row& row = rows_[slot.index_plus_one - 1];
     const auto known = std::span(settings_).subspan(row.first_setting, row.setting_count);
-    if (std::ranges::is_permutation(ids, known)) return entry->second;
+    if (std::ranges::is_permutation(ids, known)) return slot.index_plus_one - 1;
   }
-  return std::nullopt;
+}
+
+void TrialGroup::add_slot(std::uint32_t hash, Index index) {
+  const auto place = [this](Slot slot) {
+    std::size_t at = slot.hash;
+    while (slots_[at &= slots_.size() - 1].index_plus_one != 0) ++at;
+    slots_[at] = slot;
+  };
+  if (2 * rows_.size() > slots_.size()) {
+    for (const Slot slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+      if (slot.index_plus_one != 0) place(slot);
+    }
+  }
+  place({hash, index + 1});
 }
 
 TrialGroup::Index TrialGroup::put(const Trial& given) {
   const auto first = static_cast<std::uint32_t>(settings_.size());
   for (const Values::Entry& setting : given.parameters) settings_.push_back(table_.add(setting));
   const std::span<const std::uint32_t> ids = std::span(settings_).subspan(first);
-  const std::uint64_t hash = hash_of_settings(ids);
+  const std::uint32_t hash = hash_of_settings(ids);
   const Index index = find(ids, hash).value_or(size());
   if (index == size()) {
     rows_.push_back(
         {.first_setting = first, .setting_count = static_cast<std::uint32_t>(ids.size())});
-    by_hash_.emplace(hash, index);
+    add_slot(hash, index);
   } else {
     settings_.resize(first);
     if (brief(index).status != Status::ok && convicts(trial(index)) && !convicts(given))

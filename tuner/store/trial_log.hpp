@@ -77,14 +77,19 @@ class TrialGroup {
     std::unique_ptr<Rare> rare;
   };
 
-  std::optional<Index> find(std::span<const std::uint32_t> ids, std::uint64_t hash) const;
+  std::optional<Index> find(std::span<const std::uint32_t> ids, std::uint32_t hash) const;
+  void add_slot(std::uint32_t hash, Index index);
 
   SettingTable& table_;
   std::string context_, fingerprint_;
   Problem problem_;
   std::deque<Row> rows_;
   std::vector<std::uint32_t> settings_;
-  std::unordered_multimap<std::uint64_t, Index> by_hash_;
+  /// An open table of the rows by the hash of their settings, at most half full.
+  struct Slot {
+    std::uint32_t hash = 0, index_plus_one = 0;
+  };
+  std::vector<Slot> slots_ = std::vector<Slot>(8);
 };
 
 class TrialLog {

@@ -4,8 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <future>
-#include <list>
 
 #include "support/random.hpp"
 
@@ -40,44 +38,115 @@ std::uint64_t sum_of_row_hashes(const Rows& rows) {
   return sum;
 }
 
-/// Rows in order of their values, with each one's keys side by side.
-class SortedRows {
+/// Sorts the rows of both sides together by one column, and cuts wherever neighbours are too far
+/// apart for any pair to lie across. Rows that a column cannot tell apart go on to the next.
+class RowPairer {
  public:
-  explicit SortedRows(const Rows& rows) : width_(rows.width()), order_(rows.size()) {
-    for (std::size_t row = 0; row < rows.size(); ++row) order_[row].second = row;
-    sort_from(rows, order_, 0);
-    keys_.reserve(rows.size() * width_);
-    for (const auto& [key, row] : order_) {
-      for (std::size_t column = 0; column < width_; ++column)
-        keys_.push_back(rows.key(row, column));
-    }
-  }
+  RowPairer(const Rows& got, const Rows& want, double abs, double rel)
+      : got_(got), want_(want), abs_(abs), rel_(rel) {}
 
-  std::span<const std::uint64_t> operator[](std::size_t place) const {
-    return {&keys_[place * width_], width_};
+  UnpairedRows run() && {
+    std::vector<Entry> all(got_.size() + want_.size());
+    for (std::size_t i = 0; i < all.size(); ++i) all[i].row = i;
+    for (groups_ = {{all, 0}}; !groups_.empty();) {
+      const auto [entries, column] = groups_.back();
+      groups_.pop_back();
+      divide(entries, column);
+    }
+    std::ranges::sort(unpaired_.extra);
+    std::ranges::sort(unpaired_.missing);
+    return std::move(unpaired_);
   }
-  std::size_t row_at(std::size_t place) const { return order_[place].second; }
 
  private:
-  using Entry = std::pair<std::uint64_t, std::size_t>;
+  struct Entry {
+    std::uint64_t key;
+    std::size_t row;  // those of `want` come after those of `got`
+  };
+  static constexpr std::size_t few = 16;
 
-  /// A column at a time, so that a comparison reads no row.
-  void sort_from(const Rows& rows, std::span<Entry> entries, std::size_t column) const {
-    for (; column < width_; ++column) {
-      for (auto& [key, row] : entries) key = rows.key(row, column);
-      std::ranges::sort(entries, {}, &Entry::first);
-      if (entries.front().first != entries.back().first) break;
+  bool is_got(const Entry& entry) const { return entry.row < got_.size(); }
+  std::uint64_t key(const Entry& entry, std::size_t column) const {
+    return is_got(entry) ? got_.key(entry.row, column) : want_.key(entry.row - got_.size(), column);
+  }
+
+  bool is_within(double tolerances, std::uint64_t got, std::uint64_t want) const {
+    if (got == want) return true;
+    const long double g = value_of_key(got, got_.type()), w = value_of_key(want, got_.type());
+    return std::isfinite(g) && std::isfinite(w) &&
+           std::abs(g - w) <= tolerances * (abs_ + rel_ * std::abs(w));
+  }
+  bool are_near(double tolerances, const Entry& a, const Entry& b) const {
+    return is_within(tolerances, a.key, b.key) || is_within(tolerances, b.key, a.key);
+  }
+  bool match(const Entry& got, const Entry& want) const {
+    for (std::size_t column = 0; column < got_.width(); ++column) {
+      if (!is_within(1, key(got, column), key(want, column))) return false;
     }
-    for (std::size_t start = 0, end = 1; column + 1 < width_ && start < entries.size();
-         start = end++) {
-      while (end < entries.size() && entries[end].first == entries[start].first) ++end;
-      if (end - start > 1) sort_from(rows, entries.subspan(start, end - start), column + 1);
+    return true;
+  }
+
+  void divide(std::span<Entry> entries, std::size_t column) {
+    for (Entry& entry : entries) entry.key = key(entry, column);
+    std::ranges::sort(entries, {}, &Entry::key);
+    for (std::size_t start = 0, end = 1; start < entries.size(); start = end++) {
+      while (end < entries.size() && are_near(2, entries[end - 1], entries[end])) ++end;
+      const std::span<Entry> run = entries.subspan(start, end - start);
+      if (run.size() > few && column + 1 < got_.width() && are_near(8, run.front(), run.back())) {
+        groups_.emplace_back(run, column + 1);
+      } else {
+        if (run.size() > few) order_ties(run);
+        sweep(run);
+      }
     }
   }
 
-  std::size_t width_;
-  std::vector<Entry> order_;
-  std::vector<std::uint64_t> keys_;
+  void order_ties(std::span<Entry> run) const {
+    const auto sorts_before = [&](const Entry& a, const Entry& b) {
+      for (std::size_t column = 0; column < got_.width(); ++column) {
+        if (key(a, column) != key(b, column)) return key(a, column) < key(b, column);
+      }
+      return false;
+    };
+    for (auto first = run.begin(), last = first; first != run.end(); first = last) {
+      while (last != run.end() && last->key == first->key) ++last;
+      std::sort(first, last, sorts_before);
+    }
+  }
+
+  /// Each row takes the first partner that is left, which small errors keep near the front. Once
+  /// the verdict is beyond doubt, searches are cut short, so that a wrong buffer is cheap.
+  void sweep(std::span<const Entry> run) {
+    waiting_.clear();
+    std::ranges::copy_if(run, std::back_inserter(waiting_), [&](auto& e) { return !is_got(e); });
+    auto first = waiting_.begin();
+    const auto give_up_first = [&] { unpaired_.missing.push_back(first++->row - got_.size()); };
+    for (const Entry& got : run) {
+      if (!is_got(got)) continue;
+      while (first != waiting_.end() && first->key < got.key && !are_near(2, *first, got))
+        give_up_first();
+      const bool is_settled = unpaired_.extra.size() > 1000;
+      const auto last = is_settled ? first + std::min<std::ptrdiff_t>(few, waiting_.end() - first)
+                                   : waiting_.end();
+      auto want = first;
+      const auto is_in_reach = [&] {
+        return want != last && (want->key <= got.key || are_near(2, *want, got));
+      };
+      while (is_in_reach() && !match(got, *want)) ++want;
+      if (is_in_reach()) {
+        std::move_backward(first++, want, want + 1);
+      } else {
+        unpaired_.extra.push_back(got.row);
+      }
+    }
+    while (first != waiting_.end()) give_up_first();
+  }
+
+  const Rows &got_, &want_;
+  const double abs_, rel_;
+  std::vector<std::pair<std::span<Entry>, std::size_t>> groups_;  // each with its next column
+  std::vector<Entry> waiting_;
+  UnpairedRows unpaired_;
 };
 
 }  // namespace
@@ -128,49 +197,7 @@ std::uint64_t Rows::key(std::size_t row, std::size_t column) const {
 
 UnpairedRows find_unpaired_rows(const Rows& got, const Rows& want, double abs, double rel) {
   if (sum_of_row_hashes(got) == sum_of_row_hashes(want)) return {};
-  auto sorting = std::async(std::launch::async, [&] { return SortedRows(want); });
-  const SortedRows ours(got), theirs = sorting.get();
-  const auto passes = [&](std::uint64_t a, std::uint64_t b) {
-    if (a == b) return true;
-    const long double g = value_of_key(a, got.type()), w = value_of_key(b, got.type());
-    return std::isfinite(g) && std::isfinite(w) && std::abs(g - w) <= abs + rel * std::abs(w);
-  };
-  const auto match = [&](std::size_t a, std::size_t b) {
-    return std::ranges::equal(ours[a], theirs[b], passes);
-  };
-
-  // Walk both in sorted order, setting aside the rows that find no partner.
-  std::vector<std::size_t> extra;
-  std::list<std::size_t> missing;
-  for (std::size_t a = 0, b = 0, count = got.size(); a < count || b < count;) {
-    const bool both = a < count && b < count;
-    if (both && match(a, b)) {
-      ++a, ++b;
-    } else if (both ? std::ranges::lexicographical_compare(ours[a], theirs[b]) : a < count) {
-      extra.push_back(a++);
-    } else {
-      missing.push_back(b++);
-    }
-  }
-  // Rounding can swap rows whose leading values nearly tie, so those get a search of their own.
-  // A row with no partner at all settles the verdict, which keeps a wrong buffer cheap.
-  constexpr int most_hopeless = 16;
-  int hopeless = 0;
-  UnpairedRows unpaired;
-  for (const std::size_t a : extra) {
-    const auto partner =
-        hopeless == most_hopeless
-            ? missing.end()
-            : std::ranges::find_if(missing, [&](std::size_t b) { return match(a, b); });
-    if (partner != missing.end()) {
-      missing.erase(partner);
-      continue;
-    }
-    hopeless = std::min(hopeless + 1, most_hopeless);
-    unpaired.extra.push_back(ours.row_at(a));
-  }
-  for (const std::size_t b : missing) unpaired.missing.push_back(theirs.row_at(b));
-  return unpaired;
+  return RowPairer(got, want, abs, rel).run();
 }
 
 }  // namespace varitune

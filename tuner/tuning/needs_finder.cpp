@@ -130,7 +130,10 @@ NeedsFinder::Subjects NeedsFinder::failing_neighbours(const Subjects& alike, boo
 void NeedsFinder::search_one_value(std::size_t size, Subjects subjects) {
   const auto& [name, tuned, least, is_compiled_in] = sizes_[size];
   std::set<const Subject*> failed;
+  // That would take compiles, and a caller that tunes on demand will tune such a size anyway.
+  const bool is_left_unchecked = is_compiled_in && !tuned_.bundle().given.origin.empty();
   for (const std::int64_t direction : {1, -1}) {
+    if (is_left_unchecked) break;
     const std::set<const Subject*> failed_above = failed;
     std::set<const Subject*> failed_here;
     int refusals_left = is_compiled_in ? 1 : 12;

@@ -57,6 +57,15 @@ std::vector<Configuration> select_finalists(const ProblemTrials& trials) {
   return finalists;
 }
 
+/// The first few, and as many from all over the rest, where the plainer forms of a kernel are.
+std::vector<Configuration> thinned_out(const std::vector<Configuration>& all) {
+  constexpr std::size_t few = 20;
+  if (all.size() <= 2 * few) return all;
+  std::vector<Configuration> some(all.begin(), all.begin() + few);
+  for (std::size_t i = 0; i < few; ++i) some.push_back(all[few + i * (all.size() - few) / few]);
+  return some;
+}
+
 class WinnerSelector {
  public:
   explicit WinnerSelector(const FinalRoundInput& input) : input_(input) {}
@@ -108,7 +117,6 @@ class WinnerSelector {
   /// So the fastest that needs nothing of sizes joins them, and the fastest that needs nothing at
   /// all.
   bool invite_least_needy(const Result& result) {
-    constexpr std::size_t most_looked_at = 32;
     constexpr double worth_a_round = 1.03;
     const std::size_t before = guests_.size();
     for (const bool of_pointers : {false, true}) {
@@ -119,11 +127,11 @@ class WinnerSelector {
       for (const ProblemTrials::Entry* entry : rank_trials(trials_)) {
         const bool is_no_gain = fallback != result.ranking.end() &&
                                 worth_a_round * entry->time_us() > fallback->timing.time_us;
-        if (fallback == result.ranking.begin() || is_no_gain || faster.size() == most_looked_at)
-          break;
+        if (fallback == result.ranking.begin() || is_no_gain) break;
         if (!is_ranked(result, entry->parameters())) faster.push_back(entry->parameters());
       }
-      const std::optional<Configuration> found = needs_.first_without_needs(faster, of_pointers);
+      const std::optional<Configuration> found =
+          needs_.first_without_needs(thinned_out(faster), of_pointers);
       if (found && !contains(guests_, *found)) guests_.push_back(*found);
     }
     return guests_.size() > before;
