@@ -29,6 +29,9 @@ ElementType element_type(nb::dlpack::dtype dtype) {
   using enum nb::dlpack::dtype_code;
   const std::uint32_t bytes = dtype.bits / 8;
   if (dtype.lanes == 1 && dtype.bits % 8 == 0) {
+    constexpr std::uint8_t float8_e4m3fn = 10, float8_e5m2 = 12;
+    if (dtype.code == float8_e4m3fn) return {NumberKind::e4m3, 1};
+    if (dtype.code == float8_e5m2) return {NumberKind::e5m2, 1};
     switch (static_cast<nb::dlpack::dtype_code>(dtype.code)) {
       case Int: return {NumberKind::signed_integer, bytes};
       case UInt: return {NumberKind::unsigned_integer, bytes};

@@ -45,6 +45,8 @@ class Library:
         values = self.to_host(array)
         if dtype == "bfloat16":
             values = _round_to_bfloat16(values)
+        elif dtype and dtype.startswith("float8"):
+            values = values.astype(_numpy_float8(dtype), copy=False)
         elif dtype and values.dtype.kind == "c":
             values = values.astype(np.result_type(dtype, np.complex64), copy=False)
         elif dtype:
@@ -56,7 +58,8 @@ class Library:
         if dtype == "bfloat16":
             wide = np.frombuffer(content, np.uint16).astype(np.uint32) << 16
             return wide.view(np.float32).reshape(shape)
-        return np.frombuffer(content, dtype).reshape(shape).copy()
+        element = _numpy_float8(dtype) if dtype.startswith("float8") else dtype
+        return np.frombuffer(content, element).reshape(shape).copy()
 
 
 class Torch(Library):
@@ -87,7 +90,7 @@ class Torch(Library):
         if values.is_complex():
             values = self.torch.view_as_real(values)
         if dtype:
-            values = values.to(getattr(self.torch, dtype))
+            values = values.to(getattr(self.torch, _usual_name(dtype)))
         if values.numel() == 0:
             return np.empty(0, np.uint8)
         flat = values.contiguous().as_strided((values.numel(),), (1,))
@@ -95,7 +98,7 @@ class Torch(Library):
         return content
 
     def from_bytes(self, content: Any, dtype: str, shape: Sequence[int], like: Any) -> Any:
-        element = getattr(self.torch, dtype)
+        element = getattr(self.torch, _usual_name(dtype))
         if 0 in shape:
             return self.torch.empty(shape, dtype=element, device=like.device)
         raw = self.torch.from_numpy(np.frombuffer(content, np.uint8).copy())
@@ -194,6 +197,18 @@ def on_stream(stream: int) -> Iterator[None]:
         if "cupy" in sys.modules:
             stack.enter_context(CuPy().on_stream(stream))
         yield
+
+
+def _usual_name(dtype: str) -> str:
+    return "float8_e4m3fn" if dtype == "float8_e4m3" else dtype
+
+
+def _numpy_float8(dtype: str) -> Any:
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise InputError(f"NumPy needs the package ml_dtypes for {dtype}") from None
+    return getattr(ml_dtypes, _usual_name(dtype))
 
 
 def _round_to_bfloat16(values: NDArray[Any]) -> NDArray[np.uint16]:

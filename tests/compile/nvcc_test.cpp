@@ -6,6 +6,7 @@
 #include "compile/binary_cache.hpp"
 #include "compile/cubin.hpp"
 #include "compile/device_options.hpp"
+#include "compile/elf.hpp"
 #include "compile/missing_name.hpp"
 #include "compile/parameter_types.hpp"
 #include "support/json.hpp"
@@ -46,6 +47,22 @@ class Nvcc : public ::testing::Test, public Scratch {
   const std::string host_class_ =
       "#include <sys/stat.h>\nstruct File { struct stat status; } file;";
 };
+
+TEST_F(Nvcc, BothCompilersLinkAKernelThatLaunchesAKernel) {
+  for (const auto& compiler : {make_gpu_compiler(90), make_nvcc_compiler(90)}) {
+    Program parent =
+        program("__global__ void child() {} __global__ void k(int*) { child<<<1, 1>>>(); }");
+    parent.options = {"-rdc=true"};
+    const Compilation linked = compiler->compile(parent, CompileMode::alone);
+    ASSERT_TRUE(linked.binary) << linked.log;
+    EXPECT_EQ(elf::read<Elf64_Ehdr>(linked.binary->image, 0).e_type, ET_EXEC);
+    EXPECT_EQ(read_cubin(*linked.binary)->function("k").parameter_sizes().size(), 1);
+
+    parent.sources =
+        program("extern __device__ void absent(); __global__ void k() { absent(); }").sources;
+    EXPECT_TRUE(mentions(compiler->compile(parent, CompileMode::alone).log, {"absent"}));
+  }
+}
 
 TEST_F(Nvcc, FindsTemplatesSymbolsAndTypesByTheirCxxNames) {
   Program whole = program(R"(#include <vector>

@@ -67,13 +67,20 @@ TEST(ElementType, ShortFloatsHaveTheirStandardBits) {
   EXPECT_EQ(bits_of("bfloat16", 3.14159), 0x4049);
   EXPECT_TRUE(std::isnan(
       value_of(ElementType::parse("bfloat16"), bits_of("bfloat16", std::nan(""))).as_double()));
+  EXPECT_EQ(bits_of("float8_e4m3", -448), 0xfe);
+  EXPECT_EQ(bits_of("float8_e4m3", 0x1p-9), 1);
+  EXPECT_EQ(bits_of("float8_e5m2", 57344), 0x7b);
+  EXPECT_ERROR(InputError, bits_of("float8_e4m3", 480), "does not fit float8_e4m3");
   EXPECT_ERROR(InputError, bits_of("float16", 65520), "65520 does not fit float16");
   EXPECT_ERROR(InputError, bits_of("bfloat16", 1e300), "does not fit bfloat16");
   EXPECT_ERROR(InputError, bits_of("float32", 1e39), "does not fit float32");
 }
 
 TEST(ElementType, EveryGapBetweenShortFloatsRoundsToNearestEven) {
-  for (const auto& [name, largest] : {std::pair{"float16", 0x7bff}, {"bfloat16", 0x7f7f}}) {
+  for (const auto& [name, largest] : {std::pair{"float16", 0x7bff},
+                                      {"bfloat16", 0x7f7f},
+                                      {"float8_e4m3", 0x7e},
+                                      {"float8_e5m2", 0x7b}}) {
     const ElementType type = ElementType::parse(name);
     const auto round = [&](double value) {
       std::uint16_t bits = 0;

@@ -26,7 +26,8 @@ class Drafting : public ::testing::Test, public Scratch {
     const Compilation compilation = compiler_->compile(baseline.program, CompileMode::alone);
     EXPECT_TRUE(compilation.binary) << compilation.log;
     if (compilation.binary) {
-      EXPECT_NO_THROW(LaunchPlan(baseline, *read_cubin(*compilation.binary), {}));
+      EXPECT_NO_THROW(
+          LaunchPlan(baseline, *read_cubin(*compilation.binary), DeviceInfo::for_arch(90)));
     }
     return text;
   }
@@ -81,6 +82,20 @@ __global__ void blur(View view, cudaTextureObject_t tex, T* dst, real scale, int
                 R"("texture": "tex_data")",
                 R"("image::weights", "type": "float32", "shape": ["2*2+1", 3], "symbol": true)",
                 R"("real": "'float'")", R"("block": ["BLOCK_X", "BLOCK_Y"])"}));
+}
+
+TEST_F(Drafting, ReadsNestedStructsListsSurfacesAndTensorMaps) {
+  EXPECT_TRUE(mentions(draft(R"(#include <cuda.h>
+struct Offset { char mode; double amount; };
+struct Settings { char tag; Offset offsets[2]; float weights[2][3]; int* planes[2]; };
+__global__ void k(Settings settings, const float* const* inputs, cudaSurfaceObject_t out,
+                  const __grid_constant__ CUtensorMap map, int width, int height) {
+  surf3Dwrite(inputs[0][0], out, 0, 0, 0);
+})"),
+                       {R"({"name": "offsets_1", "fields": [)", R"("count": "2 * 3")",
+                        R"("settings_planes_1")", R"("pointers": ["inputs_0", "inputs_1"])",
+                        R"("shape": [4, "height", "width"], "role": "inout")",
+                        R"("surface": "out_data")", R"("tensor_map": "map_data")"}));
 }
 
 TEST_F(Drafting, KeepsSizesOutOfTheParameters) {

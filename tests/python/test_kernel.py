@@ -108,3 +108,33 @@ def test_a_program_in_cxx_launches_what_python_tuned(cupy):
     )
     printed = subprocess.check_output([os.environ["LAUNCH_WINNER"]], text=True)
     assert printed.split() == ["exact", f"BLOCK={choice.parameters['BLOCK']}", str(4096 * 4095)]
+
+
+def test_surfaces_pointer_lists_and_nested_structs_are_made_from_arrays(arrays):
+    code = """struct Mix { struct { float weights[2]; } inner; const float* const* inputs; };
+      __global__ void mix(Mix m, cudaSurfaceObject_t out) {
+        const int i = threadIdx.y * 5 + threadIdx.x;
+        const float sum = m.inner.weights[0] * m.inputs[0][i] + m.inner.weights[1] * m.inputs[1][i];
+        surf2Dwrite(sum, out, 4 * threadIdx.x, threadIdx.y);
+      }"""
+    weights = {"name": "weights", "type": "float32", "count": 2, "value": 1}
+    image = {"type": "float32", "shape": [3, 5]}
+    space = {
+        "kernel": {"code": code, "entry": "mix"},
+        "arguments": [
+            {"name": "a", **image},
+            {"name": "b", **image},
+            {
+                "name": "m",
+                "fields": [{"name": "inner", "fields": [weights]}, {"pointers": ["a", "b"]}],
+            },
+            {"name": "out", **image, "role": "out"},
+            {"name": "surface", "surface": "out"},
+        ],
+        "launch": {"block": [5, 3], "grid": [1], "arguments": ["m", "surface"]},
+    }
+    mix = varitune.autotune(space, reference=lambda inputs, problem: inputs["a"] + inputs["b"])
+    assert mix.arguments == ("a", "b", "inner_weights", "out")
+    a, b, out = arrays.random(3, 5), arrays(np.ones((3, 5))), arrays.zeros(3, 5)
+    mix(a, b, (2, 4), out)
+    assert np.allclose(arrays.host(out), 2 * arrays.host(a) + 4)

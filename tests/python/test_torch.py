@@ -45,6 +45,22 @@ def test_bfloat16_is_checked_against_pytorch(torch_device):
     assert torch.equal(out, 2 * x)
 
 
+def test_8_bit_floats_are_checked_against_pytorch(torch_device):
+    import torch
+
+    code = """#include <cuda_fp8.h>
+      template <typename T> __global__ void scale(const T* x, T* out, int n) {
+        const int i = blockIdx.x * BLOCK + threadIdx.x;
+        if (i < n) out[i] = T(2 * float(x[i]));
+      }"""
+    scale = autotuned_scale(code=code, reference=lambda inputs, problem: 2 * inputs["x"].float())
+    for dtype in (torch.float8_e4m3fn, torch.float8_e5m2):
+        x = torch.randn(99, device=torch_device).to(dtype)
+        out = torch.empty_like(x)
+        scale(x, out, 99)
+        assert torch.equal(out.float(), 2 * x.float())
+
+
 def test_scratch_comes_from_the_allocator_on_the_current_stream(torch_on_gpu):
     torch = torch_on_gpu
     kernel = varitune.Kernel(PIPELINE)

@@ -7,7 +7,8 @@ varitune_optimise_less(fake_cuda 0)
 target_include_directories(fake_cuda SYSTEM PUBLIC ${VARITUNE_CUDA_INCLUDE_DIR})
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 UNITY_BUILD OFF)
 
-varitune_test(runtime SOURCES any_size_test.cpp capture_test.cpp kernel_test.cpp launch_rules_test.cpp
+varitune_test(runtime SOURCES any_size_test.cpp capture_test.cpp made_arguments_test.cpp
+  kernel_test.cpp launch_rules_test.cpp
   USES runtime data_files LINKS fake_cuda RUNS_TUNE)
 # An RPATH, unlike a RUNPATH, goes before a real driver in LD_LIBRARY_PATH.
 target_link_options(runtime_test PRIVATE LINKER:--disable-new-dtags)

@@ -218,6 +218,17 @@ CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC* resource, CUtexObject te
   return give(&resource->res.linear.devPtr, texture);
 }
 
+CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType, cuuint32_t, void* address,
+                                const cuuint64_t* extents, const cuuint64_t* strides,
+                                const cuuint32_t* box, const cuuint32_t*, CUtensorMapInterleave,
+                                CUtensorMapSwizzle, CUtensorMapL2promotion,
+                                CUtensorMapFloatOOBfill) {
+  static std::atomic<int> serial = 0;
+  const TensorMap made{address, extents[0], strides[0], box[0], ++serial};
+  std::memcpy(map, &made, sizeof made);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   note_unsafe_call();
   const Cubin cubin(static_cast<const char*>(image));
@@ -273,6 +284,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
   for (const std::size_t size : function->parameter_sizes) {
     call.arguments.emplace_back(static_cast<const char*>(*arguments++), size);
   }
+  call.overlaps = std::ranges::count(config->attrs, config->attrs + config->numAttrs,
+                                     CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                     &CUlaunchAttribute::id) > 0;
   calls.push_back(std::move(call));
   return CUDA_SUCCESS;
 }

@@ -20,6 +20,7 @@ struct Call {
   int device = 0;
   unsigned grid = 0, block = 0;  // along x
   std::vector<std::string> arguments;
+  bool overlaps = false;
 
   template <typename T>
   T argument(std::size_t index) const {
@@ -28,6 +29,13 @@ struct Call {
                 sizeof(T));  // NOLINT(bugprone-sizeof-expression)
     return value;
   }
+};
+
+/// What it writes into a tensor map of two dimensions.
+struct TensorMap {
+  void* address;
+  std::uint64_t columns, row_bytes, box_columns;
+  int serial;  // counts the encodings
 };
 
 /// Takes the calling thread's calls. Threads record apart, since a lock here would hide races.

@@ -88,7 +88,7 @@ class BundledAtAnySizeOnGpu : public ::testing::TestWithParam<std::string> {
         continue;
       }
       if (argument.present) {
-        words[position] = argument.as<arg::Texture>() ? buffers.texture(argument, 0)
+        words[position] = argument.as<arg::Texture>() ? buffers.texture(argument, 0).handle()
                                                       : buffers.memory(position).address;
       }
       given.push_back(KernelArgument::of(words[position]));

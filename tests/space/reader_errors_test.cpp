@@ -156,7 +156,7 @@ TEST(ReaderErrors, Arguments) {
           {R"("texture": "out", "layout": "array")", ".texture: ", "'out' must be 'in' or 'inout'"},
           {R"("texture": "in", "address": "wrap", "normalized": false)", ".normalized: ", "wrap"},
           {R"("fields": [])", ".fields: ", "empty"},
-          {R"("fields": ["x"])", ".fields[0]: ", "do not nest"},
+          {R"("fields": ["x"])", ".fields[0]: ", "write it in place"},
           {R"("fields": [3])", ".fields[0]: ", "an argument's name"},
       },
       with_arguments + R"({"name": "x", )", "}]");

@@ -93,6 +93,16 @@ TEST_P(Remembering, AWinnerOfALooserCheckIsNotServedOnceATighterOneRejectsIt) {
   }
 }
 
+TEST_P(Remembering, AnotherSpaceOfTheSameNameIsPointedOut) {
+  tune_at(8);
+  scratch.write("k.cu", read_file(at("k.cu")) + "constexpr int edited = 1;");
+  Tuner(at("k.json")).run(options);
+  EXPECT_EQ(warnings.find("same name"), warnings.npos);
+  scratch.write("other/k.cu", read_file(at("k.cu")) + "constexpr int other = 1;");
+  Tuner(scratch.write("other/k.json", read_file(at("k.json")))).run(options);
+  EXPECT_TRUE(mentions(warnings, {"different space with the same name: k.json"}));
+}
+
 TEST_P(Remembering, ADisturbedResultIsMeasuredAgain) {
   tune_at(8);
   const Path path = at("cache/host/k.json");

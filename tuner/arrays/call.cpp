@@ -36,7 +36,9 @@ void add_slots(CallForm& form, const Space& space, std::size_t index) {
         if (buffer.role == Role::scratch) return;
         form.slots.push_back({argument.name, true, index, {}, argument.is_output()});
       },
-      [&](const spec::Texture& texture) { add_named(texture.buffer); });
+      [&](const spec::Texture& texture) { add_named(texture.buffer); },
+      [&](const spec::TensorMap& map) { add_named(map.buffer); },
+      [](const spec::PointerList&) {});  // its buffers are arguments of the launch
 }
 
 }  // namespace

@@ -26,12 +26,22 @@ Json take_key(Json& keys, const char* key, Json otherwise) {
 }
 
 std::string c_name(ElementType type) {
-  static const std::map<std::string, std::string> names{
-      {"float32", "float"},     {"float64", "double"},        {"float16", "__half"},
-      {"int8", "signed char"},  {"uint8", "unsigned char"},   {"int16", "short"},
-      {"int32", "int"},         {"uint16", "unsigned short"}, {"uint32", "unsigned"},
-      {"int64", "long"},        {"uint64", "unsigned long"},  {"float32x2", "float2"},
-      {"float64x2", "double2"}, {"bfloat16", "__nv_bfloat16"}};
+  static const std::map<std::string, std::string> names{{"float32", "float"},
+                                                        {"float64", "double"},
+                                                        {"float16", "__half"},
+                                                        {"int8", "signed char"},
+                                                        {"uint8", "unsigned char"},
+                                                        {"int16", "short"},
+                                                        {"int32", "int"},
+                                                        {"uint16", "unsigned short"},
+                                                        {"uint32", "unsigned"},
+                                                        {"int64", "long"},
+                                                        {"uint64", "unsigned long"},
+                                                        {"float32x2", "float2"},
+                                                        {"float64x2", "double2"},
+                                                        {"bfloat16", "__nv_bfloat16"},
+                                                        {"float8_e4m3", "__nv_fp8_e4m3"},
+                                                        {"float8_e5m2", "__nv_fp8_e5m2"}};
   const auto found = names.find(type.name());
   return found == names.end() ? type.name() : found->second;
 }

@@ -14,7 +14,7 @@ namespace {
 /// each is kept, and where it reads a copy, that is brought up to date for each launch.
 class TextureCache {
  public:
-  std::uint64_t handle(const Packing::View& view, Address address, CUstream stream) {
+  std::shared_ptr<Texture> find(const Packing::View& view, Address address, CUstream stream) {
     constexpr std::size_t most = 64;
     const std::lock_guard lock(mutex_);
     const bool in_graph = is_capturing(stream);
@@ -33,13 +33,13 @@ class TextureCache {
       entry.texture =
           cuda::make_texture(stream, address, view.buffer.type, view.buffer.shape, view.style);
     }
-    return entry.texture->handle();
+    return entry.texture;
   }
 
  private:
   using Key = std::tuple<std::size_t, Address, Shape, CUstream>;
   struct Entry {
-    std::unique_ptr<Texture> texture;
+    std::shared_ptr<Texture> texture;
     bool in_graph = false;  // then it may be read at any later time
   };
 
@@ -64,9 +64,13 @@ class GpuLaunch final : public BoundLaunch {
   void launch(const Call& call, Stream stream, const Workspace* workspace) const override {
     auto* bytes = static_cast<std::byte*>(alloca(packing_.size + 1));
     packing_.fill(bytes, form_, call);
+    std::vector<std::shared_ptr<Texture>> written;
     for (const Packing::View& view : packing_.views) {
       const UseContext use(context_);
-      const std::uint64_t handle = textures_.handle(view, call.array(view.slot)->address, stream);
+      const std::shared_ptr<Texture> texture =
+          textures_.find(view, call.array(view.slot)->address, stream);
+      if (view.style.is_surface() && view.buffer.role != Role::in) written.push_back(texture);
+      const std::uint64_t handle = texture->handle();
       std::memcpy(bytes + view.offset, &handle, sizeof handle);
     }
     const std::size_t count = packing_.parts.size();
@@ -75,6 +79,10 @@ class GpuLaunch final : public BoundLaunch {
       new (list + i) KernelArgument{bytes + packing_.parts[i].offset, packing_.parts[i].size};
     }
     prepared_.launch_list(stream, {list, count}, workspace);
+    for (const std::shared_ptr<Texture>& surface : written) {
+      const UseContext use(context_);
+      surface->write_back();
+    }
   }
 
  private:

@@ -37,12 +37,22 @@ class HostRun {
     if (const auto slot = form_.find(index)) return call_.array(*slot)->address;
     if (const auto* texture = argument.as<arg::Texture>()) {
       const arg::Buffer& source = variant_.arguments[texture->source].buffer();
-      return textures_
-          .emplace_back(device_.make_texture(handle(texture->source), source.type, source.shape,
-                                             texture->style))
-          ->handle();
+      std::unique_ptr<Texture>& made = textures_[index];
+      if (!made) {
+        made = device_.make_texture(handle(texture->source), source.type, source.shape,
+                                    texture->style);
+      } else if (texture->style.layout == TextureStyle::Layout::pitched) {
+        made->refresh();  // an earlier step may have written its buffer
+      }
+      return made->handle();
     }
     std::unique_ptr<Memory>& memory = scratch_[index];
+    if (const auto* list = argument.as<arg::PointerList>(); list && !memory) {
+      std::vector<Address> addresses;
+      for (const std::size_t buffer : list->buffers) addresses.push_back(handle(buffer));
+      memory = device_.allocate(addresses.size() * sizeof(Address));
+      device_.upload(memory->address, std::as_bytes(std::span(addresses)));
+    }
     if (!memory) memory = device_.allocate(argument.buffer().bytes());
     return memory->address;
   }
@@ -55,13 +65,20 @@ class HostRun {
     return value;
   }
 
+  void write_back_surfaces() {
+    for (const auto& [index, texture] : textures_) {
+      if (!variant_.arguments[variant_.arguments[index].sources().front()].has_role(Role::in))
+        texture->write_back();
+    }
+  }
+
  private:
   Device& device_;
   const Variant& variant_;
   const CallForm& form_;
   const Call& call_;
   std::map<std::size_t, std::unique_ptr<Memory>> scratch_;
-  std::vector<std::unique_ptr<Texture>> textures_;
+  std::map<std::size_t, std::unique_ptr<Texture>> textures_;
 };
 
 class HostLaunch final : public BoundLaunch {
@@ -110,6 +127,7 @@ class HostLaunch final : public BoundLaunch {
     };
     for (const auto& step : plan_.steps) match(step, clear, start);
     device.finish();
+    state.write_back_surfaces();
   }
 
   std::vector<Bytes> argument_values(const Call& call) const {

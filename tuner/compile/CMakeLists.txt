@@ -1,5 +1,6 @@
 varitune_module(compile CUDA
-  SOURCES binary_cache.cpp compile_folder.cpp compile_log.cpp cubin.cpp device_options.cpp
+  SOURCES binary_cache.cpp compile_folder.cpp compile_log.cpp cubin.cpp device_link.cpp
+          device_options.cpp
           nvcc_compiler.cpp nvrtc.cpp nvrtc_compiler.cpp parameter_types.cpp precompiled.cpp
           source_layout.cpp stand_ins.cpp toolkit.cpp toolkit_headers.cpp unit.cpp
   USES variant support

@@ -3,11 +3,14 @@
 // instantiates it and shows its mangled name in the PTX. The PTX is then assembled without those.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include <varitune/error.hpp>
 
 #include "compile/compile_folder.hpp"
 #include "compile/compile_log.hpp"
 #include "compile/compiler.hpp"
+#include "compile/device_link.hpp"
 #include "compile/device_options.hpp"
 #include "compile/missing_name.hpp"
 #include "compile/parameter_types.hpp"
@@ -177,7 +180,10 @@ class NvccCompiler final : public Compiler {
     const std::vector<std::string> names = take_addresses(compilation.ptx);
     write_file(ptx, compilation.ptx);
     words = {"-cubin", ptx, "-o", cubin};
-    if (!program.entries.empty()) {
+    const bool may_launch_others = std::ranges::any_of(options.flags, [](const std::string& flag) {
+      return is_among(flag, "-rdc=true --relocatable-device-code=true -dc --device-c");
+    });
+    if (!program.entries.empty() && !may_launch_others) {
       words.push_back("--entries=" + join(std::span(names).first(program.entries.size()), ","));
     }
     const CompileFolder::Result back = run(words);
@@ -185,6 +191,7 @@ class NvccCompiler final : public Compiler {
 
     compilation.log = tidy_log(front.output + back.output, program, false);
     Binary binary{.image = read_file(cubin), .warnings = compilation.log};
+    if (auto log = link_if_relocatable(binary, options.flags)) return {nullptr, std::move(*log)};
     std::size_t next = 0;
     for (const auto* list : {&program.entries, &program.symbols}) {
       for (const std::string& given : *list) binary.lowered[given] = names.at(next++);

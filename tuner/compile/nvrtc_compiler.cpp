@@ -6,6 +6,7 @@
 #include <set>
 
 #include "compile/compile_log.hpp"
+#include "compile/device_link.hpp"
 #include "compile/device_options.hpp"
 #include "compile/nvrtc.hpp"
 #include "compile/parameter_types.hpp"
@@ -19,7 +20,7 @@ namespace varitune {
 namespace {
 
 /// Raise it when the same Program comes to compile to different code, so that caches miss.
-constexpr int revision = 4;
+constexpr int revision = 5;
 
 std::uint64_t size_of(const Path& file) {
   std::error_code ignored;
@@ -78,6 +79,8 @@ class NvrtcCompiler final : public Compiler {
         compilation.log += architecture_hint();
       return compilation;
     }
+    if (auto log = link_if_relocatable(*result.binary, request.options))
+      return {nullptr, std::move(*log)};
     if (!toolkit_headers_) toolkit_headers_.emplace(toolkit());
     compilation.headers = toolkit_headers_->reached_by(request.source, request.headers);
     compilation.ptx = std::move(result.ptx);

@@ -39,6 +39,10 @@ std::string scalar_type_name(std::string_view type) {
       {"__nv_bfloat16", "bfloat16"},
       {"varitune_host::Narrow<10>", "float16"},
       {"varitune_host::Narrow<7>", "bfloat16"},
+      {"__nv_fp8_e4m3", "float8_e4m3"},
+      {"__nv_fp8_e5m2", "float8_e5m2"},
+      {"varitune_host::Float8<3>", "float8_e4m3"},
+      {"varitune_host::Float8<2>", "float8_e5m2"},
       {"float", "float32"},
       {"double", "float64"}};
   if (type.starts_with("std::")) type.remove_prefix(5);

@@ -81,6 +81,14 @@ bool Toolkit::has_header(const std::string& name) const {
   return std::ranges::any_of(include_dirs, [&](const Path& dir) { return is_there(dir / name); });
 }
 
+std::optional<Path> Toolkit::find_library(const std::string& name) const {
+  for (const char* folder : {".", "../../nvjitlink/lib", "../../cuda_runtime/lib",
+                             "../targets/x86_64-linux/lib", "../targets/sbsa-linux/lib"}) {
+    if (const Path file = nvrtc.parent_path() / folder / name; is_there(file)) return file;
+  }
+  return std::nullopt;
+}
+
 std::optional<Toolkit> toolkit_in(const Path& root) {
   for (const char* folder :
        {"lib64", "lib", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu", "../cuda_nvrtc/lib"}) {

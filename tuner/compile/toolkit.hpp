@@ -17,6 +17,8 @@ struct Toolkit {
   std::vector<Path> include_dirs;
 
   bool has_header(const std::string& name) const;
+  /// Another of its libraries, by the file's name.
+  std::optional<Path> find_library(const std::string& name) const;
 };
 
 /// The toolkit in one folder: an installation, or one of NVIDIA's wheels.

@@ -23,7 +23,8 @@ constexpr std::uint32_t most_lanes = 4;
 
 std::vector<ElementType> known_types() {
   using enum NumberKind;
-  std::vector<ElementType> scalars = {{ieee, 4}, {ieee, 8}, {ieee, 2}, {bfloat, 2}, {boolean, 1}};
+  std::vector<ElementType> scalars = {{ieee, 4}, {ieee, 8}, {ieee, 2},   {bfloat, 2},
+                                      {e4m3, 1}, {e5m2, 1}, {boolean, 1}};
   for (const std::uint32_t bytes : {4U, 8U, 2U, 1U}) {
     scalars.push_back({signed_integer, bytes});
     scalars.push_back({unsigned_integer, bytes});
@@ -39,33 +40,37 @@ std::vector<ElementType> known_types() {
 
 /// Our name for a C type. By spelling alone, "half" and "double" would lead somewhere else.
 std::string_view from_c_name(std::string_view name) {
-  constexpr std::pair<std::string_view, std::string_view> names[] = {{"float", "float32"},
-                                                                     {"double", "float64"},
-                                                                     {"half", "float16"},
-                                                                     {"int", "int32"},
-                                                                     {"unsigned", "uint32"},
-                                                                     {"uint", "uint32"},
-                                                                     {"char", "int8"},
-                                                                     {"uchar", "uint8"},
-                                                                     {"short", "int16"},
-                                                                     {"ushort", "uint16"},
-                                                                     {"long", "int64"},
-                                                                     {"size_t", "uint64"},
-                                                                     {"float2", "float32x2"},
-                                                                     {"float3", "float32x3"},
-                                                                     {"float4", "float32x4"},
-                                                                     {"int2", "int32x2"},
-                                                                     {"int4", "int32x4"},
-                                                                     {"uchar3", "uint8x3"},
-                                                                     {"uchar4", "uint8x4"},
-                                                                     {"half2", "float16x2"},
-                                                                     {"double2", "float64x2"},
-                                                                     {"__half", "float16"},
-                                                                     {"__nv_bfloat16", "bfloat16"},
-                                                                     {"signed char", "int8"},
-                                                                     {"unsigned char", "uint8"},
-                                                                     {"unsigned short", "uint16"},
-                                                                     {"unsigned long", "uint64"}};
+  constexpr std::pair<std::string_view, std::string_view> names[] = {
+      {"float", "float32"},
+      {"double", "float64"},
+      {"half", "float16"},
+      {"int", "int32"},
+      {"unsigned", "uint32"},
+      {"uint", "uint32"},
+      {"char", "int8"},
+      {"uchar", "uint8"},
+      {"short", "int16"},
+      {"ushort", "uint16"},
+      {"long", "int64"},
+      {"size_t", "uint64"},
+      {"float2", "float32x2"},
+      {"float3", "float32x3"},
+      {"float4", "float32x4"},
+      {"int2", "int32x2"},
+      {"int4", "int32x4"},
+      {"uchar3", "uint8x3"},
+      {"uchar4", "uint8x4"},
+      {"half2", "float16x2"},
+      {"double2", "float64x2"},
+      {"__half", "float16"},
+      {"__nv_bfloat16", "bfloat16"},
+      {"__nv_fp8_e4m3", "float8_e4m3"},
+      {"__nv_fp8_e5m2", "float8_e5m2"},
+      {"float8_e4m3fn", "float8_e4m3"},
+      {"signed char", "int8"},
+      {"unsigned char", "uint8"},
+      {"unsigned short", "uint16"},
+      {"unsigned long", "uint64"}};
   for (const auto& [c_name, ours] : names) {
     if (name == c_name) return ours;
   }
@@ -76,20 +81,26 @@ std::string_view from_c_name(std::string_view name) {
   throw InputError(fmt::format("{} does not fit {}", value.text(), type.scalar().name()));
 }
 
+auto with_short_float(ElementType type, const auto& use) {
+  if (type.scalar_bytes == 1)
+    return type.kind == NumberKind::e4m3 ? use(ShortFloat<3>()) : use(ShortFloat<2>());
+  return type.kind == NumberKind::bfloat ? use(ShortFloat<7>()) : use(ShortFloat<10>());
+}
+
 double real_from_bits(std::uint64_t bits, ElementType type) {
   if (type.scalar_bytes == 8) return std::bit_cast<double>(bits);
   if (type.scalar_bytes == 4) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-  return type.kind == NumberKind::bfloat ? ShortFloat<7>::widen(bits) : ShortFloat<10>::widen(bits);
+  return with_short_float(type, [&](auto format) { return format.widen(bits); });
 }
 
 std::uint64_t real_bits(const Value& value, ElementType type) {
   const double real = value.as_double();
   if (type.scalar_bytes == 8) return std::bit_cast<std::uint64_t>(real);
-  const std::uint64_t bits = type.scalar_bytes == 4
-                                 ? std::bit_cast<std::uint32_t>(static_cast<float>(real))
-                             : type.kind == NumberKind::bfloat ? ShortFloat<7>::round(real)
-                                                               : ShortFloat<10>::round(real);
-  if (std::isfinite(real) && std::isinf(real_from_bits(bits, type))) throw_misfit(value, type);
+  const std::uint64_t bits =
+      type.scalar_bytes == 4
+          ? std::bit_cast<std::uint32_t>(static_cast<float>(real))
+          : with_short_float(type, [&](auto format) { return format.round(real); });
+  if (std::isfinite(real) && !std::isfinite(real_from_bits(bits, type))) throw_misfit(value, type);
   return bits;
 }
 
@@ -119,9 +130,11 @@ ElementType ElementType::parse(std::string_view name) {
 }
 
 std::string ElementType::name() const {
-  constexpr const char* stems[] = {"bool", "int", "uint", "float", "bfloat"};
+  constexpr const char* stems[] = {"bool",   "int",         "uint",       "float",
+                                   "bfloat", "float8_e4m3", "float8_e5m2"};
   std::string text = stems[static_cast<std::size_t>(kind)];
-  if (kind != NumberKind::boolean) text += std::to_string(8 * scalar_bytes);
+  if (kind != NumberKind::boolean && kind < NumberKind::e4m3)
+    text += std::to_string(8 * scalar_bytes);
   return lanes == 1 ? text : fmt::format("{}x{}", text, lanes);
 }
 

@@ -13,7 +13,15 @@ namespace varitune {
 
 using Bytes = std::vector<std::byte>;
 
-enum class NumberKind : std::uint32_t { boolean, signed_integer, unsigned_integer, ieee, bfloat };
+enum class NumberKind : std::uint32_t {
+  boolean,
+  signed_integer,
+  unsigned_integer,
+  ieee,
+  bfloat,
+  e4m3,
+  e5m2
+};
 
 /// A scalar type, or a vector of them with CUDA's layout: `float32`, `uint8x3`.
 struct ElementType {
@@ -26,7 +34,7 @@ struct ElementType {
   std::string name() const;
 
   ElementType scalar() const { return {kind, scalar_bytes, 1}; }
-  bool is_floating() const { return kind == NumberKind::ieee || kind == NumberKind::bfloat; }
+  bool is_floating() const { return kind >= NumberKind::ieee; }
   std::size_t size() const { return std::size_t{scalar_bytes} * lanes; }
   std::size_t alignment() const;
 

@@ -90,6 +90,7 @@ ElementType type_of(std::string_view code) {
                                                                 {"f4", {ieee, 4}},
                                                                 {"f8", {ieee, 8}},
                                                                 {"V2", {bfloat, 2}},
+                                                                {"V1", {unsigned_integer, 1}},
                                                                 {"c8", {ieee, 4, 2}},
                                                                 {"c16", {ieee, 8, 2}}};
   for (const auto& [known, type] : types) {
@@ -194,7 +195,7 @@ std::string encode_npy(ElementType type, const Shape& shape, std::span<const std
   }
   std::string extents;
   for (const std::uint64_t extent : with_lanes(shape, type)) extents += fmt::format("{}, ", extent);
-  constexpr char letters[] = "biufu";  // by NumberKind; bfloat16 travels as uint16
+  constexpr char letters[] = "biufuuu";  // by NumberKind; what NumPy lacks travels as its bits
   std::string dictionary =
       fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}",
                   type.scalar_bytes == 1 ? '|' : '<', letters[static_cast<std::size_t>(type.kind)],

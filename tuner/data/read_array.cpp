@@ -19,8 +19,8 @@ Array decode(ArrayFormat format, std::string_view content) {
 }
 
 bool holds_scalars_of(const Array& array, ElementType type) {
-  constexpr ElementType uint16{NumberKind::unsigned_integer, 2};
-  return array.type == type.scalar() || (type.kind == NumberKind::bfloat && array.type == uint16);
+  const ElementType bits{NumberKind::unsigned_integer, type.scalar_bytes};
+  return array.type == type.scalar() || (type.kind > NumberKind::ieee && array.type == bits);
 }
 
 /// Extents of 1 change no element's place, so a grey image fits [height, width, 1].

@@ -57,7 +57,16 @@ class Texture {
   virtual std::uint64_t handle() const = 0;
   /// Copies the buffer again, where the texture reads a copy of it.
   virtual void refresh() = 0;
+  /// Copies what kernels have written to a surface into its buffer.
+  virtual void write_back() = 0;
 };
+
+/// The depth, the height and the width of a texture that is not linear.
+inline Dim3 texture_extents(const Shape& shape, const TextureStyle& style) {
+  if (style.is_volume(shape)) return {shape[0], shape[1], shape[2]};
+  const std::uint64_t height = shape.size() > 1 ? shape.front() : 1;
+  return {1, height, height == 0 ? 0 : element_count(shape) / height};
+}
 
 struct SetBytes {
   Address address;
@@ -91,9 +100,12 @@ class Device {
   virtual std::uint64_t free_bytes() const = 0;
 
   virtual std::unique_ptr<Memory> allocate(std::size_t size) = 0;
-  /// A texture over a buffer: 1D, or 2D with the shape [height, width].
+  /// A texture or a surface over a buffer, whose shape has the slowest extent first.
   virtual std::unique_ptr<Texture> make_texture(Address buffer, ElementType type,
                                                 const Shape& shape, const TextureStyle& style) = 0;
+  virtual EncodedTensorMap encode(const TensorMapRequest& /*request*/) {
+    throw LaunchError("tensor maps need a GPU");
+  }
   virtual std::unique_ptr<Module> load(const Binary& binary) = 0;
 
   virtual void enqueue(const Command& command) = 0;

@@ -101,19 +101,49 @@ void DraftArguments::add_parameter(const Source& source, std::size_t position,
   const std::vector<Variable>& declared = kernel.signature.parameters;
   const std::string spelt = position < declared.size() ? declared[position].type : type.base;
   const auto fields = kernel.interface.structs.find(spelt);
-  if (type.pointers > 0)
+  if (type.pointers == 2 && !source.element_type(type.base).empty()) {
+    for (const char* suffix : {"_0", "_1"})
+      add_buffer(source, name + suffix, {"", type.base, 1, type.is_const}, std::nullopt);
+    lines_.push_back({fmt::format(R"({{"name": "{0}", "pointers": ["{0}_0", "{0}_1"]}})", name),
+                      "TODO: as many buffers as the kernel reads"});
+  } else if (type.pointers > 0) {
     return add_buffer(source, name, type, source.reader.buffer_bytes(position));
-  if (spelt == "cudaTextureObject_t") {
-    add_buffer(source, name + "_data", {"", "float", 1, true}, std::nullopt);
-    lines_.back().comment = "TODO: the texels' type and shape";
-    lines_.push_back({fmt::format(R"({{"name": "{0}", "texture": "{0}_data", "layout": "{1}"}})",
-                                  name, shape_.size() > 1 ? "array" : "linear")});
+  } else if (is_among(spelt, "cudaTextureObject_t cudaSurfaceObject_t CUtensorMap")) {
+    add_view(source, name, spelt);
   } else if (fields != kernel.interface.structs.end() && !fields->second.empty()) {
-    add_struct(source, name, fields->second);
+    const std::string items = field_list(source, name, fields->second, 0);
+    lines_.push_back({fmt::format(R"({{"name": {}, "fields": [{}]}})", in_quotes(name), items),
+                      "TODO: the fields' values"});
   } else {
     lines_.push_back(scalar(source, name, type.base, source.reader.scalar(position)));
   }
   names_.push_back(name);
+}
+
+void DraftArguments::add_view(const Source& source, const std::string& name,
+                              const std::string& type) {
+  const KernelCode& code = source.kernel.code;
+  const bool is_surface = type == "cudaSurfaceObject_t";
+  const bool is_volume =
+      code.reads("tex3D") || code.reads("surf3Dread") || code.reads("surf3Dwrite");
+  std::vector<std::string> shape = guessed_shape(source.kernel, source.is_2d || is_volume);
+  if (is_volume) shape.insert(shape.begin(), proposal_.sizes.find("depth") ? "depth" : "4");
+  lines_.push_back(
+      {fmt::format(R"({{"name": "{}_data", "type": "float32", "shape": {}, "role": "{}"}})", name,
+                   as_json(shape), is_surface ? "inout" : "in"),
+       "TODO: its type and shape"});
+  names_.push_back(name + "_data");
+  const std::string start = fmt::format(R"({{"name": "{}", )", name);
+  if (type == "CUtensorMap") {
+    lines_.push_back({start + fmt::format(R"("tensor_map": "{}_data", "box": {}}})", name,
+                                          as_json(std::vector<std::string>(shape.size(), "32"))),
+                      "TODO: the box that the kernel copies"});
+  } else if (is_surface) {
+    lines_.push_back({start + fmt::format(R"("surface": "{}_data"}})", name)});
+  } else {
+    lines_.push_back({start + fmt::format(R"("texture": "{}_data", "layout": "{}"}})", name,
+                                          shape.size() > 1 ? "array" : "linear")});
+  }
 }
 
 void DraftArguments::add_buffer(const Source& source, const std::string& name,
@@ -146,19 +176,41 @@ Line DraftArguments::scalar(const Source& source, const std::string& name, const
                           : "TODO: its value"};
 }
 
-void DraftArguments::add_struct(const Source& source, const std::string& name,
-                                const std::vector<Variable>& fields) {
+std::string DraftArguments::field_list(const Source& source, const std::string& owner,
+                                       const std::vector<Variable>& fields, int depth) {
+  constexpr int deepest = 8, most_repeats = 64;
+  const Interface& interface = source.kernel.interface;
   std::vector<std::string> items;
   for (const Variable& field : fields) {
-    const std::string buffer = name + '_' + field.name;
-    if (field.is_pointer)
-      add_buffer(source, buffer, {"", field.type, 1, field.is_const}, std::nullopt);
-    items.push_back(field.is_pointer ? in_quotes(buffer)
-                                     : scalar(source, field.name, field.type, std::nullopt).text);
+    std::vector<std::string> extents;
+    for (const std::string& text : field.extents)
+      extents.push_back(as_factor(extent(interface, text)));
+    const std::string count = join(extents, " * ");
+    const auto inner = interface.structs.find(unqualified(field.type));
+    if (!field.is_pointer &&
+        (inner == interface.structs.end() || inner->second.empty() || depth == deepest)) {
+      std::string& item =
+          items.emplace_back(scalar(source, field.name, field.type, std::nullopt).text);
+      if (!count.empty()) item.insert(item.size() - 1, R"(, "count": )" + as_json(count));
+      continue;
+    }
+    // An array of pointers or of structs has the layout of so many fields.
+    const Value stated = Value::parse(count.empty() ? "1" : count);
+    const auto repeats =
+        stated.is_integer() ? std::clamp<std::int64_t>(stated.as_int(), 1, most_repeats) : 1;
+    for (int i = 0; i < repeats && names_.size() < 4 * most_repeats; ++i) {
+      const std::string name = field.name + (count.empty() ? "" : fmt::format("_{}", i));
+      if (field.is_pointer) {
+        add_buffer(source, owner + '_' + name, {"", field.type, 1, field.is_const}, std::nullopt);
+        items.push_back(in_quotes(owner + '_' + name));
+      } else if (depth < 2 || i == 0) {
+        items.push_back(
+            fmt::format(R"({{"name": {}, "fields": [{}]}})", in_quotes(name),
+                        field_list(source, owner + '_' + name, inner->second, depth + 1)));
+      }
+    }
   }
-  lines_.push_back(
-      {fmt::format(R"({{"name": {}, "fields": [{}]}})", in_quotes(name), join(items, ", ")),
-       "TODO: the fields' values"});
+  return join(items, ", ");
 }
 
 /// An array's extent with the source's own constants written out; 1 where that gives no number.

@@ -27,8 +27,10 @@ class DraftArguments {
   void add_parameter(const Source& source, std::size_t position, const ParameterType& type);
   void add_buffer(const Source& source, const std::string& name, const ParameterType& type,
                   const std::optional<std::string>& bytes);
-  void add_struct(const Source& source, const std::string& name,
-                  const std::vector<Variable>& fields);
+  void add_view(const Source& source, const std::string& name, const std::string& type);
+  /// Adds the buffers that the fields point to.
+  std::string field_list(const Source& source, const std::string& owner,
+                         const std::vector<Variable>& fields, int depth);
   void add_symbol(const Interface& interface, const Variable& constant);
   Line scalar(const Source& source, const std::string& name, const std::string& type,
               std::optional<std::string> value);

@@ -50,7 +50,7 @@ class TreeGrower {
         residuals_(residuals),
         features_(std::move(features)),
         rows_(data.count),
-        fewest_rows_(std::clamp<std::size_t>(data.count / 100, 1, 10)) {
+        fewest_rows_(std::clamp<std::size_t>(data.count / 100, 1, 4)) {
     std::iota(rows_.begin(), rows_.end(), 0);
   }
 

@@ -8,7 +8,9 @@
 namespace varitune {
 namespace {
 
-constexpr std::size_t most_leaves = 160;
+constexpr std::size_t most_leaves = 256;
+/// Where no one split changes the choice, one that sets unlike sizes apart lets the next do so.
+constexpr double weight_of_variance = 0.2;
 
 class TreeFitter {
  public:
@@ -73,14 +75,17 @@ class TreeFitter {
     const double whole = std::ranges::max(total);
     std::vector<double> below(variants_);
     for (std::size_t count = 1; count < sorted.size(); ++count) {
-      double best_below = 0, best_above = 0;
+      double best_below = 0, best_above = 0, between = 0;
+      const auto above = static_cast<double>(sorted.size() - count);
       for (std::size_t i = 0; i < variants_; ++i) {
         below[i] += worth_[sorted[count - 1].second * variants_ + i];
+        const double apart = below[i] / count - (total[i] - below[i]) / above;
+        between += apart * apart * count * above / sorted.size() / variants_;
         best_below = std::max(best_below, below[i]);
         best_above = std::max(best_above, total[i] - below[i]);
       }
-      const double gain = best_below + best_above - whole, low = sorted[count - 1].first,
-                   high = sorted[count].first;
+      const double gain = best_below + best_above - whole + weight_of_variance * between,
+                   low = sorted[count - 1].first, high = sorted[count].first;
       if (low == high || gain <= part.gain) continue;
       std::tie(part.gain, part.factors, part.limit) =
           std::tuple(gain, factors, std::floor((low + high) / 2));

@@ -176,7 +176,8 @@ std::vector<std::string> find_notes(const Study& study, bool has_journal) {
     const auto* texture = argument.as<spec::Texture>();
     if (texture && texture->style.layout != TextureStyle::Layout::linear) {
       notes.emplace_back(
-          "The times of 2D texture variants leave out copying the input into an array or into "
+          "The times of variants with 2D or 3D textures or surfaces leave out copying the input "
+          "into an array or into "
           "pitched memory.");
       break;
     }

@@ -36,7 +36,8 @@ class LaunchReader {
     for (std::size_t other = 0; other < arguments_.size(); ++other) {
       const auto* texture = arguments_[other].as<arg::Texture>();
       if (texture == nullptr || texture->source != index) continue;
-      if (const CUtexObject object = handle(other)) return read_texture(object, buffer);
+      if (const CUtexObject object = handle(other))
+        return read_texture(object, buffer, texture->style);
     }
     return std::nullopt;
   }
@@ -69,15 +70,18 @@ class LaunchReader {
     return bytes;
   }
 
-  Bytes read_texture(CUtexObject texture, const arg::Buffer& buffer) const {
+  Bytes read_texture(CUtexObject texture, const arg::Buffer& buffer,
+                     const TextureStyle& style) const {
     CUDA_RESOURCE_DESC resource{};
-    cuda::check(driver().cuTexObjectGetResourceDesc(&resource, texture), "reading a texture");
+    cuda::check(style.is_surface() ? driver().cuSurfObjectGetResourceDesc(&resource, texture)
+                                   : driver().cuTexObjectGetResourceDesc(&resource, texture),
+                "reading a texture");
     if (resource.resType == CU_RESOURCE_TYPE_LINEAR) {
       return download(resource.res.linear.devPtr, buffer.bytes());
     }
     Bytes bytes(buffer.bytes());
     if (bytes.empty()) return bytes;
-    CUDA_MEMCPY2D copy{};
+    CUDA_MEMCPY3D copy{};
     if (resource.resType == CU_RESOURCE_TYPE_PITCH2D) {
       copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;
       copy.srcDevice = resource.res.pitch2D.devPtr;
@@ -90,9 +94,11 @@ class LaunchReader {
     }
     copy.dstMemoryType = CU_MEMORYTYPE_HOST;
     copy.dstHost = bytes.data();
-    copy.Height = buffer.shape.at(0);
-    copy.dstPitch = copy.WidthInBytes = bytes.size() / copy.Height;
-    finish(driver().cuMemcpy2DAsync(&copy, stream_));
+    const auto [depth, height, width] = texture_extents(buffer.shape, style);
+    copy.Depth = depth;
+    copy.srcHeight = copy.dstHeight = copy.Height = height;
+    copy.dstPitch = copy.WidthInBytes = width * buffer.type.size();
+    finish(driver().cuMemcpy3DAsync(&copy, stream_));
     return bytes;
   }
 
@@ -124,7 +130,7 @@ Path save(const Plan& plan, const LaunchReader& reader, const Path& root) {
           captured.set_buffer(index, buffer,
                               is_input ? reader.content(index, buffer) : std::nullopt);
         },
-        [](const arg::Texture&) {});
+        [](const arg::Texture&) {}, [](const arg::TensorMap&) {}, [](const arg::PointerList&) {});
   }
   return captured.finish();
 }

@@ -9,6 +9,7 @@
 #include "data/array_file.hpp"
 #include "lookup/catalog.hpp"
 #include "space/reader.hpp"
+#include "variant/evaluate.hpp"
 
 namespace varitune {
 namespace {
@@ -62,33 +63,15 @@ void CapturedSpace::set_scalar(Json& scalar, ElementType type, const std::byte* 
 
 void CapturedSpace::set_value(std::size_t index, std::span<const std::byte> bytes) {
   const Space& space = instance_.space();
-  const spec::Argument& argument = space.arguments[index];
-  const auto type_of = [&](const std::string& name) {
-    return ElementType::parse(substitute(name, scope_, argument.place));
-  };
+  const Argument made = evaluate_argument(space, index, scope_, true);
   Json& arguments = document_->at("arguments");
-  if (const auto* scalar = argument.as<spec::Scalar>()) {
-    return set_scalar(arguments[index], type_of(scalar->type), bytes.data());
-  }
-
-  std::size_t offset = 0;
-  const auto next = [&](std::size_t size, std::size_t alignment) {
-    offset = (offset + alignment - 1) / alignment * alignment + size;
-    return bytes.data() + offset - size;
-  };
-  const auto take = [&](Json& scalar, ElementType type) {
-    set_scalar(scalar, type, next(type.size(), type.alignment()));
-  };
-  for (std::size_t i = 0; i < argument.fields().size(); ++i) {
-    const spec::Operand& field = argument.fields()[i];
-    if (!field.type.empty()) {
-      take(arguments[index]["fields"][i], type_of(field.type));
-    } else if (const std::size_t named = space.find_argument(field.name).value();
-               const auto* scalar = space.arguments[named].as<spec::Scalar>()) {
-      take(arguments[named], type_of(scalar->type));
-    } else {
-      next(sizeof(std::uint64_t), sizeof(std::uint64_t));
-    }
+  if (const auto* scalar = made.as<arg::Scalar>())
+    return set_scalar(arguments[index], scalar->type, bytes.data());
+  for (const auto& [position, offset, type] : made.as<arg::Struct>()->scalars) {
+    const spec::Operand& field = space.arguments[index].fields()[position];
+    set_scalar(field.type.empty() ? arguments[space.find_argument(field.name).value()]
+                                  : arguments[index][Json::json_pointer(field.path)],
+               type, &bytes[offset]);
   }
 }
 

@@ -68,6 +68,15 @@ UseContext::~UseContext() {
   if (pushed_) driver().cuCtxPopCurrent(&popped);
 }
 
+// On a stream of its own, since the default one would join any graph that is being captured.
+void upload_now(CUdeviceptr to, std::span<const std::byte> from, std::string_view action) {
+  const cuda::Driver& api = cuda::driver();
+  cuda::Owned<CUstream, &cuda::Driver::cuStreamDestroy> stream;
+  cuda::check(api.cuStreamCreate(stream.put(), CU_STREAM_NON_BLOCKING), action);
+  cuda::check(api.cuMemcpyHtoDAsync(to, from.data(), from.size(), stream.get()), action);
+  cuda::check(api.cuStreamSynchronize(stream.get()), action);
+}
+
 bool is_capturing(CUstream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   return cuda::driver().cuStreamIsCapturing(stream, &status) != CUDA_SUCCESS ||

@@ -1,6 +1,8 @@
 // The application's CUDA contexts, which the library borrows and never owns.
 #pragma once
 
+#include <span>
+
 #include "device/cuda/driver.hpp"
 
 namespace varitune {
@@ -21,6 +23,9 @@ struct ContextRef {
 };
 
 bool is_capturing(CUstream stream);
+
+/// Waits for the copy, and for nothing that the application has queued.
+void upload_now(CUdeviceptr to, std::span<const std::byte> from, std::string_view action);
 
 /// Makes a context current for a scope. Throws Error where it is gone.
 class UseContext {

@@ -1,7 +1,11 @@
 #include "runtime/frame.hpp"
 
+#include <alloca.h>
+
 #include <algorithm>
 #include <cstring>
+
+#include "device/cuda/tensor_map.hpp"
 
 namespace varitune {
 namespace {
@@ -9,6 +13,12 @@ namespace {
 constexpr std::size_t texture_alignment = 512;
 
 std::size_t round_up(std::size_t size, std::size_t step) { return (size + step - 1) & ~(step - 1); }
+
+bool is_passed(const Variant& variant, std::size_t argument) {
+  return std::ranges::any_of(variant.steps, [&](const Step& step) {
+    return std::ranges::count(step.arguments, argument) > 0;
+  });
+}
 
 std::size_t alignment_for(const Variant& variant) {
   const bool viewed = std::ranges::any_of(variant.arguments, [&](const Argument& argument) {
@@ -38,14 +48,35 @@ Frame::Frame(const Variant& variant, const Signature& signature)
     offsets_.push_back(at);
     if (!argument.present) continue;
     if (position) from_caller_.push_back({at, *position});
+    if (argument.as<arg::TensorMap>() && is_passed(variant, offsets_.size() - 1))
+      tensor_maps_.emplace_back(std::make_unique<TensorMap>())->at = at;
     for (const auto [offset, target] : argument.pointers) {
-      if (is_provided(variant, target)) {
+      const Argument& pointee = variant.arguments[target];
+      if (pointee.present && pointee.as<arg::PointerList>()) {
+        if (&pointee != &argument || is_passed(variant, target))
+          lists_.push_back({at + offset, pointee.sources()});
+      } else if (is_provided(variant, target)) {
         provided_.push_back(provide(at + offset, target));
       } else if (const auto own = signature.position(target); own && !position) {
         from_caller_.push_back({at + offset, *own});
       }
     }
   }
+  for (List& list : lists_) {
+    for (std::size_t& from : list.from) from = offsets_[from];
+  }
+}
+
+void Frame::TensorMap::encode_in(std::byte* frame) {
+  const TensorMapRequest request = TensorMapRequest::from(frame + at);
+  const std::lock_guard lock(mutex);
+  auto known = std::ranges::find(recent, request,
+                                 [](const auto& each) -> const auto& { return each.first; });
+  if (known == recent.end()) {
+    known = recent.begin() + encodings++ % recent.size();
+    *known = {request, cuda::encode_tensor_map(request)};
+  }
+  std::ranges::copy(known->second, frame + at);
 }
 
 std::size_t Frame::scratch_offset(const Sizing& sizing, std::size_t place) const {
@@ -71,6 +102,14 @@ void Frame::fill(std::byte* frame, const Sizing& sizing, std::span<const KernelA
     if (texture != nullptr) handle = pool.texture(handle, *buffer, texture->style, stream);
     std::memcpy(frame + to, &handle, sizeof handle);
   }
+  for (const auto& [to, from] : lists_) {
+    auto* content = static_cast<Address*>(alloca(from.size() * sizeof(Address)));
+    for (std::size_t i = 0; i < from.size(); ++i)
+      std::memcpy(content + i, frame + from[i], sizeof(Address));
+    const Address list = pool.pointer_lists().find({content, from.size()}, stream);
+    std::memcpy(frame + to, &list, sizeof list);
+  }
+  for (const auto& map : tensor_maps_) map->encode_in(frame);
 }
 
 }  // namespace varitune

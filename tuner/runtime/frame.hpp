@@ -36,6 +36,19 @@ class Frame {
     const arg::Buffer* buffer = nullptr;
     const arg::Texture* texture = nullptr;
   };
+  struct List {
+    std::size_t to;
+    std::vector<std::size_t> from;  // where the frame has its buffers' addresses
+  };
+  /// With the latest encodings, since an application turns among a few buffers.
+  struct TensorMap {
+    std::size_t at = 0;
+    std::mutex mutex;
+    std::array<std::pair<TensorMapRequest, EncodedTensorMap>, 8> recent;
+    std::size_t encodings = 0;
+
+    void encode_in(std::byte* frame);
+  };
 
   std::size_t scratch_offset(const Sizing& sizing, std::size_t place) const;
 
@@ -43,6 +56,8 @@ class Frame {
   std::vector<FromCaller> from_caller_;
   std::vector<Provided> provided_;    // last, since these also go inside the caller's structs
   std::vector<std::size_t> scratch_;  // the arguments, in their order in memory
+  std::vector<List> lists_;
+  std::vector<std::unique_ptr<TensorMap>> tensor_maps_;
   std::size_t alignment_;
 };
 

@@ -11,7 +11,8 @@ namespace varitune {
 
 bool is_provided(const Variant& variant, std::size_t argument) {
   const Argument& target = variant.arguments[argument];
-  if (!target.present || target.has_role(Role::scratch)) return true;
+  if (!target.present || target.has_role(Role::scratch) || target.as<arg::PointerList>())
+    return true;
   return target.as<arg::Texture>() != nullptr &&
          is_provided(variant, target.as<arg::Texture>()->source);
 }
@@ -65,15 +66,7 @@ void LoadedProgram::set(std::string_view name, const Bytes& bytes) {
   const auto found = symbols_.find(name);
   if (found == symbols_.end() || bytes.empty()) return;
   check_fits(name, bytes.size());
-  // On a stream of its own, since the default one would join any graph that is being captured.
-  const cuda::Driver& api = cuda::driver();
-  constexpr std::string_view action = "setting a symbol";
-  cuda::Owned<CUstream, &cuda::Driver::cuStreamDestroy> stream;
-  cuda::check(api.cuStreamCreate(stream.put(), CU_STREAM_NON_BLOCKING), action);
-  cuda::check(
-      api.cuMemcpyHtoDAsync(found->second.address, bytes.data(), bytes.size(), stream.get()),
-      action);
-  cuda::check(api.cuStreamSynchronize(stream.get()), action);
+  upload_now(found->second.address, bytes, "setting a symbol");
   found->second.bytes_set = bytes.size();
 }
 

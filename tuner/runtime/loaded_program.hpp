@@ -15,7 +15,8 @@ using SymbolValues = std::map<std::string, Bytes, std::less<>>;
 /// and of structs with no pointer to a buffer of the application's.
 bool needs_content(const Variant& variant, const Argument& symbol);
 
-/// Whether the library provides a buffer or texture: it is absent, scratch, or a view of scratch.
+/// Whether the library provides a handle: it is absent, scratch, a view of scratch or a pointer
+/// list.
 bool is_provided(const Variant& variant, std::size_t argument);
 
 /// A variant's code in the current context, with its symbols. But for `find` and `take_turn`, it is

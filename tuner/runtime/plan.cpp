@@ -65,11 +65,11 @@ bool Plan::has_all_steps() const {
 bool Plan::uses(std::size_t argument) const {
   const Argument& asked = variant_.arguments[argument];
   if (!asked.present || asked.symbol) return asked.present;
-  // A buffer also counts through a struct that points to it, and through a texture over it.
+  // A buffer also counts through a struct that points to it, and through what stands for it.
   const auto reaches = [&](std::size_t index) {
     const Argument& other = variant_.arguments[index];
-    const auto* texture = other.as<arg::Texture>();
-    return index == argument || (other.present && texture && texture->source == argument);
+    return index == argument ||
+           (other.present && std::ranges::count(other.sources(), argument) > 0);
   };
   const auto leads_to = [&](std::size_t index) {
     return reaches(index) || std::ranges::any_of(variant_.arguments[index].pointers, reaches,

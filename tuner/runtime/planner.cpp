@@ -53,7 +53,8 @@ void Planner::launch(const Problem& problem, CUstream stream, std::span<const Ke
     return plan_in_background(problem, aligned);
   }
   std::shared_ptr<const Plan> made = plan(problem, aligned);
-  if (made->choice().alignment > 0 && made->signature().misaligned(given))
+  // Before the first plan, it was not known which arguments are pointers.
+  if (aligned && shared_.catalog.index().any_needs_alignment && made->signature().misaligned(given))
     made = plan(problem, false);
   made->launch(stream, given, nullptr);
 }

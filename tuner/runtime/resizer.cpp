@@ -77,6 +77,7 @@ void Resizer::add_argument(std::size_t index) {
     for (const auto& [position, offset, type] : made.as<arg::Struct>()->scalars) {
       const spec::Operand& field = whole.fields[position];
       keep_placeholders(field.type);
+      if (field.count) keep(*field.count);
       add_own(
           offset, type,
           field.type.empty()
@@ -100,7 +101,23 @@ void Resizer::add_argument(std::size_t index) {
         const spec::Buffer& source = space_.arguments[made.as<arg::Texture>()->source].buffer();
         if (!made.present || source.role == Role::in || source.role == Role::inout) return;
         for (const Expression& extent : source.shape) keep(extent);
-      });
+      },
+      [&](const spec::TensorMap& map) {
+        if (made.present) add_tensor_map(index, map);
+      },
+      [](const spec::PointerList&) {});
+}
+
+void Resizer::add_tensor_map(std::size_t index, const spec::TensorMap& map) {
+  const Argument& made = plan_->variant().arguments[index];
+  const std::vector<Expression>& shape = space_.arguments[made.sources().front()].buffer().shape;
+  const std::size_t offset = tensor_maps_.emplace_back(plan_->frame().offset(index));
+  for (const Expression& side : map.box) keep(side);
+  if (map.swizzle) keep(*map.swizzle);
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    add_scalar(offset + offsetof(TensorMapRequest, shape) + i * sizeof(std::uint64_t),
+               {NumberKind::unsigned_integer, sizeof(std::uint64_t)}, {&shape[i], 1});
+  }
 }
 
 void Resizer::add_buffer(std::size_t index) {
@@ -131,6 +148,7 @@ void Resizer::add_steps() {
     keep_placeholders(step.entry);
     for (const Expression& extent : step.cluster) keep(extent);
     if (step.cooperative) keep(*step.cooperative);
+    if (step.overlap) keep(*step.overlap);
     for (const spec::Operand& operand : step.arguments.value_or(std::vector<spec::Operand>{})) {
       if (operand.type.empty()) continue;
       keep_placeholders(operand.type);
@@ -161,6 +179,9 @@ Resizer::Fit Resizer::resize(ProblemView problem, Sizing& sizing) const {
     sizing = plan_->sizing();
     for (const auto& [offset, type, value] : scalars_)
       type.encode(at.value(value), &sizing.constants[offset]);
+    for (const std::size_t offset : tensor_maps_) {
+      if (TensorMapRequest::from(&sizing.constants[offset]).broken_rule()) return Fit::past_limits;
+    }
     for (const auto& [argument, element_bytes, shape] : buffers_) {
       std::size_t& bytes = sizing.buffer_bytes[argument] = element_bytes;
       for (const Id extent : shape) {

@@ -44,6 +44,7 @@ class Resizer {
   void keep_placeholders(const std::string& text);
   void keep_code();
   void add_argument(std::size_t index);
+  void add_tensor_map(std::size_t index, const spec::TensorMap& map);
   void add_buffer(std::size_t index);
   void add_scalar(std::size_t offset, ElementType type, std::span<const Expression> value);
   void add_steps();
@@ -56,6 +57,7 @@ class Resizer {
   std::vector<std::pair<Id, Value>> kept_;
   std::vector<bool> required_;  // by problem value
   std::vector<Call> calls_;
+  std::vector<std::size_t> tensor_maps_;  // their offsets in the frame
   std::vector<Buffer> buffers_;
   std::vector<Scalar> scalars_;
 };

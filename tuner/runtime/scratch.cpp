@@ -38,6 +38,7 @@ ScratchPool::Lease ScratchPool::lease(CUstream stream, std::size_t size) {
 
 void ScratchPool::abandon() {
   reserved_.memory.abandon();
+  pointer_lists_.abandon();
   for (Block& block : used_) block.memory.abandon();
   for (Lane& lane : shared_lanes_) lane.done.abandon();
   for (auto& [address, view] : views_) std::ignore = view.texture.release();

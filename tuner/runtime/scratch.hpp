@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "device/cuda/texture.hpp"
+#include "runtime/pointer_lists.hpp"
 
 namespace varitune {
 
@@ -35,6 +36,7 @@ class ScratchPool {
   /// A texture over scratch memory, for a launch on `stream`. The latest few hundred are kept.
   std::uint64_t texture(Address address, const arg::Buffer& buffer, const TextureStyle& style,
                         CUstream stream);
+  PointerLists& pointer_lists() { return pointer_lists_; }
   /// For memory that has gone with its context.
   void abandon();
 
@@ -71,6 +73,7 @@ class ScratchPool {
   std::multimap<Address, View> views_;
   std::uint64_t uses_ = 0;
   std::size_t views_kept_ = 0;
+  PointerLists pointer_lists_;
 };
 
 }  // namespace varitune

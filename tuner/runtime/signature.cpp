@@ -28,7 +28,9 @@ std::set<std::size_t> launch_arguments(const Space& space, const Variant& varian
         if (operand.type.empty()) reach(operand.name);
       }
     } else if (step.clear.empty()) {
-      for (const spec::Argument& argument : space.arguments) reach(argument.name);
+      for (const spec::Argument& argument : space.arguments) {
+        if (argument.is_passed_by_default()) reach(argument.name);
+      }
     }
   }
   // Where the library builds a struct, it needs the pointers that go into it.
@@ -36,6 +38,18 @@ std::set<std::size_t> launch_arguments(const Space& space, const Variant& varian
     if (!variant.arguments[index].tuned) continue;
     for (const spec::Operand& field : space.arguments[index].fields()) {
       if (field.type.empty()) reach(field.name);
+    }
+  }
+  // It makes every tensor map and pointer list, wherever that goes.
+  for (std::size_t index = 0; index < space.arguments.size(); ++index) {
+    if (!reached.contains(index) && !space.arguments[index].symbol) continue;
+    std::vector<std::size_t> parts{index};
+    for (const spec::Operand& field : space.arguments[index].fields()) {
+      if (field.type.empty()) parts.push_back(space.find_argument(field.name).value());
+    }
+    for (const std::size_t part : parts) {
+      if (!variant.arguments[part].tuned) continue;
+      for (const std::size_t buffer : variant.arguments[part].sources()) reached.insert(buffer);
     }
   }
   return reached;
@@ -79,10 +93,10 @@ class NamesRead {
   void add(const std::string& text) {
     for (const std::string& name : placeholders(text)) add_name(name);
   }
-  void add(const spec::Operand& operand) { add(operand.type, operand.value); }
+  void add(const spec::Operand& operand) { add(operand.type, operand.value, operand.count); }
   void add(const spec::Step& step) {
     add(step.entry, step.block, step.grid, step.cluster, step.shared_bytes, step.cooperative,
-        step.when);
+        step.overlap, step.when);
     if (step.arguments) add(*step.arguments);
   }
   template <typename T>
@@ -120,7 +134,13 @@ NamesRead names_read_by_launch(const Space& space, const Variant& variant) {
           buffer.role == Role::scratch ? names.add(buffer.type, buffer.shape)
                                        : names.add(buffer.type);
         },
-        [](const spec::Texture&) {});
+        [](const spec::Texture&) {},
+        [&](const spec::TensorMap& map) {
+          if (!variant.arguments[i].present) return;
+          names.add(map.box, map.swizzle,
+                    space.arguments[space.find_argument(map.buffer).value()].buffer().shape);
+        },
+        [](const spec::PointerList&) {});
   }
   for (const spec::Step& step : space.launch.steps) {
     for (const std::string& cleared : step.clear) {
@@ -160,7 +180,11 @@ Signature::Expected Signature::expect(std::size_t index, const Argument& argumen
       },
       [&](const arg::Struct&) { return as("a struct", Kind::other); },
       [&](const arg::Buffer&) { return as("a device pointer", Kind::pointer); },
-      [&](const arg::Texture&) { return as("a texture object", Kind::pointer); });
+      [&](const arg::Texture& view) {
+        return as(view.style.is_surface() ? "a surface object" : "a texture object", Kind::pointer);
+      },
+      [&](const arg::TensorMap&) { return as("a tensor map", Kind::other); },
+      [&](const arg::PointerList&) { return as("a device pointer", Kind::pointer); });
 }
 
 std::optional<std::size_t> Signature::position(std::size_t argument) const {

@@ -4,6 +4,7 @@ varitune_module(space
           language/arithmetic.cpp language/datum.cpp language/evaluator.cpp language/functions.cpp
           language/parser.cpp language/tokens.cpp
           reading/arguments.cpp reading/field.cpp reading/json_cursor.cpp reading/launches.cpp
-          reading/names.cpp reading/parameters.cpp reading/problems.cpp
+          reading/names.cpp
+          reading/operands.cpp reading/parameters.cpp reading/problems.cpp
           solving/bounds.cpp solving/forest.cpp solving/model.cpp solving/walker.cpp
   USES support data)

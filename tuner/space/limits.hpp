@@ -16,6 +16,7 @@ constexpr std::size_t problems = 10'000;
 constexpr std::size_t problem_values = 64;
 /// Of one problem.
 constexpr std::size_t ranged_values = 8;
+constexpr std::size_t array_field_values = 65536;
 constexpr std::size_t parameters = 256;
 /// Of defines, constraints, arguments and steps, each.
 constexpr std::size_t entries = 1'000;

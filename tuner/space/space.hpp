@@ -23,11 +23,17 @@ enum class CacheMode { warm, cold };
 enum class CompilerKind { automatic, nvrtc, nvcc };
 
 struct TextureStyle {
-  enum class Layout { linear, pitched, array } layout = Layout::linear;
+  enum class Layout { linear, pitched, array, surface } layout = Layout::linear;
   enum class Address { clamp, border, wrap, mirror } address = Address::clamp;
   enum class Filter { point, linear } filter = Filter::point;
   bool normalized = false;  // coordinates in [0, 1), which wrap and mirror need
+  bool flat = false;        // an array of three dimensions is read as 2D, with the last two as one
 
+  bool is_surface() const { return layout == Layout::surface; }
+  /// Whether it has a third dimension, over a buffer of this shape.
+  bool is_volume(const Shape& shape) const {
+    return shape.size() == 3 && !flat && (layout == Layout::array || is_surface());
+  }
   bool operator==(const TextureStyle&) const = default;
 };
 
@@ -58,6 +64,11 @@ struct Operand {
   std::string name;
   std::string type;               // empty where `name` refers to an argument, or is `seed`
   std::vector<Expression> value;  // one for all lanes, or one for each
+
+  // The rest is for fields. Those of a nested struct are listed among the outer one's.
+  std::optional<Expression> count;  // of an array
+  int opens = 0, closes = 0;        // how many nested structs start with it, and end with it
+  std::string path;                 // within its argument's JSON: "/fields/1/fields/0"
 };
 
 struct Step {
@@ -67,6 +78,7 @@ struct Step {
   std::vector<Expression> block, grid, cluster;
   std::optional<Expression> shared_bytes;
   std::optional<Expression> cooperative;
+  std::optional<Expression> overlap;
   std::optional<Expression> when;
   /// Left out: every argument but the symbols, in order.
   std::optional<std::vector<Operand>> arguments;
@@ -115,16 +127,29 @@ struct Buffer {
   bool any_order = false;
 };
 
+/// Or a surface, which is a texture that kernels can write.
 struct Texture {
   std::string buffer;  // the one that it reads
   TextureStyle style;
+};
+
+struct TensorMap {
+  std::string buffer;
+  std::vector<Expression> box;  // slowest first
+  std::optional<Expression> swizzle;
+  bool fills_with_nan = false;
+};
+
+struct PointerList {
+  std::vector<std::string> buffers;
+  bool is_field = false;  // it was written inside a struct, and no step gets it by default
 };
 
 struct Argument {
   std::string name;
   std::string place;
   /// Source fingerprints hash the index, so a new kind goes last.
-  std::variant<Scalar, Struct, Buffer, Texture> kind;
+  std::variant<Scalar, Struct, Buffer, Texture, TensorMap, PointerList> kind;
   std::optional<Expression> when;
   bool symbol = false;
 
@@ -137,6 +162,9 @@ struct Argument {
   /// None unless it is a struct.
   std::span<const Operand> fields() const {
     return as<Struct>() ? as<Struct>()->fields : std::span<const Operand>();
+  }
+  bool is_passed_by_default() const {
+    return !symbol && !(as<PointerList>() && as<PointerList>()->is_field);
   }
   bool has_role(Role role) const { return as<Buffer>() != nullptr && buffer().role == role; }
   bool is_output() const { return has_role(Role::out) || has_role(Role::inout); }

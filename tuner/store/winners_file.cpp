@@ -1,5 +1,6 @@
 #include "store/winners_file.hpp"
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -36,6 +37,19 @@ WinnersFile::~WinnersFile() {
     flush();
   } catch (const Error&) {  // an exception is already on its way, or `flush` has thrown this one
   }
+}
+
+void WinnersFile::warn_if_of_another_space(const std::string& fingerprint) const {
+  const std::string own = portable_file(space_, entry_.cache());
+  if (own.empty() || winners_.space_file.empty() || winners_.fingerprint == fingerprint) return;
+  const bool may_be_two_files =
+      !Path(own).has_parent_path() && winners_.space.entry != space_.entry;
+  if (winners_.space_file == own && !may_be_two_files) return;
+  warn_(fmt::format(
+      "{} holds the winners of a different space with the same name: {}, whose kernel is '{}'. "
+      "This run replaces them. "
+      "To keep both, give one space its own \"name\"; the journal keeps the trials of each",
+      entry_.winners.string(), winners_.space_file, winners_.space.entry));
 }
 
 WinnersFile::Stamp WinnersFile::stamp() const {

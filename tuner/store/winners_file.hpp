@@ -32,6 +32,8 @@ class WinnersFile {
   void strike(const Trial& trial);
   /// Writes what is not yet written. Throws Error.
   void flush();
+  /// Two spaces that have one name share this file.
+  void warn_if_of_another_space(const std::string& fingerprint) const;
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -8,7 +8,7 @@ using u64 = unsigned long long;
 
 /// `count` scalars, from an address that is aligned to 16 bytes.
 struct Scalars {
-  enum Kind : unsigned { boolean, signed_integer, unsigned_integer, ieee, bfloat };
+  enum Kind : unsigned { boolean, signed_integer, unsigned_integer, ieee, bfloat, e4m3, e5m2 };
 
   u64 address;
   u64 count;

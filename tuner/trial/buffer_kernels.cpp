@@ -16,7 +16,7 @@ using buffer_kernel::Box;
 using buffer_kernel::Scalars;
 using buffer_kernel::u64;
 
-static_assert(Scalars::bfloat == static_cast<unsigned>(NumberKind::bfloat));
+static_assert(Scalars::e5m2 == static_cast<unsigned>(NumberKind::e5m2));
 
 constexpr std::uint64_t most_samples = 4096;
 

@@ -6,6 +6,8 @@
 using namespace varitune::buffer_kernel;
 using Half = varitune::ShortFloat<10>;
 using Bfloat = varitune::ShortFloat<7>;
+using E4m3 = varitune::ShortFloat<3>;
+using E5m2 = varitune::ShortFloat<2>;
 
 namespace {
 
@@ -39,6 +41,7 @@ __device__ double to_real(const Scalars& type, u64 bits) {
   if (type.kind < Scalars::ieee) return bits;
   if (type.bytes == 8) return __longlong_as_double(bits);
   if (type.bytes == 4) return __uint_as_float(bits);
+  if (type.bytes == 1) return type.kind == Scalars::e4m3 ? E4m3::widen(bits) : E5m2::widen(bits);
   return type.kind == Scalars::bfloat ? Bfloat::widen(bits) : Half::widen(bits);
 }
 
@@ -46,6 +49,7 @@ __device__ u64 from_real(const Scalars& type, double real) {
   if (type.kind < Scalars::ieee) return static_cast<long long>(real + (real < 0 ? -0.5 : 0.5));
   if (type.bytes == 8) return __double_as_longlong(real);
   if (type.bytes == 4) return __float_as_uint(real);
+  if (type.bytes == 1) return type.kind == Scalars::e4m3 ? E4m3::round(real) : E5m2::round(real);
   return type.kind == Scalars::bfloat ? Bfloat::round(real) : Half::round(real);
 }
 

@@ -85,14 +85,14 @@ View Buffers::view(std::size_t position, std::size_t copy) const {
   return {memory(position, copy).address, buffer.type, buffer.shape};
 }
 
-std::uint64_t Buffers::texture(const Argument& argument, std::size_t copy) {
+Texture& Buffers::texture(const Argument& argument, std::size_t copy) {
   const arg::Texture& texture = *argument.as<arg::Texture>();
   const arg::Buffer& buffer = arguments_[texture.source].buffer();
   Copy& source = slots_[texture.source].at(copy_index(texture.source, copy));
   std::unique_ptr<Texture>& made = source.textures[argument.name];
   if (!made)
     made = device_.make_texture(source.memory->address, buffer.type, buffer.shape, texture.style);
-  return made->handle();
+  return *made;
 }
 
 std::shared_ptr<const Buffers::Originals> Buffers::keep_originals() {

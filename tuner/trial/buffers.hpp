@@ -29,8 +29,8 @@ class Buffers {
   View view(std::size_t position, std::size_t copy = 0) const;
   std::size_t copies(std::size_t position) const { return slots_[position].size(); }
   Address original(std::size_t position) const { return originals_->at(position)->address; }
-  /// The handle of a texture argument that reads one of these buffers.
-  std::uint64_t texture(const Argument& argument, std::size_t copy);
+  /// That of a texture or surface argument over one of these buffers.
+  Texture& texture(const Argument& argument, std::size_t copy);
 
   /// Takes the inputs as they are now for their originals.
   std::shared_ptr<const Originals> keep_originals();

@@ -1,8 +1,9 @@
 #include "trial/loaded_variant.hpp"
 
-#include <cstring>
-
 #include <algorithm>
+#include <cstring>
+#include <set>
+
 #include "support/match.hpp"
 
 namespace varitune {
@@ -54,6 +55,21 @@ std::vector<Command> LoadedVariant::commands(std::size_t copy) {
   return commands;
 }
 
+std::vector<Texture*> LoadedVariant::surfaces() {
+  std::set<Texture*> found;
+  const auto look_in = [&](std::size_t position) {
+    for (const Argument::Pointer& pointer : variant_.arguments[position].pointers) {
+      const Argument& target = variant_.arguments[pointer.argument];
+      if (target.present && target.as<arg::Texture>() &&
+          target.as<arg::Texture>()->style.is_surface())
+        found.insert(&buffers_.texture(target, 0));
+    }
+  };
+  for (const Step& step : variant_.steps) std::ranges::for_each(step.arguments, look_in);
+  for (const LaunchPlan::Symbol& symbol : plan_.symbols) look_in(symbol.argument);
+  return {found.begin(), found.end()};
+}
+
 const Memory& LoadedVariant::memory(std::size_t position, std::size_t copy) const {
   const auto own = scratch_.find(position);
   return own != scratch_.end() ? *own->second : buffers_.memory(position, copy);
@@ -64,7 +80,7 @@ std::uint64_t LoadedVariant::handle(std::size_t position, std::size_t copy) {
   if (!argument.present) return 0;
   const auto view = [&](const arg::Texture& texture) {
     const arg::Buffer& source = variant_.arguments[texture.source].buffer();
-    if (source.role != Role::scratch) return buffers_.texture(argument, copy);
+    if (source.role != Role::scratch) return buffers_.texture(argument, copy).handle();
     std::unique_ptr<Texture>& made = scratch_textures_[position];
     if (!made) {
       made = buffers_.device().make_texture(memory(texture.source, 0).address, source.type,
@@ -75,7 +91,21 @@ std::uint64_t LoadedVariant::handle(std::size_t position, std::size_t copy) {
   return match(
       argument.kind, [](const arg::Scalar&) { return Address{}; },
       [](const arg::Struct&) { return Address{}; },
-      [&](const arg::Buffer&) { return memory(position, copy).address; }, view);
+      [&](const arg::Buffer&) { return memory(position, copy).address; }, view,
+      [](const arg::TensorMap&) { return Address{}; },
+      [&](const arg::PointerList& list) { return pointer_list(list, copy); });
+}
+
+Address LoadedVariant::pointer_list(const arg::PointerList& list, std::size_t copy) {
+  std::vector<Address> addresses;
+  addresses.reserve(list.buffers.size());
+  for (const std::size_t buffer : list.buffers) addresses.push_back(handle(buffer, copy));
+  std::unique_ptr<Memory>& made = pointer_lists_[addresses];
+  if (!made) {
+    made = buffers_.device().allocate(addresses.size() * sizeof(Address));
+    buffers_.device().upload(made->address, std::as_bytes(std::span(addresses)));
+  }
+  return made->address;
 }
 
 Bytes LoadedVariant::pass(std::size_t position, std::size_t copy) {
@@ -85,6 +115,9 @@ Bytes LoadedVariant::pass(std::size_t position, std::size_t copy) {
     const std::uint64_t target = handle(pointer.argument, copy);
     std::memcpy(&value[pointer.offset], &target, sizeof target);
   }
+  if (argument.present && argument.as<arg::TensorMap>())
+    std::ranges::copy(buffers_.device().encode(TensorMapRequest::from(value.data())),
+                      value.begin());
   return value;
 }
 

@@ -23,10 +23,13 @@ class LoadedVariant {
   bool is_tied_to_buffers() const;
   /// One execution, on one copy of the buffers.
   std::vector<Command> commands(std::size_t copy = 0);
+  /// The surfaces that an execution on the first copy is given.
+  std::vector<Texture*> surfaces();
 
  private:
   const Memory& memory(std::size_t position, std::size_t copy) const;
   std::uint64_t handle(std::size_t position, std::size_t copy);
+  Address pointer_list(const arg::PointerList& list, std::size_t copy);
   Bytes pass(std::size_t position, std::size_t copy);
 
   Buffers& buffers_;
@@ -35,6 +38,7 @@ class LoadedVariant {
   LaunchPlan plan_;
   std::map<std::size_t, std::unique_ptr<Memory>> scratch_;
   std::map<std::size_t, std::unique_ptr<Texture>> scratch_textures_;
+  std::map<std::vector<Address>, std::unique_ptr<Memory>> pointer_lists_;  // by content
 };
 
 }  // namespace varitune

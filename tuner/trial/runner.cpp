@@ -43,13 +43,19 @@ void Runner::run(LoadedVariant& variant, std::uint8_t poison, Activity activity,
   }
   variant.set_symbols();
   const std::vector<Command> commands = variant.commands();
+  const std::vector<Texture*> surfaces = variant.surfaces();
+  for (Texture* surface : surfaces) surface->refresh();
   device().finish();
   announce_(activity);
   for (const Command& command : commands) {
-    if (std::holds_alternative<Launch>(command)) device().dirty_shared_memory(0x01010101U * poison);
+    // A kernel in between would keep an overlapping step from showing its races.
+    const auto* launch = std::get_if<Launch>(&command);
+    if (launch && (!launch->overlap || &command == commands.data()))
+      device().dirty_shared_memory(0x01010101U * poison);
     device().enqueue(command);
   }
   device().finish();
+  for (Texture* surface : surfaces) surface->write_back();
   announce_(Activity::housekeeping);
 }
 

@@ -44,6 +44,8 @@ struct Precision {
 
 Precision precision_of(ElementType type) {
   if (type.kind == NumberKind::bfloat) return {FLT_MIN, 2 * 0x1p-7};
+  if (type.kind == NumberKind::e4m3) return {0x1p-9, 0x1p-3};
+  if (type.kind == NumberKind::e5m2) return {0x1p-16, 0x1p-2};
   if (type.scalar_bytes == 2) return {0x1p-24, 2 * 0x1p-10};
   if (type.scalar_bytes == 4) return {FLT_MIN, 4 * FLT_EPSILON};
   return {DBL_MIN, 4 * DBL_EPSILON};

@@ -40,6 +40,7 @@ class Importer {
                                 plural(strays_, "row"), first_stray_));
     }
     WinnersFile winners(request_.cache, request_.device, space_, request_.warn);
+    winners.warn_if_of_another_space(fingerprint_);
     const Path journal = journal_path(request_.cache, request_.device, space_.name);
     TrialLog log(journal, request_.warn);
     JournalWriter(journal).append(trials);

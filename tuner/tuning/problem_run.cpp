@@ -330,7 +330,9 @@ TuningState::TuningState(Executor& on, std::shared_ptr<const Bundle> tuned,
       cache(writable_cache(options.cache_dir)),
       winners(cache, on.capability().device, bundle->space, options.warning),
       log(journal_path(cache, on.capability().device, bundle->space.name), options.warning),
-      journal(journal_path(cache, on.capability().device, bundle->space.name)) {}
+      journal(journal_path(cache, on.capability().device, bundle->space.name)) {
+  winners.warn_if_of_another_space(source_fingerprint(*bundle));
+}
 
 ProblemResult tune_problem(TuningState& state, const Problem& problem, const ProblemPlan& plan) {
   const DeviceInfo& device = state.executor.capability().device;

@@ -42,7 +42,8 @@ std::optional<std::string> by_hand(const Instance& instance, const Variant& vari
       continue;
     }
     const Dim3 grid = step.grid(1);
-    if (step.cooperative || volume(step.cluster) > 1 || grid != step.grid(2)) return std::nullopt;
+    if (step.cooperative || step.overlap || volume(step.cluster) > 1 || grid != step.grid(2))
+      return std::nullopt;
     if (volume(grid) == 0) continue;
     text += fmt::format("  {}<<<{}, {}{}>>>({});\n", variant.program.entries[step.entry],
                         as_dim3(grid), as_dim3(step.block),

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
+#include "space/limits.hpp"
 #include "support/match.hpp"
 #include "variant/evaluate.hpp"
 
@@ -23,8 +25,9 @@ bool is_tuned(const Space& space, const std::string& type, std::span<const Expre
 
 /// Gives `made` a scalar's type and bytes. `given` is a spec::Scalar or a spec::Operand.
 void set_scalar(Argument& made, const Space& space, const auto& given, const Scope& scope,
-                const std::string& place) {
-  const ElementType type = evaluate_type(given.type, scope, place);
+                const std::string& place, std::uint32_t count = 1) {
+  ElementType type = evaluate_type(given.type, scope, place);
+  type.lanes *= count;
   made.kind = arg::Scalar{type};
   made.tuned = is_tuned(space, given.type, given.value);
   made.value.resize(type.size());
@@ -34,8 +37,9 @@ void set_scalar(Argument& made, const Space& space, const auto& given, const Sco
     for (Value& lane : expression.evaluate_list(scope)) lanes.push_back(std::move(lane));
   }
   if (lanes.size() != 1 && lanes.size() != type.lanes) {
-    throw InputError(fmt::format("{}: '{}' is a {}, but has {} values", place, made.name,
-                                 type.name(), lanes.size()));
+    throw InputError(fmt::format("{}: '{}' is {} {}, but has {} values", place, made.name,
+                                 count == 1 ? "a" : "an array of " + std::to_string(count),
+                                 evaluate_type(given.type, scope, place).name(), lanes.size()));
   }
   at_place(fmt::format("{}: the value of '{}'", place, made.name), [&] {
     for (std::size_t lane = 0; lane < type.lanes; ++lane) {
@@ -50,35 +54,99 @@ void align(Bytes& bytes, std::size_t alignment) {
 
 Argument evaluate_field(const Space& space, const spec::Operand& field, const Scope& scope,
                         bool present) {
+  if (field.count) {
+    const std::uint64_t count = field.count->evaluate_size(scope);
+    if (count < 1 || count > limits::array_field_values) {
+      throw InputError(fmt::format("{}: an array has from 1 to {} elements, and not {}",
+                                   field.place, limits::array_field_values, count));
+    }
+    Argument array{.name = field.name, .present = present};
+    set_scalar(array, space, field, scope, field.place, count);
+    array.tuned |= space.depends_on_parameters(*field.count);
+    return array;
+  }
   if (!field.type.empty()) return evaluate_operand(space, field, scope, present);
   const std::size_t position = argument_position(space, field.name, field.place);
   if (space.arguments[position].as<spec::Scalar>()) {
     return evaluate_argument(space, position, scope, present);
   }
   Argument pointer = declared_argument(space, position);  // its shape may need what is absent
+  pointer.tuned = false;
   if (present) pointer.pointers = {{0, position}};
   return pointer;
 }
 
-/// Lays the fields out as C does.
-void set_fields(Argument& made, const Space& space, const spec::Struct& given, const Scope& scope) {
-  std::size_t strictest = 1;
-  arg::Struct layout;
-  for (std::size_t position = 0; position < given.fields.size(); ++position) {
-    const Argument field = evaluate_field(space, given.fields[position], scope, made.present);
-    const auto* scalar = field.as<arg::Scalar>();
-    const std::size_t alignment = scalar ? scalar->type.alignment() : sizeof(std::uint64_t);
-    strictest = std::max(strictest, alignment);
-    align(made.value, alignment);
-    if (scalar) layout.scalars.push_back({position, made.value.size(), scalar->type});
-    for (const auto [offset, target] : field.pointers) {
-      made.pointers.push_back({made.value.size() + offset, target});
-    }
-    made.value.insert(made.value.end(), field.value.begin(), field.value.end());
-    made.tuned |= field.tuned;
+/// Appends a member to a struct, as C does.
+void append_member(Argument& whole, const Argument& member, std::size_t alignment) {
+  align(whole.value, alignment);
+  const std::size_t start = whole.value.size();
+  if (const auto* inner = member.as<arg::Struct>()) {
+    for (const auto& [position, offset, type] : inner->scalars)
+      std::get<arg::Struct>(whole.kind).scalars.push_back({position, start + offset, type});
   }
-  align(made.value, strictest);
-  made.kind = std::move(layout);
+  for (const auto [offset, target] : member.pointers)
+    whole.pointers.push_back({start + offset, target});
+  whole.value.insert(whole.value.end(), member.value.begin(), member.value.end());
+  whole.tuned |= member.tuned;
+}
+
+void set_fields(Argument& made, const Space& space, const spec::Struct& given, const Scope& scope) {
+  struct Open {
+    Argument whole{.kind = arg::Struct{}};
+    std::size_t alignment = 1;
+  };
+  std::vector<Open> open(1);  // the outermost struct first
+  const auto append = [&](const Argument& member, std::size_t alignment) {
+    append_member(open.back().whole, member, alignment);
+    open.back().alignment = std::max(open.back().alignment, alignment);
+  };
+  const auto close = [&] {
+    Open closed = std::move(open.back());
+    open.pop_back();
+    align(closed.whole.value, closed.alignment);
+    return closed;
+  };
+  for (std::size_t position = 0; position < given.fields.size(); ++position) {
+    const spec::Operand& listed = given.fields[position];
+    open.resize(open.size() + listed.opens);
+    Argument field = evaluate_field(space, listed, scope, made.present);
+    std::size_t alignment = sizeof(std::uint64_t);
+    if (const auto* scalar = field.as<arg::Scalar>()) {
+      alignment = (listed.count ? evaluate_type(listed.type, scope, listed.place) : scalar->type)
+                      .alignment();
+      field.kind = arg::Struct{{{position, 0, scalar->type}}};
+    }
+    append(field, alignment);
+    for (int i = 0; i < listed.closes; ++i) {
+      const Open inner = close();
+      append(inner.whole, inner.alignment);
+    }
+  }
+  append_member(made, close().whole, 1);
+}
+
+void set_tensor_map(Argument& made, const Space& space, const spec::TensorMap& given,
+                    const Scope& scope, const std::string& place) {
+  const std::size_t source = made.as<arg::TensorMap>()->source;
+  const std::optional<Expression>& when = space.arguments[source].when;
+  made.present &= !when || when->holds(scope);
+  if (!made.present) return;
+  const arg::Buffer buffer = evaluate_argument(space, source, scope, true).buffer();
+  const Shape box = evaluate_shape(given.box, scope);
+  if (box.size() != buffer.shape.size() || box.empty() ||
+      box.size() > TensorMapRequest::most_dimensions) {
+    throw InputError(
+        fmt::format("{}: the box is {} and '{}' is {}, but both need the same 1 to 5 dimensions",
+                    place, to_string(box), given.buffer, to_string(buffer.shape)));
+  }
+  TensorMapRequest request{.rank = box.size(),
+                           .swizzle = given.swizzle ? given.swizzle->evaluate_size(scope) : 0,
+                           .type = buffer.type,
+                           .fills_with_nan = given.fills_with_nan};
+  std::ranges::copy(buffer.shape, request.shape.begin());
+  std::ranges::copy(box, request.box.begin());
+  std::ranges::copy(std::bit_cast<EncodedTensorMap>(request), made.value.begin());
+  made.pointers = {{offsetof(TensorMapRequest, address), source}};
 }
 
 }  // namespace
@@ -118,6 +186,18 @@ Argument declared_argument(const Space& space, std::size_t position) {
       [&](const spec::Texture& texture) {
         as_handle(
             arg::Texture{argument_position(space, texture.buffer, given.place), texture.style});
+      },
+      [&](const spec::TensorMap& map) {
+        made.kind = arg::TensorMap{argument_position(space, map.buffer, given.place)};
+        made.value.resize(sizeof(EncodedTensorMap));
+        made.tuned = true;
+      },
+      [&](const spec::PointerList& list) {
+        arg::PointerList positions;
+        for (const std::string& name : list.buffers)
+          positions.buffers.push_back(argument_position(space, name, given.place));
+        as_handle(positions);
+        made.tuned = true;
       });
   return made;
 }
@@ -127,6 +207,9 @@ Argument evaluate_argument(const Space& space, std::size_t position, const Scope
   const spec::Argument& given = space.arguments[position];
   Argument made = declared_argument(space, position);
   made.present = present;
+  const auto point_to_itself = [&] {
+    if (present) made.pointers = {{0, position}};
+  };
   match(
       given.kind,
       [&](const spec::Scalar& scalar) { set_scalar(made, space, scalar, scope, given.place); },
@@ -136,13 +219,13 @@ Argument evaluate_argument(const Space& space, std::size_t position, const Scope
         const ElementType type = evaluate_type(buffer.type, scope, given.place);
         Shape shape = evaluate_shape(buffer.shape, scope);
         made.kind = arg::Buffer{type, shape, buffer.role};
-        made.pointers = {{0, position}};
+        point_to_itself();
         shape.push_back(type.size());
         at_place(given.place, [&] { return element_count(shape); });  // so bytes() cannot wrap
       },
-      [&](const spec::Texture&) {
-        if (present) made.pointers = {{0, position}};
-      });
+      [&](const spec::Texture&) { point_to_itself(); },
+      [&](const spec::TensorMap& map) { set_tensor_map(made, space, map, scope, given.place); },
+      [&](const spec::PointerList&) { point_to_itself(); });
   return made;
 }
 

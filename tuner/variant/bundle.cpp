@@ -118,6 +118,7 @@ void add_step(Hash& hash, const spec::Step& step) {
   for (const auto* setting : {&step.shared_bytes, &step.cooperative, &step.when}) {
     hash.add(*setting ? (*setting)->text() : "");
   }
+  if (step.overlap) hash.add("overlap").add(step.overlap->text());
   if (!step.arguments) return;
   for (const spec::Operand& operand : *step.arguments) {
     add(hash.add(operand.name).add(operand.type), operand.value);
@@ -132,12 +133,20 @@ void add_argument(Hash& hash, const spec::Argument& argument) {
       argument.kind, [&](const spec::Scalar& scalar) { head(scalar.type); },
       [&](const spec::Struct& given) {
         head("");
-        for (const spec::Operand& field : given.fields) hash.add(field.type);
+        for (const spec::Operand& field : given.fields) {
+          hash.add(field.type);
+          if (field.count) hash.add(field.count->text());
+          if (field.opens + field.closes > 0) hash.add(field.opens).add(field.closes);
+        }
       },
       [&](const spec::Buffer& buffer) { head(buffer.type); },
       [&](const spec::Texture& texture) {
         head("").add(static_cast<std::uint64_t>(texture.style.layout));
-      });
+      },
+      [&](const spec::TensorMap& map) {
+        add(head(map.swizzle ? map.swizzle->text() : "").add(map.fills_with_nan), map.box);
+      },
+      [&](const spec::PointerList& list) { head("").add(list.buffers.size()); });
 }
 
 void add_kernel_sources(Hash& hash, const Bundle& bundle) {

@@ -34,7 +34,7 @@ Argument evaluate_argument(const Space& space, std::size_t position, const Scope
 Argument evaluate_operand(const Space& space, const spec::Operand& operand, const Scope& scope,
                           bool present = true);
 
-/// A configuration's launch and scratch memory alone, which takes no sources or data.
+/// A configuration's launch, scratch memory and tensor maps alone, which takes no sources or data.
 Variant outline_variant(const Space& space, const Scope& scope);
 
 /// Adds a step whose `when` holds to the variant, with its entry and its own scalars.

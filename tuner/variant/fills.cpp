@@ -32,6 +32,8 @@ fill::Uniform default_fill(ElementType type, std::uint64_t seed, bool is_signed)
 
 Tolerance default_tolerance(ElementType type) {
   if (type.kind == NumberKind::bfloat) return {1e-3, 4e-2};
+  if (type.kind == NumberKind::e4m3) return {0x1p-9, 0x1p-3};  // one unit in the last place
+  if (type.kind == NumberKind::e5m2) return {0x1p-16, 0x1p-2};
   if (type.kind != NumberKind::ieee) return {};
   if (type.scalar_bytes == 2) return {1e-3, 1e-2};
   return type.scalar_bytes == 4 ? Tolerance{1e-6, 1e-4} : Tolerance{1e-12, 1e-9};

@@ -90,6 +90,22 @@ bool may_be_present(const Space& space, const spec::Argument& argument, const Sc
          argument.when->holds(scope);
 }
 
+/// Sources that have no 3D fetch read an array of three dimensions as 2D, as they do an image with
+/// channels.
+void flatten_textures(std::vector<Argument>& arguments, const Bundle& bundle) {
+  const auto has = [&](std::string_view word) {
+    return std::ranges::any_of(*bundle.sources, [&](const auto& file) {
+      return file.second.find(word) != file.second.npos;
+    });
+  };
+  for (Argument& argument : arguments) {
+    auto* texture = std::get_if<arg::Texture>(&argument.kind);
+    if (texture && texture->style.is_volume(arguments[texture->source].buffer().shape))
+      texture->style.flat = texture->style.is_surface() ? !has("surf3D") && has("surf2D")
+                                                        : !has("tex3D") && has("tex2D");
+  }
+}
+
 /// Whether a unit mentions a symbol: another source file than the kernel's need not have it.
 bool mentions(const UnitSources& unit, const std::string& symbol) {
   return std::ranges::all_of(words_in(symbol), [&](auto word) { return unit.words.has(word); });
@@ -168,6 +184,7 @@ Variant Instance::build(const spec::Pipeline& pipeline, const Configuration& con
     const auto* texture = argument.as<arg::Texture>();
     if (texture && !variant.arguments[texture->source].present) argument.present = false;
   }
+  flatten_textures(variant.arguments, bundle());
   for (const spec::Step& step : pipeline.steps) add_step(variant, space(), step, scope, seed);
   complete_program(variant, pipeline.source, scope);
   return variant;
@@ -214,6 +231,7 @@ std::vector<Argument> Instance::shared_arguments() const {
     arguments.push_back(shared ? evaluate_argument(space(), arguments.size(), scope, true)
                                : declared_argument(space(), arguments.size()));
   }
+  flatten_textures(arguments, bundle());
   return arguments;
 }
 

@@ -12,6 +12,9 @@ namespace {
 
 using Cause = std::optional<std::string>;
 
+/// Clusters, tensor maps and overlapping launches came with it.
+constexpr int first_hopper = 90;
+
 std::string shown(const Dim3& d) { return fmt::format("{} x {} x {}", d[0], d[1], d[2]); }
 
 bool is_empty(const Dim3& extents) { return std::ranges::count(extents, 0) > 0; }
@@ -52,11 +55,10 @@ Cause exceeded_block(const Launch& launch, const DeviceInfo& device) {
 }
 
 Cause exceeded_cluster(const Launch& launch, const DeviceInfo& device) {
-  constexpr int first_arch = 90;
   constexpr std::uint64_t most_blocks = 16;
   const Dim3& cluster = launch.cluster;
   if (cluster == Dim3{1, 1, 1}) return std::nullopt;
-  if (device.arch < first_arch) {
+  if (device.arch < first_hopper) {
     return fmt::format("clusters need sm_90 or later, and the device is sm_{}", device.arch);
   }
   if (is_empty(cluster) || std::max(std::ranges::max(cluster), volume(cluster)) > most_blocks) {
@@ -78,7 +80,13 @@ int resident_blocks(const Launch& launch) {
 /// Makes `launch` a step's. Its grid is left empty where the step is skipped, whatever its block.
 /// Where the occupancy is not known, the step is past a limit only if it is so at every occupancy.
 Cause settle(Launch& launch, const Step& step, const Function* function, const DeviceInfo& device) {
-  launch = {function, step.grid(1), step.block, step.cluster, step.shared_bytes, step.cooperative};
+  launch = {function,
+            step.grid(1),
+            step.block,
+            step.cluster,
+            step.shared_bytes,
+            step.cooperative,
+            step.overlap && device.arch >= first_hopper};
   if (is_empty(launch.grid)) return std::nullopt;
   if (auto cause = exceeded_block(launch, device)) return cause;
   const int known = resident_blocks(launch);
@@ -92,6 +100,18 @@ Cause settle(Launch& launch, const Step& step, const Function* function, const D
   return first;
 }
 
+Cause exceeded_by_tensor_map(const Argument& map, const DeviceInfo& device) {
+  if (device.is_host() || device.arch < first_hopper)
+    return "tensor maps need a GPU of sm_90 or later";
+  const TensorMapRequest request = TensorMapRequest::from(map.value.data());
+  if (Cause rule = request.broken_rule()) return rule;
+  const std::uint64_t bytes =
+      byte_count(request.type, {request.box.begin(), request.box.begin() + request.rank});
+  if (bytes <= device.max_shared_bytes) return std::nullopt;
+  return fmt::format("the box has {} bytes, and shared memory has {}", bytes,
+                     device.max_shared_bytes);
+}
+
 Cause exceeded_by_arguments(const Variant& variant, const DeviceInfo& device) {
   for (const Argument& argument : variant.arguments) {
     if (!argument.present) continue;
@@ -101,6 +121,9 @@ Cause exceeded_by_arguments(const Variant& variant, const DeviceInfo& device) {
                          format_bytes(argument.buffer().bytes()),
                          format_bytes(device.memory_bytes));
     }
+    if (const Cause cause =
+            argument.as<arg::TensorMap>() ? exceeded_by_tensor_map(argument, device) : Cause())
+      return fmt::format("the tensor map '{}' cannot be made: {}", argument.name, *cause);
     const auto* texture = argument.as<arg::Texture>();
     if (!texture || texture->style.layout != TextureStyle::Layout::pitched) continue;
     // Other rows are read from a padded copy, which would not see what an earlier step wrote.
@@ -124,7 +147,11 @@ std::string kind_name(const Argument& argument) {
       argument.kind, [](const arg::Scalar& scalar) { return scalar.type.name(); },
       [](const arg::Struct&) { return Name("a struct"); },
       [](const arg::Buffer&) { return Name("a pointer"); },
-      [](const arg::Texture&) { return Name("a texture"); });
+      [](const arg::Texture& view) {
+        return Name(view.style.is_surface() ? "a surface" : "a texture");
+      },
+      [](const arg::TensorMap&) { return Name("a tensor map"); },
+      [](const arg::PointerList&) { return Name("a pointer list"); });
 }
 
 void check_signature(const Variant& variant, const Step& step,

@@ -53,6 +53,7 @@ struct Launch {
   Dim3 cluster{1, 1, 1};
   std::uint64_t shared_bytes = 0;
   bool cooperative = false;
+  bool overlap = false;
   std::vector<Bytes> arguments;
 };
 

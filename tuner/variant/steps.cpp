@@ -39,7 +39,7 @@ std::vector<std::size_t> pass_arguments(Variant& variant, const Space& space,
   std::vector<std::size_t> passed;
   if (!step.arguments) {
     for (std::size_t i = 0; i < space.arguments.size(); ++i) {
-      if (!space.arguments[i].symbol) passed.push_back(i);
+      if (space.arguments[i].is_passed_by_default()) passed.push_back(i);
     }
     return passed;
   }
@@ -68,8 +68,8 @@ std::size_t add_entry(std::vector<std::string>& entries, const std::string& entr
 Variant outline_variant(const Space& space, const Scope& scope) {
   Variant variant;
   for (const spec::Argument& argument : space.arguments) {
-    const bool present =
-        argument.has_role(Role::scratch) && (!argument.when || argument.when->holds(scope));
+    const bool present = (argument.has_role(Role::scratch) || argument.as<spec::TensorMap>()) &&
+                         (!argument.when || argument.when->holds(scope));
     variant.arguments.push_back(evaluate_argument(space, variant.arguments.size(), scope, present));
   }
   for (const spec::Step& step : space.launch.steps) add_step(variant, space, step, scope, {});
@@ -94,6 +94,7 @@ void add_step(Variant& variant, const Space& space, const spec::Step& step, cons
     made.cluster = evaluate_extents(step.cluster, scope);
     made.shared_bytes = step.shared_bytes ? step.shared_bytes->evaluate_size(scope) : 0;
     made.cooperative = step.cooperative && step.cooperative->holds(scope);
+    made.overlap = step.overlap && step.overlap->holds(scope);
     made.grid = make_grid(step.grid, scope);
   }
   variant.steps.push_back(std::move(made));

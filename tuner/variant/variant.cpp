@@ -4,6 +4,12 @@
 
 namespace varitune {
 
+std::vector<std::size_t> Argument::sources() const {
+  if (const auto* texture = as<arg::Texture>()) return {texture->source};
+  if (const auto* map = as<arg::TensorMap>()) return {map->source};
+  return as<arg::PointerList>() ? as<arg::PointerList>()->buffers : std::vector<std::size_t>{};
+}
+
 std::string Variant::launch_hash() const {
   Hash hash;
   for (const Argument& argument : arguments) {
@@ -19,7 +25,9 @@ std::string Variant::launch_hash() const {
       for (const std::size_t position : *positions) hash.add(position);
     }
     if (!step.clear.empty()) continue;
-    hash.add(program.entries[step.entry]).add(step.shared_bytes).add(step.cooperative ? 1 : 0);
+    hash.add(program.entries[step.entry])
+        .add(step.shared_bytes)
+        .add(step.cooperative + 2 * step.overlap);
     for (const std::uint64_t extent : step.block) hash.add(extent);
     for (const std::uint64_t extent : step.cluster) hash.add(extent);
     for (int blocks_per_sm = 1; blocks_per_sm <= most_blocks_per_sm; ++blocks_per_sm) {

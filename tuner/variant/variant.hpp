@@ -11,6 +11,7 @@
 
 #include "data/element_type.hpp"
 #include "variant/program.hpp"
+#include "variant/tensor_map.hpp"
 
 namespace varitune {
 
@@ -31,7 +32,7 @@ struct Struct {
   struct Field {
     std::size_t position;  // among all the fields
     std::size_t offset;
-    ElementType type;
+    ElementType type;  // of an array: with the lanes of all its elements
   };
   std::vector<Field> scalars;
 };
@@ -47,6 +48,14 @@ struct Texture {
   std::size_t source = 0;  // the buffer that it reads
   TextureStyle style;
 };
+/// Its value is a TensorMapRequest.
+struct TensorMap {
+  std::size_t source = 0;
+};
+/// Its value is the address of an array that holds the buffers' addresses.
+struct PointerList {
+  std::vector<std::size_t> buffers;
+};
 }  // namespace arg
 
 struct Argument {
@@ -57,13 +66,15 @@ struct Argument {
   };
 
   std::string name;
-  std::variant<arg::Scalar, arg::Struct, arg::Buffer, arg::Texture> kind;
+  std::variant<arg::Scalar, arg::Struct, arg::Buffer, arg::Texture, arg::TensorMap,
+               arg::PointerList>
+      kind;
   bool present = true;  // false: its `when` fails, so it is not made and zeros are passed
   bool symbol = false;
-  bool tuned = false;  // a scalar or struct whose value depends on a parameter
+  bool tuned = false;  // the library makes it, as it does a value that depends on a parameter
   /// The bytes that a kernel gets, with zeros where pointers belong.
   Bytes value;
-  /// A struct's fields, or for a buffer or texture the one to itself.
+  /// A struct's fields, a tensor map's buffer, or for any other handle the one to itself.
   std::vector<Pointer> pointers;
 
   /// Null where it is of another kind.
@@ -72,6 +83,8 @@ struct Argument {
     return std::get_if<Kind>(&kind);
   }
   const arg::Buffer& buffer() const { return std::get<arg::Buffer>(kind); }
+  /// The buffers that a texture, a tensor map or a pointer list stands for.
+  std::vector<std::size_t> sources() const;
   bool has_role(Role role) const { return as<arg::Buffer>() != nullptr && buffer().role == role; }
 };
 
@@ -83,6 +96,7 @@ struct Step {
   Dim3 cluster{1, 1, 1};
   std::uint64_t shared_bytes = 0;
   bool cooperative = false;
+  bool overlap = false;  // it may start before the step before it ends
   /// The grid, given `kernel.blocks_per_sm`. The step is skipped where it has no blocks.
   std::function<Dim3(int blocks_per_sm)> grid;
 };

@@ -1,5 +1,5 @@
 # What applications link too.
-varitune_module(cuda CUDA SOURCES driver.cpp module.cpp texture.cpp USES data support)
+varitune_module(cuda CUDA SOURCES driver.cpp module.cpp tensor_map.cpp texture.cpp USES data support)
 
 if(varitune_level STREQUAL "tuner")
   varitune_module(gpu CUDA SOURCES gpu.cpp monitor.cpp USES cuda compile)

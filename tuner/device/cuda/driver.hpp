@@ -21,8 +21,10 @@ namespace varitune::cuda {
   X(cuStreamIsCapturing) X(cuThreadExchangeStreamCaptureMode) X(cuTexObjectGetResourceDesc) \
   X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemAllocPitch) X(cuMemHostAlloc) \
   X(cuMemFreeHost) X(cuMemsetD8Async) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) \
-  X(cuMemcpyDtoDAsync) X(cuMemcpy2DAsync) X(cuMemsetD32Async) \
-  X(cuArrayCreate) X(cuArrayDestroy) X(cuTexObjectCreate) X(cuTexObjectDestroy) \
+  X(cuMemcpyDtoDAsync) X(cuMemcpy3DAsync) X(cuMemsetD32Async) \
+  X(cuArray3DCreate) X(cuArrayDestroy) X(cuTexObjectCreate) X(cuTexObjectDestroy) \
+  X(cuSurfObjectCreate) X(cuSurfObjectDestroy) X(cuSurfObjectGetResourceDesc) \
+  X(cuTensorMapEncodeTiled) \
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
   X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuFuncGetParamInfo) \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuLaunchKernel) X(cuLaunchKernelEx) \

@@ -7,6 +7,7 @@
 
 #include "device/cuda/module.hpp"
 #include "device/cuda/monitor.hpp"
+#include "device/cuda/tensor_map.hpp"
 #include "device/cuda/texture.hpp"
 #include "device/own_kernels.hpp"
 
@@ -89,6 +90,10 @@ class Gpu final : public Device {
   std::unique_ptr<Texture> make_texture(Address buffer, ElementType type, const Shape& shape,
                                         const TextureStyle& style) override {
     return cuda::make_texture(stream_.get(), buffer, type, shape, style);
+  }
+
+  EncodedTensorMap encode(const TensorMapRequest& request) override {
+    return encode_tensor_map(request);
   }
 
   std::unique_ptr<Module> load(const Binary& binary) override {

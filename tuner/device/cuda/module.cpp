@@ -82,6 +82,11 @@ ReadyLaunch::ReadyLaunch(const Launch& launch)
     attribute.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
     attribute.value.cooperative = 1;
   }
+  if (launch.overlap) {
+    CUlaunchAttribute& attribute = attributes_[attribute_count_++];
+    attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    attribute.value.programmaticStreamSerializationAllowed = 1;
+  }
 }
 
 CUresult ReadyLaunch::operator()(CUstream stream, void** arguments, const Extents& extents) const {

@@ -61,7 +61,7 @@ class ReadyLaunch {
   CUfunction function_;
   Extents extents_;
   unsigned attribute_count_ = 0;
-  std::array<CUlaunchAttribute, 2> attributes_{};
+  std::array<CUlaunchAttribute, 3> attributes_{};
 };
 
 }  // namespace varitune::cuda

@@ -7,7 +7,7 @@ namespace {
 
 CUarray_format format_of(ElementType type) {
   if (type.scalar_bytes > 4 || type.lanes == 3 || type.lanes > 4 ||
-      type.kind == NumberKind::bfloat) {
+      (type.is_floating() && type.kind != NumberKind::ieee)) {
     throw LaunchError(fmt::format("a texture cannot hold {}", type.name()));
   }
   const auto by_size = [&](CUarray_format one, CUarray_format two, CUarray_format four) {
@@ -42,12 +42,12 @@ class CudaTexture final : public Texture {
               const TextureStyle& style)
       : stream_(stream) {
     const std::size_t count = element_count(shape);
-    const std::size_t height = shape.size() > 1 ? shape.front() : 1;
-    const std::size_t width = height == 0 ? 0 : count / height;
+    const auto [depth, height, width] = texture_extents(shape, style);
     copy_.srcMemoryType = CU_MEMORYTYPE_DEVICE;
     copy_.srcDevice = buffer;
     copy_.srcPitch = copy_.WidthInBytes = width * type.size();
-    copy_.Height = height;
+    copy_.srcHeight = copy_.dstHeight = copy_.Height = height;
+    copy_.Depth = depth;
 
     CUDA_RESOURCE_DESC resource{};
     switch (style.layout) {
@@ -63,21 +63,37 @@ class CudaTexture final : public Texture {
             rows_ ? copy_.dstPitch : copy_.srcPitch};
         break;
       case TextureStyle::Layout::array:
-        make_array({width, height, format_of(type), type.lanes});
+      case TextureStyle::Layout::surface:
+        make_array({width, style.is_surface() && shape.size() < 2 ? 0 : height,
+                    style.is_volume(shape) ? depth : 0, format_of(type), type.lanes,
+                    style.is_surface() ? unsigned{CUDA_ARRAY3D_SURFACE_LDST} : 0});
         resource.resType = CU_RESOURCE_TYPE_ARRAY;
         resource.res.array.hArray = array_.get();
         break;
     }
     const CUDA_TEXTURE_DESC sampler = sampler_of(type, style);
-    check(driver().cuTexObjectCreate(object_.put(), &resource, &sampler, nullptr),
-          fmt::format("making a texture of {} {}", type.name(), to_string(shape)));
+    check(style.is_surface()
+              ? driver().cuSurfObjectCreate(surface_.put(), &resource)
+              : driver().cuTexObjectCreate(object_.put(), &resource, &sampler, nullptr),
+          fmt::format("making a {} of {} {}", style.is_surface() ? "surface" : "texture",
+                      type.name(), to_string(shape)));
     refresh();
   }
 
-  std::uint64_t handle() const override { return object_.get(); }
+  std::uint64_t handle() const override { return surface_ ? surface_.get() : object_.get(); }
 
   void refresh() override {
-    if (rows_ || array_) check(driver().cuMemcpy2DAsync(&copy_, stream_), "filling a texture");
+    if (rows_ || array_) check(driver().cuMemcpy3DAsync(&copy_, stream_), "filling a texture");
+  }
+
+  void write_back() override {
+    if (!surface_) return;
+    CUDA_MEMCPY3D back = copy_;
+    std::swap(back.srcMemoryType, back.dstMemoryType);
+    std::swap(back.srcDevice, back.dstDevice);
+    std::swap(back.srcArray, back.dstArray);
+    std::swap(back.srcPitch, back.dstPitch);
+    check(driver().cuMemcpy3DAsync(&back, stream_), "reading a surface");
   }
 
  private:
@@ -92,17 +108,18 @@ class CudaTexture final : public Texture {
     copy_.dstDevice = rows_.get();
   }
 
-  void make_array(const CUDA_ARRAY_DESCRIPTOR& extent) {
-    check(driver().cuArrayCreate(array_.put(), &extent), "allocating a texture's array");
+  void make_array(const CUDA_ARRAY3D_DESCRIPTOR& extent) {
+    check(driver().cuArray3DCreate(array_.put(), &extent), "allocating a texture's array");
     copy_.dstMemoryType = CU_MEMORYTYPE_ARRAY;
     copy_.dstArray = array_.get();
   }
 
   CUstream stream_;
-  CUDA_MEMCPY2D copy_{};
+  CUDA_MEMCPY3D copy_{};
   Owned<CUdeviceptr, &Driver::cuMemFree> rows_;
   Owned<CUarray, &Driver::cuArrayDestroy> array_;
   Owned<CUtexObject, &Driver::cuTexObjectDestroy> object_;
+  Owned<CUsurfObject, &Driver::cuSurfObjectDestroy> surface_;
 };
 
 }  // namespace

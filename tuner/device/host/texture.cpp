@@ -47,7 +47,8 @@ Reader reader_of(std::uint32_t count) {
 }
 
 Reader reader_for(ElementType type) {
-  if (type.lanes == 3 || type.scalar_bytes > 4 || type.kind == NumberKind::bfloat) {
+  if (type.lanes == 3 || type.scalar_bytes > 4 ||
+      (type.is_floating() && type.kind != NumberKind::ieee)) {
     throw LaunchError("a texture cannot hold " + type.name());
   }
   if (type.scalar_bytes == 4) return reader_of<std::uint32_t>(type.lanes);
@@ -67,16 +68,18 @@ std::int64_t round_down(float x) {
 class HostTexture : public Texture, private Sampler {
  public:
   HostTexture(Address buffer, ElementType type, const Shape& shape, const TextureStyle& style)
-      : Sampler{fetch_from, sample_from},
+      : Sampler{fetch_from, sample_from, address_in},
         read_(reader_for(type)),
         style_(style),
-        buffer_(reinterpret_cast<const std::byte*>(buffer)),
-        data_(buffer_) {
-    const bool flat = style.layout == Layout::linear || shape.size() < 2;
+        buffer_(reinterpret_cast<std::byte*>(buffer)),
+        data_(buffer_),
+        element_bytes_(static_cast<std::int64_t>(type.size())) {
     const std::uint64_t count = element_count(shape);
-    const std::uint64_t height = flat ? 1 : shape.front();
+    const auto [depth, height, width] =
+        style.layout == Layout::linear ? Dim3{1, 1, count} : texture_extents(shape, style);
+    depth_ = static_cast<std::int64_t>(depth);
     height_ = static_cast<std::int64_t>(height);
-    width_ = static_cast<std::int64_t>(count == 0 ? 0 : count / height);
+    width_ = static_cast<std::int64_t>(width);
     if (style.layout == Layout::linear ? count > most_linear
                                        : std::cmp_greater(width_, most_width) ||
                                              std::cmp_greater(height_, most_height) || count == 0) {
@@ -99,6 +102,9 @@ class HostTexture : public Texture, private Sampler {
     return reinterpret_cast<std::uint64_t>(static_cast<const Sampler*>(this));
   }
   void refresh() override { std::copy_n(buffer_, copy_.size(), copy_.begin()); }
+  void write_back() override {
+    if (style_.is_surface()) std::ranges::copy(copy_, buffer_);
+  }
 
  private:
   static Texel fetch_from(const Sampler* sampler, int index) {
@@ -106,15 +112,30 @@ class HostTexture : public Texture, private Sampler {
     return index >= 0 && index < self.width_ ? self.read_(self.data_, index) : Texel{};
   }
 
-  static Texel sample_from(const Sampler* sampler, float x, float y, bool two_dimensions) {
+  static void* address_in(const Sampler* sampler, int x, int y, int z, int size, bool clamp) {
+    const auto& self = static_cast<const HostTexture&>(*sampler);
+    const std::int64_t row_bytes = self.width_ * self.element_bytes_;
+    const auto within = [](std::int64_t i, std::int64_t last) {
+      return std::max<std::int64_t>(std::min(i, last), 0);
+    };
+    const std::int64_t column = within(x, row_bytes - size), row = within(y, self.height_ - 1),
+                       layer = within(z, self.depth_ - 1);
+    if (size > row_bytes || (!clamp && (column != x || row != y || layer != z))) return nullptr;
+    return self.data_ + (layer * self.height_ + row) * row_bytes + column;
+  }
+
+  static Texel sample_from(const Sampler* sampler, float x, float y, float z, int dimensions) {
     const auto& self = static_cast<const HostTexture&>(*sampler);
     if (self.style_.normalized) {
       x *= static_cast<float>(self.width_);
       y *= static_cast<float>(self.height_);
+      z *= static_cast<float>(self.depth_);
     }
-    if (!two_dimensions) y = 0.5F;
-    if (self.style_.filter == TextureStyle::Filter::linear) return self.blend(x - 0.5F, y - 0.5F);
-    return self.at(round_down(x), round_down(y));
+    if (dimensions < 2) y = 0.5F;
+    if (dimensions < 3) z = 0.5F;
+    if (self.style_.filter == TextureStyle::Filter::linear)
+      return self.blend(x - 0.5F, y - 0.5F, z - 0.5F);
+    return self.at(round_down(x), round_down(y), round_down(z));
   }
 
   /// The texel that stands for `i` along an axis, or -1 for the border.
@@ -127,10 +148,12 @@ class HostTexture : public Texture, private Sampler {
     return i < size ? i : period - 1 - i;
   }
 
-  Texel at(std::int64_t x, std::int64_t y) const {
+  Texel at(std::int64_t x, std::int64_t y, std::int64_t z) const {
     if (width_ == 0) return {};
-    const std::int64_t column = locate(x, width_), row = locate(y, height_);
-    return column < 0 || row < 0 ? Texel{} : read_(data_, row * width_ + column);
+    const std::int64_t column = locate(x, width_), row = locate(y, height_),
+                       layer = locate(z, depth_);
+    if (column < 0 || row < 0 || layer < 0) return {};
+    return read_(data_, (layer * height_ + row) * width_ + column);
   }
 
   float real(std::uint32_t channel) const {
@@ -138,26 +161,26 @@ class HostTexture : public Texture, private Sampler {
     return std::max(static_cast<float>(static_cast<std::int32_t>(channel)) / largest_, -1.0F);
   }
 
-  Texel blend(float x, float y) const {
+  Texel blend(float x, float y, float z) const {
     // The hardware holds the weights with 8 fractional bits.
     const auto weight = [](float v) { return std::round((v - std::floor(v)) * 256) / 256; };
-    const float right = weight(x), down = weight(y);
+    const float right = weight(x), down = weight(y), behind = weight(z);
     std::array<float, 4> sum{};
-    for (const int j : {0, 1}) {
-      for (const int i : {0, 1}) {
-        const float share = (i != 0 ? right : 1 - right) * (j != 0 ? down : 1 - down);
-        if (share == 0) continue;
-        const Texel texel = at(round_down(x) + i, round_down(y) + j);
-        for (int c = 0; c < 4; ++c) sum[c] += share * real(texel.channels[c]);
-      }
+    for (int corner = 0; corner < 8; ++corner) {
+      const int i = corner & 1, j = corner >> 1 & 1, k = corner >> 2;
+      const float share = (i != 0 ? right : 1 - right) * (j != 0 ? down : 1 - down) *
+                          (k != 0 ? behind : 1 - behind);
+      if (share == 0) continue;
+      const Texel texel = at(round_down(x) + i, round_down(y) + j, round_down(z) + k);
+      for (int c = 0; c < 4; ++c) sum[c] += share * real(texel.channels[c]);
     }
     return std::bit_cast<Texel>(sum);
   }
 
   Reader read_;
   TextureStyle style_;
-  const std::byte *buffer_, *data_;
-  std::int64_t width_, height_;
+  std::byte *buffer_, *data_;
+  std::int64_t element_bytes_, width_, height_, depth_;
   float largest_ = 0;  // of an integer type that is filtered, and so read as fractions of this
   Bytes copy_;
 };

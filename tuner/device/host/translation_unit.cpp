@@ -30,6 +30,7 @@ constexpr StandIn builtin_headers[] = {
     {"cuda.h", "language.h"},
     {"cuComplex.h", "complex.h"},
     {"cuda_bf16.h", "halves.h"},
+    {"cuda_fp8.h", "halves.h"},
     {"cuda_fp16.h", "halves.h"},
     {"math_constants.h", "cmath.h"},
     {"math_functions.h", "maths.h"},

@@ -6,7 +6,7 @@
 
 #include "data/element_type.hpp"
 #include "space/limits.hpp"
-#include "space/reading/parts.hpp"
+#include "space/reading/operands.hpp"
 #include "support/match.hpp"
 #include "support/text.hpp"
 
@@ -14,29 +14,6 @@ namespace varitune::reading {
 namespace {
 
 constexpr std::size_t most_extents = 32;
-constexpr std::size_t most_lanes = 16;
-
-/// The type, unless it depends on a `{X}`.
-std::optional<ElementType> fixed_type(const Field& field) {
-  if (!placeholders(field.string()).empty()) return std::nullopt;
-  try {
-    return ElementType::parse(field.string());
-  } catch (const InputError& error) {
-    field.fail(error.what());
-  }
-}
-
-/// Reads the `type` and `value` of an argument or an operand.
-template <typename Scalar>
-void read_scalar(const Field& field, const Names& names, Scalar& scalar) {
-  scalar.type = names.word(field.at("type"));
-  scalar.value = names.expressions(field.at("value"), most_lanes);
-  const std::optional<ElementType> type = fixed_type(field.at("type"));
-  if (type && scalar.value.size() != 1 && scalar.value.size() != type->lanes) {
-    field.at("value").fail(fmt::format("{} has {}, but there are {} values", scalar.type,
-                                       plural(type->lanes, "lane"), scalar.value.size()));
-  }
-}
 
 void read_buffer(const Field& field, const Names& names, bool symbol, spec::Buffer& buffer) {
   if (const auto role = field.find("role")) {
@@ -54,6 +31,7 @@ void read_buffer(const Field& field, const Names& names, bool symbol, spec::Buff
 TextureStyle read_style(const Field& field) {
   using Style = TextureStyle;
   Style style;
+  if (field.find("surface")) return {.layout = Style::Layout::surface};
   if (const auto key = field.find("layout")) {
     style.layout = static_cast<Style::Layout>(key->choice({"linear", "pitched", "array"}));
   }
@@ -73,29 +51,45 @@ TextureStyle read_style(const Field& field) {
   return style;
 }
 
+void read_tensor_map(const Field& field, const Names& names, spec::TensorMap& map) {
+  constexpr std::size_t most_dimensions = 5;
+  map.box = names.expressions(field.at("box"), most_dimensions);
+  map.swizzle = names.optional(field, "swizzle");
+  if (const auto key = field.find("out_of_bounds"))
+    map.fills_with_nan = key->choice({"zero", "nan"}) == 1;
+}
+
 using AnyKind = decltype(spec::Argument::kind);
 
 AnyKind read_kind(const Field& field) {
-  const Keys all = keys_of_any({"scalar", "struct", "buffer", "texture"});
+  const Keys all = keys_of_any(
+      {"scalar", "struct", "buffer", "texture", "surface", "tensor_map", "pointer_list"});
   field.allow(all);
   struct Sign {
     const char *key, *object;
     AnyKind kind;
   };
   for (const Sign& sign : {Sign{"texture", "texture", spec::Texture{}},
+                           {"surface", "surface", spec::Texture{}},
+                           {"tensor_map", "tensor_map", spec::TensorMap{}},
+                           {"pointers", "pointer_list", spec::PointerList{}},
                            {"fields", "struct", spec::Struct{}},
                            {"shape", "buffer", spec::Buffer{}},
                            {"value", "scalar", spec::Scalar{}}}) {
     if (!field.find(sign.key)) continue;
     const Keys& keys = keys_of(sign.object);
+    std::string noun = sign.object;
+    std::ranges::replace(noun, '_', ' ');
     for (const Field& member : field.members()) {
       if (std::find(keys.begin(), keys.end(), member.key()) != keys.end()) continue;
-      member.fail(fmt::format("an argument with '{}' is a {}, which has no '{}'", sign.key,
-                              sign.object, member.key()));
+      member.fail(fmt::format("an argument with '{}' is a {}, which has no '{}'", sign.key, noun,
+                              member.key()));
     }
     return sign.kind;
   }
-  field.fail("an argument needs one of 'value', 'shape', 'texture' and 'fields'");
+  field.fail(
+      "an argument needs one of 'value', 'shape', 'fields', 'texture', 'surface', "
+      "'tensor_map' and 'pointers'");
 }
 
 /// All that does not refer to other arguments.
@@ -106,17 +100,20 @@ spec::Argument read_argument(const Field& field, const Names& names) {
   argument.when = names.optional(field, "when");
   if (const auto symbol = field.find("symbol")) argument.symbol = symbol->boolean();
   match(
-      argument.kind, [&](spec::Scalar& scalar) { read_scalar(field, names, scalar); },
+      argument.kind,
+      [&](spec::Scalar& scalar) { read_scalar(field, names, scalar.type, scalar.value); },
       [](spec::Struct&) {},
       [&](spec::Buffer& buffer) { read_buffer(field, names, argument.symbol, buffer); },
-      [&](spec::Texture& texture) { texture.style = read_style(field); });
+      [&](spec::Texture& texture) { texture.style = read_style(field); },
+      [&](spec::TensorMap& map) { read_tensor_map(field, names, map); }, [](spec::PointerList&) {});
   return argument;
 }
 
 std::string read_texture_source(const Field& field, const TextureStyle& style, const Space& space) {
-  const spec::Argument& buffer = space.arguments[find_argument(field, field.string(), space)];
-  if (!buffer.as<spec::Buffer>() || buffer.symbol) {
-    field.fail(fmt::format("a texture reads a buffer, and '{}' is not one", buffer.name));
+  const spec::Argument& buffer =
+      find_buffer(field, style.is_surface() ? "a surface stands for" : "a texture reads", space);
+  if (style.is_surface() && buffer.has_role(Role::scratch)) {
+    field.fail(fmt::format("the caller makes a surface, so '{}' cannot be scratch", buffer.name));
   }
   if (style.layout == TextureStyle::Layout::array && !buffer.has_role(Role::in) &&
       !buffer.has_role(Role::inout)) {
@@ -186,19 +183,6 @@ void read_space_tolerance(const Field& field, const Names& names, Space& space) 
   }
 }
 
-std::vector<spec::Operand> read_fields(const Field& list, const Names& names, const Space& space) {
-  std::vector<spec::Operand> fields = read_operands(list, names, space, false);
-  if (fields.empty()) list.fail("the list is empty");
-  for (const spec::Operand& field : fields) {
-    if (field.type.empty() &&
-        space.arguments[*space.find_argument(field.name)].as<spec::Struct>()) {
-      throw InputError(
-          fmt::format("{}: '{}' is a struct, and structs do not nest", field.place, field.name));
-    }
-  }
-  return fields;
-}
-
 }  // namespace
 
 std::size_t find_argument(const Field& field, const std::string& name, const Space& space) {
@@ -207,27 +191,6 @@ std::size_t find_argument(const Field& field, const std::string& name, const Spa
   known.reserve(space.arguments.size());
   for (const spec::Argument& argument : space.arguments) known.push_back(argument.name);
   field.fail(unknown("argument", name, known));
-}
-
-std::vector<spec::Operand> read_operands(const Field& list, const Names& names, const Space& space,
-                                         bool generator) {
-  std::vector<spec::Operand> operands;
-  for (const Field& field : list.elements(limits::entries)) {
-    spec::Operand& operand = operands.emplace_back(spec::Operand{.place = field.place()});
-    if (field.is_object()) {
-      field.allow(keys_of("operand"));
-      if (const auto name = field.find("name")) operand.name = name->string();
-      read_scalar(field, names, operand);
-      continue;
-    }
-    if (!field.is_string()) field.expected("an argument's name, or a 'type' and a 'value'");
-    operand.name = field.string();
-    if (generator && operand.name == "seed") continue;
-    if (space.arguments[find_argument(field, operand.name, space)].symbol) {
-      field.fail(fmt::format("'{}' is a symbol, which is not passed", operand.name));
-    }
-  }
-  return operands;
 }
 
 void read_arguments(const Field& root, const Names& names, Space& space) {
@@ -243,14 +206,18 @@ void read_arguments(const Field& root, const Names& names, Space& space) {
 
   const Names judging = names.untuned("all variants are checked alike");
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    spec::Argument& argument = space.arguments[i];
     for (const Field& member : fields[i].members()) {
       const std::string& key = member.key();
-      if (key == "texture") {
+      if (key == "fields") read_struct(member, names, i, space);  // which may add arguments
+      spec::Argument& argument = space.arguments[i];
+      if (key == "tensor_map")
+        std::get<spec::TensorMap>(argument.kind).buffer =
+            find_buffer(member, "a tensor map describes", space).name;
+      if (key == "pointers") argument.kind = read_pointer_list(member, space);
+      if (key == "texture" || key == "surface") {
         auto& texture = std::get<spec::Texture>(argument.kind);
         texture.buffer = read_texture_source(member, texture.style, space);
       }
-      if (key == "fields") argument.kind = spec::Struct{read_fields(member, names, space)};
       if (key == "fill")
         std::get<spec::Buffer>(argument.kind).fill = read_fill(member, names, space);
       if (key == "compare") read_compare(member, judging, space, argument);

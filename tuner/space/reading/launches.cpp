@@ -43,6 +43,7 @@ spec::Step read_step(const Field& field, Purpose purpose, const Names& names, co
   if (const auto cluster = field.find("cluster")) step.cluster = names.expressions(*cluster, 3);
   step.shared_bytes = names.optional(field, "shared_bytes");
   step.cooperative = names.optional(field, "cooperative");
+  step.overlap = names.optional(field, "overlap");
   if (const auto arguments = field.find("arguments")) {
     const bool generator = purpose == Purpose::generator;
     step.arguments =

@@ -79,10 +79,12 @@ struct Texel {
   u32 channels[4];
 };
 
-/// A cudaTextureObject_t points to one of these.
+/// A cudaTextureObject_t or a cudaSurfaceObject_t points to one of these.
 struct Sampler {
   Texel (*fetch)(const Sampler* self, int index);
-  Texel (*sample)(const Sampler* self, float x, float y, bool two_dimensions);
+  Texel (*sample)(const Sampler* self, float x, float y, float z, int dimensions);
+  /// Of a surface, with `x` in bytes. Null outside it, unless that is to be clamped.
+  void* (*address)(const Sampler* self, int x, int y, int z, int size, bool clamp);
 };
 
 }  // namespace varitune_host

@@ -1,4 +1,5 @@
-// Stands in for <cuda_fp16.h> and <cuda_bf16.h>. Arithmetic is done in double and rounded once.
+// Stands in for <cuda_fp16.h>, <cuda_bf16.h> and the scalar types of <cuda_fp8.h>. Arithmetic is
+// done in double and rounded once.
 #pragma once
 
 #include "atomics.h"
@@ -35,6 +36,24 @@ struct Narrow {
   unsigned short raw;
 };
 
+/// An 8-bit floating-point number. What is too large for it becomes the largest that it has.
+template <int Fraction>
+struct Float8 {
+  using Format = varitune::ShortFloat<Fraction>;
+
+  Float8() = default;
+  template <typename T>
+  explicit Float8(T value) : __x(Format::round(static_cast<double>(value))) {
+    if (value == value && (__x & Format::nan) == Format::infinity) --__x;
+  }
+  template <typename T>
+  explicit operator T() const {
+    return static_cast<T>(Format::widen(__x));
+  }
+
+  unsigned char __x;
+};
+
 template <typename T>
 struct __align__(4) Pair {
   T x, y;
@@ -58,6 +77,8 @@ using __half2 = varitune_host::Pair<__half>;
 using __nv_bfloat16 = varitune_host::Narrow<7>;
 using __nv_bfloat16_raw = __nv_bfloat16::Raw;
 using __nv_bfloat162 = varitune_host::Pair<__nv_bfloat16>;
+using __nv_fp8_e4m3 = varitune_host::Float8<3>;
+using __nv_fp8_e5m2 = varitune_host::Float8<2>;
 using half = __half;
 using half2 = __half2;
 using nv_bfloat16 = __nv_bfloat16;
