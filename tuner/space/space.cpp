@@ -152,7 +152,8 @@ Values device_values(const DeviceInfo& device) {
           {"device.sm_count", device.sm_count},
           {"device.max_threads_per_block", device.max_threads_per_block},
           {"device.max_shared_bytes", device.max_shared_bytes},
-          {"device.l2_bytes", device.l2_bytes}};
+          {"device.l2_bytes", device.l2_bytes},
+          {"device.is_host", device.is_host()}};
 }
 
 std::string substitute(std::string_view text, const Scope& scope, std::string_view place) {
