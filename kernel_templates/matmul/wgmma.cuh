@@ -40,6 +40,9 @@ struct Jobs {
   int group, splits;
 
   __device__ int rows() const { return ceil_div(o.m, TILE_M * CLUSTER); }
+  // A short a has a short box, since filling with zeros takes as long as loading. The rest of its
+  // tile may then hold anything, which reaches only rows that are never stored.
+  __device__ int a_rows() const { return min(TILE_M, ceil_div(o.m, 16) * 16); }
   __device__ int tiles() const { return rows() * ceil_div(o.n, TILE_N); }
   __device__ int number(int turn) const { return (blockIdx.x + turn * gridDim.x) / CLUSTER; }
   __device__ bool has(int turn) const { return number(turn) < tiles() * splits; }
@@ -66,7 +69,7 @@ struct Loader {
     }
     const int start = job.first_slice++ * kDepth, own_rows = blockIdx.x % CLUSTER * (TILE_N / CLUSTER);
     stage.empty().wait(stage.parity ^ 1);  // which a new barrier lets pass
-    stage.full().arrive_and_expect(kStageBytes);
+    stage.full().arrive_and_expect((jobs.a_rows() + TILE_N) * kRowBytes);
     load_box<1>(stage.a(), a_map, job.top, start, stage.full());
     load_box<CLUSTER>(stage.b() + own_rows * kRowBytes, b_map, job.left + own_rows, start, stage.full());
     stage.advance();

@@ -1,6 +1,6 @@
 varitune_test(robustness RUNS_TUNE
   SOURCES file_systems_test.cpp interruption_test.cpp machine_faults_test.cpp outputs_test.cpp
-          project.cpp setup_test.cpp storage_test.cpp
+          project.cpp sequences_test.cpp setup_test.cpp storage_test.cpp
   USES store)
 
 # It has a folder of its own, so that no other program takes it for the driver.

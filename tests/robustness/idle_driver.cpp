@@ -1,7 +1,7 @@
 // A stand-in for libcuda.so.1 with one GPU, whose kernels do nothing. While $FAILURE is set, a
 // kernel named `k` fails with that error code. $LOAD_FAILURE is the same for loading a cubin,
-// $MAJOR is the compute capability's first number, and $MPS turns that on. Its other functions just
-// succeed.
+// $MAJOR is the compute capability's first number, $MPS turns that on, $SM_COUNT gives the
+// multiprocessors and $OPEN_FAILURE is the code for opening it. Its other functions just succeed.
 #include <cuda.h>
 
 #include <cstdio>
@@ -17,6 +17,8 @@ namespace {
 
 CUfunc_st variant{true}, other{false};
 CUresult sticky = CUDA_SUCCESS;
+constexpr std::size_t memory_bytes = 1 << 30;
+std::size_t allocated = 0;
 
 template <typename T, typename U>
 CUresult give(T* to, U value) {
@@ -34,8 +36,10 @@ int setting(const char* name, int otherwise) {
 CUresult cuInit(unsigned) { return static_cast<CUresult>(setting("INIT_FAILURE", CUDA_SUCCESS)); }
 CUresult cuDriverGetVersion(int* version) { return give(version, 12040); }
 CUresult cuDeviceGetCount(int* count) { return give(count, 1); }
-CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice) { return give(bytes, 1U << 30); }
-CUresult cuMemGetInfo(std::size_t* free, std::size_t*) { return give(free, 1U << 30); }
+CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice) { return give(bytes, memory_bytes); }
+CUresult cuMemGetInfo(std::size_t* free, std::size_t*) {
+  return give(free, memory_bytes - allocated);
+}
 CUresult cuGetErrorName(CUresult, const char**) { return CUDA_ERROR_INVALID_VALUE; }
 
 CUresult cuDeviceGetName(char* name, int size, CUdevice) {
@@ -46,9 +50,28 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
   if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
     return give(value, setting("MAJOR", 9));
+  if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
+    return give(value, setting("SM_COUNT", 8));
   if (attribute == CU_DEVICE_ATTRIBUTE_MPS_ENABLED) return give(value, setting("MPS", 0));
   return give(value, attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0 : 65536);
 }
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext*, CUdevice) {
+  return static_cast<CUresult>(setting("OPEN_FAILURE", CUDA_SUCCESS));
+}
+
+/// $CARD gives a test a lock of its own.
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice) {
+  return give(&uuid->bytes[15], static_cast<char>(setting("CARD", 0)));
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t size) {
+  if (allocated + size > memory_bytes) return CUDA_ERROR_OUT_OF_MEMORY;
+  allocated += size;
+  return give(address, size << 8);
+}
+
+CUresult cuMemFree(CUdeviceptr address) { return give(&allocated, allocated - (address >> 8)); }
 
 CUresult cuMemHostAlloc(void** memory, std::size_t, unsigned) {
   static unsigned word = 0;

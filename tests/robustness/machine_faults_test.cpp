@@ -1,5 +1,7 @@
 // Troubles of the machine are not held against a variant. The driver is idle_driver.cpp.
 #include <nlohmann/json.hpp>
+#include <thread>
+
 #include "store/winners.hpp"
 #include "support/json.hpp"
 #include "testing/testing.hpp"
@@ -80,6 +82,44 @@ TEST_F(MachineFaults, WhatDisturbsTheTimesIsSaidAndStored) {
   }
   tune_idle({{"CUDA_LAUNCH_BLOCKING", "0"}});
   EXPECT_TRUE(stored().warnings.empty());
+}
+
+TEST_F(MachineFaults, FinalistsWithLargeScratchAreNotAllLoadedTogether) {
+  scratch.write("k.json", R"({
+    "kernel": {"code": "extern \"C\" __global__ void k() {}", "entry": "k"}, "parameters": {"B": [1, 2, 3, 4]},
+    "arguments": [{"name": "work", "type": "uint8", "shape": ["400 * 2**20"], "role": "scratch"}],
+    "launch": [{"clear": ["work"]}, {"block": ["B"], "grid": [1], "arguments": []}], "reference": "none"})");
+  EXPECT_EQ(tune_idle({}).status, 0) << last.err;
+  EXPECT_EQ(last.err.find("failed"), last.err.npos) << last.err;
+}
+
+TEST_F(MachineFaults, AnotherModelOfTheSameNameIsToldApart) {
+  tune_idle({{"SM_COUNT", "4"}});
+  const auto match_on = [&](const char* count) {
+    return tune({"lookup", "--space", "k.json", "--device", "0"}, scratch.path(),
+                {{"LD_LIBRARY_PATH", VARITUNE_IDLE_DRIVER}, {"SM_COUNT", count}})
+        .out;
+  };
+  EXPECT_TRUE(mentions(match_on("4"), {"exact"}));
+  EXPECT_TRUE(mentions(match_on("16"), {"similar_device"}));
+  EXPECT_TRUE(
+      mentions(tune_idle({{"SM_COUNT", "16"}}).err, {"4 multiprocessors", "this one has 16"}));
+}
+
+TEST_F(MachineFaults, AWaitForTheCardIsPointedOutAndSpendsNoBudget) {
+  std::optional<FileLock> held(std::in_place,
+                               "/tmp/varitune-GPU-00000000-0000-0000-0000-000000000007.lock");
+  const std::jthread other_run([&] {
+    std::this_thread::sleep_for(std::chrono::seconds(8));
+    held.reset();
+  });
+  EXPECT_TRUE(mentions(tune_idle({{"CARD", "7"}}).err, {"waits its turn"}));
+  EXPECT_LT(read_journal(scratch.path() / "cache/idle/k.trials.jsonl", {}).at(0).seconds, 6);
+}
+
+TEST_F(MachineFaults, ACardInExclusiveModeIsNamedAsSuch) {
+  EXPECT_EQ(tune_idle({{"OPEN_FAILURE", "46"}}).status, 1);
+  EXPECT_TRUE(mentions(last.err, {"exclusive-process mode"}));
 }
 
 TEST_F(MachineFaults, ABrokenDriverIsNotTakenForAMachineWithoutCards) {

@@ -24,13 +24,14 @@ class BundledAtAnySizeOnGpu : public ::testing::TestWithParam<std::string> {
     kernels = std::make_unique<BufferKernels>(*device, *BufferKernels::compile(*compiler));
   }
 
-  /// Half of the sides are round, which is where variants with needs are served.
+  /// Most sides are round, which is where variants with needs are served.
   Problem random_problem() {
     const auto up_to = [&](double most) { return static_cast<int>(std::pow(most, random.unit())); };
     const std::vector<Problem>& tuned = catalog.space().problems;
     Problem problem = tuned[random.below(tuned.size())];
-    for (const char* side : {"width", "height"}) {
-      const int unit = random.below(2) == 0 ? 1 : 2 << random.below(4);
+    for (const char* side : {"width", "height", "m", "n", "k"}) {
+      if (!problem.find(side)) continue;
+      const int unit = random.below(3) == 0 ? 1 : 4 << random.below(3);
       problem.set(side, unit * up_to(3000.0 / unit));
     }
     if (problem.find("REPEAT")) problem.set("REPEAT", up_to(60));
@@ -124,7 +125,7 @@ TEST_P(BundledAtAnySizeOnGpu, MatchesItsReference) {
 
 INSTANTIATE_TEST_SUITE_P(Workloads, BundledAtAnySizeOnGpu,
                          testing::Values("patch_l1", "window_5x5", "region_centroid", "raycast",
-                                         "swap_rg"),
+                                         "swap_rg", "matmul"),
                          [](const auto& instance) { return instance.param; });
 
 }  // namespace

@@ -29,7 +29,7 @@ DeviceView::DeviceView(const ResultIndex& index, const DeviceInfo& device) : ind
     // The CPU's times say nothing of a GPU, nor the other way round.
     files_.push_back(
         {other.is_host() == device.is_host(),
-         other.slug() == slug,
+         other.slug() == slug && !other.is_other_size_than(device),
          {device.arch / 10 != other.arch / 10, std::abs(device.arch - other.arch), apart}});
   }
 }

@@ -101,15 +101,24 @@ class Learner {
   const SizeFeatures features_;
 };
 
-/// Fits all over again without each fifth of the sizes, and scores that fit on them.
-std::vector<std::future<double>> score_unseen(const Learner& learner, Indices sizes) {
-  const std::size_t folds = sizes.size() < 2 ? 0 : std::min<std::size_t>(5, sizes.size());
-  Random(0).shuffle(sizes);
+/// Those whose best is known, unless they are too few for a mean.
+Indices sizes_to_score(const RangeSamples& samples, const Indices& sizes) {
+  constexpr std::size_t enough = 20;
+  Indices whole = sizes;
+  std::erase_if(whole, [&](std::size_t size) { return samples.sizes()[size].is_partial; });
+  return whole.size() < enough ? sizes : whole;
+}
+
+/// Fits all over again without each fifth of the scored sizes, and scores that fit on them.
+std::vector<std::future<double>> score_unseen(const Learner& learner, const Indices& sizes,
+                                              Indices scored) {
+  const std::size_t folds = scored.size() < 2 ? 0 : std::min<std::size_t>(5, scored.size());
+  Random(0).shuffle(scored);
   std::vector<std::future<double>> scores;
   for (std::size_t fold = 0; fold < folds; ++fold) {
-    Indices seen, unseen;
-    for (std::size_t i = 0; i < sizes.size(); ++i)
-      (i % folds == fold ? unseen : seen).push_back(sizes[i]);
+    Indices seen = sizes, unseen;
+    for (std::size_t i = fold; i < scored.size(); i += folds) unseen.push_back(scored[i]);
+    std::erase_if(seen, [&](std::size_t size) { return std::ranges::count(unseen, size) > 0; });
     scores.push_back(std::async(std::launch::async, [&learner, seen, unseen] {
       return learner.score(learner.fit(seen), unseen);
     }));
@@ -128,7 +137,8 @@ std::optional<Rule> learn_rule(const Space& space, const DeviceInfo& device,
   }
   if (sizes.empty()) return std::nullopt;
   const Learner learner(space, device, range, samples, most_variants);
-  std::vector<std::future<double>> scores = score_unseen(learner, sizes);
+  const Indices scored = sizes_to_score(samples, sizes);
+  std::vector<std::future<double>> scores = score_unseen(learner, sizes, scored);
   Fit fit = learner.fit(sizes);
 
   Rule rule{.result = {.problem = range.middle, .incorrect = samples.barred()},
@@ -139,7 +149,7 @@ std::optional<Rule> learn_rule(const Space& space, const DeviceInfo& device,
   for (const std::size_t variant : fit.variants)
     rule.result.ranking.push_back({samples.configurations()[variant]});
   for (const RangeSamples::Size& size : samples.sizes()) rule.result.trials += size.times_us.size();
-  for (std::future<double>& score : scores) rule.expected_share += score.get() / sizes.size();
+  for (std::future<double>& score : scores) rule.expected_share += score.get() / scored.size();
   return rule;
 }
 

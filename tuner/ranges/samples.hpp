@@ -15,9 +15,13 @@ class RangeSamples {
   struct Size {
     Problem problem;
     std::map<std::size_t, std::optional<double>> times_us;  // by configuration; nothing: it failed
+    bool is_partial = false;  // just a few contenders were tried, so the true best may be faster
   };
 
   void add(const Problem& problem, const Configuration& parameters, std::optional<double> time_us);
+  void mark_as_partial(const Problem& problem) {
+    sizes_[size_numbers_.at(problem.key())].is_partial = true;
+  }
   /// Keeps a configuration out of every rule, and its times out of every best.
   void bar(const Configuration& parameters);
 

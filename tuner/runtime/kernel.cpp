@@ -120,7 +120,7 @@ void Prepared::launch_list(Stream stream, std::span<const KernelArgument> argume
 const Choice& Prepared::choice() const { return plan_->choice(); }
 
 bool Prepared::uses(std::string_view argument) const {
-  return plan_->uses(argument_index(plan_->instance().space(), argument, false));
+  return plan_->variant().reaches(argument_index(plan_->instance().space(), argument, false));
 }
 
 std::size_t Prepared::workspace_bytes() const { return plan_->scratch_bytes(); }

@@ -62,24 +62,6 @@ bool Plan::has_all_steps() const {
   return count == steps_.size();
 }
 
-bool Plan::uses(std::size_t argument) const {
-  const Argument& asked = variant_.arguments[argument];
-  if (!asked.present || asked.symbol) return asked.present;
-  // A buffer also counts through a struct that points to it, and through what stands for it.
-  const auto reaches = [&](std::size_t index) {
-    const Argument& other = variant_.arguments[index];
-    return index == argument ||
-           (other.present && std::ranges::count(other.sources(), argument) > 0);
-  };
-  const auto leads_to = [&](std::size_t index) {
-    return reaches(index) || std::ranges::any_of(variant_.arguments[index].pointers, reaches,
-                                                 &Argument::Pointer::argument);
-  };
-  return std::ranges::any_of(variant_.steps, [&](const Step& step) {
-    return std::ranges::any_of(step.clear.empty() ? step.arguments : step.clear, leads_to);
-  });
-}
-
 void Plan::launch(CUstream stream, std::span<const KernelArgument> given,
                   const Workspace* workspace) const {
   if (const auto name = choice_.alignment > 0 ? signature_.misaligned(given) : std::nullopt) {

@@ -39,7 +39,6 @@ class Plan {
   const std::vector<Launch>& launches() const { return launches_; }
   /// Whether it has every step of its variant, which one with an empty grid or buffer has not.
   bool has_all_steps() const;
-  bool uses(std::size_t argument) const;
 
  private:
   struct Clear {

@@ -28,6 +28,10 @@ struct DeviceInfo {
   bool is_host() const { return name == "host"; }
   /// Its folder in a cache: `nvidia-h100-80gb-hbm3`.
   std::string slug() const;
+  /// Some models share a name, as Jetsons do. Only a real device's description can tell.
+  bool is_other_size_than(const DeviceInfo& other) const {
+    return memory_bytes > 0 && other.memory_bytes > 0 && sm_count != other.sm_count;
+  }
 
   /// Typical limits of an architecture, for work that has no device at hand.
   static DeviceInfo for_arch(int arch);

@@ -53,6 +53,7 @@ class TrialGroup {
         fingerprint_(first.fingerprint),
         problem_(first.problem) {}
 
+  const std::string& fingerprint() const { return fingerprint_; }
   const std::string& context() const { return context_; }
   const Problem& problem() const { return problem_; }
   Index size() const { return static_cast<Index>(rows_.size()); }

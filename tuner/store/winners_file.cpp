@@ -39,7 +39,14 @@ WinnersFile::~WinnersFile() {
   }
 }
 
-void WinnersFile::warn_if_of_another_space(const std::string& fingerprint) const {
+void WinnersFile::warn_if_shared(const std::string& fingerprint) const {
+  if (winners_.device.is_other_size_than(device_)) {
+    warn_(fmt::format(
+        "{} is from a '{}' with {} multiprocessors, and this one has {}. This run replaces its "
+        "winners; "
+        "give each model its own cache to keep both",
+        entry_.winners.string(), device_.name, winners_.device.sm_count, device_.sm_count));
+  }
   const std::string own = portable_file(space_, entry_.cache());
   if (own.empty() || winners_.space_file.empty() || winners_.fingerprint == fingerprint) return;
   const bool may_be_two_files =

@@ -32,8 +32,8 @@ class WinnersFile {
   void strike(const Trial& trial);
   /// Writes what is not yet written. Throws Error.
   void flush();
-  /// Two spaces that have one name share this file.
-  void warn_if_of_another_space(const std::string& fingerprint) const;
+  /// Two spaces that have one name share this file, and so do two models of device.
+  void warn_if_shared(const std::string& fingerprint) const;
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -15,7 +15,8 @@ LoadedVariant::LoadedVariant(Buffers& buffers, Variant variant, const Binary& bi
       plan_(variant_, *module_, buffers.device().info()) {
   for (std::size_t position = 0; position < variant_.arguments.size(); ++position) {
     const Argument& argument = variant_.arguments[position];
-    if (!argument.present || !argument.has_role(Role::scratch)) continue;
+    if (!argument.present || !argument.has_role(Role::scratch) || !variant_.reaches(position))
+      continue;
     scratch_[position] = buffers.device().allocate(argument.buffer().bytes());
   }
 }

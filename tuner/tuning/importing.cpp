@@ -40,14 +40,18 @@ class Importer {
                                 plural(strays_, "row"), first_stray_));
     }
     WinnersFile winners(request_.cache, request_.device, space_, request_.warn);
-    winners.warn_if_of_another_space(fingerprint_);
+    winners.warn_if_shared(fingerprint_);
     const Path journal = journal_path(request_.cache, request_.device, space_.name);
     TrialLog log(journal, request_.warn);
     JournalWriter(journal).append(trials);
+    note_incorrect(log);
     for (const Trial& trial : trials) log.group_of(trial).put(trial);
 
     Imported imported{trials.size(), domains_.size()};
     std::vector<RangeSamples> samples(space_.ranges.size());
+    for (RangeSamples& each : samples) {
+      for (const Configuration& parameters : incorrect_) each.bar(parameters);
+    }
     for (const TrialGroup& group : log.groups()) {
       if (group.context() == context_of(group.problem()) && !add_to_ranges(group, samples)) {
         imported.winners += store_winner(group, winners);
@@ -60,6 +64,17 @@ class Importer {
   }
 
  private:
+  /// What the tuner has found wrong stays so, whatever a record says.
+  void note_incorrect(const TrialLog& log) {
+    for (const TrialGroup& group : log.groups()) {
+      for (TrialGroup::Index index = 0; group.fingerprint() == fingerprint_ && index < group.size();
+           ++index) {
+        if (group.brief(index).status != Status::ok && is_incorrect(group.trial(index).outcome))
+          incorrect_.push_back(group.parameters(index));
+      }
+    }
+  }
+
   /// No run of the tuner has it, so none takes these trials for its own.
   std::string context_of(const Problem& problem) const {
     return Hash().add("imported").add(fingerprint_).add(problem.key()).hex();
@@ -173,10 +188,12 @@ class Importer {
       return false;
     Result result{.context = group.context(),
                   .fingerprint = fingerprint_,
+                  .incorrect = incorrect_,
                   .trials = group.size(),
                   .finished = now_};
     for (TrialGroup::Index index = 0; index < group.size(); ++index) {
-      if (group.brief(index).has_timing)
+      if (group.brief(index).has_timing &&
+          std::ranges::count(incorrect_, group.parameters(index)) == 0)
         result.ranking.push_back({group.parameters(index), group.brief(index).timing});
     }
     std::ranges::stable_sort(result.ranking, {},
@@ -216,6 +233,7 @@ class Importer {
   const std::int64_t now_ = milliseconds_now();
   std::unordered_map<std::string, std::unique_ptr<Domain>>
       domains_;  // by problem; null where it is empty
+  std::vector<Configuration> incorrect_;
   std::size_t strays_ = 0;
   std::string first_stray_;
 };

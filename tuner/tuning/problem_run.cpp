@@ -218,6 +218,11 @@ class ProblemRun {
 
   void report(Progress::Phase phase, std::optional<std::uint64_t> planned, double fraction,
               std::optional<double> seconds_left) const {
+    if (state_.executor.seconds_waited() > 2) {
+      state_.say_once(options_.notice,
+                      "another run is using the GPU, so this one waits its turn. That does not "
+                      "count towards the budget");
+    }
     Progress progress{phase,    state_.problem_index, state_.problem_count, result_, planned,
                       fraction, seconds_left};
     if (plan_.restate_progress) plan_.restate_progress(progress);
@@ -331,7 +336,7 @@ TuningState::TuningState(Executor& on, std::shared_ptr<const Bundle> tuned,
       winners(cache, on.capability().device, bundle->space, options.warning),
       log(journal_path(cache, on.capability().device, bundle->space.name), options.warning),
       journal(journal_path(cache, on.capability().device, bundle->space.name)) {
-  winners.warn_if_of_another_space(source_fingerprint(*bundle));
+  winners.warn_if_shared(source_fingerprint(*bundle));
 }
 
 ProblemResult tune_problem(TuningState& state, const Problem& problem, const ProblemPlan& plan) {

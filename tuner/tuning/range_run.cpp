@@ -76,7 +76,8 @@ class RangeRun {
   /// How much of the budget is gone, with some kept back for learning and for the final round.
   double spent() const {
     const double seconds = std::chrono::duration<double>(Clock::now() - started_).count() +
-                           state_.resumed_seconds - resumed_before_;
+                           state_.resumed_seconds - state_.executor.seconds_waited() -
+                           uncounted_before_;
     const auto usable = [](double all, double kept_back) {
       return all - std::min(kept_back, 0.2 * all);
     };
@@ -99,15 +100,16 @@ class RangeRun {
   }
 
   void sample() {
-    constexpr std::size_t most_sizes = 1000, most_misses = 200, first_searches = 3;
-    constexpr double share_for_searches = 0.45;
+    constexpr std::size_t most_sizes = 1000, most_misses = 200;
     std::set<std::string> seen;
-    double on_searches = 0;
+    double on_searches = 0, on_contenders = 0;
     for (std::uint64_t number = 0, misses = 0;
          spent() < 1 && seen.size() < most_sizes && misses < most_misses; ++number) {
       const double before = spent();
-      const bool searches = contenders_.empty() || searched_.size() < first_searches ||
-                            on_searches < share_for_searches * before;
+      // Contenders are worth trying only once searches from all over the range have found them.
+      const bool is_early = searched_.size() < 3 || (searched_.size() < 16 && before < 0.4);
+      const bool has_time_to_spare = static_cast<double>(seen.size()) > before * most_sizes;
+      const bool searches = is_early || on_searches < on_contenders || has_time_to_spare;
       try {
         const Problem problem = number == 0 ? range_.middle : size_at(number);
         ++misses;
@@ -118,7 +120,7 @@ class RangeRun {
         if (!std::exchange(has_skipped_, true))
           options_.warning(fmt::format("some sizes of the range are left out: {}", error.what()));
       }
-      if (searches) on_searches += spent() - before;
+      if (!is_early) (searches ? on_searches : on_contenders) += spent() - before;
     }
   }
 
@@ -155,7 +157,9 @@ class RangeRun {
     }
     trials_ += result.trials.size();
     if (!result.best) return false;
-    if (searches) {
+    if (!searches) {
+      samples_.mark_as_partial(problem);
+    } else {
       searched_.push_back(samples_.sizes().size() - 1);
       pick_contenders();
     }
@@ -195,7 +199,7 @@ class RangeRun {
     if (!variant.timed_at.empty()) return variant.timed_at;
     const std::size_t number = std::ranges::find(samples_.configurations(), variant.parameters) -
                                samples_.configurations().begin();
-    for (const auto& [problem, times_us] : samples_.sizes()) {
+    for (const auto& [problem, times_us, is_partial] : samples_.sizes()) {
       const auto own = times_us.find(number);
       const bool is_untried = own == times_us.end() && problem == range_.middle &&
                               !violation(space_, problem, device_, variant.parameters);
@@ -262,7 +266,7 @@ class RangeRun {
   const DeviceInfo& device_ = state_.executor.capability().device;
   const Budget budget_ = range_budget(options_, space_.search);
   const Clock::time_point started_ = Clock::now();
-  const double resumed_before_ = state_.resumed_seconds;
+  const double uncounted_before_ = state_.resumed_seconds - state_.executor.seconds_waited();
   double trials_ = 0;
   RangeSamples samples_;
   std::vector<std::size_t> searched_;  // sizes of the samples

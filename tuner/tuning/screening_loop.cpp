@@ -95,7 +95,10 @@ const ProblemTrials::Entry* ScreeningLoop::step(const std::function<void(const S
   hear(screened);
   const Point point = pending_.extract(screened.id).mapped();
   const Clock::time_point now = Clock::now();
-  const double seconds = std::chrono::duration<double>(now - std::exchange(last_, now)).count();
+  const double waited = executor_.seconds_waited();
+  const double seconds =
+      std::max(0.0, std::chrono::duration<double>(now - std::exchange(last_, now)).count() -
+                        (waited - std::exchange(waited_, waited)));
   const ProblemTrials::Entry& entry =
       trials_.record(domain_.configuration(point), screened.outcome, seconds, screened.code);
   count(entry.brief());

@@ -60,6 +60,7 @@ class ScreeningLoop {
   double spent_s_ = 0;
   std::optional<double> best_us_;
   Clock::time_point started_, last_;
+  double waited_ = executor_.seconds_waited();
   bool exhausted_ = false;
 
   std::optional<std::string> common_error_;  // of every trial so far, while there is one

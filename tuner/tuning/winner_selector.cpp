@@ -193,12 +193,31 @@ class WinnerSelector {
     return trial.outcome.retry || rushed;
   }
 
+  /// All are loaded together, so where their scratch is large, just the fastest take part. Room is
+  /// left for the baseline and the stored winner.
+  void keep_within_memory(std::vector<Configuration>& finalists) const {
+    const auto has_scratch = [](const spec::Argument& each) {
+      return each.has_role(Role::scratch);
+    };
+    const double memory = instance_.device().memory_bytes;
+    if (memory == 0 || std::ranges::none_of(instance_.space().arguments, has_scratch)) return;
+    double taken = 0;
+    for (std::size_t i = 0; i < finalists.size(); ++i) {
+      for (const Argument& argument : instance_.variant(finalists[i]).arguments) {
+        if (argument.present && argument.has_role(Role::scratch))
+          taken += argument.buffer().bytes();
+      }
+      if (i > 0 && taken > memory / 3) finalists.resize(i);
+    }
+  }
+
   /// The stored winner defends its place in every final round, so a short run cannot lose it.
   std::vector<Configuration> finalists(const Result* earlier) const {
     std::vector<Configuration> finalists = select_finalists(trials_);
     const auto add = [&](const Configuration& configuration) {
       if (!contains(finalists, configuration)) finalists.push_back(configuration);
     };
+    keep_within_memory(finalists);
     if (earlier && !earlier->ranking.empty() && is_valid(*earlier, earlier->ranking.front())) {
       add(domain_.configuration(*domain_.locate(earlier->ranking.front().parameters)));
     }
@@ -220,6 +239,9 @@ class WinnerSelector {
     // A finalist that fails makes room for another, so the round is held again.
     while (!hold_round(finalists(earlier), result)) {
     }
+    result.sanitized |= earlier && earlier->sanitized && earlier->context == result.context &&
+                        !result.ranking.empty() && !earlier->ranking.empty() &&
+                        earlier->ranking.front().parameters == result.ranking.front().parameters;
     result.finished = milliseconds_now();
     return result;
   }

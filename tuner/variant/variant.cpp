@@ -1,5 +1,7 @@
 #include "variant/variant.hpp"
 
+#include <algorithm>
+
 #include "support/hash.hpp"
 
 namespace varitune {
@@ -8,6 +10,24 @@ std::vector<std::size_t> Argument::sources() const {
   if (const auto* texture = as<arg::Texture>()) return {texture->source};
   if (const auto* map = as<arg::TensorMap>()) return {map->source};
   return as<arg::PointerList>() ? as<arg::PointerList>()->buffers : std::vector<std::size_t>{};
+}
+
+bool Variant::reaches(std::size_t argument) const {
+  const auto stands_for_it = [&](std::size_t index) {
+    return arguments[index].present &&
+           (index == argument || std::ranges::count(arguments[index].sources(), argument) > 0);
+  };
+  const auto leads_to_it = [&](std::size_t index) {
+    return stands_for_it(index) || std::ranges::any_of(arguments[index].pointers, stands_for_it,
+                                                       &Argument::Pointer::argument);
+  };
+  if (!arguments[argument].present) return false;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (arguments[index].symbol && leads_to_it(index)) return true;
+  }
+  return std::ranges::any_of(steps, [&](const Step& step) {
+    return std::ranges::any_of(step.clear.empty() ? step.arguments : step.clear, leads_to_it);
+  });
 }
 
 std::string Variant::launch_hash() const {

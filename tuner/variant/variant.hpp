@@ -109,6 +109,9 @@ struct Variant {
   std::vector<Argument> arguments;
   std::vector<Step> steps;  // those whose `when` holds
 
+  /// Whether a step or a symbol has a present argument: itself, in a struct, or through what stands
+  /// for it.
+  bool reaches(std::size_t argument) const;
   /// Equal for variants that launch alike, whatever their code.
   std::string launch_hash() const;
 };

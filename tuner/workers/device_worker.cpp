@@ -23,8 +23,9 @@ Assignment make_assignment(CompilePool& pool, const Instance& instance, bool opt
   return assignment;
 }
 
-DeviceWorker::DeviceWorker(Card card, WorkerSettings settings, const std::atomic<bool>& abandon)
-    : card_(std::move(card)), settings_(std::move(settings)), abandon_(abandon) {}
+DeviceWorker::DeviceWorker(Card card, WorkerSettings settings, const std::atomic<bool>& abandon,
+                           WaitClock* waits)
+    : card_(std::move(card)), settings_(std::move(settings)), abandon_(abandon), waits_(waits) {}
 
 void DeviceWorker::assign(std::shared_ptr<const Assignment> assignment) {
   if (assignment == assignment_) return;
@@ -214,7 +215,9 @@ Json DeviceWorker::call(const Json& request) {
   activity_ = Activity::housekeeping;
   variant_ = 0;
   // Until its first note, the worker may be waiting for another process to leave the card.
+  if (waits_ != nullptr) waits_->start();
   return process_->call(request, Process::no_limit, [this](const Json& note) {
+    if (waits_ != nullptr) waits_->stop();
     if (note.contains("activity")) activity_ = note["activity"].get<Activity>();
     if (note.contains("variant")) variant_ = note["variant"];
     return limit();

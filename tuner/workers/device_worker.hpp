@@ -8,6 +8,7 @@
 #include "workers/executor.hpp"
 #include "workers/given_files.hpp"
 #include "workers/process.hpp"
+#include "workers/wait_clock.hpp"
 
 namespace varitune {
 
@@ -26,7 +27,8 @@ Assignment make_assignment(CompilePool& pool, const Instance& instance, bool opt
 /// One card's worker process, replaced whenever a variant takes it down. For one thread.
 class DeviceWorker {
  public:
-  DeviceWorker(Card card, WorkerSettings settings, const std::atomic<bool>& abandon);
+  DeviceWorker(Card card, WorkerSettings settings, const std::atomic<bool>& abandon,
+               WaitClock* waits = nullptr);
 
   /// Turns to a problem, fills its inputs and runs its reference. Throws where that fails.
   void assign(std::shared_ptr<const Assignment> assignment);
@@ -69,6 +71,7 @@ class DeviceWorker {
   const Card card_;
   const WorkerSettings settings_;
   const std::atomic<bool>& abandon_;
+  WaitClock* const waits_;  // for the card
   std::shared_ptr<const Assignment> assignment_;
   GivenFiles given_;
   std::array<MemoryFile, 2> stashes_;

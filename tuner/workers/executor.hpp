@@ -79,6 +79,8 @@ class Executor {
   virtual void submit(Order order) = 0;
   /// The next result, or nothing where none came in time. Throws what stops the problem.
   virtual std::optional<Event> wait(std::chrono::microseconds patience) = 0;
+  /// How long its first card has been held by other runs, up to now.
+  virtual double seconds_waited() const { return 0; }
 };
 
 }  // namespace varitune

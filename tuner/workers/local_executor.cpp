@@ -51,7 +51,8 @@ class LocalExecutor final : public Executor {
         capability_{cards.front().info, pool_.compiler(), settings.jobs + 2 * cards.size()} {
     for (const Card& card : cards) {
       threads_.emplace_back([this, card, settings, first = threads_.empty()] {
-        DeviceWorker worker(card, settings, closed_);
+        DeviceWorker worker(card, settings, closed_,
+                            first && !card.info.is_host() ? &waits_ : nullptr);
         serve(worker, first);
       });
     }
@@ -64,6 +65,8 @@ class LocalExecutor final : public Executor {
   }
 
   const Capability& capability() const override { return capability_; }
+
+  double seconds_waited() const override { return waits_.seconds(); }
 
   void submit(Order order) override {
     std::visit([this](auto& held) { take(std::move(held)); }, order);
@@ -275,6 +278,7 @@ class LocalExecutor final : public Executor {
   std::future<CompilerChoice> choice_;  // for the present problem, until `wait` takes it
   std::vector<std::string> compiler_warnings_;
 
+  WaitClock waits_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::atomic<bool> closed_ = false;

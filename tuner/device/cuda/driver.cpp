@@ -102,6 +102,12 @@ void check(CUresult result, std::string_view action) {
   if (is_sticky(result)) throw DeviceFault("a kernel crashed: " + cause);
   const std::string message = fmt::format("{} failed: {}", action, cause);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(message);
+  if (result == CUDA_ERROR_DEVICE_UNAVAILABLE) {
+    throw Error(
+        message +
+        ". In exclusive-process mode a GPU takes one process at a time, and tuning needs one "
+        "of its own: end the other program or run, or choose another --device");
+  }
   const bool is_foreign_code = result == CUDA_ERROR_INVALID_IMAGE ||
                                result == CUDA_ERROR_NO_BINARY_FOR_GPU ||
                                result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
