@@ -2,11 +2,11 @@
 //
 //   c[i][j] = sum over l of a[i][l] * b[j][l]
 //
-//   FORM     multiplies with         gets its operands through                     needs
-//   plain    one thread an element   global memory
-//   tiles    4 x 4 a thread          shared tiles
-//   mma      a warp's mma.sync       a pipeline of cp.async                        sm_80, 8 divides n and k
-//   wgmma    four warps' wgmma       a pipeline of tensor maps, shared by clusters   sm_90a, the same
+//   FORM    multiplies with       gets its operands through        needs
+//   plain   a thread an element   global memory
+//   tiles   4 x 4 a thread        shared tiles
+//   mma     a warp's mma.sync     a pipeline of cp.async           sm_80; 8 divides n and k
+//   wgmma   four warps' wgmma     a pipeline of tensor maps        sm_90; 8 divides n and k
 #include "matmul/operands.cuh"
 
 #if FORM_wgmma
@@ -18,9 +18,9 @@
 #endif
 
 __global__ void __launch_bounds__(THREADS)
-    matmul(const bf16* a, const bf16* b, bf16* c, float* partial, const __grid_constant__ TensorMap a_map,
-           const __grid_constant__ TensorMap b_map, const __grid_constant__ TensorMap c_map, int m, int n, int k,
-           int group, int splits) {
+    matmul(const bf16* a, const bf16* b, bf16* c, float* partial,
+           const __grid_constant__ TensorMap a_map, const __grid_constant__ TensorMap b_map,
+           const __grid_constant__ TensorMap c_map, int m, int n, int k, int group, int splits) {
   const Operands operands{a, b, c, m, n, k};
 #if FORM_wgmma
   by_warpgroups({operands, group, splits}, a_map, b_map, c_map, partial);

@@ -10,13 +10,16 @@ from typing import Any
 
 import kernel_tuner
 import numpy as np
+from cuda.bindings import driver
+from kernel_tuner.backends.nvcuda import CudaFunctions
 from kernel_tuner.observers import BenchmarkObserver
 
 Parameters = dict[str, Any]
 
 # It cannot pass a tensor map, so the forms that need none get an entry without them.
 MATMUL = """
-__global__ void __launch_bounds__(THREADS) plain_matmul(bf16* a, bf16* b, bf16* c, int m, int n, int k) {
+__global__ void __launch_bounds__(THREADS)
+plain_matmul(bf16* a, bf16* b, bf16* c, int m, int n, int k) {
   const Operands operands{a, b, c, m, n, k};
 #if FORM_mma
   by_warps(operands, GROUP);
@@ -24,6 +27,13 @@ __global__ void __launch_bounds__(THREADS) plain_matmul(bf16* a, bf16* b, bf16* 
   FORM_tiles ? by_shared_tiles(operands) : by_elements(operands);
 #endif
 }"""
+
+
+def allow_shared_memory(backend: Any, shared: dict[str, int]) -> None:
+    """Its own version of this does not opt in to more than 48 KiB."""
+    backend.smem_size = shared["size"]
+    limit = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+    driver.cuFuncSetAttribute(backend.func, limit, shared["size"])
 
 
 def widen(bits: Any) -> Any:
@@ -62,6 +72,7 @@ class Stopwatch(BenchmarkObserver):
 def main() -> None:
     task = json.load(sys.stdin)
     stopwatch = Stopwatch(task["goals"], task["cap"])
+    CudaFunctions.copy_shared_memory_args = allow_shared_memory
     random.seed(task["seed"])
     np.random.seed(task["seed"])
     space = json.loads(Path(task["space"]).read_text())

@@ -59,7 +59,8 @@ def kernel_tuner(task: dict[str, Any], cap: float) -> float:
     given = json.dumps(task | {"cap": cap})
     done = subprocess.run(command, input=given, env=cold, capture_output=True, text=True)
     if done.returncode:
-        raise SystemExit(done.stdout[-1000:] + done.stderr[-2000:])
+        print(f"Kernel Tuner failed:\n{done.stderr[-500:]}", file=sys.stderr)
+        return math.nan
     return float(done.stdout.splitlines()[-1])
 
 

@@ -18,35 +18,51 @@ struct Barrier {
   unsigned address;
 
   __device__ void init(int arrivals) const {
-    asm volatile("mbarrier.init.shared.b64 [%0], %1; fence.mbarrier_init.release.cluster;" ::"r"(address), "r"(arrivals));
+    asm volatile(
+        "mbarrier.init.shared.b64 [%0], %1; fence.mbarrier_init.release.cluster;" ::"r"(address),
+        "r"(arrivals));
   }
   __device__ void arrive_and_expect(int bytes) const {
-    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address), "r"(bytes) : "memory");
+    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
+                 : "memory");
   }
   __device__ void arrive_in_block(int rank) const {
     if (CLUSTER == 1) {
       asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address) : "memory");
     } else {
-      asm volatile("{.reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
-                   "mbarrier.arrive.shared::cluster.b64 _, [there];}" ::"r"(address), "r"(rank) : "memory");
+      asm volatile(
+          "{.reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
+          "mbarrier.arrive.shared::cluster.b64 _, [there];}" ::"r"(address),
+          "r"(rank)
+          : "memory");
     }
   }
   __device__ void wait(int parity) const {
-    asm volatile("{.reg .pred done; again: mbarrier.try_wait.parity.shared.b64 done, [%0], %1;"
-                 "@!done bra again;}" ::"r"(address), "r"(parity) : "memory");
+    asm volatile(
+        "{.reg .pred done; again: mbarrier.try_wait.parity.shared.b64 done, [%0], %1;"
+        "@!done bra again;}" ::"r"(address),
+        "r"(parity)
+        : "memory");
   }
 };
 
-// Copies a box to the same place in the first `Blocks` blocks of the cluster, or just into this one.
+// Copies a box to the same place in the first `Blocks` blocks of the cluster, or just into this
+// one.
 template <int Blocks>
-__device__ inline void load_box(unsigned to, const TensorMap& map, int row, int column, Barrier filled) {
+__device__ inline void load_box(unsigned to, const TensorMap& map, int row, int column,
+                                Barrier filled) {
   if (Blocks == 1) {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%2, %3}], [%4];" ::"r"(to), "l"(&map), "r"(column), "r"(row), "r"(filled.address) : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {%2, %3}], [%4];" ::"r"(to),
+        "l"(&map), "r"(column), "r"(row), "r"(filled.address)
+        : "memory");
   } else {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 ".multicast::cluster [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to), "l"(&map), "r"(column), "r"(row),
-                 "r"(filled.address), "h"(short((1 << Blocks) - 1)) : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        ".multicast::cluster [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
+        "l"(&map), "r"(column), "r"(row), "r"(filled.address), "h"(short((1 << Blocks) - 1))
+        : "memory");
   }
 }
 
@@ -59,24 +75,30 @@ __device__ inline void store_box(const TensorMap& map, int row, int column, unsi
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   __syncwarp();
   if (threadIdx.x % 32 != 0) return;
-  asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];"
-               "cp.async.bulk.commit_group;" ::"l"(&map), "r"(column), "r"(row), "r"(from) : "memory");
+  asm volatile(
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(column), "r"(row), "r"(from)
+      : "memory");
 }
 
 // Waits until all but the warp's latest stores have read their boxes.
 template <int Latest>
 __device__ inline void wait_for_stores() {
-  if (threadIdx.x % 32 == 0) asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Latest) : "memory");
+  if (threadIdx.x % 32 == 0)
+    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Latest) : "memory");
   __syncwarp();
 }
 
 // The inverse of ldmatrix: 16 x 16 values, where each lane names one row of one 8 x 8 matrix.
 __device__ inline void store_fragment(unsigned to, uint4 f) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(f.x), "r"(f.y),
-               "r"(f.z), "r"(f.w) : "memory");
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to),
+               "r"(f.x), "r"(f.y), "r"(f.z), "r"(f.w)
+               : "memory");
 }
 
-// How wgmma finds a tile: rows of 128 swizzled bytes, so 1,024 bytes from one eight rows to the next.
+// How wgmma finds a tile: rows of 128 swizzled bytes, so 1,024 bytes from one eight rows to the
+// next.
 __device__ inline unsigned long long describe(unsigned tile) {
   return (tile & 0x3FFFF) >> 4 | 1ULL << 16 | 1024ULL / 16 << 32 | 1ULL << 62;
 }
@@ -107,10 +129,14 @@ __device__ inline unsigned long long describe(unsigned tile) {
   }
 // Each queues sums = (keep ? sums : 0) + a b, for 64 rows of a and 16 of k.
 WGMMA(32, 16) WGMMA(64, 32) WGMMA(128, 64) WGMMA(192, 96) WGMMA(256, 128)
-// clang-format on
+    // clang-format on
 
-__device__ inline void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-__device__ inline void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+    __device__ inline void begin_products() {
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+__device__ inline void commit_products() {
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
 
 // Waits for all but the latest groups that were committed.
 template <int Latest>

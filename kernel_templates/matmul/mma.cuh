@@ -8,13 +8,16 @@ constexpr int kWarpRows = TILE_M / 2, kWarpColumns = TILE_N / 4;
 
 // Starts a copy of rows of `from` into shared memory. What lies outside it becomes zeros.
 template <int Rows>
-__device__ inline void copy_tile(unsigned to, const bf16* from, int top, int rows, int start, int k) {
+__device__ inline void copy_tile(unsigned to, const bf16* from, int top, int rows, int start,
+                                 int k) {
 #pragma unroll
   for (int i = 0; i < Rows * 8 / THREADS; ++i) {
     const int row = (i * THREADS + threadIdx.x) / 8, piece = threadIdx.x % 8;
     const bool inside = top + row < rows && start + 8 * piece < k;
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to + swizzled<kRowBytes>(row, piece)),
-                 "l"(inside ? from + size_t(top + row) * k + start + 8 * piece : from), "r"(inside ? 16 : 0));
+    asm volatile(
+        "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to + swizzled<kRowBytes>(row, piece)),
+        "l"(inside ? from + size_t(top + row) * k + start + 8 * piece : from),
+        "r"(inside ? 16 : 0));
   }
 }
 
@@ -29,15 +32,18 @@ __device__ inline uint4 load_fragment(unsigned tile, int top, int step) {
 }
 
 __device__ inline void multiply_add(float4& sum, uint4 a, unsigned b_left, unsigned b_right) {
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+      "{%8, %9}, {%0, %1, %2, %3};"
       : "+f"(sum.x), "+f"(sum.y), "+f"(sum.z), "+f"(sum.w)
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b_left), "r"(b_right));
 }
 
 __device__ inline void by_warps(const Operands& o, int group) {
-  const int2 tile = row_and_column_of(blockIdx.x, ceil_div(o.m, TILE_M), ceil_div(o.n, TILE_N), group);
+  const int2 tile =
+      row_and_column_of(blockIdx.x, ceil_div(o.m, TILE_M), ceil_div(o.n, TILE_N), group);
   const int top = tile.x * TILE_M, left = tile.y * TILE_N, slices = ceil_div(o.k, kDepth);
-  const int warp_top = threadIdx.x / 128 * kWarpRows, warp_left = threadIdx.x / 32 % 4 * kWarpColumns;
+  const int warp_top = threadIdx.x / 128 * kWarpRows,
+            warp_left = threadIdx.x / 32 % 4 * kWarpColumns;
   const auto stage_of = [](int slice) { return shared_start() + slice % STAGES * kStageBytes; };
   const auto fetch = [&](int slice) {
     if (slice < slices) {
@@ -57,7 +63,8 @@ __device__ inline void by_warps(const Operands& o, int group) {
     for (int step = 0; step < kDepth / 16; ++step) {
       uint4 a[kWarpRows / 16];
 #pragma unroll
-      for (int i = 0; i < kWarpRows / 16; ++i) a[i] = load_fragment(stage_of(slice), warp_top + 16 * i, step);
+      for (int i = 0; i < kWarpRows / 16; ++i)
+        a[i] = load_fragment(stage_of(slice), warp_top + 16 * i, step);
 #pragma unroll
       for (int j = 0; j < kWarpColumns / 16; ++j) {
         const uint4 b = load_fragment(stage_of(slice), TILE_M + warp_left + 16 * j, step);

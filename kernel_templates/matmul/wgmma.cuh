@@ -10,9 +10,9 @@
 #include "hopper.cuh"
 #include "tiling.cuh"
 
-constexpr int kWarps = 4 * WARPGROUPS;               // that multiply
-constexpr int kBands = TILE_M / 64 / WARPGROUPS;     // of 64 rows, for each warpgroup
-constexpr int kBoxColumns = TILE_N < 64 ? TILE_N : 64;  // a warp stores 16 rows of so many at a time
+constexpr int kWarps = 4 * WARPGROUPS;                  // that multiply
+constexpr int kBands = TILE_M / 64 / WARPGROUPS;        // of 64 rows, for each warpgroup
+constexpr int kBoxColumns = TILE_N < 64 ? TILE_N : 64;  // of a warp's 16 rows in one store
 constexpr int kBoxBytes = 16 * 2 * kBoxColumns;
 
 // Shared memory holds the stages, then two boxes of results for each warp, then the barriers.
@@ -48,7 +48,8 @@ struct Jobs {
   __device__ bool has(int turn) const { return number(turn) < tiles() * splits; }
   __device__ Job operator[](int turn) const {
     const int split = number(turn) / tiles(), slices = ceil_div(o.k, kDepth);
-    const int2 tile = row_and_column_of(number(turn) % tiles(), rows(), ceil_div(o.n, TILE_N), group);
+    const int2 tile =
+        row_and_column_of(number(turn) % tiles(), rows(), ceil_div(o.n, TILE_N), group);
     return {(tile.x * CLUSTER + int(blockIdx.x % CLUSTER)) * TILE_M, tile.y * TILE_N, split,
             split * slices / splits, (split + 1) * slices / splits};
   }
@@ -67,11 +68,13 @@ struct Loader {
       if (!jobs.has(turn)) return false;
       job = jobs[turn++];
     }
-    const int start = job.first_slice++ * kDepth, own_rows = blockIdx.x % CLUSTER * (TILE_N / CLUSTER);
+    const int start = job.first_slice++ * kDepth,
+              own_rows = blockIdx.x % CLUSTER * (TILE_N / CLUSTER);
     stage.empty().wait(stage.parity ^ 1);  // which a new barrier lets pass
     stage.full().arrive_and_expect((jobs.a_rows() + TILE_N) * kRowBytes);
     load_box<1>(stage.a(), a_map, job.top, start, stage.full());
-    load_box<CLUSTER>(stage.b() + own_rows * kRowBytes, b_map, job.left + own_rows, start, stage.full());
+    load_box<CLUSTER>(stage.b() + own_rows * kRowBytes, b_map, job.left + own_rows, start,
+                      stage.full());
     stage.advance();
     return true;
   }
@@ -112,13 +115,15 @@ __device__ inline void sum_slices(Sums& sums, const Job& job, Stage& stage, Rele
 
 // Through shared memory, since a thread's own sums are only four bytes of any row. The copy engine
 // drops what lies outside c.
-__device__ inline void store_results(const Sums& sums, const Job& job, const TensorMap& c_map, int& boxes) {
+__device__ inline void store_results(const Sums& sums, const Job& job, const TensorMap& c_map,
+                                     int& boxes) {
   const int lane = threadIdx.x % 32;
 #pragma unroll
   for (int band = 0; band < kBands; ++band) {
 #pragma unroll
     for (int left = 0; left < TILE_N; left += kBoxColumns) {
-      const unsigned box = shared_start() + STAGES * kStageBytes + (threadIdx.x / 32 * 2 + boxes++ % 2) * kBoxBytes;
+      const unsigned box =
+          shared_start() + STAGES * kStageBytes + (threadIdx.x / 32 * 2 + boxes++ % 2) * kBoxBytes;
       wait_for_stores<1>();
 #pragma unroll
       for (int column = 0; column < kBoxColumns; column += 16) {
@@ -131,7 +136,8 @@ __device__ inline void store_results(const Sums& sums, const Job& job, const Ten
   }
 }
 
-__device__ inline void store_partial(const Sums& sums, const Job& job, const Operands& o, float* partial) {
+__device__ inline void store_partial(const Sums& sums, const Job& job, const Operands& o,
+                                     float* partial) {
 #pragma unroll
   for (int half = 0; half < 2 * kBands; ++half) {
     const int row = job.top + warp_top(half / 2) + half % 2 * 8 + threadIdx.x % 32 / 4;
@@ -145,11 +151,14 @@ __device__ inline void store_partial(const Sums& sums, const Job& job, const Ope
   }
 }
 
-__device__ inline void by_warpgroups(const Jobs& jobs, const TensorMap& a_map, const TensorMap& b_map,
-                                     const TensorMap& c_map, float* partial) {
+__device__ inline void by_warpgroups(const Jobs& jobs, const TensorMap& a_map,
+                                     const TensorMap& b_map, const TensorMap& c_map,
+                                     float* partial) {
   const bool loads = threadIdx.x == (SPECIALISED ? 32 * kWarps : 0);
   if (loads) {
-    prefetch(a_map), prefetch(b_map), prefetch(c_map);
+    prefetch(a_map);
+    prefetch(b_map);
+    prefetch(c_map);
     for (Stage stage; stage.parity == 0; stage.advance()) {
       stage.full().init(1);
       stage.empty().init(kWarps * CLUSTER);
@@ -160,7 +169,9 @@ __device__ inline void by_warpgroups(const Jobs& jobs, const TensorMap& a_map, c
 
   Loader loader{jobs, a_map, b_map};
   if (loads) {
-    for (int i = 0; (SPECIALISED || i < STAGES) && loader.load_next(); ++i) {
+    // A thread that also multiplies fills the stages here, and refills each as it is released.
+    for (int loaded = 0; SPECIALISED || loaded < STAGES; ++loaded) {
+      if (!loader.load_next()) break;
     }
   }
   __syncwarp();
@@ -168,7 +179,10 @@ __device__ inline void by_warpgroups(const Jobs& jobs, const TensorMap& a_map, c
     // A stage is free once every warp of the cluster has read it.
     const auto release = [&](Stage done) {
       if (threadIdx.x % 32 < CLUSTER) done.empty().arrive_in_block(threadIdx.x % 32);
-      if (!SPECIALISED && (__syncwarp(), loads)) loader.load_next();
+      if (!SPECIALISED) {
+        __syncwarp();
+        if (loads) loader.load_next();
+      }
       __syncwarp();
     };
     Stage stage;
@@ -176,7 +190,11 @@ __device__ inline void by_warpgroups(const Jobs& jobs, const TensorMap& a_map, c
     for (int turn = 0, boxes = 0; jobs.has(turn); ++turn) {
       const Job job = jobs[turn];
       sum_slices(sums, job, stage, release);
-      jobs.splits == 1 ? store_results(sums, job, c_map, boxes) : store_partial(sums, job, jobs.o, partial);
+      if (jobs.splits == 1) {
+        store_results(sums, job, c_map, boxes);
+      } else {
+        store_partial(sums, job, jobs.o, partial);
+      }
     }
     wait_for_stores<0>();
   }

@@ -18,7 +18,8 @@ __global__ void gemv(const float* a, const float* x, float* y, int rows, int col
     __shared__ float of_warp[BLOCK / 32];
     of_warp[threadIdx.x / 32] = sum;
     __syncthreads();
-    for (int warp = 1; lane == 0 && warp < LANES / 32; ++warp) sum += of_warp[threadIdx.x / 32 + warp];
+    for (int warp = 1; lane == 0 && warp < LANES / 32; ++warp)
+      sum += of_warp[threadIdx.x / 32 + warp];
   }
   if (lane == 0 && row < rows) y[row] = sum;
 }
