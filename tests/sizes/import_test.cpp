@@ -63,6 +63,8 @@ TEST_F(Import, NamesWhatTheDataLacks) {
   refused("m,TILE,WIDE,time_us\n4,1,0,2\n", {"times.csv", "'n'", "--problem"});
   refused("m,n,WIDE,time_us\n4,8,0,2\n", {"times.csv", "'TILE'"});
   refused("m,n,TILE,WIDE,time_us\n4,8,3,0,2\n", {"times.csv", "TILE=3"});
+  refused("m,n,TILE,WIDE,time_us\n4,8,1,0,2\nn/a,8,1,0,2\n", {"times.csv", "'m'", "'n/a'"});
+  refused("m,n,TILE,WIDE,time_us\n4,8,1,0,\n", {"times.csv", "has a time"});
   EXPECT_FALSE(exists(scratch.path() / "cache"));
   EXPECT_EQ(import("m,TILE,WIDE,time_us\n4,1,0,2\n", {"--problem", "n=8"}).status, 0);
 }

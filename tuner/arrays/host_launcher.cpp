@@ -49,6 +49,7 @@ class HostRun {
     std::unique_ptr<Memory>& memory = scratch_[index];
     if (const auto* list = argument.as<arg::PointerList>(); list && !memory) {
       std::vector<Address> addresses;
+      addresses.reserve(list->buffers.size());
       for (const std::size_t buffer : list->buffers) addresses.push_back(handle(buffer));
       memory = device_.allocate(addresses.size() * sizeof(Address));
       device_.upload(memory->address, std::as_bytes(std::span(addresses)));

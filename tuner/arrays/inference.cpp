@@ -64,7 +64,10 @@ class Inference {
       break;
     }
     Shape shape = scalar_shape(array.type, array.shape);
-    if (lanes > 1 && !shape.empty() && (shape.back() /= lanes) == 1) shape.pop_back();
+    if (lanes > 1 && !shape.empty()) {
+      shape.back() /= lanes;
+      if (shape.back() == 1) shape.pop_back();
+    }
     const std::optional<Shape> extents = folded(shape, buffer.shape.size());
     for (std::size_t i = 0; extents && i < extents->size(); ++i) {
       equations_.push_back({&buffer.shape[i], (*extents)[i]});

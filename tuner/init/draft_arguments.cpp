@@ -183,6 +183,7 @@ std::string DraftArguments::field_list(const Source& source, const std::string& 
   std::vector<std::string> items;
   for (const Variable& field : fields) {
     std::vector<std::string> extents;
+    extents.reserve(field.extents.size());
     for (const std::string& text : field.extents)
       extents.push_back(as_factor(extent(interface, text)));
     const std::string count = join(extents, " * ");

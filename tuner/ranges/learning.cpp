@@ -64,6 +64,7 @@ class Learner {
  private:
   std::vector<double> sizes_of(const Problem& problem) const {
     std::vector<double> sizes;
+    sizes.reserve(range_.extents.size());
     for (const Extent& extent : range_.extents)
       sizes.push_back(problem.at(extent.name).as_double());
     return sizes;

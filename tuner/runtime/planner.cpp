@@ -170,6 +170,7 @@ void Planner::warm_up() {
 void Planner::reserve_scratch_for_ranges() {
   for (const ProblemRange& range : shared_.catalog.space().ranges) {
     std::vector<std::int64_t> largest;
+    largest.reserve(range.extents.size());
     for (const Extent& extent : range.extents) largest.push_back(extent.at(1));
     Sizing sizing;
     const auto [resizer, checked] =

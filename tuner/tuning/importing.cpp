@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "ranges/learning.hpp"
 #include "space/domain.hpp"
@@ -35,6 +36,9 @@ class Importer {
       throw InputError(fmt::format("{}: no row is one of {}'s configurations. {}", request_.file,
                                    space_.file, first_stray_));
     }
+    if (std::ranges::none_of(trials,
+                             [](const Trial& each) { return each.outcome.timing.has_value(); }))
+      throw InputError(request_.file + ": no row of it has a time");
     if (strays_ > 0) {
       request_.warn(fmt::format("{}: left out {} that the space does not have. {}", request_.file,
                                 plural(strays_, "row"), first_stray_));
@@ -108,10 +112,19 @@ class Importer {
     for (const Recording::Row& row : recording.rows) {
       Problem problem = stated;
       Configuration configuration;
-      for (const auto& [name, column] : sizes) problem.set(name, row.values[column]);
+      for (const auto& [name, column] : sizes)
+        problem.set(name, checked_size(name, row.values[column]));
       for (const auto& [name, column] : parameters) configuration.set(name, row.values[column]);
       add_trial(space_.complete(problem), std::move(configuration), row.time_us, trials);
     }
+  }
+
+  const Value& checked_size(const std::string& name, const Value& value) const {
+    const bool is_number = !value.is_string() && std::isfinite(value.as_double());
+    if (is_number || space_.problems.front().at(name).is_string()) return value;
+    throw InputError(
+        fmt::format("{}: the column '{}' holds '{}', and that problem value is a number",
+                    request_.file, name, value.text()));
   }
 
   void add_trial(const Problem& problem, Configuration configuration, std::optional<double> time_us,

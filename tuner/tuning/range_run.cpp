@@ -212,6 +212,7 @@ class RangeRun {
   std::optional<ProblemResult> check_variants(Rule& rule) {
     std::optional<ProblemResult> first;
     std::vector<Finalist*> left;
+    left.reserve(rule.result.ranking.size());
     for (Finalist& variant : rule.result.ranking) left.push_back(&variant);
     while (!left.empty()) {
       const Problem problem = size_for(*left.front());

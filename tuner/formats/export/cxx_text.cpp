@@ -92,6 +92,7 @@ class Translator {
     if (!as_truth || (node.op != Op::logical_and && node.op != Op::logical_or))
       throw Untranslatable{};
     std::vector<std::string> parts;
+    parts.reserve(node.operands.size());
     for (const Node& each : node.operands) parts.push_back(text(each, true));
     return '(' + join(parts, node.op == Op::logical_and ? " && " : " || ") + ')';
   }

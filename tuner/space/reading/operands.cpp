@@ -69,7 +69,8 @@ class StructReader {
       list.is_field = true;
       field.name = name_ + field.path;
       space_.arguments.push_back({field.name, field.place, std::move(list)});
-    } else if ((field.count = names_.optional(item, "count"))) {
+    } else if (item.find("count")) {
+      field.count = names_.optional(item, "count");
       field.type = names_.word(item.at("type"));
       fixed_type(item.at("type"));
       field.value = names_.expressions(item.at("value"), limits::array_field_values);

@@ -28,7 +28,7 @@ Extent read_extent(const Field& field, const std::string& name) {
     return static_cast<std::int64_t>(constant_size(number));
   };
   const std::optional<Field> step = field.find("step");
-  const Extent extent{name, whole(bounds[0]), whole(bounds[1]), step ? whole(*step) : 1};
+  Extent extent{name, whole(bounds[0]), whole(bounds[1]), step ? whole(*step) : 1};
   if (extent.low > extent.high)
     field.at("range").fail("the range is empty: the least size comes first");
   if (extent.step == 0) step->expected("a step of at least 1");
