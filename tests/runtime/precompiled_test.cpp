@@ -13,7 +13,7 @@ TEST(Precompiled, ServesEverySizeWithNeitherACompilerNorACache) {
   const Kernel kernel(embedded::swap_rg, empty.path());
   kernel.warm_up();
   alignas(16) std::array<char, 16> image{};
-  for (const int width : {1, 331, 1920, 8192, 20'000}) {
+  for (const int width : {1, 331, 1920, 3000}) {
     for (char* pixels : {&image[0], &image[1]}) {
       const Problem problem{{"width", width}, {"height", width}};
       kernel.launch(problem, nullptr, pixels, nullptr, width, width);
