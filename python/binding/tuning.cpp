@@ -8,6 +8,7 @@
 #include "space/reader.hpp"
 #include "store/cache.hpp"
 #include "store/explanations.hpp"
+#include "store/input_files.hpp"
 #include "support/text.hpp"
 #include "tuning/asked_device.hpp"
 #include "tuning/summary.hpp"
@@ -161,6 +162,12 @@ void define_tuning(nb::module_& module) {
   module.def("write_report", [](const Path& cache, const std::string& space,
                                 const std::vector<std::string>& devices, const Path& file) {
     const nb::gil_scoped_release unlocked;
+    InputFiles inputs;
+    for (const CacheEntry& entry : list_caches({cache})) {
+      inputs.add(entry);
+      inputs.add_space_of(entry);
+    }
+    inputs.refuse_replacing(file, "write_report");
     write_report({.caches = {cache}, .devices = devices, .spaces = {space}}, file, {});
   });
 }

@@ -96,6 +96,17 @@ def test_rivals_are_timed_stored_and_shown(arrays):
     assert results.report()._repr_html_().startswith('<iframe srcdoc="&lt;!')
 
 
+def test_a_report_replaces_neither_its_space_nor_its_winners():
+    space = Path("scale.json")
+    space.write_text(json.dumps(scale_space()))
+    results = varitune.tune(space, device="host", problem={"n": 64}, budget=1)
+    for file in (space, results.cache_dir / "host" / "scale.json"):
+        before = file.read_bytes()
+        with pytest.raises(varitune.InputError, match="being read"):
+            results.write_report(file)
+        assert file.read_bytes() == before
+
+
 def test_fills_reach_the_reference_and_trials_a_data_frame():
     pytest.importorskip("pandas")
     results = varitune.tune(

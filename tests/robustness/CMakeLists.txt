@@ -15,5 +15,5 @@ set_target_properties(idle_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 UNITY_BU
 add_library(idle_nvml SHARED idle_nvml.cpp)
 varitune_apply_defaults(idle_nvml)
 set_target_properties(idle_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
-add_dependencies(robustness_test idle_cuda idle_nvml)
+add_dependencies(robustness_test idle_cuda idle_nvml varitune-embed)
 target_compile_definitions(robustness_test PRIVATE VARITUNE_IDLE_DRIVER="$<TARGET_FILE_DIR:idle_cuda>")

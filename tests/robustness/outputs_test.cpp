@@ -43,6 +43,19 @@ TEST(Outputs, NoneReplacesAnInput) {
   EXPECT_EQ(in_shell(project, "$0 report --out r.json && $0 report --out r.json").status, 0);
 }
 
+TEST(Outputs, EmbeddingDoesNotReplaceAnInput) {
+  const Project project("[0]");
+  project.tune();
+  for (const char* file : {"copy.json", "offset.h", "cache/host/copy.json"}) {
+    const std::string before = read_file(project.folder / file);
+    const Finished done =
+        run({build_dir() / "varitune-embed", "copy", file, "copy.json", "cache/host/copy.json"},
+            project.folder);
+    EXPECT_TRUE(mentions(done.err, {file, "being read"}));
+    EXPECT_EQ(read_file(project.folder / file), before);
+  }
+}
+
 TEST(Outputs, ADumpDoesNotReplaceItsSource) {
   const Project project("[0]");
   const Finished done = in_shell(project,

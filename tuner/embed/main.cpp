@@ -5,6 +5,7 @@
 
 #include "embed/precompile.hpp"
 #include "space/reader.hpp"
+#include "store/input_files.hpp"
 #include "support/text.hpp"
 
 namespace varitune {
@@ -56,6 +57,10 @@ void embed(std::string_view name, const Path& output, const Path& space,
   if (flag != rest.end())
     std::transform(flag + 1, rest.end(), std::back_inserter(archs), parse_arch);
   const Bundle bundle = make_bundle(read_space(space));
+  InputFiles inputs;
+  inputs.add(bundle);
+  for (const Path& file : cached) inputs.add(file);
+  inputs.refuse_replacing(output, "OUTPUT");
   std::erase_if(cached, [&](const Path& file) { return file.stem() != bundle.space.name; });
 
   std::string rule = escape_for_make(output) + ":";
