@@ -2,47 +2,85 @@
 
 import functools
 import hashlib
+import sys
+from argparse import Namespace
 from collections.abc import Iterator
-from types import CodeType, FunctionType, MethodType
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
+
+import numpy as np
+
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, range, np.generic, np.dtype)
 
 
 def identity(function: Any) -> str:
-    """A hash of its code, and of the plain values and own functions that it reads.
+    """A hash of its code, and of the plain values and the caller's own code that it reads.
 
-    Arrays and other objects count by their type alone, since a model's weights change all the time.
+    Arrays and libraries' objects count by their type alone: a model's weights change all the time.
     """
-    module = getattr(function, "__module__", None)
-    return hashlib.sha256("\0".join(_parts(function, module, set())).encode()).hexdigest()[:32]
+    digest = hashlib.sha256()
+    home = getattr(getattr(function, "func", function), "__module__", None)
+    seen: dict[int, Any] = {}  # it holds the objects, so that none takes over another's id
+    waiting = [function]
+    while waiting:
+        thing = waiting.pop()
+        if isinstance(thing, _PLAIN):
+            text = repr(thing)
+        elif id(thing) in seen and not isinstance(thing, tuple):
+            text = "again"
+        else:
+            seen[id(thing)] = thing
+            text = _name(thing)
+            waiting += _within(thing, home)
+        digest.update(text.encode(errors="replace") + b"\0")
+    return digest.hexdigest()[:32]
 
 
-def _parts(thing: Any, module: str | None, seen: set[int]) -> Iterator[str]:
-    within: list[Any] = []
-    if thing is None or isinstance(thing, bool | int | float | complex | str | bytes):
-        yield repr(thing)
-    elif isinstance(thing, tuple):
-        within = list(thing)
-    elif isinstance(thing, frozenset):
-        yield repr(sorted(map(repr, thing)))
-    elif id(thing) in seen:
-        yield "again"
-    elif isinstance(thing, CodeType):
-        within = [thing.co_code, thing.co_names, thing.co_consts]
-    elif isinstance(thing, functools.partial):
-        module = getattr(thing.func, "__module__", None)
-        within = [thing.func, thing.args, tuple(sorted(thing.keywords.items()))]
-    elif isinstance(thing, MethodType):
-        within = [thing.__func__]
-    elif isinstance(thing, FunctionType) and thing.__module__ == module:
-        seen.add(id(thing))
-        within = [thing.__code__, thing.__defaults__, *_closed_over(thing)]
-        within += [thing.__globals__.get(name) for name in _names(thing.__code__)]
-    else:
-        yield str(getattr(thing, "__name__", type(thing).__name__))
-        if callable(thing) and not isinstance(thing, type) and type(thing).__module__ == module:
-            within = [getattr(type(thing), "forward", type(thing).__call__)]
-    for part in within:
-        yield from _parts(part, module, seen)
+def _name(thing: Any) -> str:
+    is_named = callable(thing) or isinstance(thing, ModuleType)
+    return str(getattr(thing if is_named else None, "__name__", type(thing).__name__))
+
+
+def _within(thing: Any, home: str | None) -> list[Any]:
+    if isinstance(thing, tuple | list):
+        return list(thing)
+    if isinstance(thing, set | frozenset):
+        return sorted(repr(each) for each in thing if isinstance(each, _PLAIN))
+    if isinstance(thing, dict):
+        return list(thing.items())
+    if isinstance(thing, CodeType):
+        return [thing.co_code, thing.co_names, thing.co_consts]
+    if isinstance(thing, functools.partial):
+        return [thing.func, thing.args, thing.keywords]
+    if isinstance(thing, MethodType):
+        return [thing.__func__, thing.__self__]
+    if isinstance(thing, FunctionType):
+        return _read_by(thing, home) if _is_own(thing.__module__, home) else []
+    kind = type(thing)
+    if kind in (SimpleNamespace, Namespace) or _is_own(kind.__module__, home):
+        methods = [each for each in vars(kind).values() if isinstance(each, FunctionType)]
+        return [getattr(thing, "__dict__", None), *methods]
+    return []
+
+
+def _read_by(function: FunctionType, home: str | None) -> list[Any]:
+    names = list(_names(function.__code__))
+    read = [*_closed_over(function), *map(function.__globals__.get, names)]
+    for module in [each for each in read if isinstance(each, ModuleType)]:
+        if _is_own(module.__name__, home):
+            read += map(vars(module).get, names)
+    return [function.__code__, function.__defaults__, function.__kwdefaults__, *read]
+
+
+def _is_own(module: str | None, home: str | None) -> bool:
+    """Whether it is the reference's module, or one that was not installed."""
+    if module in (home, "__main__"):
+        return True
+    if module is None or module.partition(".")[0] in {"varitune", *sys.stdlib_module_names}:
+        return False
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return file is not None and not {"site-packages", "dist-packages"} & set(Path(file).parts)
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -2,11 +2,12 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import varitune
-from kernels import FAULTY, autotuned_scale, count_trials, double, scale_space
+from kernels import FAULTY, SCALE, autotuned_scale, count_trials, double, scale_space
 from varitune._identity import identity
 
 
@@ -16,6 +17,7 @@ def test_it_tunes_once_and_again_only_for_another_reference(arrays):
     first(x, out, 1000)
     assert np.array_equal(arrays.host(out), 2 * arrays.host(x))
     assert first.results[0].best.validated and count_trials() == 2
+    assert "Unvalidated" not in repr(first.results)
 
     second = autotuned_scale()
     second(x + 1, out, 1000)
@@ -142,3 +144,92 @@ def test_a_new_size_nearby_is_served_without_tuning(arrays):
         scale(x, out, size)
         assert np.array_equal(arrays.host(out), 2 * arrays.host(x))
         assert count_trials() == trials
+
+
+def test_a_reference_is_known_by_values_wherever_it_keeps_them(tmp_path, monkeypatch):
+    class Scaler:
+        def __init__(self, factor):
+            self.factor = factor
+
+        def reference(self, inputs, problem):
+            return self.factor * inputs["x"]
+
+    def forms(factor):
+        (tmp_path / f"helper{factor}.py").write_text(f"def scale(x): return {factor} * x")
+        monkeypatch.syspath_prepend(tmp_path)
+        helper = __import__(f"helper{factor}")
+        helper.__name__ = "helper2"
+        held = [{"factor": factor}, np.float32(factor), SimpleNamespace(factor=factor)]
+        return [
+            *(lambda i, p, each=each: each for each in [*held, helper.scale]),
+            lambda i, p, *, by=factor: by,
+            lambda i, p: helper.scale(i),
+            Scaler(factor).reference,
+        ]
+
+    for two, two_again, three in zip(forms(2), forms(2), forms(3), strict=True):
+        assert identity(two) == identity(two_again) != identity(three)
+
+
+def test_an_array_whose_size_follows_from_nothing_is_checked_at_each_size():
+    def first_n(inputs, problem):
+        out, n = inputs["out"], inputs["n"]
+        out[:n] = 2 * inputs["x"][:n]
+        return out
+
+    scale = autotuned_scale(reference=first_n)
+    x, memory = np.linspace(1, 2, 100, dtype=np.float32), np.zeros(400, np.float32)
+    scale(x, memory[:100], 50)
+    with pytest.raises(varitune.Error, match="no variant works"):
+        scale(x, memory[:100], 300)
+    assert not memory[100:].any()
+
+
+def test_a_mended_file_is_what_runs_and_is_found_by_name():
+    Path("scale.cu").write_text(SCALE.replace("2 * x", "3 * x"))
+    keys = {"outputs": ["out"], "parameters": {"BLOCK": [32]}, "reference": double}
+    scale = varitune.autotune(source="scale.cu", block=["BLOCK"], grid=["n"], **keys)
+    x, out = np.linspace(1, 2, 50, dtype=np.float32), np.zeros((2, 50), np.float32)
+    with pytest.raises(varitune.Error, match="no variant works"):
+        scale(x, out[0], 50)
+    Path("scale.cu").write_text(SCALE)
+    scale(x, out[0], 50)
+    varitune.Kernel("scale")(x, out[1], 50)
+    assert (out == 2 * x).all()
+
+
+def test_a_changed_check_tunes_again():
+    x = np.linspace(1, 2, 50, dtype=np.float32)
+    space = scale_space(FAULTY, BLOCK=[32], MODE=[1])
+    varitune.autotune(space | {"reference": "none"})(x, np.empty_like(x), 50)
+    with pytest.raises(varitune.Error, match="no variant works"):
+        varitune.autotune(space | {"reference": {"parameters": {"MODE": 0}}})(x, x.copy(), 50)
+
+    Path("right.cu").write_text(SCALE.replace("BLOCK", "1"))
+    reference = {"source": "right.cu", "entry": "scale", "block": [1], "grid": ["n"]}
+    autotuned_scale(reference=reference)(x, np.empty_like(x), 50)
+    Path("right.cu").write_text(SCALE.replace("BLOCK", "1").replace("2 * x", "3 * x"))
+    with pytest.raises(varitune.Error, match="no variant works"):
+        autotuned_scale(reference=reference)(x, np.empty_like(x), 50)
+
+
+def test_a_winner_from_a_blind_warm_up_is_checked_again():
+    keys = {"code": FAULTY, "parameters": {"BLOCK": [32], "MODE": [1]}}
+    x = np.linspace(1, 2, 50, dtype=np.float32)
+    with pytest.warns(varitune.TuningWarning):
+        autotuned_scale(**keys)(np.zeros_like(x), np.empty_like(x), 50)
+    with pytest.raises(varitune.Error, match="no variant works"):
+        autotuned_scale(**keys)(x, np.empty_like(x), 50)
+
+
+def test_a_reference_may_call_a_kernel_of_the_same_name():
+    plain = autotuned_scale()
+
+    def by_plain(inputs, problem):
+        out = np.empty_like(inputs["x"])
+        plain(inputs["x"], out, out.size)
+        return out
+
+    x, out = np.linspace(1, 2, 50, dtype=np.float32), np.zeros(50, np.float32)
+    autotuned_scale(reference=by_plain)(x, out, 50)
+    assert np.array_equal(out, 2 * x)

@@ -98,7 +98,7 @@ def test_rivals_are_timed_stored_and_shown(arrays):
 
 def test_a_report_replaces_neither_its_space_nor_its_winners():
     space = Path("scale.json")
-    space.write_text(json.dumps(scale_space()))
+    space.write_text(json.dumps(scale_space() | {"reference": "none"}))
     results = varitune.tune(space, device="host", problem={"n": 64}, budget=1)
     for file in (space, results.cache_dir / "host" / "scale.json"):
         before = file.read_bytes()

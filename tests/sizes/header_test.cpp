@@ -60,5 +60,18 @@ TEST_F(HeaderChoice, HeedsNeeds) {
   EXPECT_EQ(lookup().find({card}, {{"m", 4001}, {"n", 64}}).parameters.at("TILE"), 2);
 }
 
+TEST_F(HeaderChoice, HeedsASizeAtWhichNothingWorked) {
+  ASSERT_EQ(import("m,n,TILE,WIDE,time_us\n2048,64,8,0,1\n2048,64,4,0,2\n9000,64,8,0,9\n").status,
+            0);
+  const Path file = scratch.path() / "cache/nvidia-h100/k.json";
+  Json winners = Json::parse(read_file(file));
+  Json& failed = winners["results"][1];
+  failed["incorrect"] = Json::array({failed["ranking"][0]["parameters"]});
+  failed["ranking"] = Json::array();
+  write_file(file, dump(winners));
+  expect_as_lookup({{{"m", 2048}, {"n", 64}}, {{"m", 9000}, {"n", 64}}});
+  EXPECT_EQ(lookup().find({card}, {{"m", 9000}, {"n", 64}}).parameters.at("TILE"), 4);
+}
+
 }  // namespace
 }  // namespace varitune::test

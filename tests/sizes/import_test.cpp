@@ -46,6 +46,32 @@ TEST_F(Import, AVariantThatFailedAnywhereServesNowhere) {
   EXPECT_NE(lookup().find({card}, {{"m", 1}, {"n", 14}}).parameters.at("TILE"), 1);
 }
 
+TEST_F(Import, AVariantThatFailedBeyondTheRangeServesNowhereEither) {
+  const Finished run =
+      import("m,n,TILE,WIDE,time_us\n2048,8,1,0,1\n2048,8,2,0,2\n5001,8,1,0,\n5001,8,2,0,4\n");
+  EXPECT_TRUE(mentions(run.err, {"TILE=1", "m=5001"}));
+  EXPECT_EQ(lookup().find({card}, {{"m", 2049}, {"n", 8}}).parameters.at("TILE"), 2);
+}
+
+TEST_F(Import, AParameterIsNotTakenForASizeAndComputedSizesFollow) {
+  scratch.write("k.json", R"json({"kernel": {"source": "k.cu", "entry": "k"},
+    "problems": [{"n": {"range": [1, 1024]}, "total": {"expression": "3 * n"}}], "parameters": {"N": [1, 2]},
+    "constraints": ["total % N == 0"], "arguments": [], "launch": {"block": [32], "grid": ["n"]},
+    "reference": "none"})json");
+  ASSERT_EQ(import("N,time_us\n1,5\n2,3\n", {"--problem", "n=400"}).status, 0);
+  EXPECT_TRUE(mentions(read_file(scratch.path() / "cache/nvidia-h100/k.trials.jsonl"),
+                       {R"("n":400)", R"("total":1200)"}));
+}
+
+TEST_F(Import, AMergeKeepsTheRuleThatKnowsMoreSizes) {
+  ASSERT_EQ(import(record(30), {"--cache-dir", "long"}).status, 0);
+  ASSERT_EQ(import(record(5)).status, 0);
+  ASSERT_EQ(tune({"merge", "long", "cache", "--cache-dir", "joined"}, scratch.path()).status, 0);
+  const Problem size = random_size();
+  EXPECT_EQ(lookup("joined").find({card}, size).expected_share,
+            lookup("long").find({card}, size).expected_share);
+}
+
 TEST_F(Import, ARuleSurvivesAMerge) {
   ASSERT_EQ(import(record(8)).status, 0);
   ASSERT_EQ(tune({"merge", "cache", "--cache-dir", "joined"}, scratch.path()).status, 0);
@@ -65,6 +91,7 @@ TEST_F(Import, NamesWhatTheDataLacks) {
   refused("m,n,TILE,WIDE,time_us\n4,8,3,0,2\n", {"times.csv", "TILE=3"});
   refused("m,n,TILE,WIDE,time_us\n4,8,1,0,2\nn/a,8,1,0,2\n", {"times.csv", "'m'", "'n/a'"});
   refused("m,n,TILE,WIDE,time_us\n4,8,1,0,\n", {"times.csv", "has a time"});
+  refused("m,n,TILE,WIDE,time_us\n4,8,1,0,2\n5,8,1,0,\n", {"times.csv", "every variant", "m=5"});
   EXPECT_FALSE(exists(scratch.path() / "cache"));
   EXPECT_EQ(import("m,TILE,WIDE,time_us\n4,1,0,2\n", {"--problem", "n=8"}).status, 0);
 }

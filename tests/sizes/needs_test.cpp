@@ -82,6 +82,47 @@ TEST_P(FindingNeeds, AVariantThatFailsOnSmallSizesIsKeptFromThem) {
   EXPECT_EQ(mode_at(99), 0);
 }
 
+TEST_P(FindingNeeds, AVariantThatFailsOnASingleElementIsKeptFromThat) {
+  tune_doubling("[0, 2]", "if (n > 2) out[i] = 2 * in[i];", R"({"n": 1024, "m": 1})");
+  EXPECT_EQ(mode_at(3), 2);
+  EXPECT_EQ(mode_at(2), 0);
+}
+
+TEST_P(FindingNeeds, AVariantThatFailsOnRoundSizesStaysWhereItWasTuned) {
+  tune_doubling("[0, 2]", "if (n % 64 != 0) out[i] = 2 * in[i];", R"({"n": 1000, "m": 1})");
+  EXPECT_EQ(mode_at(1000), 2);
+  EXPECT_EQ(mode_at(4096), 0);
+}
+
+TEST_P(FindingNeeds, ARemainderThatOnlySmallSizesShowIsANeed) {
+  tune_doubling("[0, 2]", "if (n > 4000 || i < n / 8 * 8 * m) out[i] = 2 * in[i];",
+                R"({"n": 8192, "m": 1})");
+  EXPECT_EQ(served(8192).needs, Texts{"8 divides n"});
+  EXPECT_EQ(mode_at(1003), 0);
+}
+
+TEST_P(FindingNeeds, ASizeMayBeWrittenAsARealNumber) {
+  tune_doubling("[0, 2]", "if (i < n / 4 * 4 * m) out[i] = 2 * in[i];", R"({"n": 1e3, "m": 1})");
+  EXPECT_EQ(mode_at(5000), 2);
+  EXPECT_EQ(mode_at(5001), 0);
+}
+
+TEST_P(FindingNeeds, AValueThatWasNeverVariedIsCheckedOnlyAsItWasTuned) {
+  tune_doubling("[0]", "", R"({"n": 64, "m": 1, "clamps": false, "gain": 0.5})");
+  const Lookup lookup((scratch.path() / "k.json").string(), scratch.path() / "cache");
+  EXPECT_TRUE(lookup.find({device}, {{"n", 65}, {"clamps", false}, {"gain", 0.5}}).checked);
+  EXPECT_FALSE(lookup.find({device}, {{"n", 65}, {"clamps", true}}).checked);
+  EXPECT_FALSE(lookup.find({device}, {{"n", 65}, {"gain", 0.25}}).checked);
+}
+
+TEST_P(FindingNeeds, AlignmentThatOnlyRoundSizesNeedIsFound) {
+  tune_doubling("[0, 2]",
+                "if (MODE) (n % 64 ? out : (float*)((size_t)out / 16 * 16))[i] = 2 * in[i];",
+                R"({"n": 1001, "m": 1})");
+  EXPECT_EQ(mode_at(1024, 1, 16), 2);
+  EXPECT_EQ(mode_at(1024, 1, 4), 0);
+}
+
 TEST_P(FindingNeeds, AVariantThatNeedsAlignedPointersGetsNoOthers) {
   tune_doubling("[0, 2]", "if (MODE) ((float*)((size_t)out / 16 * 16))[i] = 2 * in[i];",
                 R"({"n": 1024, "m": 1})");

@@ -9,22 +9,22 @@ namespace {
 class TuningARange : public OnEachDevice {
  protected:
   /// MODE 1 is the fastest on small sizes and MODE 2 on large ones. MODE 3 beats both, and has no
-  /// tail.
+  /// tail. MODE 4 is as fast, and holds at most 4090 elements.
   ProblemResult tune_range(std::string_view modes,
                            std::string_view range = R"("range": [4, 4096])") {
     return tune(R"(
       __global__ void k(const int* in, int* out, int n) {
         const int i = blockIdx.x * blockDim.x + threadIdx.x;
-        const int work = MODE == 0 ? 9000 : MODE == 3 ? 0 : (MODE == 1) == (n < 128) ? 600 : 4000;
+        const int work = MODE == 0 ? 9000 : MODE >= 3 ? 0 : (MODE == 1) == (n < 128) ? 600 : 4000;
         float delay = i;
         for (int k = 0; k < work; ++k) delay = delay * 0.5f + 1;
-        if (delay < 1e30f && i < (MODE == 3 ? n / 4 * 4 : n)) out[i] = in[i];
+        if (delay < 1e30f && i < (MODE == 3 ? n / 4 * 4 : MODE == 4 ? min(n, 4090) : n)) out[i] = in[i];
       })",
                 fmt::format(R"x("problems": [{{"n": {{{}}}}}], "parameters": {{"MODE": {}}},
       "arguments": [{{"name": "in", "type": "int32", "shape": ["n"]}},
                     {{"name": "out", "type": "int32", "shape": ["n"], "role": "out"}},
                     {{"name": "n", "type": "int32", "value": "n"}}],
-      "launch": {{"block": [64], "grid": ["ceil_div(n, 64)"]}}, "reference": {{"parameters": {{}}}})x",
+      "launch": {{"block": [64], "grid": ["ceil_div(n, 64)"]}}, "reference": {{"parameters": {{"MODE": 1}}}})x",
                             range, modes));
   }
 
@@ -58,6 +58,39 @@ TEST_P(TuningARange, AStepLetsAVariantWithoutATailServeJustThoseSizes) {
   const ProblemResult result = tune_range("[0, 3]", R"("range": [64, 4096], "step": 4)");
   EXPECT_EQ(served(result, 1000).parameters.at("MODE"), 3);
   EXPECT_EQ(served(result, 1001).parameters.at("MODE"), 0);
+}
+
+TEST_P(TuningARange, AVariantThatFailsOnlyAtItsEndServesNowhere) {
+  options.trials = 12;
+  options.list_stored = false;
+  const ProblemResult result = tune_range("[1, 4]");
+  EXPECT_EQ(served(result, 4095).parameters.at("MODE"), 1);
+  EXPECT_EQ(result.best.value_or(TrialResult{}).parameters.text(), "MODE=1");
+  EXPECT_TRUE(mentions(warnings, {"MODE=4", "n=4096", "wrong_result"}));
+}
+
+TEST_P(TuningARange, AShorterRunRemembersWhatWasWrong) {
+  options.trials = 30;
+  tune_range("[1, 3]");
+  options.trials = 2;
+  const ProblemResult result = tune_range("[1, 3]");
+  EXPECT_EQ(result.rule.value_or(RuleSummary{}).variants,
+            (std::vector<Configuration>{{{"MODE", 1}}}));
+  EXPECT_TRUE(mentions(warnings, {"replaces one from"}));
+}
+
+TEST_P(TuningARange, WhereEveryVariantIsWrongSomewhereNoneIsServed) {
+  options.trials = 20;
+  const ProblemResult result = tune_range("[3, 4]");
+  EXPECT_FALSE(result.best || result.rule);
+  EXPECT_ERROR(InputError, served(result, 4095), "has failed");
+}
+
+TEST_P(TuningARange, ANarrowedRunLeavesTheStoredRule) {
+  options.trials = 12;
+  tune_range("[0, 1]");
+  options.only = {{"MODE", 0}};
+  EXPECT_EQ(served(tune_range("[0, 1]"), 3000).parameters.at("MODE"), 1);
 }
 
 TEST_P(TuningARange, AGivenProblemIsTunedAlone) {

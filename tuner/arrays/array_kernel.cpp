@@ -32,19 +32,6 @@ bool is_near(const Space& space, const Problem& asked, const Problem& tuned) {
   return true;
 }
 
-/// Whether a winner is stored for the problem, or one that is checked for it and was tuned nearby.
-bool is_tuned_for(const Catalog& catalog, const DeviceInfo& device, const Problem& problem) {
-  try {
-    const Choice choice =
-        choose(catalog, {.device = device, .problem = problem, .accept_stale = false, .warn = {}});
-    if (choice.match == Match::exact || choice.match == Match::rule) return true;
-    return choice.match == Match::nearest_problem && (choice.checked || !choice.validated) &&
-           is_near(catalog.space(), problem, choice.problem);
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
 void append_word(std::string& key, std::uint64_t word) {
   key.append(reinterpret_cast<const char*>(&word), sizeof word);
 }
@@ -105,15 +92,18 @@ std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& call,
     return std::make_shared<const Bundle>(
         make_bundle(parse_given_space(drafted_->draft(call, outputs_read).document)));
   };
-  const std::string origin = draft ? Hash().add(draft->kind).add(reference_).hex() : reference_;
-  Reading* reading = latest_.contains(origin) ? latest_.at(origin) : &read(make({}), origin);
+  const std::string kind = draft ? draft->kind : "";
+  Reading* reading =
+      latest_.contains(kind) ? latest_.at(kind) : &read(make({}), kind, autotuning != nullptr);
 
-  const Catalog& catalog = reading->space->catalog;
-  const Problem problem = draft ? draft->problem : infer_problem(catalog.space(), form_, call);
-  const Instance instance(catalog.bundle(), catalog.space().complete(problem), describe(device));
+  const Space& space = reading->space->catalog.space();
+  const Problem problem = draft ? draft->problem : infer_problem(space, form_, call);
+  const Instance instance(reading->space->catalog.bundle(), space.complete(problem),
+                          describe(device));
   check_call(instance, form_, call);
-  if (autotuning && !is_tuned_for(catalog, instance.device(), instance.problem())) {
-    reading = &tune_once(*reading, {make, instance.problem(), device, origin}, *autotuning);
+  const Wanted wanted{instance.problem(), device, kind, draft && draft->has_unnamed_extent};
+  if (autotuning && !is_tuned_for(*reading, wanted)) {
+    reading = &tune_once(*reading, wanted, make, *autotuning);
   }
   auto bound = launcher(*reading, device).bind(instance, problem, call, device);
 
@@ -123,28 +113,78 @@ std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& call,
   return bound_[key_of(call)] = std::move(bound);
 }
 
+/// Whether a winner is stored for the problem, or one that is checked for it and was tuned nearby.
+bool ArrayKernel::is_tuned_for(const Reading& reading, const Wanted& wanted) {
+  const Catalog& catalog = reading.space->catalog;
+  try {
+    const Choice choice = choose(catalog, {.device = describe(wanted.device),
+                                           .problem = wanted.problem,
+                                           .accept_stale = false,
+                                           .warn = {}});
+    // Another object's data may have been a warm-up's, and this one's may show more.
+    if (!choice.blind.empty() && !tuned_here_.contains(reading.origin + choice.problem.key()))
+      return false;
+    if (choice.match == Match::exact) return true;
+    if (wanted.only_exact) return false;
+    return choice.match == Match::rule ||
+           (choice.match == Match::nearest_problem && (choice.checked || !choice.validated) &&
+            is_near(catalog.space(), wanted.problem, choice.problem));
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 /// Of the processes that come here together, the first tunes and the others then read its winner.
-ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Untuned& untuned,
+ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Wanted& wanted,
+                                             const Untuned::MakeBundle& make,
                                              const Autotuning& autotuning) {
-  const Catalog& catalog = known.space->catalog;
-  const DeviceInfo& device = describe(untuned.device);
+  // A reference may call a kernel of the same name, whose turn this thread already has.
+  thread_local std::set<Path> own_turns;
   const Path cache = cache_dir_.empty() ? writable_cache({}) : cache_dir_;
-  const PatientLock turn(winners_path(cache, device, catalog.space().name).concat(".lock"),
-                         autotuning.meanwhile);
-  Reading& fresh = read(catalog.bundle(), untuned.origin);
-  if (is_tuned_for(fresh.space->catalog, device, untuned.problem)) return fresh;
-  autotuning.tune(untuned);
-  return read(catalog.bundle(), untuned.origin);
+  const Path lock = winners_path(cache, describe(wanted.device), known.space->catalog.space().name)
+                        .concat(".lock");
+  std::optional<PatientLock> turn;
+  if (!own_turns.contains(lock)) turn.emplace(lock, autotuning.meanwhile);
+  const auto end_turn = [&](const Path* path) { own_turns.erase(*path); };
+  const std::unique_ptr<const Path, decltype(end_turn)> marked(
+      own_turns.insert(lock).second ? &lock : nullptr, end_turn);
+
+  // The files are read again, since the caller may have mended them after a failure.
+  const std::shared_ptr<const Bundle> bundle = make({});
+  Reading& fresh = read(bundle, wanted.kind, true);
+  if (fresh.origin != known.origin) {
+    const std::lock_guard finding(finding_);
+    bound_.clear();
+  }
+  if (is_tuned_for(fresh, wanted)) return fresh;
+  autotuning.tune({make, wanted.problem, wanted.device, fresh.origin});
+  tuned_here_.insert(fresh.origin + wanted.problem.key());
+  Reading& tuned = read(bundle, wanted.kind, true);
+  if (is_tuned_for(tuned, wanted)) return tuned;
+  throw Error(form_.title + ": its files or its cache changed while it was tuned. Call it again");
 }
 
 ArrayKernel::Reading& ArrayKernel::read(const std::shared_ptr<const Bundle>& bundle,
-                                        const std::string& origin) {
+                                        const std::string& kind, bool may_tune) {
+  std::string origin = reference_;
+  if (drafted_) {
+    Hash hash;
+    for (const auto& [key, text] : *bundle->sources) hash.add(text);
+    origin = hash.add(kind).add(reference_).hex();
+  }
   Catalog catalog(*bundle, cache_dir_);
-  if (!origin.empty()) catalog.keep_only(origin);
+  if (may_tune) {
+    const std::string check = check_fingerprint(*bundle);
+    catalog.keep_only([&](const Result& result) {
+      // A draft's check differs from call to call, and its origin covers what matters of that.
+      const bool is_checked_alike = drafted_ || result.check == check;
+      return is_checked_alike && (origin.empty() || result.origin == origin);
+    });
+  }
   auto space = std::make_shared<const CalledSpace>(
       CalledSpace{std::move(catalog), launch_arguments(bundle), form_});
-  return *(latest_[origin] =
-               readings_.emplace_back(std::make_unique<Reading>(Reading{std::move(space)})).get());
+  readings_.push_back(std::make_unique<Reading>(Reading{std::move(space), std::move(origin)}));
+  return *(latest_[kind] = readings_.back().get());
 }
 
 Launcher& ArrayKernel::launcher(Reading& reading, int device) {

@@ -14,7 +14,9 @@ namespace varitune {
 /// A call that no stored winner serves.
 struct Untuned {
   /// `read` are the outputs that the reference reads.
-  std::function<std::shared_ptr<const Bundle>(const DraftedSpace::Names& read)> bundle;
+  using MakeBundle = std::function<std::shared_ptr<const Bundle>(const DraftedSpace::Names& read)>;
+
+  MakeBundle bundle;
   Problem problem;
   int device;
   std::string origin;  // see Result::origin
@@ -48,14 +50,24 @@ class ArrayKernel {
   /// A space as it was last read from the cache.
   struct Reading {
     std::shared_ptr<const CalledSpace> space;
+    std::string origin;
     std::unique_ptr<Launcher> on_gpus, on_host;
   };
+  struct Wanted {
+    Problem problem;
+    int device;
+    std::string kind;  // of its draft, if any
+    bool only_exact;
+  };
 
-  Reading& read(const std::shared_ptr<const Bundle>& bundle, const std::string& origin);
+  Reading& read(const std::shared_ptr<const Bundle>& bundle, const std::string& kind,
+                bool may_tune);
   Launcher& launcher(Reading& reading, int device);
   const DeviceInfo& describe(int device);
   std::string key_of(const Call& call) const;
-  Reading& tune_once(const Reading& known, const Untuned& untuned, const Autotuning& autotuning);
+  bool is_tuned_for(const Reading& reading, const Wanted& wanted);
+  Reading& tune_once(const Reading& known, const Wanted& wanted, const Untuned::MakeBundle& make,
+                     const Autotuning& autotuning);
 
   const std::shared_ptr<const Bundle> bundle_;
   const std::optional<DraftedSpace> drafted_;
@@ -66,7 +78,8 @@ class ArrayKernel {
   std::mutex binding_;  // guards all but `bound_`
   /// Earlier readings stay, since queued work and graphs may still run their code.
   std::vector<std::unique_ptr<Reading>> readings_;
-  std::map<std::string, Reading*> latest_;  // by origin
+  std::map<std::string, Reading*> latest_;  // by kind
+  std::set<std::string> tuned_here_;        // origins with their problems
   std::map<int, DeviceInfo> devices_;
   std::map<std::string, Bytes> symbols_;
 

@@ -58,8 +58,8 @@ Json as_literal(const Value& number) {
 }
 
 /// Names an array's extents by the sizes that equal them, or that equal a run of them multiplied.
-/// It works from the last of both, where a tie is most often right. It is only a guess, on which
-/// nothing rests: a size at which it is wrong fails the check, and is then tuned by itself.
+/// It works from the last of both, where a tie is most often right. It is only a guess: a size
+/// at which it is wrong fails the check, and is then tuned by itself.
 Json named_extents(const std::string& array, const Shape& shape, Problem& sizes) {
   std::vector<std::string> names;
   const auto size_equal_to = [&](std::uint64_t count) {
@@ -237,13 +237,16 @@ DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Names& read) con
   Problem problem = sizes_of(call);
   Json arguments = Json::array();
   Hash kind;
+  bool has_unnamed_extent = false;
   for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
     const Slot& each = form_.slots[slot];
     Json argument{{"name", each.name}, {"type", type_of(slot, call, problem)}};
     if (each.is_array) {
+      const std::size_t named = problem.size();
       argument["shape"] = shapes_.contains(each.name)
                               ? shapes_[each.name]
                               : named_extents(each.name, call.array(slot)->shape, problem);
+      has_unnamed_extent |= problem.size() > named;
     }
     kind.add(dump(argument)).add(each.is_written);
     if (each.is_written) {
@@ -261,7 +264,7 @@ DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Names& read) con
   kind.add(dump(document));
   document["problems"] = Json::array({problem});
   document["arguments"] = std::move(arguments);
-  return {std::move(document), kind.hex(), std::move(problem)};
+  return {std::move(document), kind.hex(), std::move(problem), has_unnamed_extent};
 }
 
 }  // namespace varitune

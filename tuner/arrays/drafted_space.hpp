@@ -27,6 +27,9 @@ class DraftedSpace {
     /// Equal for calls that differ only in their sizes and in the values of their real numbers.
     std::string kind;
     Problem problem;
+    /// Whether an array's extent follows from no named size. Nothing then says how large that array
+    /// has to be at other sizes.
+    bool has_unnamed_extent = false;
   };
   /// `read` are outputs that turn out to be inputs too. Throws InputError, naming the argument.
   Draft draft(const Call& call, const Names& read = {}) const;

@@ -18,7 +18,7 @@ class TextureCache {
     constexpr std::size_t most = 64;
     const std::lock_guard lock(mutex_);
     const bool in_graph = is_capturing(stream);
-    const Key key{view.argument, address, view.buffer.shape, stream};
+    const Key key{view.argument, address, view.buffer.type.name(), view.buffer.shape, stream};
     if (!in_graph && !textures_.contains(key) && textures_.size() >= most + kept_) {
       cuda::check(cuda::driver().cuCtxSynchronize(), "waiting for the device");
       std::erase_if(textures_, [](const auto& entry) { return !entry.second.in_graph; });
@@ -37,7 +37,7 @@ class TextureCache {
   }
 
  private:
-  using Key = std::tuple<std::size_t, Address, Shape, CUstream>;
+  using Key = std::tuple<std::size_t, Address, std::string, Shape, CUstream>;
   struct Entry {
     std::shared_ptr<Texture> texture;
     bool in_graph = false;  // then it may be read at any later time

@@ -6,6 +6,7 @@
 
 #include "space/reader.hpp"
 #include "store/cache.hpp"
+#include "store/winners_text.hpp"
 #include "support/text.hpp"
 
 namespace varitune {
@@ -51,14 +52,23 @@ Catalog Catalog::open(std::string_view word, const Path& cache_dir) {
       catalog.read_caches((path.extension() == ".json" ? path.stem() : path.filename()).string(),
                           cache_dir, std::nullopt);
   if (winners.empty()) throw_unknown(word, catalog.caches_);
-  const Space& stored = std::ranges::max_element(winners, {}, last_tuned)->space;
-  if (stored.code) {
-    catalog.adopt(stored);
-  } else {
-    catalog.adopt_without_sources(stored, fmt::format("{}: there is no such space file", word));
-  }
+  catalog.adopt_stored_space(*std::ranges::max_element(winners, {}, last_tuned), word);
   catalog.adopt(std::move(winners));
   return catalog;
+}
+
+// A space that a program gave has no file. Its sources serve where they are still as they were.
+void Catalog::adopt_stored_space(const Winners& winners, std::string_view word) {
+  if (winners.space.code) return adopt(winners.space);
+  const Path file(winners.space_file);
+  for (const Path& cache :
+       file.filename().string().starts_with('<') ? caches_ : std::vector<Path>{}) {
+    Space space = winners.space;
+    space.folder = folder_above(cache) / file.parent_path();
+    adopt(std::move(space));
+    if (std::exchange(missing_sources_, {}).empty() && fingerprint_ == winners.fingerprint) return;
+  }
+  adopt_without_sources(winners.space, fmt::format("{}: there is no such space file", word));
 }
 
 Catalog::Catalog(Space given, const Path& cache_dir) {
@@ -71,11 +81,11 @@ Catalog::Catalog(Bundle bundle, const Path& cache_dir) {
   adopt(read_caches(space().name, cache_dir, space().folder));
 }
 
-void Catalog::keep_only(std::string_view origin) {
+void Catalog::keep_only(const std::function<bool(const Result&)>& is_kept) {
   std::vector<Winners> kept = winners();
   for (Winners& file : kept) {
-    std::erase_if(file.results, [&](const Result& result) { return result.origin != origin; });
-    std::erase_if(file.rules, [&](const Rule& rule) { return rule.result.origin != origin; });
+    std::erase_if(file.results, [&](const Result& result) { return !is_kept(result); });
+    std::erase_if(file.rules, [&](const Rule& rule) { return !is_kept(rule.result); });
   }
   adopt(std::move(kept));
 }

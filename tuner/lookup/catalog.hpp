@@ -22,8 +22,8 @@ class Catalog {
   Catalog(Bundle bundle, const Path& cache_dir);
   Catalog(Embedded embedded, const Path& cache_dir);
 
-  /// Forgets the results that have another `origin`.
-  void keep_only(std::string_view origin);
+  /// Forgets the other results and rules.
+  void keep_only(const std::function<bool(const Result&)>& is_kept);
 
   const Space& space() const { return bundle_->space; }
   /// Its sources are empty where they are not at hand.
@@ -53,6 +53,7 @@ class Catalog {
                                    const std::optional<Path>& space_folder);
   void adopt(std::vector<Winners> winners);
   void adopt(Space space);
+  void adopt_stored_space(const Winners& winners, std::string_view word);
   void adopt(Bundle bundle);
   void adopt_without_sources(Space space, std::string reason);
 

@@ -237,9 +237,10 @@ std::optional<std::int64_t> Offers::size_of(const std::string& name) const {
 bool Offers::is_checked(const Needs& needs) const {
   return needs.probed && std::ranges::all_of(needs.sizes, [&](const Needs::Size& need) {
            const std::optional<std::int64_t> size = size_of(need.name);
-           return !size || (need.checked_multiple > 0
-                                ? *size % need.checked_multiple == 0
-                                : is_same_value(*size, source_->result->problem.find(need.name)));
+           if (!size) return true;
+           if (need.checked_multiple > 0) return *size % need.checked_multiple == 0;
+           const std::size_t position = index_.position_of(need.name).value_or(0);
+           return is_same_value(*completed_[position], source_->values[position]);
          });
 }
 

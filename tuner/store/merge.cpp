@@ -173,7 +173,6 @@ Result join_results(std::vector<Result> results, const Winners& head,
   return std::ranges::max(results, {}, [&](const Result& each) { return standing(each, head); });
 }
 
-/// The sources at hand are those that can be found from `cache`.
 /// For each range, the best of the rules, with all that any of them found incorrect.
 std::vector<Rule> join_rules(const std::vector<Winners>& files, const Winners& head) {
   std::map<std::string, std::vector<Rule>> by_range;
@@ -183,13 +182,17 @@ std::vector<Rule> join_rules(const std::vector<Winners>& files, const Winners& h
   }
   std::vector<Rule> joined;
   for (const auto& [range, rules] : by_range) {
+    const std::string latest_check = std::ranges::max(rules, {}, [](const Rule& rule) {
+                                       return std::pair(rule.result.finished, rule.result.check);
+                                     }).result.check;
     Result& kept = joined
                        .emplace_back(std::ranges::max(
                            rules, {},
                            [&](const Rule& rule) {
                              const Result& own = rule.result;
                              return std::tuple(own.fingerprint == head.fingerprint, own.validated,
-                                               own.finished, rule.request);
+                                               own.check == latest_check, rule.sizes, own.finished,
+                                               rule.request);
                            }))
                        .result;
     for (const Rule& other : rules) {
@@ -202,6 +205,7 @@ std::vector<Rule> join_rules(const std::vector<Winners>& files, const Winners& h
   return joined;
 }
 
+/// The sources at hand are those that can be found from `cache`.
 Winners join_winners(std::vector<Winners> files, const Lines& lines,
                      const std::optional<Path>& cache) {
   Winners joined = current_file(files, cache);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "ranges/learning.hpp"
 #include "space/domain.hpp"
@@ -17,12 +18,27 @@
 namespace varitune {
 namespace {
 
-/// The column of a name, in any letter case where none has the same.
-std::optional<std::size_t> column_of(const Recording& recording, const std::string& name) {
+/// The column of a name, in any letter case where none has the same and it is no other name's.
+std::optional<std::size_t> column_of(const Recording& recording, const Space& space,
+                                     const std::string& name) {
   const std::vector<std::string>& names = recording.parameters;
   auto found = std::ranges::find(names, name);
-  if (found == names.end()) found = std::ranges::find(names, to_lower(name), to_lower);
+  if (found == names.end()) {
+    found = std::ranges::find_if(names, [&](const std::string& column) {
+      return to_lower(column) == to_lower(name) && !space.is_problem_value(column) &&
+             std::ranges::count(space.parameters, column, &spec::Parameter::name) == 0;
+    });
+  }
   return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
+}
+
+/// Variants that fail with one element type may be right with another.
+std::string variant_key(const Problem& problem, const Configuration& parameters) {
+  Problem strings;
+  for (const auto& [name, value] : problem) {
+    if (value.is_string()) strings.set(name, value);
+  }
+  return strings.key() + '\n' + parameters.key();
 }
 
 class Importer {
@@ -39,6 +55,7 @@ class Importer {
     if (std::ranges::none_of(trials,
                              [](const Trial& each) { return each.outcome.timing.has_value(); }))
       throw InputError(request_.file + ": no row of it has a time");
+    note_failures(trials);
     if (strays_ > 0) {
       request_.warn(fmt::format("{}: left out {} that the space does not have. {}", request_.file,
                                 plural(strays_, "row"), first_stray_));
@@ -68,6 +85,31 @@ class Importer {
   }
 
  private:
+  /// The record does not say why a variant failed, so it may have been wrong.
+  void note_failures(const std::vector<Trial>& trials) {
+    const Trial* first = nullptr;
+    for (const Trial& trial : trials) {
+      if (trial.outcome.timing) continue;
+      failed_.insert(variant_key(trial.problem, trial.parameters));
+      if (first == nullptr) first = &trial;
+    }
+    const auto has_failed = [&](const Trial& each) {
+      return failed_.contains(variant_key(each.problem, each.parameters));
+    };
+    const auto is_lost = [&](const Trial& each) { return each.outcome.timing && has_failed(each); };
+    if (first == nullptr || std::ranges::none_of(trials, is_lost)) return;
+    const std::string example = fmt::format("The first row without a time is {} at {{{}}}",
+                                            first->parameters.text(), first->problem.text());
+    if (std::ranges::all_of(trials, has_failed)) {
+      throw InputError(fmt::format(
+          "{}: every variant lacks a time at some size, which counts as a failure. {}. Remove the "
+          "rows of sizes that were not measured",
+          request_.file, example));
+    }
+    request_.warn(fmt::format("{}: a variant without a time at one size serves none. {}",
+                              request_.file, example));
+  }
+
   /// What the tuner has found wrong stays so, whatever a record says.
   void note_incorrect(const TrialLog& log) {
     for (const TrialGroup& group : log.groups()) {
@@ -96,7 +138,7 @@ class Importer {
       const auto is_ranged = [&name = name](const ProblemRange& each) {
         return std::ranges::count(each.extents, name, &Extent::name) > 0;
       };
-      if (const auto column = column_of(recording, name)) {
+      if (const auto column = column_of(recording, space_, name)) {
         sizes.emplace_back(name, *column);
       } else if (!stated.find(name) && (!std::ranges::all_of(space_.problems, is_fixed) ||
                                         std::ranges::any_of(space_.ranges, is_ranged))) {
@@ -106,7 +148,7 @@ class Importer {
       }
     }
     for (const spec::Parameter& parameter : space_.parameters) {
-      if (const auto column = column_of(recording, parameter.name))
+      if (const auto column = column_of(recording, space_, parameter.name))
         parameters.emplace_back(parameter.name, *column);
     }
     for (const Recording::Row& row : recording.rows) {
@@ -115,8 +157,21 @@ class Importer {
       for (const auto& [name, column] : sizes)
         problem.set(name, checked_size(name, row.values[column]));
       for (const auto& [name, column] : parameters) configuration.set(name, row.values[column]);
-      add_trial(space_.complete(problem), std::move(configuration), row.time_us, trials);
+      add_trial(complete(problem), std::move(configuration), row.time_us, trials);
     }
+  }
+
+  /// With the values that follow from a range's sizes, where the record does not have them.
+  Problem complete(const Problem& recorded) const {
+    Scope scope{space_.complete(recorded)};
+    for (const ProblemRange& range : space_.ranges) {
+      if (!range.holds(scope.values)) continue;
+      for (const auto& [name, expression] : range.computed) {
+        if (!recorded.find(name)) scope.values.set(name, expression.evaluate(scope));
+      }
+      break;
+    }
+    return scope.values;
   }
 
   const Value& checked_size(const std::string& name, const Value& value) const {
@@ -163,7 +218,6 @@ class Importer {
     return entry->second.get();
   }
 
-  // The record does not say why a variant failed, so it may have been wrong.
   bool add_to_ranges(const TrialGroup& group, std::vector<RangeSamples>& samples) const {
     bool is_in_any = false;
     for (std::size_t i = 0; i < samples.size(); ++i) {
@@ -206,6 +260,7 @@ class Importer {
                   .finished = now_};
     for (TrialGroup::Index index = 0; index < group.size(); ++index) {
       if (group.brief(index).has_timing &&
+          !failed_.contains(variant_key(group.problem(), group.parameters(index))) &&
           std::ranges::count(incorrect_, group.parameters(index)) == 0)
         result.ranking.push_back({group.parameters(index), group.brief(index).timing});
     }
@@ -247,6 +302,7 @@ class Importer {
   std::unordered_map<std::string, std::unique_ptr<Domain>>
       domains_;  // by problem; null where it is empty
   std::vector<Configuration> incorrect_;
+  std::set<std::string> failed_;  // by variant_key
   std::size_t strays_ = 0;
   std::string first_stray_;
 };

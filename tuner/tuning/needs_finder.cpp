@@ -1,6 +1,8 @@
 #include "tuning/needs_finder.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <deque>
 
 namespace varitune {
@@ -18,6 +20,26 @@ std::vector<std::int64_t> small_divisors(std::int64_t size) {
     if (size % each == 0 && has_room) divisors.push_back(each);
   }
   return divisors;
+}
+
+bool gives_a_shape(const Space& space, const std::string& name) {
+  const auto reads_it = [&](const Expression& extent) {
+    return std::ranges::count(space.problem_values_read(extent), name) > 0;
+  };
+  return std::ranges::any_of(space.arguments, [&](const spec::Argument& each) {
+    return each.as<spec::Buffer>() && std::ranges::any_of(each.buffer().shape, reads_it);
+  });
+}
+
+std::int64_t unit_of(const Needs::Size& need) {
+  return std::max(need.multiple, need.checked_multiple);
+}
+
+template <typename Subject>
+Probes::Variants variants_of(const std::vector<Subject*>& subjects) {
+  Probes::Variants variants;
+  std::ranges::transform(subjects, std::back_inserter(variants), &Subject::variant);
+  return variants;
 }
 
 /// The subjects in groups of the same needs, which can share their probes.
@@ -54,9 +76,19 @@ void NeedsFinder::find_sizes(const Variants& variants) {
   for (const std::string& text : texts) {
     for (const std::string& name : placeholders(text)) note({name, space.file});
   }
+  sizes_.clear();
+  unvaried_.clear();
   for (const auto& [name, value] : tuned_.problem()) {
-    if (!value.is_integer() || std::abs(value.as_double()) > 0x1p52) continue;
-    Size& size = sizes_.emplace_back(Size{name, value.as_int(), 1, compiled_in.contains(name)});
+    if (value.is_string()) continue;
+    const double number = value.as_double();
+    const bool is_size = value.is_integer() || (value.is_real() && number == std::floor(number) &&
+                                                gives_a_shape(space, name));
+    if (!is_size || std::abs(number) > 0x1p52) {
+      unvaried_.push_back(name);
+      continue;
+    }
+    Size& size = sizes_.emplace_back(
+        Size{name, static_cast<std::int64_t>(number), 1, compiled_in.contains(name)});
     for (const ProblemRange& range : space.ranges) {
       const auto extent = std::ranges::find(range.extents, name, &Extent::name);
       if (extent != range.extents.end() && extent->holds(value))
@@ -66,9 +98,7 @@ void NeedsFinder::find_sizes(const Variants& variants) {
 }
 
 std::vector<Probes::Verdict> NeedsFinder::probe(const Problem& problem, const Subjects& subjects) {
-  Variants variants;
-  for (const Subject* subject : subjects) variants.push_back(subject->variant);
-  return probes_.at(problem, variants);
+  return probes_.at(problem, variants_of(subjects));
 }
 
 /// Whether a value changes along with the others.
@@ -85,10 +115,11 @@ Problem NeedsFinder::neighbour(const Limits& limits, std::int64_t offset, bool s
   Problem problem = tuned_.problem();
   for (std::size_t i = 0; i < sizes_.size(); ++i) {
     if (!is_free(i, limits)) continue;
-    const std::int64_t unit = std::max(limits[i].multiple, limits[i].checked_multiple),
-                       tuned = sizes_[i].tuned;
-    const bool shrinks = small && 2 * quick * unit <= tuned && quick * unit > sizes_[i].least;
-    const std::int64_t base = shrinks ? quick * unit : tuned;
+    const std::int64_t unit = unit_of(limits[i]), tuned = sizes_[i].tuned;
+    const auto units = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(quick / unit));
+    const std::int64_t shrunk = unit * std::max<std::int64_t>(units, 64);
+    const bool shrinks = small && 2 * shrunk <= tuned && shrunk > sizes_[i].least;
+    const std::int64_t base = shrinks ? shrunk : tuned;
     // The steps differ, so that sizes which were equal no longer are. No tile divides all of them.
     constexpr std::array<std::int64_t, 6> first_steps{1, 7, 11, 13, 17, 19};
     const std::int64_t odd = offset == 1 ? first_steps[i % first_steps.size()] : i % 2 == 0 ? 1 : 3;
@@ -97,6 +128,31 @@ Problem NeedsFinder::neighbour(const Limits& limits, std::int64_t offset, bool s
     if (step > 0 || base + step >= sizes_[i].least) problem.set(sizes_[i].name, base + step);
   }
   return problem;
+}
+
+/// Sizes that every likely tile divides. Those that are so already stay.
+Problem NeedsFinder::round_problem(const Limits& limits) const {
+  const Problem small = neighbour(limits, 0, true);
+  Problem problem = tuned_.problem();
+  for (std::size_t i = 0; i < sizes_.size(); ++i) {
+    if (!is_free(i, limits) || sizes_[i].tuned <= 0) continue;
+    const std::int64_t unit = unit_of(limits[i]), least = limits[i].least.value_or(0);
+    const auto from =
+        std::max(static_cast<std::int64_t>(small.at(sizes_[i].name).as_double()), least);
+    auto round = unit * static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(from / unit));
+    if (round > limits[i].most.value_or(round)) round /= 2;
+    if (round >= std::max(least, unit) && sizes_[i].tuned % round != 0)
+      problem.set(sizes_[i].name, round);
+  }
+  return problem;
+}
+
+// A sum that drops a few of a million terms is within its tolerance, and of a thousand it is not.
+bool NeedsFinder::fails_for_remainder(Subject* subject, std::int64_t offset) {
+  const auto verdict_at = [&](std::int64_t off) {
+    return probe(neighbour(subject->needs, off, true), {subject}).front();
+  };
+  return verdict_at(0) == Verdict::pass && verdict_at(std::abs(offset)) == Verdict::fail;
 }
 
 NeedsFinder::Subjects NeedsFinder::failing_neighbours(const Subjects& alike, bool unknown_fails) {
@@ -113,22 +169,27 @@ NeedsFinder::Subjects NeedsFinder::failing_neighbours(const Subjects& alike, boo
     }
     const std::vector<Verdict> full = probe(neighbour(limits, offset, false), doubtful);
     for (std::size_t i = 0; i < doubtful.size(); ++i) {
-      const bool is_wrong =
+      bool is_wrong =
           full[i] == Verdict::fail || (full[i] == Verdict::unknown && doubts[i] == Verdict::fail);
+      if (full[i] == Verdict::pass && doubts[i] == Verdict::fail) {
+        doubtful[i]->hides_remainder = fails_for_remainder(doubtful[i], offset);
+        doubtful[i]->fails_when_small |= !doubtful[i]->hides_remainder;
+        is_wrong = doubtful[i]->hides_remainder;
+      }
       if (is_wrong || (full[i] == Verdict::unknown && unknown_fails && offset == 1)) {
         failing.push_back(doubtful[i]);
         std::erase(passing, doubtful[i]);
       }
-      doubtful[i]->fails_when_small |= full[i] == Verdict::pass && doubts[i] == Verdict::fail;
     }
   }
   return failing;
 }
 
-// The tuned size is a multiple of what the variant needs, so the least divisor of it by which it
-// can be off is that need.
-void NeedsFinder::search_one_value(std::size_t size, Subjects subjects) {
+// A size at which the variant is right is a multiple of what it needs, so the least divisor of that
+// by which it can be off is the need.
+void NeedsFinder::search_one_value(std::size_t size, Subjects subjects, const Problem& start) {
   const auto& [name, tuned, least, is_compiled_in] = sizes_[size];
+  const auto right = static_cast<std::int64_t>(start.at(name).as_double());
   std::set<const Subject*> failed;
   // That would take compiles, and a caller that tunes on demand will tune such a size anyway.
   const bool is_left_unchecked = is_compiled_in && !tuned_.bundle().given.origin.empty();
@@ -137,10 +198,10 @@ void NeedsFinder::search_one_value(std::size_t size, Subjects subjects) {
     const std::set<const Subject*> failed_above = failed;
     std::set<const Subject*> failed_here;
     int refusals_left = is_compiled_in ? 1 : 12;
-    for (const std::int64_t divisor : small_divisors(tuned)) {
-      Problem problem = tuned_.problem();
-      problem.set(name, tuned + direction * divisor);
-      if (subjects.empty() || refusals_left == 0 || (direction < 0 && tuned - divisor < least))
+    for (const std::int64_t divisor : small_divisors(right)) {
+      Problem problem = start;
+      problem.set(name, right + direction * divisor);
+      if (subjects.empty() || refusals_left == 0 || (direction < 0 && right - divisor < least))
         break;
       const Subjects tried = subjects;
       const std::vector<Verdict> verdicts = probe(problem, tried);
@@ -150,7 +211,7 @@ void NeedsFinder::search_one_value(std::size_t size, Subjects subjects) {
         if (verdicts[i] != Verdict::pass) continue;
         Needs::Size& need = tried[i]->needs[size];
         (failed_here.contains(tried[i]) ? need.multiple : need.checked_multiple) = divisor;
-        if (failed_above.contains(tried[i])) need.most = tuned;
+        if (failed_above.contains(tried[i])) need.most = right;
         std::erase(subjects, tried[i]);
       }
     }
@@ -180,7 +241,7 @@ void NeedsFinder::confirm(Subjects subjects) {
       const Limits before = subject->needs;
       bool can_tighten = false;
       for (std::size_t i = 0; i < sizes_.size(); ++i) {
-        const std::int64_t twice = 2 * std::max(before[i].multiple, before[i].checked_multiple);
+        const std::int64_t twice = 2 * unit_of(before[i]);
         if (!is_free(i, before) || sizes_[i].tuned % twice != 0 ||
             twice > std::abs(sizes_[i].tuned))
           continue;
@@ -188,46 +249,87 @@ void NeedsFinder::confirm(Subjects subjects) {
         subject->needs[i].checked_multiple = 1;
         can_tighten = true;
       }
-      for (std::size_t i = 0; i < sizes_.size() && !can_tighten; ++i) {
-        if (is_free(i, before))
-          subject->needs[i] = {sizes_[i].name, 1, sizes_[i].tuned, sizes_[i].tuned};
+      if (can_tighten) {
+        subjects.push_back(subject);
+      } else {
+        hold_to_tuned_sizes(*subject);
       }
-      if (can_tighten) subjects.push_back(subject);
     }
+  }
+}
+
+void NeedsFinder::hold_to_tuned_sizes(Subject& subject) const {
+  for (std::size_t i = 0; i < sizes_.size(); ++i) {
+    if (is_free(i, subject.needs))
+      subject.needs[i] = {sizes_[i].name, 1, sizes_[i].tuned, sizes_[i].tuned};
   }
 }
 
 // Where the smallest sizes fail, the sizes are halved until they first do.
 void NeedsFinder::find_least(Subjects alike) {
   const Limits limits = alike.front()->needs;
-  const auto halved = [&](int times) {
+  constexpr int all_the_way = 61, to_one = 62;
+  const auto halved = [&](int times, std::int64_t units_more = 0) {
     Problem problem = tuned_.problem();
     for (std::size_t i = 0; i < sizes_.size(); ++i) {
-      const std::int64_t unit = std::max(limits[i].multiple, limits[i].checked_multiple);
-      const std::int64_t smallest = std::max<std::int64_t>(sizes_[i].least, 3 + 2 * (i % 2));
-      const std::int64_t size = std::max(sizes_[i].tuned >> times, smallest);
-      if (is_free(i, limits))
-        problem.set(sizes_[i].name, std::min(sizes_[i].tuned, (size + unit - 1) / unit * unit));
+      if (!is_free(i, limits)) continue;
+      const std::int64_t unit = unit_of(limits[i]), few = times == to_one ? 1 : 3 + 2 * (i % 2);
+      const std::int64_t size = std::max({sizes_[i].tuned >> times, sizes_[i].least, few});
+      problem.set(sizes_[i].name,
+                  std::min(sizes_[i].tuned, ((size + unit - 1) / unit + units_more) * unit));
     }
     return problem;
   };
-  constexpr int all_the_way = 62;
-  const std::vector<Verdict> smallest = probe(halved(all_the_way), alike);
-  for (std::size_t i = 0; i < alike.size(); ++i)
-    alike[i]->fails_when_small |= smallest[i] == Verdict::fail;
+  const auto bound = [&](Subject& subject, const Problem& passed, const Problem& failed) {
+    for (std::size_t i = 0; i < sizes_.size(); ++i) {
+      const Value& size = passed.at(sizes_[i].name);
+      if (size != failed.at(sizes_[i].name))
+        subject.needs[i].least = static_cast<std::int64_t>(size.as_double());
+    }
+  };
+  const Problem smallest = halved(all_the_way);
+  const std::vector<Verdict> at_few = probe(smallest, alike), at_one = probe(halved(to_one), alike);
+  for (std::size_t i = 0; i < alike.size(); ++i) {
+    alike[i]->fails_when_small |= at_few[i] == Verdict::fail;
+    if (at_one[i] == Verdict::fail) bound(*alike[i], smallest, halved(to_one));
+  }
   std::erase_if(alike, [](const Subject* subject) { return !subject->fails_when_small; });
-  for (int times = 1; !alike.empty() && halved(times - 1) != halved(all_the_way); ++times) {
+  for (int times = 1; !alike.empty() && halved(times - 1) != smallest; ++times) {
     const Subjects tried = alike;
-    const std::vector<Verdict> verdicts = probe(halved(times), tried);
+    const std::vector<Verdict> half = probe(halved(times), tried),
+                               awkward = probe(halved(times, 1), tried);
     for (std::size_t i = 0; i < tried.size(); ++i) {
-      if (verdicts[i] != Verdict::fail) continue;
-      for (std::size_t size = 0; size < sizes_.size(); ++size) {
-        const Value passed = halved(times - 1).at(sizes_[size].name);
-        if (passed != halved(times).at(sizes_[size].name))
-          tried[i]->needs[size].least = passed.as_int();
-      }
+      if (half[i] != Verdict::fail && awkward[i] != Verdict::fail) continue;
+      bound(*tried[i], halved(times - 1), halved(times));
       std::erase(alike, tried[i]);
     }
+  }
+  for (Subject* unexplained : alike) bound(*unexplained, tuned_.problem(), smallest);
+}
+
+// No need says that a size must not be round, so such a variant stays where it was tuned.
+void NeedsFinder::try_round_sizes(const Subjects& alike) {
+  const std::vector<Verdict> verdicts = probe(round_problem(alike.front()->needs), alike);
+  for (std::size_t i = 0; i < alike.size(); ++i) {
+    if (verdicts[i] == Verdict::fail) hold_to_tuned_sizes(*alike[i]);
+  }
+}
+
+// Many a kernel takes to wide loads only where the size is round.
+void NeedsFinder::find_alignment(const Subjects& all) {
+  const auto try_at = [&](const Problem& problem, const Subjects& subjects) {
+    const std::vector<Verdict> verdicts =
+        probes_.misaligned(problem, variants_of(subjects), Probe::Pointers::misaligned);
+    for (std::size_t i = 0; i < subjects.size(); ++i)
+      subjects[i]->needs_alignment = verdicts[i] == Verdict::fail;
+  };
+  try_at(tuned_.problem(), all);
+  for (Subjects alike : group_alike(all)) {
+    const Problem round = round_problem(alike.front()->needs);
+    std::erase_if(alike, [&](Subject* each) {
+      return each->needs_alignment || probe(round, {each}).front() != Verdict::pass;
+    });
+    if (round != tuned_.problem()) try_at(round, alike);
   }
 }
 
@@ -235,28 +337,32 @@ std::vector<Needs> NeedsFinder::find(const Variants& variants) {
   if (found_.empty()) find_sizes(variants);
   std::deque<Subject> storage;
   Subjects all;
-  Variants untried;
   for (const Configuration& variant : variants) {
     if (found_.contains(variant.key())) continue;
-    untried.push_back(variant);
     all.push_back(&storage.emplace_back(Subject{variant}));
     for (const Size& size : sizes_) all.back()->needs.push_back({size.name});
   }
   const Subjects needy = all.empty() ? all : failing_neighbours(all, true);
-  for (std::size_t size = 0; size < sizes_.size(); ++size)
-    search_one_value(size, sizes_[size].is_compiled_in ? all : needy);
+  Subjects plainly_needy, hiding;
+  std::ranges::partition_copy(needy, std::back_inserter(hiding), std::back_inserter(plainly_needy),
+                              &Subject::hides_remainder);
+  for (std::size_t size = 0; size < sizes_.size(); ++size) {
+    const bool is_compiled_in = sizes_[size].is_compiled_in;
+    search_one_value(size, is_compiled_in ? all : plainly_needy, tuned_.problem());
+    if (!is_compiled_in) search_one_value(size, hiding, neighbour(Limits(sizes_.size()), 0, true));
+  }
   confirm(needy);
   for (const Subjects& alike : group_alike(all)) find_least(alike);
-
+  for (const Subjects& alike : group_alike(all)) try_round_sizes(alike);
   // Last, since a fault then costs no new worker.
-  const bool has_pointers = std::ranges::any_of(tuned_.space().arguments, may_need_alignment);
-  const std::vector<Verdict> misaligned =
-      probes_.misaligned(has_pointers ? untried : Variants{}, Probe::Pointers::misaligned);
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    std::erase_if(all[i]->needs,
+  if (std::ranges::any_of(tuned_.space().arguments, may_need_alignment)) find_alignment(all);
+
+  for (Subject* subject : all) {
+    std::erase_if(subject->needs,
                   [](const Needs::Size& need) { return need == Needs::Size{need.name}; });
-    found_[untried[i].key()] = {true, all[i]->needs,
-                                has_pointers && misaligned[i] == Verdict::fail};
+    for (const std::string& name : unvaried_)
+      subject->needs.push_back({.name = name, .checked_multiple = 0});
+    found_[subject->variant.key()] = {true, subject->needs, subject->needs_alignment};
   }
   std::vector<Needs> needs;
   for (const Configuration& variant : variants) needs.push_back(found_.at(variant.key()));
@@ -265,8 +371,8 @@ std::vector<Needs> NeedsFinder::find(const Variants& variants) {
 
 bool NeedsFinder::takes_any_size(const Configuration& variant) const {
   return std::ranges::all_of(found_.at(variant.key()).sizes, [&](const Needs::Size& need) {
-    return std::ranges::find(sizes_, need.name, &Size::name)->is_compiled_in ||
-           (!need.restricts() && need.checked_multiple <= 1);
+    return (!need.restricts() && need.checked_multiple <= 1) ||
+           std::ranges::find(sizes_, need.name, &Size::name)->is_compiled_in;
   });
 }
 
@@ -278,7 +384,9 @@ std::optional<Configuration> NeedsFinder::first_without_needs(Variants variants,
     }
     variants = std::move(passing);
   };
-  if (of_pointers) keep_passing(probes_.misaligned(variants, Probe::Pointers::misaligned_safely));
+  if (of_pointers)
+    keep_passing(
+        probes_.misaligned(tuned_.problem(), variants, Probe::Pointers::misaligned_safely));
   keep_passing(probes_.at(neighbour(Limits(sizes_.size()), 1, false), variants));
   return variants.empty() ? std::nullopt : std::optional(variants.front());
 }

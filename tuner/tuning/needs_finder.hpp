@@ -23,7 +23,7 @@ class NeedsFinder {
 
  private:
   using Verdict = Probes::Verdict;
-  /// One of the problem's whole numbers.
+  /// One of the problem's whole numbers, or a real one that is whole and gives a shape.
   struct Size {
     std::string name;
     std::int64_t tuned;
@@ -33,7 +33,10 @@ class NeedsFinder {
   struct Subject {
     Configuration variant;
     std::vector<Needs::Size> needs;  // by size
+    bool needs_alignment = false;
     bool fails_when_small = false;
+    /// It fails for a size's remainder, by so little that only small sizes show it.
+    bool hides_remainder = false;
   };
   using Subjects = std::vector<Subject*>;
   using Limits = std::vector<Needs::Size>;
@@ -42,14 +45,20 @@ class NeedsFinder {
   std::vector<Verdict> probe(const Problem& problem, const Subjects& subjects);
   bool is_free(std::size_t size, const Limits& limits) const;
   Problem neighbour(const Limits& limits, std::int64_t offset, bool small) const;
+  Problem round_problem(const Limits& limits) const;
+  bool fails_for_remainder(Subject* subject, std::int64_t offset);
   Subjects failing_neighbours(const Subjects& alike, bool unknown_fails);
-  void search_one_value(std::size_t size, Subjects subjects);
+  void search_one_value(std::size_t size, Subjects subjects, const Problem& start);
   void confirm(Subjects subjects);
   void find_least(Subjects alike);
+  void hold_to_tuned_sizes(Subject& subject) const;
+  void try_round_sizes(const Subjects& alike);
+  void find_alignment(const Subjects& all);
 
   const Instance& tuned_;
   Probes probes_;
   std::vector<Size> sizes_;
+  std::vector<std::string> unvaried_;   // the other reals, and the booleans
   std::map<std::string, Needs> found_;  // by variant
 };
 

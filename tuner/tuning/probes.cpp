@@ -12,7 +12,8 @@ constexpr int most_lost_workers = 4;
 
 }  // namespace
 
-std::vector<Probes::Verdict> Probes::at(const Problem& problem, const Variants& variants) {
+std::vector<Probes::Verdict> Probes::at(const Problem& sizes, const Variants& variants) {
+  const Problem problem = spelt_as_tuned(sizes);
   const std::string key = problem.key();
   const Instance instance(tuned_.shared_bundle(), problem, tuned_.device());
   Variants untried;
@@ -41,11 +42,22 @@ std::vector<Probes::Verdict> Probes::at(const Problem& problem, const Variants& 
   return all;
 }
 
-std::vector<Probes::Verdict> Probes::misaligned(const Variants& variants,
+std::vector<Probes::Verdict> Probes::misaligned(const Problem& sizes, const Variants& variants,
                                                 Probe::Pointers pointers) {
   if (variants.empty()) return {};
-  return run({{tuned_.problem(), false, tuned_.uses_nvcc(), tuned_.shared_bundle()}, pointers},
-             variants);
+  const std::optional<Task> task =
+      sizes == tuned_.problem()
+          ? Task{tuned_.problem(), false, tuned_.uses_nvcc(), tuned_.shared_bundle()}
+          : task_for(spelt_as_tuned(sizes));
+  return task ? run({*task, pointers}, variants) : std::vector(variants.size(), Verdict::unknown);
+}
+
+/// As macros, 4096 and 4096.0 give different code.
+Problem Probes::spelt_as_tuned(Problem problem) const {
+  for (const auto& [name, value] : tuned_.problem()) {
+    if (value.is_real()) problem.set(name, problem.at(name).as_double());
+  }
+  return problem;
 }
 
 std::optional<Task> Probes::task_for(const Problem& problem) {

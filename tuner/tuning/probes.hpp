@@ -17,14 +17,18 @@ class Probes {
   Probes(const Instance& tuned, ProblemData* data, Hold hold)
       : tuned_(tuned), data_(data), hold_(std::move(hold)) {}
 
-  std::vector<Verdict> at(const Problem& problem, const Variants& variants);
-  /// At the tuned problem.
-  std::vector<Verdict> misaligned(const Variants& variants, Probe::Pointers pointers);
+  std::vector<Verdict> at(const Problem& sizes, const Variants& variants);
+  /// At a problem where they pass on aligned pointers.
+  std::vector<Verdict> misaligned(const Problem& sizes, const Variants& variants,
+                                  Probe::Pointers pointers);
   /// Whether the reference has been tried at a problem, and could not run.
-  bool was_refused(const Problem& problem) const { return refused_.contains(problem.key()); }
+  bool was_refused(const Problem& problem) const {
+    return refused_.contains(spelt_as_tuned(problem).key());
+  }
 
  private:
   std::vector<Verdict> run(const Probe& probe, const Variants& variants);
+  Problem spelt_as_tuned(Problem problem) const;
   std::optional<Task> task_for(const Problem& problem);
   bool has_fixed_answers() const;
 

@@ -8,8 +8,11 @@
 
 #include "ranges/learning.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 #include "tuning/problem_run.hpp"
+#include "tuning/range_failures.hpp"
 #include "tuning/summary.hpp"
+#include "tuning/usage.hpp"
 
 namespace varitune {
 namespace {
@@ -31,21 +34,32 @@ class RangeRun {
 
   ProblemResult run() {
     try {
-      if (const Rule* stored = state_.winners.find(range_); stored && still_stands(*stored)) {
+      const std::optional<Rule> stored = current_rule();
+      for (const Configuration& wrong : failures_.variants()) samples_.bar(wrong);
+      if (stored && still_stands(*stored)) {
         Rule rule = *stored;
         if (auto result = check_variants(rule)) return summarise(std::move(*result), rule);
       }
+      if (stored && !options_.fresh) {
+        for (const Configuration& wrong : stored->result.incorrect) samples_.bar(wrong);
+      }
       sample();
-      // A variant that fails its final round is barred, and the rule is learnt again without it.
+      // A variant that fails a last check is barred, and the rule is learnt again without it.
       while (std::optional<Rule> rule =
                  learn_rule(space_, device_, range_, samples_, options_.variants)) {
+        if (!pass_at_the_ends(*rule)) continue;
         std::optional<ProblemResult> result = check_variants(*rule);
         if (!result) continue;
+        failures_.warn();
         rule->request = request();
-        state_.winners.update(*rule);
+        store(*rule, stored);
         return summarise(std::move(*result), *rule);
       }
-      return tune(range_.middle, {.budget = Budget{1}});  // which says why nothing works
+      if (failures_.variants().empty())
+        return tune(range_.middle, {.budget = Budget{1}});  // which says why nothing works
+      failures_.warn();
+      failures_.store();
+      return failures_.as_result();
     } catch (const Interrupted&) {
       return {.device = device_.name, .problem = range_.middle, .interrupted = true};
     }
@@ -65,11 +79,36 @@ class RangeRun {
     return hash.hex();
   }
 
+  /// The stored one, where it was checked as this run checks.
+  std::optional<Rule> current_rule() const {
+    const Rule* rule = state_.winners.find(range_);
+    const bool is_current =
+        rule && state_.data == nullptr && rule->result.check == check_fingerprint(*state_.bundle);
+    return is_current ? std::optional(*rule) : std::nullopt;
+  }
+
+  void store(const Rule& rule, const std::optional<Rule>& stored) {
+    if (stored && !options_.only.empty()) {
+      options_.notice("the stored rule stays, since --only has narrowed this one's choice");
+      failures_.store();
+      return;
+    }
+    if (stored && stored->sizes > 2 * rule.sizes) {
+      options_.warning(
+          fmt::format("this rule from {} replaces one from {}. The earlier budget brings that back "
+                      "from the journal",
+                      plural(rule.sizes, "size"), stored->sizes));
+    }
+    state_.winners.update(rule);
+  }
+
   bool still_stands(const Rule& rule) const {
+    const std::vector<Configuration> barred = samples_.barred();
     const auto is_struck = [&](const Finalist& each) {
-      return std::ranges::count(rule.result.incorrect, each.parameters) > 0;
+      return std::ranges::count(rule.result.incorrect, each.parameters) > 0 ||
+             std::ranges::count(barred, each.parameters) > 0;
     };
-    return !options_.fresh && state_.data == nullptr && rule.request == request() &&
+    return !options_.fresh && rule.request == request() &&
            std::ranges::none_of(rule.result.ranking, is_struck);
   }
 
@@ -117,11 +156,52 @@ class RangeRun {
         misses = 0;
       } catch (const Error& error) {
         if (number == 0) throw;
-        if (!std::exchange(has_skipped_, true))
-          options_.warning(fmt::format("some sizes of the range are left out: {}", error.what()));
+        leave_out(error);
       }
       if (!is_early) (searches ? on_searches : on_contenders) += spent() - before;
     }
+  }
+
+  void leave_out(const Error& error) {
+    if (!std::exchange(has_skipped_, true))
+      options_.warning(fmt::format("some sizes of the range are left out: {}", error.what()));
+  }
+
+  /// Bars those of the trials that are incorrect, and says whether there were none.
+  bool all_correct(const Problem& problem, const std::vector<TrialResult>& trials) {
+    bool all = true;
+    for (const TrialResult& trial : trials) {
+      if (!is_incorrect(trial.outcome)) continue;
+      failures_.add(problem, trial);
+      samples_.bar(trial.parameters);
+      all = false;
+    }
+    return all;
+  }
+
+  /// Samples seldom fall there, where a fixed capacity or an index runs out first.
+  bool pass_at_the_ends(const Rule& rule) {
+    ProblemPlan plan{.budget = Budget{}, .screen_only = true};
+    for (const Finalist& each : rule.result.ranking) plan.candidates.push_back(each.parameters);
+    std::vector<std::int64_t> lows, highs;
+    for (const Extent& extent : range_.extents) {
+      lows.push_back(extent.nearest(extent.low == 0 ? extent.step : extent.low));
+      highs.push_back(extent.nearest(extent.high));
+    }
+    bool all = true;
+    for (const std::vector<std::int64_t>& sizes : {lows, highs}) {
+      try {
+        const Problem problem = range_.with(sizes);
+        std::vector<TrialResult> trials = tune(problem, plan).trials;
+        std::erase_if(trials, [&](const TrialResult& each) {
+          return std::ranges::count(plan.candidates, each.parameters) == 0;
+        });
+        all &= all_correct(problem, trials);
+      } catch (const Error& error) {
+        leave_out(error);
+      }
+    }
+    return all;
   }
 
   /// Some sizes are made round, where the space has variants that only such sizes allow.
@@ -153,8 +233,8 @@ class RangeRun {
       const std::optional<Timing>& timing = trial.outcome.timing;
       samples_.add(problem, trial.parameters,
                    timing ? std::optional(timing->time_us) : std::nullopt);
-      if (is_incorrect(trial.outcome)) samples_.bar(trial.parameters);
     }
+    all_correct(problem, result.trials);
     trials_ += result.trials.size();
     if (!result.best) return false;
     if (!searches) {
@@ -225,6 +305,7 @@ class RangeRun {
         return true;
       });
       ProblemResult result = tune(problem, plan);
+      all_correct(problem, result.trials);
       if (!take_finalists(problem, here, rule)) return std::nullopt;
       if (!first || problem == range_.middle) first = std::move(result);
     }
@@ -255,8 +336,24 @@ class RangeRun {
     return all_passed;
   }
 
-  static ProblemResult summarise(ProblemResult result, const Rule& rule) {
+  ProblemResult summarise(ProblemResult result, const Rule& rule) const {
     result.rule = summarise_rule(rule);
+    const auto is_barred = [&](const Configuration& each) {
+      return std::ranges::count(rule.result.incorrect, each) > 0;
+    };
+    std::erase_if(result.ties, is_barred);
+    if (!result.best || !is_barred(result.best->parameters)) return result;
+    const Finalist fastest = std::ranges::min(rule.result.ranking, {}, [&](const Finalist& each) {
+      return std::pair(each.timed_at != result.problem, each.timing.time_us);
+    });
+    result.best = TrialResult{fastest.parameters,
+                              {.timing = fastest.timing,
+                               .resources = fastest.resources,
+                               .validated = rule.result.validated,
+                               .measurements = fastest.measurements}};
+    result.ties.clear();
+    result.usage =
+        describe_usage({state_.bundle, result.problem, device_}, result.best->parameters);
     return result;
   }
 
@@ -270,6 +367,7 @@ class RangeRun {
   const double uncounted_before_ = state_.resumed_seconds - state_.executor.seconds_waited();
   double trials_ = 0;
   RangeSamples samples_;
+  RangeFailures failures_{state_, range_};
   std::vector<std::size_t> searched_;  // sizes of the samples
   std::vector<Configuration> contenders_;
   bool has_skipped_ = false;

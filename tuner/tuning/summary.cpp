@@ -77,7 +77,8 @@ std::string table(const Space& space, std::span<const ProblemResult> results) {
     if (result.rule) text += rule_text(*result.rule, "  ");
     if (result.best) stored = result.stored;
   }
-  if (space.reference.kind == spec::Reference::Kind::none) {
+  const auto is_unvalidated = [](auto& each) { return each.best && !each.best->outcome.validated; };
+  if (std::ranges::any_of(results, is_unvalidated)) {
     text += "Unvalidated: the space has no reference, so a wrong variant may have won.\n";
   }
   return stored.empty() ? text : text + fmt::format("Stored in {}\n", stored.string());

@@ -25,8 +25,15 @@ std::string t4_results(const TuningRun& run, T4Style style);
 /// `warn` hears where the trials leave gaps, at which a simulation would stop.
 std::string kernel_tuner_cache(const TuningRun& run, const Warn& warn);
 
-/// Every result's winner as C++11 constants. All are of one space, and each result has a winner.
-std::string winners_header(const std::vector<Winners>& devices);
+/// All are of one space.
+struct ExportedWinners {
+  std::vector<Winners> offered;  // each result has a winner
+  /// With the results that were left out, which still tell where a variant is wrong.
+  std::vector<Winners> known;
+};
+
+/// Every offered result's winner as C++11 constants.
+std::string winners_header(const ExportedWinners& exported);
 
 /// A space file that means the same in `folder` as `space` does where it is.
 std::string space_file(const Space& space, const Path& folder);

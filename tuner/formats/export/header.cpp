@@ -36,7 +36,8 @@ constexpr int winner_count = {count};
 
 }  // namespace
 
-std::string winners_header(const std::vector<Winners>& devices) {
+std::string winners_header(const ExportedWinners& exported) {
+  const std::vector<Winners>& devices = exported.offered;
   cxx::Record problem, parameters;
   for (const Winners& winners : devices) {
     for (const Result& result : winners.results) {
@@ -44,7 +45,7 @@ std::string winners_header(const std::vector<Winners>& devices) {
       parameters.cover(result.ranking.front().parameters);
     }
   }
-  const std::string choice = choice_function(devices, problem, parameters);
+  const std::string choice = choice_function(exported, problem, parameters);
   std::vector<std::string> rows;
   for (const Winners& winners : devices) {
     for (const Result& result : winners.results) {

@@ -115,8 +115,10 @@ class ChoiceWriter {
  public:
   using Source = ResultIndex::Source;
 
-  explicit ChoiceWriter(const std::vector<Winners>& devices)
-      : space_(devices.front().space), index_(space_, devices, {}) {}
+  explicit ChoiceWriter(const ExportedWinners& exported)
+      : space_(exported.offered.front().space),
+        index_(space_, exported.offered, {}),
+        known_(space_, exported.known, {}) {}
 
   std::string write(cxx::Record& problem, cxx::Record& parameters) {
     for (const Source& source : index_.sources) add(source, problem);
@@ -192,7 +194,7 @@ class ChoiceWriter {
 
   std::string fit_text(const Source& source, std::size_t place) const {
     const Finalist& finalist = source.result->ranking[place];
-    const ResultIndex::Variant& variant = index_.variants[source.ranking[place]];
+    const ResultIndex::Variant& variant = known_.variants[known_.find(finalist.parameters).value()];
     std::set<std::string> elsewhere;
     bool aligned = false;
     for (const auto& [found_in, needs] : variant.needs) {
@@ -225,16 +227,16 @@ class ChoiceWriter {
   }
 
   const Space& space_;
-  const ResultIndex index_;
+  const ResultIndex index_, known_;
   std::vector<ResultIndex::VariantId> used_;
   std::string distances_, orders_, fits_;
 };
 
 }  // namespace
 
-std::string choice_function(const std::vector<Winners>& devices, cxx::Record& problem,
+std::string choice_function(const ExportedWinners& exported, cxx::Record& problem,
                             cxx::Record& parameters) {
-  return ChoiceWriter(devices).write(problem, parameters);
+  return ChoiceWriter(exported).write(problem, parameters);
 }
 
 }  // namespace varitune

@@ -130,8 +130,8 @@ const Result& select_result(const Winners& winners, const Problem& wanted) {
 
 }  // namespace
 
-std::vector<Winners> select_winners(const Selection& selection, const Warn& warn) {
-  std::vector<Winners> selected;
+ExportedWinners select_winners(const Selection& selection, const Warn& warn) {
+  ExportedWinners selected;
   std::string stored;
   const Entries entries = select_entries(selection);
   for (const CacheEntry& entry : entries) {
@@ -140,6 +140,10 @@ std::vector<Winners> select_winners(const Selection& selection, const Warn& warn
     warn_if_stale(*winners, entry, warn);
     stored = "; stored are:\n  " + problems_of(*winners);
     const Space space = current_space(selection, *winners, entry);
+    Winners& known = selected.known.emplace_back(*winners);
+    const auto is_stale = [&](const Result& each) { return each.fingerprint != known.fingerprint; };
+    std::erase_if(known.results, is_stale);
+    std::erase_if(known.rules, [&](const Rule& rule) { return is_stale(rule.result); });
     for (Result& result : std::exchange(winners->results, {})) {
       if (has_values(result.problem, selection.problem) && is_fit(result, *winners, warn) &&
           keep_allowed(result, *winners, space, warn)) {
@@ -151,9 +155,9 @@ std::vector<Winners> select_winners(const Selection& selection, const Warn& warn
     });
     winners->space = space;
     if (!winners->results.empty() || !winners->rules.empty())
-      selected.push_back(*std::move(winners));
+      selected.offered.push_back(*std::move(winners));
   }
-  if (selected.empty()) {
+  if (selected.offered.empty()) {
     const bool by_problem = !selection.problem.empty();
     throw InputError(fmt::format("'{}' has no winner{}", entries.front().name,
                                  by_problem ? " for " + selection.problem.text() + stored : ""));

@@ -22,7 +22,7 @@ struct Selection {
 
 /// The results of one space that are not stale, each led by the fastest configuration that the
 /// space still allows.
-std::vector<Winners> select_winners(const Selection& selection, const Warn& warn);
+ExportedWinners select_winners(const Selection& selection, const Warn& warn);
 
 /// The trials behind one stored result.
 TuningRun select_run(const Selection& selection, const Warn& warn);
