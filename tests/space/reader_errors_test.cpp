@@ -42,6 +42,7 @@ TEST(ReaderErrors, BadJson) {
                 {R"({"a": [1,,2]})", "s.json:1:10: ", "expected a value, found ','"},
                 {R"({"a": [1)", "s.json:1:9: ", "the file ends"},
                 {R"({"a": "b)", "s.json:1:7: ", "not closed"},
+                {"{\"a\": \"\t\t\t\t\t\t\\x\"}", "s.json:1:14: ", "write paths with /"},
                 {R"({"a": "C:\Users"})", "s.json:1:10: ", "write paths with /"},
                 {R"({"a": "\ud83d"})", "s.json:1:8: ", "surrogate"},
                 {R"({"a": 18446744073709551616})", "s.json:1:7: ", "does not fit 64 bits"},

@@ -147,6 +147,18 @@ TEST_F(WinnersFile, ADamagedFileIsMovedAsideAndNeverOverwritten) {
   EXPECT_EQ(list_caches({cache}).size(), 1U);
 }
 
+TEST_F(WinnersFile, ANumberThatDoesNotFitItsFieldIsDamage) {
+  store(cache, result(64));
+  const Json whole = Json::parse(read_file(path));
+  for (const char* place : {"/tuned", "/device/max_block/1", "/results/0/ranking/0/samples"}) {
+    Json changed = whole;
+    changed[Json::json_pointer(place)] = 1e67;
+    write_file(path, dump(changed));
+    EXPECT_FALSE(read()) << place;
+    EXPECT_TRUE(mentions(warnings.all.back(), {"scale.json", "out of range"}));
+  }
+}
+
 TEST_F(WinnersFile, ANewerFormatIsRefusedAndLeftAsItIs) {
   write_file(path, R"({"format": 2})");
   EXPECT_ERROR(InputError, read(), "scale.json", "format 2 is newer");

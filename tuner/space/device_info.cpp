@@ -6,6 +6,7 @@
 
 #include <varitune/error.hpp>
 
+#include "support/checked_json.hpp"
 #include "support/text.hpp"
 
 namespace varitune {
@@ -92,7 +93,8 @@ void from_json(const Json& json, DeviceInfo& device) {
   device = {};
   each_field(device, [&](const char* key, auto& field) {
     try {
-      if (json.contains(key)) json[key].get_to(field);
+      if (json.contains(key))
+        field = checked_get<std::remove_reference_t<decltype(field)>>(json[key]);
     } catch (const Json::exception&) {
       throw InputError(fmt::format("a device's {} cannot be {}", key, dump(json[key])));
     }

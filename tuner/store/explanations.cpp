@@ -8,6 +8,7 @@
 #include <varitune/error.hpp>
 #include "store/journal_file.hpp"
 #include "store/serialise.hpp"
+#include "support/checked_json.hpp"
 #include "support/text.hpp"
 
 namespace varitune {
@@ -15,7 +16,7 @@ namespace varitune {
 // Every field under its own name. One that a file lacks keeps its default.
 #define VARITUNE_PUT(field) json[#field] = value.field;
 #define VARITUNE_GET(field) \
-  if (json.contains(#field)) json.at(#field).get_to(value.field);
+  if (json.contains(#field)) value.field = checked_get<decltype(value.field)>(json.at(#field));
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define VARITUNE_KEYS(Type, ...)                                         \
   void to_json(Json& json, const Type& value) {                          \
@@ -69,9 +70,10 @@ std::optional<StoredExplanation> parse_explanation(std::string_view text, std::s
   std::uint64_t format = 0;
   try {
     const Json json = parse_stored(text);
-    format = json.at("format").get<std::uint64_t>();
+    format = checked_get<std::uint64_t>(json.at("format"));
     if (format == explanations_format) {
-      StoredExplanation stored{json.at("context"), json.at("finished"), json.get<Explanation>()};
+      StoredExplanation stored{json.at("context"), checked_get<std::int64_t>(json.at("finished")),
+                               json.get<Explanation>()};
       if (!stored.explanation.causes.empty()) return stored;
     }
   } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): it is damaged, or newer

@@ -7,6 +7,8 @@
 
 #include <varitune/error.hpp>
 
+#include "support/checked_json.hpp"
+
 namespace varitune {
 
 bool may_need_alignment(const spec::Argument& argument) {
@@ -46,14 +48,15 @@ void to_json(Json& json, const Needs& needs) {
 }
 
 void from_json(const Json& json, Needs& needs) {
-  needs = {.probed = true, .aligned = json.value("alignment", 0) > 1};
+  needs = {.probed = true, .aligned = checked_value(json, "alignment", 0) > 1};
   const Json sizes = json.value("sizes", Json::object());
   for (const auto& [name, entry] : sizes.items()) {
-    Needs::Size size{.name = name,
-                     .multiple = entry.value("multiple_of", std::int64_t{1}),
-                     .checked_multiple = entry.value("checked_at_multiples_of", std::int64_t{1})};
-    if (entry.contains("at_least")) size.least = entry["at_least"].get<std::int64_t>();
-    if (entry.contains("at_most")) size.most = entry["at_most"].get<std::int64_t>();
+    Needs::Size size{
+        .name = name,
+        .multiple = checked_value(entry, "multiple_of", std::int64_t{1}),
+        .checked_multiple = checked_value(entry, "checked_at_multiples_of", std::int64_t{1})};
+    if (entry.contains("at_least")) size.least = checked_get<std::int64_t>(entry["at_least"]);
+    if (entry.contains("at_most")) size.most = checked_get<std::int64_t>(entry["at_most"]);
     if (size.multiple < 1 || size.checked_multiple < 0) {
       throw InputError(fmt::format("a variant needs '{}' to be a multiple of less than 1", name));
     }

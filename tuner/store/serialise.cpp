@@ -9,6 +9,7 @@
 #include <varitune/error.hpp>
 
 #include "store/winners.hpp"
+#include "support/checked_json.hpp"
 #include "support/locations.hpp"
 
 namespace varitune {
@@ -24,9 +25,9 @@ void to_json(Json& json, const Timing& timing) {
 }
 
 void from_json(const Json& json, Timing& timing) {
-  timing = {json.at("time_us").get<double>(), json.value("spread_us", 0.0),
-            json.value("samples", 0),         json.value("batch", 1),
-            json.value("cold", false),        json.value("sustained_s", 0.0)};
+  timing = {json.at("time_us").get<double>(),  json.value("spread_us", 0.0),
+            checked_value(json, "samples", 0), checked_value(json, "batch", 1),
+            json.value("cold", false),         json.value("sustained_s", 0.0)};
 }
 
 void to_json(Json& json, const Resources& resources) {
@@ -39,9 +40,10 @@ void to_json(Json& json, const Resources& resources) {
 }
 
 void from_json(const Json& json, Resources& resources) {
-  resources = {json.value("registers", 0), json.value("shared_bytes", std::uint64_t{0}),
-               json.value("local_bytes", std::uint64_t{0}), json.value("threads", 0),
-               json.value("occupancy", 0.0)};
+  resources = {checked_value(json, "registers", 0),
+               checked_value(json, "shared_bytes", std::uint64_t{0}),
+               checked_value(json, "local_bytes", std::uint64_t{0}),
+               checked_value(json, "threads", 0), json.value("occupancy", 0.0)};
 }
 
 void to_json(Json& json, const BlindSpot& spot) {

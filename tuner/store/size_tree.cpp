@@ -5,6 +5,8 @@
 
 #include <varitune/error.hpp>
 
+#include "support/checked_json.hpp"
+
 namespace varitune {
 
 double SizeTree::product(std::uint32_t factors, std::span<const double> sizes) {
@@ -44,10 +46,10 @@ void from_json(const Json& json, SizeTree& tree) {
   tree.nodes.clear();
   for (const Json& node : json) {
     if (node.at(0).is_array()) {
-      tree.nodes.push_back({.order = node[0].get<std::vector<std::uint8_t>>()});
+      tree.nodes.push_back({.order = checked_get<std::vector<std::uint8_t>>(node[0])});
     } else {
-      tree.nodes.push_back({node[0].get<std::uint32_t>(), node.at(1).get<double>(),
-                            node.at(2).get<std::uint32_t>()});
+      tree.nodes.push_back({checked_get<std::uint32_t>(node[0]), node.at(1).get<double>(),
+                            checked_get<std::uint32_t>(node.at(2))});
     }
   }
 }

@@ -9,6 +9,7 @@
 #include "space/reader.hpp"
 #include "space/reading/keys.hpp"
 #include "store/serialise.hpp"
+#include "support/checked_json.hpp"
 
 namespace varitune {
 namespace {
@@ -54,11 +55,11 @@ Result read_result(const Json& json) {
                 .ranking = json.at("ranking").get<std::vector<Finalist>>(),
                 .failed = json.value("failed", std::vector<Configuration>{}),
                 .incorrect = json.value("incorrect", std::vector<Configuration>{}),
-                .trials = json.value("trials", std::uint64_t{0}),
+                .trials = checked_value(json, "trials", std::uint64_t{0}),
                 .space_size = json.value("space_size", 0.0),
                 .copy_gb_per_s = json.value("copy_gb_per_s", 0.0),
                 .warnings = json.value("warnings", std::vector<std::string>{}),
-                .finished = json.value("finished", std::int64_t{0}),
+                .finished = checked_value(json, "finished", std::int64_t{0}),
                 .check = json.value("check", ""),
                 .blind = json.value("blind", std::vector<BlindSpot>{}),
                 .sanitized = json.value("sanitized", false),
@@ -84,10 +85,10 @@ Rule read_rule(const Json& json) {
             .computed = json.value("computed", std::vector<std::string>{}),
             .tree = json.at("tree").get<SizeTree>(),
             .expected_share = json.value("expected_share", 0.0),
-            .sizes = json.value("sizes", std::uint64_t{0}),
+            .sizes = checked_value(json, "sizes", std::uint64_t{0}),
             .request = json.value("request", "")};
   for (const auto& [name, bounds] : json.at("range").items()) {
-    const auto [low, high, step] = bounds.get<std::array<std::int64_t, 3>>();
+    const auto [low, high, step] = checked_get<std::array<std::int64_t, 3>>(bounds);
     if (low < 0 || high < low || step < 1 || !rule.result.problem.at(name).is_integer()) {
       throw InputError("a rule's range of '" + name + "' is none of whole numbers");
     }
@@ -151,7 +152,7 @@ Winners read_document(const Json& json, const Path& path) {
                   .space = read_stored_space(json.at("space"), path),
                   .fingerprint = json.at("fingerprint").get<std::string>(),
                   .space_file = json.value("space_file", ""),
-                  .tuned = json.value("tuned", std::int64_t{0})};
+                  .tuned = checked_value(json, "tuned", std::int64_t{0})};
   for (const Json& result : json.at("results").get_ref<const Json::array_t&>()) {
     winners.results.push_back(read_result(result));
   }

@@ -120,10 +120,13 @@ std::optional<Value> JsonCursor::scalar() {
 
 std::string JsonCursor::string() {
   const Position start = position();
-  const std::size_t from = at_;
+  std::map<std::size_t, std::size_t> backslashes{{0, at_}};  // from `quoted` to `text_`
   std::string quoted = "\"";
   for (++at_; peek() != '"'; ++at_) {
-    if (peek() == '\\') quoted += text_[at_++];
+    if (peek() == '\\') {
+      backslashes[quoted.size()] = at_;
+      quoted += text_[at_++];
+    }
     if (at_ == text_.size() || peek() == '\n') fail(start, "this string is not closed on its line");
     // JSON has no tabs in strings, but people type them.
     const auto code = static_cast<unsigned char>(peek());
@@ -134,7 +137,7 @@ std::string JsonCursor::string() {
   try {
     return Json::parse(quoted + '"').get<std::string>();
   } catch (const Json::parse_error& error) {
-    at_ = from + quoted.rfind('\\', error.byte - 1);
+    at_ = std::prev(backslashes.lower_bound(error.byte))->second;
     fail(position(),
          "a backslash starts no known escape, or half of a surrogate pair (write paths with / or "
          "\\\\)");
