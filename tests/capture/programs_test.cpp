@@ -1,6 +1,7 @@
 // `tune capture` on the programs in programs/, which nvcc builds as a user would.
 #include <nlohmann/json.hpp>
 
+#include "device/cuda/gpu.hpp"
 #include "support/json.hpp"
 #include "support/locations.hpp"
 #include "testing/testing.hpp"
@@ -80,6 +81,21 @@ TEST_F(CaptureGpu, FollowsAStructOfPointers) {
   const Finished done = capture();
   EXPECT_EQ(done.status, 0) << done.err;
   EXPECT_EQ(right_variants("mix"), 6);
+}
+
+TEST_F(CaptureGpu, RecordsTexturesSurfacesAndTensorMaps) {
+  ASSERT_NO_FATAL_FAILURE(build("views.cu", {"-lcuda", "-o", "app"}));
+  const Finished done = capture();
+  ASSERT_EQ(done.status, 0) << done.err;
+  EXPECT_TRUE(mentions(done.err, {"left out from_layers", "'layers': it has layers"}));
+  EXPECT_TRUE(mentions(space("blend"), {R"("type": "uint8x4", "shape": [4800])", "[3, 48, 100]",
+                                        R"("pitched", "address": "border", "filter": "linear")",
+                                        R"("address": "wrap", "normalized": true)",
+                                        R"("shape": [48, 100], "role": "out")"}));
+  EXPECT_EQ(right_variants("blend"), 6);
+  if (list_gpus().front().info.arch < 90) return;
+  EXPECT_TRUE(mentions(space("first_column"), {R"("box": ["TILE_ROWS", 4])"}));
+  EXPECT_GT(right_variants("first_column"), 2);
 }
 
 TEST_F(CaptureGpu, KeepsWhatCameBeforeACrash) {

@@ -123,9 +123,62 @@ TEST_F(RecordedSpace, SaysWhereTheSourceIsNotWhatRan) {
       write("k.cu", "__global__ void k(float* x) { x[blockIdx.x * 128 + threadIdx.x] += 2; }"), {});
   EXPECT_TRUE(mentions(write_space(recording, edited, "k", path() / "k", "host").doubt,
                        {"'x'", "are wrong"}));
-  const SourceFile textured(write("t.cu", "__global__ void k(cudaTextureObject_t image) {}"), {});
-  EXPECT_ERROR(Error, write_space(recording, textured, "t", path() / "t", "host"), "'image'",
-               "cannot record");
+}
+
+TEST_F(RecordedSpace, OnlyTheSourceMakesANumberATextureOrASurface) {
+  const auto floats = [](const std::vector<float>& values) {
+    return std::string(reinterpret_cast<const char*>(values.data()), 4 * values.size());
+  };
+  write("shared/1-1/0.before", floats(ramp(1024, 0)));
+  write("shared/1-1/1.before", floats(ramp(1024, 0)));
+  write("shared/1-1/1.after", floats(ramp(1024, 3)));
+  write("shared/1-1/launch", R"(k
+8 1 1 128 1 1 1 1 1 0 0
+argument 0100000000000000
+argument 20000000000000000200000000000000
+argument 0300000000000000
+view texture 0100000000000000 0 0 float32 2 32 32 0 "layout": "array", "address": "clamp"
+view surface 0200000000000000 0 1 float32 2 32 32 0 
+view texture 0300000000000000 0 0 refused it has mipmaps
+)");
+  recording = capture::read_recordings(path() / "shared").at(0);
+  const SourceFile mipmapped(
+      write("t.cu", "__global__ void k(long a, longlong2 b, cudaTextureObject_t image) {}"), {});
+  EXPECT_ERROR(Error, write_space(recording, mipmapped, "t", path() / "t", "host"),
+               "the texture 'image': it has mipmaps");
+  EXPECT_TRUE(mentions(space_for(R"(
+    struct Image { int width; cudaSurfaceObject_t pixels; };
+    __global__ void k(cudaTextureObject_t in, Image out, size_t more) {
+      const int i = blockIdx.x * blockDim.x + threadIdx.x, x = i % out.width, y = i / out.width;
+      if (y < 32) surf2Dwrite(tex2D<float>(in, x, y) + more, out.pixels, 4 * x, y);
+    })"),
+                       {R"("in", "texture": "in_data")", R"("shape": [32, 32], "role": "out")",
+                        R"("more", "type": "uint64", "value": 3)"}));
+  EXPECT_TRUE(mentions(tuned(), {"6 ok\n"}));
+}
+
+TEST_F(RecordedSpace, ATensorMapShapesItsBufferAndItsBoxFollowsTheTile) {
+  const std::uint64_t address = region(ramp(2000, 0), ramp(2000, 1));
+  const std::array<std::uint64_t, 16> map{1, 2, 3};
+  pass(address, map);
+  recording.views.push_back({"tensor_map",
+                             recording.arguments[1],
+                             {address, 4096},
+                             "",
+                             ElementType::parse("float32"),
+                             {32, 32},
+                             {4, 16},
+                             R"("swizzle": 0)"});
+  const SourceFile source(write("k.cu", R"(#define TILE 16
+    struct Map { char opaque[128]; };
+    __global__ void k(float* x, const __grid_constant__ Map map) { x[TILE] = 1; })"),
+                          {});
+  EXPECT_TRUE(mentions(read_file(write_space(recording, source, "k", path() / "k", "host").file),
+                       {R"("shape": [32, 32])", R"("tensor_map": "x", "box": [4, "TILE"])"}));
+  EXPECT_EQ(file_size(path() / "k/x.after.bin"), 4096);
+  recording.views[0].region.size = 8004;
+  EXPECT_ERROR(Error, write_space(recording, source, "k", path() / "l", "host"), "'map'",
+               "starts within it");
 }
 
 TEST_F(RecordedSpace, TheSourceIsTheFileThatIncludesTheKernelsOwn) {

@@ -1,6 +1,6 @@
 varitune_module(capture
   SOURCES capture.cpp injected_run.cpp recorded_arguments.cpp recorded_launch.cpp
-          recorded_space.cpp recording.cpp source_finder.cpp
+          recorded_space.cpp recorded_views.cpp recording.cpp source_finder.cpp
   USES init tuning)
 varitune_optimise_less(varitune_capture 0)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
@@ -15,7 +15,8 @@ endif()
 
 # It is loaded into other people's programs, which have no sanitizer and none of our libraries.
 set(VARITUNE_SANITIZE "")
-add_library(varitune-capture MODULE injection/callbacks.cpp injection/recorder.cpp)
+add_library(varitune-capture MODULE
+  injection/callbacks.cpp injection/recorder.cpp injection/views.cpp)
 varitune_apply_defaults(varitune-capture)
 varitune_optimise_less(varitune-capture 1)
 target_include_directories(varitune-capture SYSTEM PRIVATE

@@ -9,6 +9,12 @@
 //   <grid x y z> <block x y z> <cluster x y z> <shared bytes> <cooperative>
 //   argument <hexadecimal bytes>
 //   region <address> <size> <changed> <holds pointers> <the symbol that it is, or ->
+//   view <kind> <hexadecimal bytes that pass it> <address> <changed> <description>
+//
+// A view is a texture, a surface or a tensor map. A tensor map's address is that of a region. The
+// others have 0, and a copy of their own that is numbered on from the regions. A description is
+// `<type> <shape> <box> <its other keys in a space>`, where a shape or a box is its rank and its
+// extents, or else `refused <reason>`.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,7 @@
 #include "capture/recorded_arguments.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -71,8 +72,9 @@ std::string file_stem(std::string name) {
 
 }  // namespace
 
-RecordedArguments::RecordedArguments(const Recording& recording, const ProposedKernel& kernel)
-    : recording_(recording), kernel_(kernel) {
+RecordedArguments::RecordedArguments(const Recording& recording, const ProposedKernel& kernel,
+                                     const Proposal& proposal)
+    : recording_(recording), kernel_(kernel), proposal_(proposal) {
   const std::vector<ParameterType> types = kernel.parameter_types();
   for (const Recording::Region& region : recording.regions) {
     if (!region.symbol.empty()) names_.insert(region.symbol);
@@ -127,11 +129,12 @@ void RecordedArguments::add_parameter(std::size_t position, const ParameterType&
   const Bytes& bytes = recording_.arguments[position];
   const std::string own_name = kernel_.parameter_name(position);
   const std::vector<Variable>& declared = kernel_.signature.parameters;
-  if (position < declared.size() &&
-      is_among(declared[position].type, "cudaTextureObject_t cudaSurfaceObject_t CUtensorMap")) {
-    throw Error(fmt::format("'{}' is a {}, which capture cannot record", own_name,
-                            declared[position].type));
-  }
+  const std::string kind = find_view("tensor_map", bytes) ? "tensor_map"
+                           : position < declared.size() && type.pointers == 0
+                               ? view_kind(declared[position].type)
+                               : "";
+  const bool is_null = std::ranges::count(bytes, std::byte{}) == std::ssize(bytes);
+  if (!kind.empty() && !is_null) return passed_.push_back(add_view(kind, bytes, own_name));
   if (type.pointers > 0) {
     if (const auto buffer =
             buffer_at(bytes.data(), own_name, type.pointers == 1 ? type.base : "size_t")) {
@@ -154,9 +157,11 @@ void RecordedArguments::add_parameter(std::size_t position, const ParameterType&
 std::string RecordedArguments::fields(const Bytes& bytes, const std::string& name,
                                       const std::string& type) {
   std::vector<Variable> pointers;
+  std::map<std::size_t, std::string> views;
   if (const auto declared = kernel_.interface.structs.find(unqualified(type));
       declared != kernel_.interface.structs.end()) {
     std::ranges::copy_if(declared->second, std::back_inserter(pointers), &Variable::is_pointer);
+    views = add_views_in_struct(bytes, file_stem(name), declared->second);
   }
   const auto points = [&](std::size_t at) {
     return at % pointer_bytes == 0 && at + pointer_bytes <= bytes.size() &&
@@ -176,7 +181,8 @@ std::string RecordedArguments::fields(const Bytes& bytes, const std::string& nam
     const Variable* field = points(at) ? &pointers[next++] : nullptr;
     const auto buffer =
         field ? buffer_at(&bytes[at], file_stem(name) + '_' + field->name, field->type)
-              : std::nullopt;
+        : views.contains(at) ? std::optional(views[at])
+                             : std::nullopt;
     items.push_back(buffer ? in_quotes(*buffer)
                            : scalar_json(fmt::format("at_{}", at), word, &bytes[at]));
     at += buffer ? pointer_bytes : word.size();
@@ -210,7 +216,7 @@ std::set<std::string> RecordedArguments::changed() const {
 
 std::uint64_t RecordedArguments::bytes() const {
   std::uint64_t total = 0;
-  for (const Buffer& buffer : buffers_) total += buffer.region->size;
+  for (const Buffer& buffer : buffers_) total += buffer.bytes();
   return total;
 }
 
@@ -218,9 +224,11 @@ std::vector<Line> RecordedArguments::lines(const std::set<std::string>& outputs)
   std::vector<Line> lines;
   for (const Buffer& buffer : buffers_) {
     const Recording::Region& region = *buffer.region;
+    const Shape shape =
+        buffer.shape.empty() ? Shape{region.size / buffer.type.size()} : buffer.shape;
     const auto add = [&](const std::string& name, const std::string& keys) {
       lines.push_back({fmt::format(R"({{"name": "{}", "type": "{}", "shape": [{}], {}}})", name,
-                                   buffer.type.name(), region.size / buffer.type.size(), keys)});
+                                   buffer.type.name(), fmt::join(shape, ", "), keys)});
     };
     const std::string fill = fmt::format(R"("fill": {{"file": "{}.bin"}})", file_stem(buffer.name));
     if (!region.symbol.empty()) {
@@ -250,9 +258,12 @@ std::string RecordedArguments::reference() const {
 void RecordedArguments::move_files(const Path& folder) const {
   const std::set<std::string> compared = changed();
   for (const Buffer& buffer : buffers_) {
-    rename(buffer.region->before, folder / (file_stem(buffer.name) + ".bin"));
-    if (compared.contains(buffer.name))
-      rename(buffer.region->after, folder / (buffer.name + ".after.bin"));
+    const auto move = [&](const Path& file, const char* extension) {
+      resize_file(file, buffer.bytes());  // a tensor may end before its allocation does
+      rename(file, folder / (file_stem(buffer.name) + extension));
+    };
+    move(buffer.region->before, ".bin");
+    if (compared.contains(buffer.name)) move(buffer.region->after, ".after.bin");
   }
   if (has_pointers()) write_file(folder / "relink.cu", relinking_source());
 }
@@ -262,7 +273,7 @@ std::string RecordedArguments::relinking_source() const {
   std::string parameters, moves;
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     const Recording::Region& region = *buffers_[i].region;
-    if (!region.symbol.empty()) continue;
+    if (!buffers_[i].can_be_pointed_to()) continue;
     parameters += fmt::format(", char* buffer_{}", i);
     moves += fmt::format(
         "    if (word - {0:#x}ull < {1}ull) moved = (unsigned long long)buffer_{2} + (word - "
@@ -286,7 +297,7 @@ __global__ void relink(char* to, const char* from, unsigned bytes{}) {{
 std::string RecordedArguments::relinking_fill(const Buffer& table) const {
   std::string targets;
   for (const Buffer& buffer : buffers_) {
-    if (buffer.region->symbol.empty()) targets += ", " + in_quotes(buffer.name);
+    if (buffer.can_be_pointed_to()) targets += ", " + in_quotes(buffer.name);
   }
   return fmt::format(
       R"("fill": {{"kernel": {{"source": "relink.cu", "entry": "relink", "block": [256], "grid": [1], )"

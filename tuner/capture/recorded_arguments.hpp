@@ -5,11 +5,15 @@
 
 namespace varitune::capture {
 
+/// The key in a space file for a C++ type that is a view. Empty for any other.
+std::string view_kind(std::string_view type);
+
 /// A recording's memory and arguments, as a space file has them.
 class RecordedArguments {
  public:
   /// Throws Error where the kernel takes what cannot be recorded.
-  RecordedArguments(const Recording& recording, const ProposedKernel& kernel);
+  RecordedArguments(const Recording& recording, const ProposedKernel& kernel,
+                    const Proposal& proposal);
 
   /// Moves the data into a space's folder, with the source of any generator.
   void move_files(const Path& folder) const;
@@ -29,6 +33,12 @@ class RecordedArguments {
     const Recording::Region* region;
     std::string name;
     ElementType type;
+    Shape shape;  // empty, unless a view gives it one
+
+    std::uint64_t bytes() const {
+      return shape.empty() ? region->size : element_count(shape) * type.size();
+    }
+    bool can_be_pointed_to() const { return region->symbol.empty() && region->address != 0; }
   };
 
   std::string unique(std::string name);
@@ -38,6 +48,14 @@ class RecordedArguments {
                   const std::string& type);
   void add_parameter(std::size_t position, const ParameterType& type);
   std::string fields(const Bytes& bytes, const std::string& name, const std::string& type);
+  const Recording::View* find_view(std::string_view kind, std::span<const std::byte> value) const;
+  std::string add_view(const std::string& kind, std::span<const std::byte> value,
+                       const std::string& wanted_name);
+  std::string mapped_buffer(const Recording::View& map, const std::string& name);
+  std::string box_of(const Recording::View& map) const;
+  std::map<std::size_t, std::string> add_views_in_struct(const Bytes& bytes,
+                                                         const std::string& name,
+                                                         const std::vector<Variable>& declared);
   void add_symbol(const Recording::Region& region);
   bool has_pointers() const;
   std::string relinking_source() const;
@@ -45,8 +63,9 @@ class RecordedArguments {
 
   const Recording& recording_;
   const ProposedKernel& kernel_;
+  const Proposal& proposal_;
   std::vector<Buffer> buffers_;
-  std::vector<Line> values_;  // the scalars, structs and symbols with pointers
+  std::vector<Line> values_;  // the scalars, views, structs and symbols with pointers
   std::vector<std::string> passed_;
   std::set<std::string> names_;
 };

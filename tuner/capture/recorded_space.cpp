@@ -56,7 +56,7 @@ WrittenSpace write_space(const Recording& recording, const SourceFile& source,
                             source.path().string()));
   }
   const ProposedLaunch launch = propose_launch(recording, kernel, proposal);
-  const RecordedArguments arguments(recording, kernel);
+  const RecordedArguments arguments(recording, kernel, proposal);
   create_directories(folder);
   arguments.move_files(folder);
 

@@ -4,6 +4,8 @@
 #include <set>
 #include <sstream>
 
+#include "support/text.hpp"
+
 namespace varitune::capture {
 namespace {
 
@@ -12,6 +14,24 @@ Bytes from_hexadecimal(const std::string& text) {
   for (std::size_t at = 0; at < text.size(); at += 2)
     bytes.push_back(static_cast<std::byte>(std::stoi(text.substr(at, 2), nullptr, 16)));
   return bytes;
+}
+
+Recording::View read_view(std::istream& stream, Recording::Region region) {
+  Recording::View view{.region = std::move(region)};
+  std::string value, type, rest;
+  stream >> view.kind >> value >> view.region.address >> view.region.changed >> type;
+  view.value = from_hexadecimal(value);
+  if (type != "refused") {
+    for (Shape* extents : {&view.shape, &view.box}) {
+      std::size_t rank = 0;
+      for (stream >> rank; rank > 0; --rank) stream >> extents->emplace_back();
+    }
+    view.type = ElementType::parse(type);
+    view.region.size = element_count(view.shape) * view.type.size();
+  }
+  std::getline(stream, rest);
+  (type == "refused" ? view.refusal : view.keys) = trim(rest);
+  return view;
 }
 
 Recording read_recording(const Path& folder, const std::string& text) {
@@ -29,9 +49,14 @@ Recording read_recording(const Path& folder, const std::string& text) {
       recording.arguments.push_back(from_hexadecimal(word));
       continue;
     }
-    const std::string stem = folder / std::to_string(recording.regions.size());
-    Recording::Region& region = recording.regions.emplace_back(
-        Recording::Region{.before = stem + ".before", .after = stem + ".after"});
+    const std::string stem =
+        folder / std::to_string(recording.regions.size() + recording.views.size());
+    const Recording::Region files{.before = stem + ".before", .after = stem + ".after"};
+    if (word == "view") {
+      recording.views.push_back(read_view(stream, files));
+      continue;
+    }
+    Recording::Region& region = recording.regions.emplace_back(files);
     stream >> region.address >> region.size >> region.changed >> region.holds_pointers >> word;
     if (word != "-") region.symbol = word;
   }

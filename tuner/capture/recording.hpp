@@ -15,12 +15,24 @@ struct Recording {
     Path before, after;
   };
 
+  /// A texture, a surface or a tensor map.
+  struct View {
+    std::string kind;  // its key in a space file
+    Bytes value;
+    Region region;        // its own copy, or for a tensor map just the address of one
+    std::string refusal;  // why no space can have it; then the rest is empty
+    ElementType type;
+    Shape shape, box;
+    std::string keys;  // its other keys in a space file
+  };
+
   KernelName kernel;
   Dim3 grid{}, block{}, cluster{};
   std::uint64_t shared_bytes = 0;
   bool cooperative = false;
   std::vector<Bytes> arguments;
   std::vector<Region> regions;
+  std::vector<View> views;
 };
 
 /// Those that were finished, in the order of their launches. Where several processes recorded one

@@ -78,7 +78,7 @@ class Launches {
  public:
   Launches(const char* folder, std::uint64_t limit) : folder_(folder), limit_(limit) {}
 
-  void before(const LaunchCall& call) {
+  void before(const LaunchCall& call, CUcontext context) {
     turn_.lock();
     guarded([&] {
       symbol_.clear();
@@ -88,7 +88,8 @@ class Launches {
       if (graphs_being_built > 0) throw LeftOut("it was launched while a graph was being built");
       if (!is_next(kernel, call.shape())) return;
       const std::string name = std::to_string(getpid()) + '-' + std::to_string(++recorded_);
-      recorder_ = std::make_unique<Recorder>(call, symbols_, folder_ / name, room());
+      recorder_ =
+          std::make_unique<Recorder>(call, symbols_, views, context, folder_ / name, room());
     });
   }
 
@@ -110,6 +111,7 @@ class Launches {
 
   /// Waiting for the device would spoil a graph that any stream is recording.
   std::atomic<int> graphs_being_built = 0;
+  Views views;
 
  private:
   struct Kernel {
@@ -167,13 +169,15 @@ void CUPTIAPI on_driver_call(void* state, CUpti_CallbackDomain, CUpti_CallbackId
       returns ? *static_cast<const CUresult*>(call.functionReturnValue) : CUDA_SUCCESS;
   const std::string_view function = call.functionName;
   if (const std::optional<LaunchCall> launch = as_launch(id, call.functionParams)) {
-    returns ? launches.after(result) : launches.before(*launch);
+    returns ? launches.after(result) : launches.before(*launch, call.context);
   } else if (function.starts_with("cuStreamBeginCapture")) {
     if (!returns) ++launches.graphs_being_built;
     if (result != CUDA_SUCCESS) --launches.graphs_being_built;
   } else if (function.starts_with("cuStreamEndCapture") && returns &&
              launches.graphs_being_built > 0) {
     --launches.graphs_being_built;
+  } else if (returns && result == CUDA_SUCCESS) {
+    launches.views.observe(id, call.functionParams, call.context);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <fstream>
@@ -82,8 +83,8 @@ std::string symbol_of(const LaunchCall& call) {
   return name;
 }
 
-Recorder::Recorder(const LaunchCall& call, const std::set<std::string>& symbols, fs::path folder,
-                   std::uint64_t room)
+Recorder::Recorder(const LaunchCall& call, const std::set<std::string>& symbols, const Views& views,
+                   CUcontext context, fs::path folder, std::uint64_t room)
     : folder_(std::move(folder)), room_(room), shape_(call.shape()) {
   try {
     CUfunction function = function_of(call);
@@ -92,19 +93,21 @@ Recorder::Recorder(const LaunchCall& call, const std::set<std::string>& symbols,
     require(VARITUNE_DRIVER(cuStreamCreate)(&stream_, CU_STREAM_NON_BLOCKING),
             "no stream could be made");
     for (const std::string& argument : arguments_) add_pointers(argument, /*splits=*/true);
+    views_ = views.in(arguments_, context);
+    for (const View& view : views_)
+      add_pointers({reinterpret_cast<const char*>(&view.address), sizeof view.address},
+                   /*splits=*/true);
     add_symbols(function, symbols);
     follow_pointers();
 
     std::uint64_t total = 0;
-    for (const auto& [address, region] : regions_) total += region.size;
+    for (const Content& content : contents()) total += content.size;
     if (total > room_) {
       throw LeftOut("it reaches " + std::to_string(total >> 20) +
                     " MiB, and --limit and the disk leave room for " + std::to_string(room_ >> 20));
     }
     fs::create_directory(folder_);
-    for (std::size_t index = 0; const auto& [address, region] : regions_) {
-      save(address, region.size, folder_ / (std::to_string(index++) + ".before"));
-    }
+    for (const Content& content : contents()) save(content, ".before");
   } catch (...) {
     discard();
     throw;
@@ -202,25 +205,62 @@ std::string_view Recorder::download(CUdeviceptr address, std::uint64_t size) {
   return chunk_;
 }
 
-void Recorder::save(CUdeviceptr address, std::uint64_t size, const fs::path& file) {
+/// Whole rows of one slice.
+std::string_view Recorder::download(const View& view, std::uint64_t at) {
+  CUDA_MEMCPY3D copy = view.source;
+  if (copy.srcArray == nullptr && copy.Height == 1)
+    return download(copy.srcDevice + at, view.bytes() - at);
+  copy.srcY = at / copy.WidthInBytes % copy.Height;
+  copy.srcZ = at / copy.WidthInBytes / copy.Height;
+  copy.srcHeight = copy.Height;
+  copy.dstHeight = copy.Height =
+      std::clamp<std::size_t>(chunk_bytes / copy.WidthInBytes, 1, copy.Height - copy.srcY);
+  copy.Depth = 1;
+  chunk_.resize(copy.WidthInBytes * copy.Height);
+  copy.dstMemoryType = CU_MEMORYTYPE_HOST;
+  copy.dstHost = chunk_.data();
+  copy.dstPitch = copy.WidthInBytes;
+  require(VARITUNE_DRIVER(cuMemcpy3DAsync)(&copy, stream_), "a texture cannot be read");
+  require(VARITUNE_DRIVER(cuStreamSynchronize)(stream_), "a texture cannot be read");
+  return chunk_;
+}
+
+std::vector<Recorder::Content> Recorder::contents() {
+  std::vector<Content> all;
+  const auto stem = [&] { return folder_ / std::to_string(all.size()); };
+  for (const auto& [start, region] : regions_) {
+    all.push_back({stem(), region.size, [this, address = start, size = region.size](auto at) {
+                     return download(address + at, size - at);
+                   }});
+  }
+  for (const View& view : views_)
+    all.push_back({stem(), view.bytes(), [this, &view](auto at) { return download(view, at); }});
+  return all;
+}
+
+void Recorder::save(const Content& content, const char* extension) {
   rlimit largest{};  // a write past it would end the program with a signal
-  if (size > room_ || (getrlimit(RLIMIT_FSIZE, &largest) == 0 && size > largest.rlim_cur)) {
+  if (content.size > room_ ||
+      (getrlimit(RLIMIT_FSIZE, &largest) == 0 && content.size > largest.rlim_cur)) {
     throw LeftOut("its memory does not fit within --limit, the disk or the limit on a file's size");
   }
-  room_ -= size;
-  std::ofstream stream(file, std::ios::binary);
-  for (std::uint64_t at = 0; at < size && stream; at += chunk_bytes)
-    stream << download(address + at, size - at);
+  room_ -= content.size;
+  std::ofstream stream(content.stem + extension, std::ios::binary);
+  for (std::uint64_t at = 0; at < content.size && stream; at += chunk_.size())
+    stream << content.read(at);
   if (!stream.flush()) throw LeftOut("its memory could not be written to disk");
 }
 
-bool Recorder::has_changed(CUdeviceptr address, std::uint64_t size, const fs::path& file) {
-  std::ifstream stream(file, std::ios::binary);
+bool Recorder::save_if_changed(const Content& content) {
+  std::ifstream stream(content.stem + ".before", std::ios::binary);
   std::string before;
-  for (std::uint64_t at = 0; at < size; at += chunk_bytes) {
-    before.resize(std::min(size - at, chunk_bytes));
+  for (std::uint64_t at = 0; at < content.size; at += before.size()) {
+    const std::string_view now = content.read(at);
+    before.resize(now.size());
     stream.read(before.data(), std::ssize(before));
-    if (download(address + at, size - at) != before) return true;
+    if (now == before) continue;
+    save(content, ".after");
+    return true;
   }
   return false;
 }
@@ -229,16 +269,24 @@ void Recorder::finish(const std::string& kernel) {
   wait_for_device("the launch failed");
   std::string text = kernel + '\n' + shape_ + '\n';
   for (const std::string& argument : arguments_) text += "argument " + hexadecimal(argument) + '\n';
+  const std::vector<Content> all = contents();
+  auto next = all.begin();
   bool changed_any = false;
-  for (std::size_t index = 0; const auto& [address, region] : regions_) {
-    const std::string stem = folder_ / std::to_string(index++);
-    const bool changed =
-        region.symbol.empty() && has_changed(address, region.size, stem + ".before");
-    if (changed) save(address, region.size, stem + ".after");
+  const auto change_of_next = [&](bool is_writable) {
+    const Content& content = *next++;
+    const bool changed = is_writable && save_if_changed(content);
     changed_any |= changed;
+    return changed ? " 1 " : " 0 ";
+  };
+  for (const auto& [address, region] : regions_) {
     text += "region " + std::to_string(address) + ' ' + std::to_string(region.size) +
-            (changed ? " 1" : " 0") + (region.holds_pointers ? " 1 " : " 0 ") +
+            change_of_next(region.symbol.empty()) + (region.holds_pointers ? "1 " : "0 ") +
             (region.symbol.empty() ? "-" : region.symbol) + '\n';
+  }
+  for (const View& view : views_) {
+    text += "view " + view.kind + ' ' + hexadecimal(view.value) + ' ' +
+            std::to_string(view.address) + change_of_next(view.kind == "surface") +
+            view.description + '\n';
   }
   if (!changed_any)
     throw LeftOut("it changed no buffer, so there is nothing to check variants against");

@@ -2,11 +2,12 @@
 
 #include <array>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <set>
 #include <vector>
 
-#include "capture/injection/driver.hpp"
+#include "capture/injection/views.hpp"
 
 namespace varitune::capture {
 
@@ -28,8 +29,8 @@ struct LaunchCall {
 class Recorder {
  public:
   /// Waits for the device, and saves what is there. It uses at most `room` bytes of disk.
-  Recorder(const LaunchCall& call, const std::set<std::string>& symbols,
-           std::filesystem::path folder, std::uint64_t room);
+  Recorder(const LaunchCall& call, const std::set<std::string>& symbols, const Views& views,
+           CUcontext context, std::filesystem::path folder, std::uint64_t room);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   /// Removes the folder unless `finish` has returned.
@@ -46,13 +47,22 @@ class Recorder {
     bool holds_pointers = false;
   };
 
+  /// What is saved of a region or a view.
+  struct Content {
+    std::string stem;  // of its files
+    std::uint64_t size;
+    std::function<std::string_view(std::uint64_t at)> read;  // as much as fits a chunk
+  };
+
   void read_arguments(const LaunchCall& call, CUfunction function);
   void add_symbols(CUfunction function, const std::set<std::string>& symbols);
   bool add_pointers(std::string_view bytes, bool splits);
   void follow_pointers();
   std::string_view download(CUdeviceptr address, std::uint64_t size);
-  void save(CUdeviceptr address, std::uint64_t size, const std::filesystem::path& file);
-  bool has_changed(CUdeviceptr address, std::uint64_t size, const std::filesystem::path& file);
+  std::string_view download(const View& view, std::uint64_t at);
+  std::vector<Content> contents();
+  void save(const Content& content, const char* extension);
+  bool save_if_changed(const Content& content);
   void discard() noexcept;
 
   std::filesystem::path folder_;
@@ -60,6 +70,7 @@ class Recorder {
   std::string shape_, chunk_;
   std::vector<std::string> arguments_;
   std::map<CUdeviceptr, Region> regions_;
+  std::vector<View> views_;
   CUstream stream_ = nullptr;
   bool finished_ = false;
 };

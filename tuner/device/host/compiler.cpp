@@ -35,7 +35,7 @@ constexpr std::string_view common_flags =
 // -fwhole-program spares compiling the kernels that are not entries.
 constexpr std::string_view gcc_flags =
     "-fwhole-program -fno-tree-vectorize -fno-schedule-insns2 -fno-extern-tls-init -fmax-errors=10 "
-    "-ftrack-macro-expansion=0";
+    "-ftrack-macro-expansion=0 -Wno-psabi";
 constexpr std::string_view clang_flags = "-Wno-c++11-narrowing -ferror-limit=10";
 constexpr std::string_view link_flags =
     "-shared -s -nodefaultlibs -Wl,--gc-sections,-z,defs,-z,noexecstack,--as-needed "
