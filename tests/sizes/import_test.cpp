@@ -53,6 +53,12 @@ TEST_F(Import, AVariantThatFailedBeyondTheRangeServesNowhereEither) {
   EXPECT_EQ(lookup().find({card}, {{"m", 2049}, {"n", 8}}).parameters.at("TILE"), 2);
 }
 
+TEST_F(Import, AVariantThatFailedInAnEarlierImportServesNowhere) {
+  ASSERT_EQ(import("m,n,TILE,WIDE,time_us\n5001,8,1,0,\n5001,8,2,0,4\n").status, 0);
+  ASSERT_EQ(import("m,n,TILE,WIDE,time_us\n2048,8,1,0,1\n2048,8,2,0,2\n").status, 0);
+  EXPECT_EQ(lookup().find({card}, {{"m", 2049}, {"n", 8}}).parameters.at("TILE"), 2);
+}
+
 TEST_F(Import, AParameterIsNotTakenForASizeAndComputedSizesFollow) {
   scratch.write("k.json", R"json({"kernel": {"source": "k.cu", "entry": "k"},
     "problems": [{"n": {"range": [1, 1024]}, "total": {"expression": "3 * n"}}], "parameters": {"N": [1, 2]},

@@ -138,16 +138,10 @@ bool ArrayKernel::is_tuned_for(const Reading& reading, const Wanted& wanted) {
 ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Wanted& wanted,
                                              const Untuned::MakeBundle& make,
                                              const Autotuning& autotuning) {
-  // A reference may call a kernel of the same name, whose turn this thread already has.
-  thread_local std::set<Path> own_turns;
   const Path cache = cache_dir_.empty() ? writable_cache({}) : cache_dir_;
   const Path lock = winners_path(cache, describe(wanted.device), known.space->catalog.space().name)
                         .concat(".lock");
-  std::optional<PatientLock> turn;
-  if (!own_turns.contains(lock)) turn.emplace(lock, autotuning.meanwhile);
-  const auto end_turn = [&](const Path* path) { own_turns.erase(*path); };
-  const std::unique_ptr<const Path, decltype(end_turn)> marked(
-      own_turns.insert(lock).second ? &lock : nullptr, end_turn);
+  const PatientLock turn(lock, autotuning.meanwhile);
 
   // The files are read again, since the caller may have mended them after a failure.
   const std::shared_ptr<const Bundle> bundle = make({});

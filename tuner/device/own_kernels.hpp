@@ -18,6 +18,7 @@ inline std::shared_ptr<const Binary> compile_own_kernels(Compiler& compiler, Emb
   program.sources = std::move(sources);
   program.main = files.front().name;
   program.entries = std::move(entries);
+  program.options = {"--split-compile=4"};  // with a cold cache, the first trial waits for these
   const Compilation compiled = BinaryCache().compile(compiler, program, CompileMode::alone);
   if (compiled.binary) return compiled.binary;
   throw Error(compiler.name() + " cannot compile the tuner's own kernels:\n" + compiled.log);

@@ -147,6 +147,14 @@ void check_value(const Value& value, std::string_view place) {
   }
 }
 
+Problem string_values(const Problem& problem) {
+  Problem strings;
+  for (const auto& [name, value] : problem) {
+    if (value.is_string()) strings.set(name, value);
+  }
+  return strings;
+}
+
 Values device_values(const DeviceInfo& device) {
   return {{"device.arch", device.arch},
           {"device.sm_count", device.sm_count},

@@ -236,6 +236,9 @@ struct Space {
 /// Throws InputError, starting with `place`, unless a parameter or a problem can have this value.
 void check_value(const Value& value, std::string_view place);
 
+/// Those of a problem's values that are no sizes, such as an element type.
+Problem string_values(const Problem& problem);
+
 /// The `device.*` names of expressions.
 Values device_values(const DeviceInfo& device);
 

@@ -34,11 +34,7 @@ std::optional<std::size_t> column_of(const Recording& recording, const Space& sp
 
 /// Variants that fail with one element type may be right with another.
 std::string variant_key(const Problem& problem, const Configuration& parameters) {
-  Problem strings;
-  for (const auto& [name, value] : problem) {
-    if (value.is_string()) strings.set(name, value);
-  }
-  return strings.key() + '\n' + parameters.key();
+  return string_values(problem).key() + '\n' + parameters.key();
 }
 
 class Importer {
@@ -55,7 +51,7 @@ class Importer {
     if (std::ranges::none_of(trials,
                              [](const Trial& each) { return each.outcome.timing.has_value(); }))
       throw InputError(request_.file + ": no row of it has a time");
-    note_failures(trials);
+    warn_of_failures(trials);
     if (strays_ > 0) {
       request_.warn(fmt::format("{}: left out {} that the space does not have. {}", request_.file,
                                 plural(strays_, "row"), first_stray_));
@@ -67,6 +63,7 @@ class Importer {
     JournalWriter(journal).append(trials);
     note_incorrect(log);
     for (const Trial& trial : trials) log.group_of(trial).put(trial);
+    note_failures(log);
 
     Imported imported{trials.size(), domains_.size()};
     std::vector<RangeSamples> samples(space_.ranges.size());
@@ -85,22 +82,24 @@ class Importer {
   }
 
  private:
-  /// The record does not say why a variant failed, so it may have been wrong.
-  void note_failures(const std::vector<Trial>& trials) {
+  void warn_of_failures(const std::vector<Trial>& trials) const {
+    std::set<std::string> failed;
     const Trial* first = nullptr;
     for (const Trial& trial : trials) {
       if (trial.outcome.timing) continue;
-      failed_.insert(variant_key(trial.problem, trial.parameters));
+      failed.insert(variant_key(trial.problem, trial.parameters));
       if (first == nullptr) first = &trial;
     }
-    const auto has_failed = [&](const Trial& each) {
-      return failed_.contains(variant_key(each.problem, each.parameters));
+    const auto fails_somewhere = [&](const Trial& each) {
+      return failed.contains(variant_key(each.problem, each.parameters));
     };
-    const auto is_lost = [&](const Trial& each) { return each.outcome.timing && has_failed(each); };
+    const auto is_lost = [&](const Trial& each) {
+      return each.outcome.timing && fails_somewhere(each);
+    };
     if (first == nullptr || std::ranges::none_of(trials, is_lost)) return;
     const std::string example = fmt::format("The first row without a time is {} at {{{}}}",
                                             first->parameters.text(), first->problem.text());
-    if (std::ranges::all_of(trials, has_failed)) {
+    if (std::ranges::all_of(trials, fails_somewhere)) {
       throw InputError(fmt::format(
           "{}: every variant lacks a time at some size, which counts as a failure. {}. Remove the "
           "rows of sizes that were not measured",
@@ -108,6 +107,21 @@ class Importer {
     }
     request_.warn(fmt::format("{}: a variant without a time at one size serves none. {}",
                               request_.file, example));
+  }
+
+  /// No record says why a variant failed, so it may have been wrong. Earlier imports count too.
+  void note_failures(const TrialLog& log) {
+    for (const TrialGroup& group : log.groups()) {
+      if (group.context() != context_of(group.problem())) continue;
+      for (TrialGroup::Index index = 0; index < group.size(); ++index) {
+        if (!group.brief(index).has_timing)
+          failed_.insert(variant_key(group.problem(), group.parameters(index)));
+      }
+    }
+  }
+
+  bool has_failed(const TrialGroup& group, const Configuration& parameters) const {
+    return !failed_.empty() && failed_.contains(variant_key(group.problem(), parameters));
   }
 
   /// What the tuner has found wrong stays so, whatever a record says.
@@ -229,7 +243,7 @@ class Importer {
         if (lacks_parameter(parameters)) continue;
         samples[i].add(group.problem(), parameters,
                        brief.has_timing ? std::optional(brief.timing.time_us) : std::nullopt);
-        if (!brief.has_timing) samples[i].bar(parameters);
+        if (has_failed(group, parameters)) samples[i].bar(parameters);
       }
     }
     return is_in_any;
@@ -259,8 +273,7 @@ class Importer {
                   .trials = group.size(),
                   .finished = now_};
     for (TrialGroup::Index index = 0; index < group.size(); ++index) {
-      if (group.brief(index).has_timing &&
-          !failed_.contains(variant_key(group.problem(), group.parameters(index))) &&
+      if (!has_failed(group, group.parameters(index)) &&
           std::ranges::count(incorrect_, group.parameters(index)) == 0)
         result.ranking.push_back({group.parameters(index), group.brief(index).timing});
     }

@@ -315,20 +315,41 @@ void NeedsFinder::try_round_sizes(const Subjects& alike) {
   }
 }
 
-// Many a kernel takes to wide loads only where the size is round.
+/// Sizes of a block or a few, within the needs of all.
+Problem NeedsFinder::tiny_problem(const Subjects& all) const {
+  Problem problem = tuned_.problem();
+  for (std::size_t i = 0; i < sizes_.size(); ++i) {
+    std::int64_t unit = 16, least = sizes_[i].least;
+    for (const Subject* each : all) {
+      unit = std::max(unit, unit_of(each->needs[i]));
+      least = std::max(
+          least, is_free(i, each->needs) ? each->needs[i].least.value_or(0) : sizes_[i].tuned);
+    }
+    problem.set(sizes_[i].name, std::min(sizes_[i].tuned, (least + unit - 1) / unit * unit));
+  }
+  return problem;
+}
+
+// A GPU takes a second to report a fault on all its multiprocessors, and a tenth for a few, so a
+// tiny size comes first. Many a kernel takes to wide loads only where the size is round.
 void NeedsFinder::find_alignment(const Subjects& all) {
-  const auto try_at = [&](const Problem& problem, const Subjects& subjects) {
+  const auto try_at = [&](const Problem& problem, Subjects subjects) {
+    std::erase_if(subjects, [](const Subject* each) { return each->needs_alignment; });
+    const std::vector<Verdict> aligned = probe(problem, subjects);
+    Subjects right;  // the slowest first, as the likeliest to pass
+    for (std::size_t i = subjects.size(); i-- > 0;) {
+      if (aligned[i] == Verdict::pass) right.push_back(subjects[i]);
+    }
     const std::vector<Verdict> verdicts =
-        probes_.misaligned(problem, variants_of(subjects), Probe::Pointers::misaligned);
-    for (std::size_t i = 0; i < subjects.size(); ++i)
-      subjects[i]->needs_alignment = verdicts[i] == Verdict::fail;
+        probes_.misaligned(problem, variants_of(right), Probe::Pointers::misaligned);
+    for (std::size_t i = 0; i < right.size(); ++i)
+      right[i]->needs_alignment = verdicts[i] == Verdict::fail;
   };
+  const Problem tiny = tiny_problem(all);
+  if (!tuned_.device().is_host() && tiny != tuned_.problem()) try_at(tiny, all);
   try_at(tuned_.problem(), all);
-  for (Subjects alike : group_alike(all)) {
+  for (const Subjects& alike : group_alike(all)) {
     const Problem round = round_problem(alike.front()->needs);
-    std::erase_if(alike, [&](Subject* each) {
-      return each->needs_alignment || probe(round, {each}).front() != Verdict::pass;
-    });
     if (round != tuned_.problem()) try_at(round, alike);
   }
 }

@@ -53,6 +53,7 @@ class NeedsFinder {
   void find_least(Subjects alike);
   void hold_to_tuned_sizes(Subject& subject) const;
   void try_round_sizes(const Subjects& alike);
+  Problem tiny_problem(const Subjects& all) const;
   void find_alignment(const Subjects& all);
 
   const Instance& tuned_;

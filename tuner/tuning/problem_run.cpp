@@ -245,14 +245,11 @@ class ProblemRun {
   void present(const Result& stored) {
     const auto as_trial = [&](const Finalist& finalist) {
       const ProblemTrials::Entry* entry = trials_.find(finalist.parameters);
-      return TrialResult{finalist.parameters,
-                         {.timing = finalist.timing,
-                          .resources = finalist.resources,
-                          .validated = stored.validated,
-                          .measurements = entry != nullptr && finalist.measurements.empty()
-                                              ? entry->trial().outcome.measurements
-                                              : finalist.measurements},
-                         entry == nullptr || entry->resumed};
+      TrialResult trial = varitune::as_trial(finalist, stored);
+      trial.resumed = entry == nullptr || entry->resumed;
+      if (entry != nullptr && finalist.measurements.empty())
+        trial.outcome.measurements = entry->trial().outcome.measurements;
+      return trial;
     };
     for (const ProblemTrials::Entry& entry : listed_) {  // the final round may have failed some
       if (result_.unlisted_trials == 0 || entry.ok() || !entry.resumed) continue;

@@ -84,6 +84,9 @@ struct FinalRoundInput {
 /// which never reaches its final round does not leave it there as a winner.
 void strike(TuningState& state, const ProblemTrials::Entry& entry);
 
+/// A finalist of `stored`, as the caller gets it.
+TrialResult as_trial(const Finalist& finalist, const Result& stored);
+
 /// Holds the final round, unless the stored one still stands, and returns what is then stored.
 Result select_winner(const FinalRoundInput& input);
 

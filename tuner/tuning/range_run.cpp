@@ -167,16 +167,16 @@ class RangeRun {
       options_.warning(fmt::format("some sizes of the range are left out: {}", error.what()));
   }
 
-  /// Bars those of the trials that are incorrect, and says whether there were none.
-  bool all_correct(const Problem& problem, const std::vector<TrialResult>& trials) {
-    bool all = true;
+  /// Bars those of the trials that are incorrect, and says whether there were any.
+  bool bar_incorrect(const Problem& problem, const std::vector<TrialResult>& trials) {
+    bool any = false;
     for (const TrialResult& trial : trials) {
       if (!is_incorrect(trial.outcome)) continue;
       failures_.add(problem, trial);
       samples_.bar(trial.parameters);
-      all = false;
+      any = true;
     }
-    return all;
+    return any;
   }
 
   /// Samples seldom fall there, where a fixed capacity or an index runs out first.
@@ -196,7 +196,7 @@ class RangeRun {
         std::erase_if(trials, [&](const TrialResult& each) {
           return std::ranges::count(plan.candidates, each.parameters) == 0;
         });
-        all &= all_correct(problem, trials);
+        all &= !bar_incorrect(problem, trials);
       } catch (const Error& error) {
         leave_out(error);
       }
@@ -234,7 +234,7 @@ class RangeRun {
       samples_.add(problem, trial.parameters,
                    timing ? std::optional(timing->time_us) : std::nullopt);
     }
-    all_correct(problem, result.trials);
+    bar_incorrect(problem, result.trials);
     trials_ += result.trials.size();
     if (!result.best) return false;
     if (!searches) {
@@ -305,7 +305,7 @@ class RangeRun {
         return true;
       });
       ProblemResult result = tune(problem, plan);
-      all_correct(problem, result.trials);
+      bar_incorrect(problem, result.trials);
       if (!take_finalists(problem, here, rule)) return std::nullopt;
       if (!first || problem == range_.middle) first = std::move(result);
     }
@@ -346,11 +346,7 @@ class RangeRun {
     const Finalist fastest = std::ranges::min(rule.result.ranking, {}, [&](const Finalist& each) {
       return std::pair(each.timed_at != result.problem, each.timing.time_us);
     });
-    result.best = TrialResult{fastest.parameters,
-                              {.timing = fastest.timing,
-                               .resources = fastest.resources,
-                               .validated = rule.result.validated,
-                               .measurements = fastest.measurements}};
+    result.best = as_trial(fastest, rule.result);
     result.ties.clear();
     result.usage =
         describe_usage({state_.bundle, result.problem, device_}, result.best->parameters);

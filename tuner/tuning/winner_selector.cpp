@@ -302,6 +302,14 @@ void strike(TuningState& state, const ProblemTrials::Entry& entry) {
   state.winners.strike(entry.trial());
 }
 
+TrialResult as_trial(const Finalist& finalist, const Result& stored) {
+  return {finalist.parameters,
+          {.timing = finalist.timing,
+           .resources = finalist.resources,
+           .validated = stored.validated,
+           .measurements = finalist.measurements}};
+}
+
 Result select_winner(const FinalRoundInput& input) { return WinnerSelector(input).select_winner(); }
 
 }  // namespace varitune

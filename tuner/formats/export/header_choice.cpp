@@ -208,11 +208,8 @@ class ChoiceWriter {
       if (need.least) elsewhere.insert(fmt::format("{} >= {}", member(need.name), *need.least));
       if (need.most) elsewhere.insert(fmt::format("{} <= {}", member(need.name), *need.most));
     }
-    Problem strings;
-    for (const auto& [name, value] : source.result->problem) {
-      if (value.is_string()) strings.set(name, value);
-    }
-    const Scope constants = space_.scope(strings, device_of(source), finalist.parameters);
+    const Scope constants =
+        space_.scope(string_values(source.result->problem), device_of(source), finalist.parameters);
     for (const Expression& each : size_conditions(space_, device_of(source), finalist.parameters)) {
       elsewhere.insert(cxx::condition(space_, each, constants).value_or("false"));
     }
