@@ -3,7 +3,8 @@
 // a row of `table` for each region: label, pixels, sum of x, sum of y. A count above `capacity`
 // says that the table is too small, and its rows are then of no use.
 //
-// The pipeline: clear `slots`; number_regions, unless NUMBERING is `hash`; accumulate; write_table.
+// The pipeline: clear `slots`; number_regions, unless NUMBERING is `hash`; accumulate; write the
+// table. With OVERLAP, each of them starts while the one before it runs.
 //
 //   FORM    one set of atomics for     STAGING: where they go
 //   pixel   each pixel                 global: the region's slot
@@ -27,23 +28,22 @@ struct Tile {
     return x0 + x < width && y0 + y < height ? labels[(y0 + y) * width + x0 + x] : kBackground;
   }
 
-  // Needs a width that is a multiple of 4. A label is read once, so it need not stay in the cache.
-  __device__ int4 aligned_four(int x, int y) const {
-    if (x0 + x >= width || y0 + y >= height) {
-      return make_int4(kBackground, kBackground, kBackground, kBackground);
+  // Four columns of some rows. A label is read once, so it need not stay in the cache.
+  template <int kRows>
+  __device__ void read_columns(int x, int y, int (&rows)[kRows][4]) const {
+    if (width % 4 == 0 && x0 + x < width && y0 + y + kRows <= height) {
+#pragma unroll
+      for (int j = 0; j < kRows; ++j) {
+        const int4 four =
+            __ldcs(reinterpret_cast<const int4*>(labels + ((y0 + y + j) * width + x0 + x)));
+        rows[j][0] = four.x, rows[j][1] = four.y, rows[j][2] = four.z, rows[j][3] = four.w;
+      }
+    } else {
+#pragma unroll
+      for (int k = 0; k < 4 * kRows; ++k) rows[k / 4][k % 4] = at(x + k % 4, y + k / 4);
     }
-    return __ldcs(reinterpret_cast<const int4*>(labels + ((y0 + y) * width + x0 + x)));
   }
 };
-
-__device__ inline u32 warp_sum(u32 value) {
-#if __CUDA_ARCH__ >= 800
-  return __reduce_add_sync(kAllLanes, value);
-#else
-  for (int step = 16; step > 0; step /= 2) value += __shfl_xor_sync(kAllLanes, value, step);
-  return value;
-#endif
-}
 
 // Merges the parts of a warp that have the same label, and lets one lane add each.
 template <class Sink>
@@ -53,55 +53,56 @@ __device__ inline void add_by_warp(const Sink& sink, Part part) {
   while (waiting != 0) {
     const int leader = __ffs(waiting) - 1;
     const bool same = part.label == __shfl_sync(kAllLanes, part.label, leader);
-    const Part sum{part.label, warp_sum(same ? part.pixels : 0), warp_sum(same ? part.sum_x : 0),
-                   warp_sum(same ? part.sum_y : 0)};
+    const Part sum{part.label, sum_over_lanes<32>(same ? part.pixels : 0),
+                   sum_over_lanes<32>(same ? part.sum_x : 0),
+                   sum_over_lanes<32>(same ? part.sum_y : 0)};
     if (thread_in_block() % 32 == leader) merged = sum;
     waiting &= ~__ballot_sync(kAllLanes, same);
   }
   if (merged.label != kBackground) sink.add(merged);
 }
 
-// Adds four pixels of a row to the thread's run. Only another region's label ends the run.
-template <class Sink>
-__device__ inline void extend_run(const Sink& sink, Part& run, int4 four, u32 x, u32 y) {
-  if (four.x == run.label && four.y == run.label && four.z == run.label && four.w == run.label) {
-    run = {run.label, run.pixels + 4, run.sum_x + 4 * x + 6, run.sum_y + 4 * y};
-    return;
+using Labels = int[UNROLL][4];
+
+// It is the background only where there is no other, since that is the largest when unsigned.
+__device__ inline int least_label(const Labels& labels) {
+  u32 least = labels[0][0];
+#pragma unroll
+  for (int k = 1; k < 4 * UNROLL; ++k) least = min(least, u32(labels[k / 4][k % 4]));
+  return least;
+}
+
+// Sums the pixels that have `label`, and makes them background.
+__device__ inline Part take_label(Labels& labels, int label, u32 x, u32 y) {
+  u32 packed = 0;  // the count, the sum of columns and the sum of rows, 10 bits apart
+#pragma unroll
+  for (int k = 0; k < 4 * UNROLL; ++k) {
+    if (labels[k / 4][k % 4] != label) continue;
+    packed += 1 + (k % 4 << 10) + (k / 4 << 20);
+    labels[k / 4][k % 4] = kBackground;
   }
-  if ((four.x & four.y & four.z & four.w) == kBackground) return;
-#pragma unroll 1
-  for (int i = 0; i < 4; ++i) {
-    const int label = four.x;
-    four = make_int4(four.y, four.z, four.w, kBackground);
-    if (label == kBackground) continue;
-    if (label != run.label) {
-      if (run.label != kBackground) sink.add(run);
-      run = {label};
-    }
-    run = {label, run.pixels + 1, run.sum_x + x + i, run.sum_y + y};
-  }
+  const u32 pixels = packed % 1024;
+  return {label, pixels, pixels * x + packed / 1024 % 1024, pixels * y + (packed >> 20)};
 }
 
 // A thread goes down four columns with UNROLL loads in flight, and keeps its sums in registers.
+// Only another region's label ends its run. It takes a label at a time and not a pixel, so
+// lanes at a region's edge keep in step with those inside it.
 template <class Sink>
 __device__ inline void add_runs(const Sink& sink, const Tile& tile) {
   const int x = 4 * threadIdx.x, top = ROWS * threadIdx.y;
   Part run{kBackground};
 #pragma unroll 1
   for (int y = top; y < top + ROWS; y += UNROLL) {
-    int4 rows[UNROLL];
-    if (tile.width % 4 == 0) {
-#pragma unroll
-      for (int j = 0; j < UNROLL; ++j) rows[j] = tile.aligned_four(x, y + j);
-    } else {
-#pragma unroll
-      for (int j = 0; j < UNROLL; ++j) {
-        rows[j] = make_int4(tile.at(x, y + j), tile.at(x + 1, y + j), tile.at(x + 2, y + j),
-                            tile.at(x + 3, y + j));
+    Labels labels;
+    tile.read_columns(x, y, labels);
+    for (int label; (label = least_label(labels)) != kBackground;) {
+      if (label != run.label) {
+        if (run.label != kBackground) sink.add(run);
+        run = {label};
       }
+      run += take_label(labels, label, x, y);
     }
-#pragma unroll
-    for (int j = 0; j < UNROLL; ++j) extend_run(sink, run, rows[j], x, y + j);
   }
   add_by_warp(sink, run);
 }
@@ -122,6 +123,7 @@ __device__ inline void add_tile(const Sink& sink, const Tile& tile) {
 
 __global__ void __launch_bounds__(kThreads)
     accumulate(const int* labels, u64* slots, u32* numbers, int width, int height, int capacity) {
+  let_next_launch_start();
   const Tile tile{labels, width, height, int(blockIdx.x) * kTileWidth,
                   int(blockIdx.y) * kTileHeight};
   const GlobalSink global{Slots(slots, capacity), numbers, tile.x0, tile.y0};
@@ -135,4 +137,6 @@ __global__ void __launch_bounds__(kThreads)
   } else {
     add_tile(global, tile);
   }
+  // This launch must not end before the one that clears, since the next waits only for this.
+  if (blockIdx.x == 0 && blockIdx.y == 0) wait_for_earlier_launch();
 }

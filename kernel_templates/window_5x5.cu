@@ -5,28 +5,34 @@
 // Coordinates are clamped to the image, and the weights sum to at most 256.
 //
 //   FORM      a thread has      STAGING
-//   direct    one pixel         texture (1D), texture2d, global, readonly, private_rows, shared
-//   sliding   8 x ROWS pixels   texture2d, global, readonly, shared
+//   direct    one pixel         texture (1D), texture2d, global, readonly, private_rows, shared,
+//                               tensor_map
+//   sliding   8 x ROWS pixels   texture2d, global, readonly, shared, tensor_map
+#include "tensor_map.cuh"
 #include "window_5x5/direct.cuh"
 #include "window_5x5/sliding.cuh"
 
-enum class Form { direct, sliding };
+#if STAGING_tensor_map
+#include "window_5x5/box.cuh"
+#endif
 
 __global__ void __launch_bounds__(kThreads)
     window_5x5(const u16* in, cudaTextureObject_t texture_1d, cudaTextureObject_t texture_2d,
-               u16* out, int width, int height) {
+               u16* out, int width, int height, const __grid_constant__ TensorMap map) {
   const Image image{in, texture_1d, texture_2d, width, height};
-  if constexpr (Form::FORM == Form::sliding) {
-    if constexpr (kStaging == Staging::shared) {
-      sliding_from_tile(image, out);
-    } else {
-      sliding_from_image(image, out);
-    }
-  } else if constexpr (kStaging == Staging::private_rows) {
-    direct_from_private_row(image, out);
-  } else if constexpr (kStaging == Staging::shared) {
-    direct_from_tile(image, out);
-  } else {
-    direct_from_image(image, out);
-  }
+#if STAGING_tensor_map && FORM_sliding
+  sliding_from_boxes(image, out, map);
+#elif STAGING_tensor_map
+  direct_from_box(image, out, map);
+#elif STAGING_shared && FORM_sliding
+  sliding_from_tile(image, out);
+#elif FORM_sliding
+  sliding_from_image(image, out);
+#elif STAGING_private_rows
+  direct_from_private_row(image, out);
+#elif STAGING_shared
+  direct_from_tile(image, out);
+#else
+  direct_from_image(image, out);
+#endif
 }

@@ -1,11 +1,13 @@
 // Hopper's instructions, a function each. Addresses in shared memory are 32-bit numbers.
 #pragma once
 
+#include "../overlap.cuh"
 #include "operands.cuh"
 
 // Lets the next launch start its own preparations, and waits for all that the last one wrote.
 __device__ inline void follow_earlier_launch() {
-  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+  let_next_launch_start();
+  wait_for_earlier_launch();
 }
 
 __device__ inline void sync_cluster() {
@@ -13,55 +15,14 @@ __device__ inline void sync_cluster() {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
 
-// It completes a phase once enough threads have arrived, and all expected bytes.
-struct Barrier {
-  unsigned address;
-
-  __device__ void init(int arrivals) const {
-    asm volatile(
-        "mbarrier.init.shared.b64 [%0], %1; fence.mbarrier_init.release.cluster;" ::"r"(address),
-        "r"(arrivals));
-  }
-  __device__ void arrive_and_expect(int bytes) const {
-    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
-                 : "memory");
-  }
-  __device__ void arrive_in_block(int rank) const {
-    if (CLUSTER == 1) {
-      asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address) : "memory");
-    } else {
-      asm volatile(
-          "{.reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
-          "mbarrier.arrive.shared::cluster.b64 _, [there];}" ::"r"(address),
-          "r"(rank)
-          : "memory");
-    }
-  }
-  __device__ void wait(int parity) const {
-    asm volatile(
-        "{.reg .pred done; again: mbarrier.try_wait.parity.shared.b64 done, [%0], %1;"
-        "@!done bra again;}" ::"r"(address),
-        "r"(parity)
-        : "memory");
-  }
-};
-
-// Copies a box to the same place in the first `Blocks` blocks of the cluster, or just into this
-// one.
-template <int Blocks>
-__device__ inline void load_box(unsigned to, const TensorMap& map, int row, int column,
-                                Barrier filled) {
-  if (Blocks == 1) {
-    asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, %3}], [%4];" ::"r"(to),
-        "l"(&map), "r"(column), "r"(row), "r"(filled.address)
-        : "memory");
+__device__ inline void arrive_in_block(Barrier barrier, int rank) {
+  if (CLUSTER == 1) {
+    asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(barrier.address) : "memory");
   } else {
     asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        ".multicast::cluster [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
-        "l"(&map), "r"(column), "r"(row), "r"(filled.address), "h"(short((1 << Blocks) - 1))
+        "{.reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
+        "mbarrier.arrive.shared::cluster.b64 _, [there];}" ::"r"(barrier.address),
+        "r"(rank)
         : "memory");
   }
 }

@@ -2,11 +2,9 @@
 
 #include <cuda_bf16.h>
 
-using bf16 = __nv_bfloat16;
+#include "../tensor_map.cuh"
 
-struct alignas(64) TensorMap {
-  char opaque[128];
-};
+using bf16 = __nv_bfloat16;
 
 struct Operands {
   const bf16 *a, *b;

@@ -178,7 +178,7 @@ __device__ inline void by_warpgroups(const Jobs& jobs, const TensorMap& a_map,
   if (threadIdx.x < 32 * kWarps) {
     // A stage is free once every warp of the cluster has read it.
     const auto release = [&](Stage done) {
-      if (threadIdx.x % 32 < CLUSTER) done.empty().arrive_in_block(threadIdx.x % 32);
+      if (threadIdx.x % 32 < CLUSTER) arrive_in_block(done.empty(), threadIdx.x % 32);
       if (!SPECIALISED) {
         __syncwarp();
         if (loads) loader.load_next();

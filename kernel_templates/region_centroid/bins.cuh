@@ -13,6 +13,10 @@ __device__ inline int thread_in_block() { return threadIdx.y * BLOCK_X + threadI
 struct Part {
   int label;
   u32 pixels, sum_x, sum_y;
+
+  __device__ void operator+=(const Part& more) {
+    pixels += more.pixels, sum_x += more.sum_x, sum_y += more.sum_y;
+  }
 };
 
 struct GlobalSink {
@@ -21,6 +25,7 @@ struct GlobalSink {
   int x0, y0;
 
   __device__ void add(const Part& part) const {
+    wait_for_earlier_launch();  // which clears the slots
     const u32 slot = Numbering::NUMBERING == Numbering::hash ? slots.find_or_claim(part.label)
                                                              : numbers[part.label];
     if (slot >= slots.count) return;

@@ -2,15 +2,27 @@
 #pragma once
 
 #include "../common.cuh"
+#include "../overlap.cuh"
 
 enum class Numbering { pass, hash };
 
 constexpr int kBackground = -1;
 
+// The sum over each group of `kLanes` lanes, which all of them get.
+template <int kLanes>
+__device__ inline u32 sum_over_lanes(u32 value) {
+  int step = 1;
+#if __CUDA_ARCH__ >= 800
+  if (kLanes == 32) value = __reduce_add_sync(kAllLanes, value), step = 32;
+#endif
+  for (; step < kLanes; step *= 2) value += __shfl_xor_sync(kAllLanes, value, step);
+  return value;
+}
+
 // A view of the scratch buffer, which starts as zeros: the keys, the sums, and a counter.
 struct Slots {
   u32 count;  // twice the capacity, rounded up to a multiple of 4
-  u32* keys;  // label + 1, or 0 where the slot is free
+  u32* keys;  // ~label, so a free slot has the background's, and a lesser label a greater key
   u64* sums;  // three for each slot
 
   __device__ Slots(u64* buffer, int capacity)
@@ -22,7 +34,7 @@ struct Slots {
 
   // Open addressing: whoever meets a label first claims a slot for it. Gives `count` when full.
   __device__ u32 find_or_claim(int label) const {
-    const u32 key = label + 1;
+    const u32 key = ~label;
     u32 slot = __umulhi(random_bits(0, key), count);
 #pragma unroll 1
     for (u32 probes = 0; probes < count; ++probes) {
@@ -33,6 +45,14 @@ struct Slots {
     return count;
   }
 };
+
+// A `clear` step cannot overlap, and this can. It lets `accumulate` start only once all earlier
+// work has ended, so the labels can be read at once.
+__global__ void clear_slots(u64* buffer, int words) {
+  wait_for_earlier_launch();
+  let_next_launch_start();
+  for (int i = grid_x(); i < words; i += gridDim.x * blockDim.x) buffer[i] = 0;
+}
 
 #if NUMBERING_pass
 // A whole pass over the image, which the hash does without. A region's first pixel is the one whose
@@ -50,7 +70,7 @@ __global__ void number_regions(const int* labels, u64* buffer, u32* numbers, int
     if (seen[k] != first + k * int(blockDim.x)) continue;
     const u32 slot = atomicAdd(slots.numbered(), 1u);
     numbers[seen[k]] = slot;
-    if (slot < slots.count) slots.keys[slot] = seen[k] + 1;
+    if (slot < slots.count) slots.keys[slot] = ~seen[k];
   }
 }
 #endif

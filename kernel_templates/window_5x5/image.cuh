@@ -3,7 +3,7 @@
 
 #include "../common.cuh"
 
-enum class Staging { texture, texture2d, global, readonly, private_rows, shared };
+enum class Staging { texture, texture2d, global, readonly, private_rows, shared, tensor_map };
 
 constexpr Staging kStaging = Staging::STAGING;
 constexpr int kThreads = BLOCK_X * BLOCK_Y;

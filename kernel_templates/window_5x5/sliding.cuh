@@ -94,16 +94,19 @@ __device__ inline uint4 filter_row(const Weights& w, const Row* window) {
 
 __device__ inline void store_row(u16* out, int width, int x, int y, uint4 pairs) {
   u16* to = out + (y * width + x);
-  if (width % 8 == 0) {
+  if (kStaging == Staging::tensor_map || width % 8 == 0) {
     *reinterpret_cast<uint4*>(to) = pairs;
-    return;
-  }
-  const u32 words[4] = {pairs.x, pairs.y, pairs.z, pairs.w};
+  } else {
+    const u32 words[4] = {pairs.x, pairs.y, pairs.z, pairs.w};
 #pragma unroll
-  for (int i = 0; i < 8; ++i) {
-    if (x + i < width) to[i] = words[i / 2] >> (i % 2 * 16);
+    for (int i = 0; i < 8; ++i) {
+      if (x + i < width) to[i] = words[i / 2] >> (i % 2 * 16);
+    }
   }
 }
+
+// A box's rows cost no registers before they are used, so its whole strip is unrolled.
+constexpr int kTurnsUnrolled = kStaging == Staging::tensor_map ? ROWS : 1;
 
 // Filters this thread's strip. `read(j, count, rows)` fetches `count` of its rows from the jth on.
 template <class Read>
@@ -120,7 +123,7 @@ __device__ inline void slide(const Image& image, u16* out, Read read) {
 
   Row window[kHalo + UNROLL];
   read(0, kHalo, window);
-#pragma unroll 1
+#pragma unroll kTurnsUnrolled
   for (int j = 0; j < ROWS; j += UNROLL) {
     read(j + kHalo, UNROLL, window + kHalo);
 #pragma unroll
@@ -139,10 +142,8 @@ __device__ inline u32 read_pair(const Image& image, int x, int y) {
 }
 
 // Needs a width that is a multiple of 8, so that rows are aligned and a strip is never cut short.
-__device__ inline Row read_aligned_row(const Image& image, int x, int y) {
+__device__ inline Row read_aligned_row(const u16* from, bool at_edge) {
   constexpr bool kReadOnly = kStaging == Staging::readonly;
-  const u16* from = image.pixels + (min(y, image.height - 1) * image.width + x);
-  const bool at_edge = x + 8 == image.width;
   const uint4 own = load<kReadOnly>(reinterpret_cast<const uint4*>(from));
   const uint2 next = load<kReadOnly>(reinterpret_cast<const uint2*>(from + (at_edge ? 4 : 8)));
   const u32 last_twice = __byte_perm(next.y, 0, 0x3232);
@@ -155,7 +156,10 @@ __device__ inline void sliding_from_image(const Image& image, u16* out) {
   slide(image, out, [&](int j, int count, Row* rows) {
     if (kStaging != Staging::texture2d && image.width % 8 == 0) {
 #pragma unroll
-      for (int k = 0; k < count; ++k) rows[k] = read_aligned_row(image, x, top + j + k);
+      for (int k = 0; k < count; ++k) {
+        const int y = min(top + j + k, image.height - 1);
+        rows[k] = read_aligned_row(image.pixels + (y * image.width + x), x + 8 == image.width);
+      }
     } else {
 #pragma unroll
       for (int k = 0; k < 6 * count; ++k) {

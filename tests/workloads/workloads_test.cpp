@@ -11,6 +11,7 @@
 #include "space/reader.hpp"
 #include "support/locations.hpp"
 #include "testing/testing.hpp"
+#include "workers/cards.hpp"
 
 namespace varitune::test {
 namespace {
@@ -35,7 +36,8 @@ std::vector<Workload> workloads() {
        window_5x5_examples},
       {"region_centroid",
        {"width=1,height=1,regions=1", "width=131,height=77,regions=200",
-        "width=1028,height=45,regions=12", "width=9,height=5,regions=0"},
+        "width=1028,height=45,regions=12", "width=9,height=5,regions=0",
+        "width=132,height=77,regions=700"},
        region_centroid_examples},
       {"raycast",
        {"width=1,height=1,shuffled=0", "width=131,height=9,shuffled=1"},
@@ -63,7 +65,7 @@ class WorkloadCopy {
 
   void keep_only(const std::vector<Configuration>& configurations) {
     space["constraints"].push_back(one_of(configurations));
-    variants = configurations.size();
+    kept_ = configurations;
   }
 
   /// Takes the problems, inputs and expected outputs from `examples`.
@@ -103,7 +105,7 @@ class WorkloadCopy {
     ASSERT_EQ(results.size(), space.at("problems").size());
     for (const Json& result : results) {
       SCOPED_TRACE(dump(result["problem"]));
-      EXPECT_EQ(result["trials"].size(), variants);
+      EXPECT_EQ(result["trials"].size(), variants_at(result["problem"].get<Problem>(), device));
       for (const Json& trial : result["trials"]) EXPECT_EQ(trial["status"], "ok") << dump(trial);
       EXPECT_TRUE(result["best"].is_object() && result["best"]["validated"] == true);
     }
@@ -111,15 +113,22 @@ class WorkloadCopy {
 
   const Space bundled;
   Json space;
-  std::size_t variants = 0;
 
  private:
+  /// Some need Hopper, or rows that are aligned.
+  std::size_t variants_at(const Problem& problem, const std::string& device) const {
+    const DeviceInfo info = select_cards(device).front().info;
+    return std::ranges::count_if(
+        kept_, [&](const Configuration& each) { return !violation(bundled, problem, info, each); });
+  }
+
   std::string store(const std::string& stem, std::size_t example, const std::string& content) {
     folder_.write(fmt::format("spaces/{}_{}.raw", stem, example), content);
     return stem + "_{example}.raw";
   }
 
   Scratch folder_;
+  std::vector<Configuration> kept_;
 };
 
 constexpr std::uint64_t sample_seed = 1;
@@ -147,10 +156,11 @@ TEST_P(Bundled, SampleIsRightOnGpu) {
 
 TEST_P(Bundled, SampleCompilesWithNvrtc) {
   WorkloadCopy copy(GetParam().name);
-  copy.keep_only(covering_sample(copy.bundled, sample_seed));
+  const std::vector<Configuration> sample = covering_sample(copy.bundled, sample_seed);
+  copy.keep_only(sample);
   const Finished finished = copy.run({"check", "--all", "--json"});
   ASSERT_EQ(finished.status, 0) << finished.err;
-  EXPECT_EQ(Json::parse(finished.out)["valid"], copy.variants);
+  EXPECT_EQ(Json::parse(finished.out)["valid"], sample.size());
 }
 
 TEST_P(Bundled, ReferenceKernelAgreesWithPlainLoop) {
