@@ -5,6 +5,7 @@ struct alignas(64) TensorMap {
   char opaque[128];
 };
 
+#ifdef __CUDA_ARCH__
 // It completes a phase once enough threads have arrived, and all expected bytes.
 struct Barrier {
   unsigned address;
@@ -46,3 +47,4 @@ __device__ inline void load_box(unsigned to, const TensorMap& map, int row, int 
         : "memory");
   }
 }
+#endif

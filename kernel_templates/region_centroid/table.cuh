@@ -25,10 +25,8 @@ __device__ inline u64 table_value(const Slots& slots, u32 slot, u32 column) {
 
 // A warp for each slot goes over all the keys. No load waits for another, which is what counts
 // while they are few.
-__global__ void write_small_table(u64* buffer, int* count, u64* table, int capacity) {
-  const Slots slots(buffer, capacity);
+__device__ inline void write_by_slot(const Slots& slots, int* count, u64* table, int capacity) {
   const u32 slot = grid_x() / 32, lane = threadIdx.x % 32;
-  let_next_launch_start();
   wait_for_earlier_launch();
   const u32 key = slots.keys[slot];
   const u64 value = table_value(slots, slot, lane % 4);
@@ -80,15 +78,13 @@ struct Share {
 };
 
 // Each block takes a range of labels, counts those before it, and ranks its own.
-__global__ void write_table(u64* buffer, int* count, u64* table, int width, int height,
-                            int capacity) {
+__device__ inline void write_by_range(const Slots& slots, int* count, u64* table, int pixels,
+                                      int capacity) {
   __shared__ Share share;
-  const Slots slots(buffer, capacity);
-  const u32 span = (width * height - 1) / gridDim.x + 1, least = 0 - (blockIdx.x + 1) * span;
+  const u32 span = (pixels - 1) / gridDim.x + 1, least = 0 - (blockIdx.x + 1) * span;
   if (threadIdx.x == 0) share.count = share.earlier = 0;
   for (u32 k = threadIdx.x; k < Share::kRoom; k += blockDim.x) share.keys[k] = 0;
   __syncthreads();
-  let_next_launch_start();
   wait_for_earlier_launch();
   share.gather(slots, least, span);
   __syncthreads();
@@ -110,5 +106,16 @@ __global__ void write_table(u64* buffer, int* count, u64* table, int width, int 
                [&](u32 k) { return share.slots[k]; });
   } else {  // too many crowd into the range, so they are ranked among all the slots
     write_rows(slots.keys, slots.count, 0, [](u32 k) { return k; });
+  }
+}
+
+__global__ void write_table(u64* buffer, int* count, u64* table, int width, int height,
+                            int capacity, bool has_warp_per_slot) {
+  const Slots slots(buffer, capacity);
+  let_next_launch_start();
+  if (has_warp_per_slot) {
+    write_by_slot(slots, count, table, capacity);
+  } else {
+    write_by_range(slots, count, table, width * height, capacity);
   }
 }

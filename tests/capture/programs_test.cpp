@@ -93,6 +93,7 @@ TEST_F(CaptureGpu, RecordsTexturesSurfacesAndTensorMaps) {
                                         R"("address": "wrap", "normalized": true)",
                                         R"("shape": [48, 100], "role": "out")"}));
   EXPECT_EQ(right_variants("blend"), 6);
+  EXPECT_TRUE(mentions(space("numbers"), {R"("a", "type": "uint64")"}));
   if (list_gpus().front().info.arch < 90) return;
   EXPECT_TRUE(mentions(space("first_column"), {R"("box": ["TILE_ROWS", 4])"}));
   EXPECT_GT(right_variants("first_column"), 2);

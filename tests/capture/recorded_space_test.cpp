@@ -146,9 +146,16 @@ view texture 0300000000000000 0 0 refused it has mipmaps
       write("t.cu", "__global__ void k(long a, longlong2 b, cudaTextureObject_t image) {}"), {});
   EXPECT_ERROR(Error, write_space(recording, mipmapped, "t", path() / "t", "host"),
                "the texture 'image': it has mipmaps");
+  const SourceFile nested(write("n.cu", R"(struct Inner { cudaTextureObject_t texture; };
+    struct Outer { long width; Inner inner; };
+    __global__ void k(long a, Outer outer, long b) {})"),
+                          {});
+  EXPECT_ERROR(Error, write_space(recording, nested, "n", path() / "n", "host"),
+               "'outer.inner' holds a cudaTextureObject_t");
   EXPECT_TRUE(mentions(space_for(R"(
+    using Texture = cudaTextureObject_t;
     struct Image { int width; cudaSurfaceObject_t pixels; };
-    __global__ void k(cudaTextureObject_t in, Image out, size_t more) {
+    __global__ void k(Texture in, Image out, size_t more) {
       const int i = blockIdx.x * blockDim.x + threadIdx.x, x = i % out.width, y = i / out.width;
       if (y < 32) surf2Dwrite(tex2D<float>(in, x, y) + more, out.pixels, 4 * x, y);
     })"),
@@ -158,7 +165,9 @@ view texture 0300000000000000 0 0 refused it has mipmaps
 }
 
 TEST_F(RecordedSpace, ATensorMapShapesItsBufferAndItsBoxFollowsTheTile) {
-  const std::uint64_t address = region(ramp(2000, 0), ramp(2000, 1));
+  std::vector<float> after = ramp(2000, 0);
+  after[16] = 1;
+  const std::uint64_t address = region(ramp(2000, 0), after);
   const std::array<std::uint64_t, 16> map{1, 2, 3};
   pass(address, map);
   recording.views.push_back({"tensor_map",
@@ -173,12 +182,15 @@ TEST_F(RecordedSpace, ATensorMapShapesItsBufferAndItsBoxFollowsTheTile) {
     struct Map { char opaque[128]; };
     __global__ void k(float* x, const __grid_constant__ Map map) { x[TILE] = 1; })"),
                           {});
+  for (const std::uint64_t size : {8004, 64}) {
+    recording.views[0].region.size = size;
+    EXPECT_ERROR(Error, write_space(recording, source, "k", path() / "k", "host"), "'map'",
+                 "starts within it or goes beyond it");
+  }
+  recording.views[0].region.size = 4096;
   EXPECT_TRUE(mentions(read_file(write_space(recording, source, "k", path() / "k", "host").file),
                        {R"("shape": [32, 32])", R"("tensor_map": "x", "box": [4, "TILE"])"}));
   EXPECT_EQ(file_size(path() / "k/x.after.bin"), 4096);
-  recording.views[0].region.size = 8004;
-  EXPECT_ERROR(Error, write_space(recording, source, "k", path() / "l", "host"), "'map'",
-               "starts within it");
 }
 
 TEST_F(RecordedSpace, TheSourceIsTheFileThatIncludesTheKernelsOwn) {

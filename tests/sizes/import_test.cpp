@@ -55,7 +55,10 @@ TEST_F(Import, AVariantThatFailedBeyondTheRangeServesNowhereEither) {
 
 TEST_F(Import, AVariantThatFailedInAnEarlierImportServesNowhere) {
   ASSERT_EQ(import("m,n,TILE,WIDE,time_us\n5001,8,1,0,\n5001,8,2,0,4\n").status, 0);
-  ASSERT_EQ(import("m,n,TILE,WIDE,time_us\n2048,8,1,0,1\n2048,8,2,0,2\n").status, 0);
+  EXPECT_TRUE(mentions(import("m,n,TILE,WIDE,time_us\n2048,8,1,0,1\n2048,8,2,0,2\n").err,
+                       {"m=5001", "of an earlier import"}));
+  EXPECT_TRUE(mentions(import("m,n,TILE,WIDE,time_us\n6000,8,1,0,1\n6000,8,2,0,\n").err,
+                       {"every variant lacks a time"}));
   EXPECT_EQ(lookup().find({card}, {{"m", 2049}, {"n", 8}}).parameters.at("TILE"), 2);
 }
 

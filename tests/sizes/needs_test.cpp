@@ -16,7 +16,8 @@ class FindingNeeds : public OnEachDevice {
   /// `body` writes `out[i] = 2 * in[i]`. MODE 0 does so plainly, and each MODE is far slower than
   /// the next.
   void tune_doubling(std::string_view modes, std::string_view body, std::string_view problem,
-                     std::string_view reference = R"({"parameters": {}})") {
+                     std::string_view reference = R"({"parameters": {}})",
+                     std::string_view more_steps = "") {
     const std::string source = fmt::format(R"(
       __global__ void k(const float* in, float* out, int n, int m) {{
         const int i = blockIdx.x * blockDim.x + threadIdx.x, count = n * m;
@@ -32,8 +33,8 @@ class FindingNeeds : public OnEachDevice {
                     {{"name": "out", "type": "float32", "shape": ["n", "m"], "role": "out"}},
                     {{"name": "n", "type": "int32", "value": "n"}},
                     {{"name": "m", "type": "int32", "value": "m"}}],
-      "launch": {{"block": [64], "grid": ["ceil_div(n * m, 64)"]}}, "reference": {})x",
-                                      problem, modes, reference))
+      "launch": [{{"block": [64], "grid": ["ceil_div(n * m, 64)"]}}, {}], "reference": {})x",
+                                      problem, modes, more_steps, reference))
                  .device;
   }
 
@@ -48,6 +49,21 @@ class FindingNeeds : public OnEachDevice {
   std::string device;
 };
 ON_EACH_DEVICE(FindingNeeds);
+
+TEST_P(FindingNeeds, AStepThatNoCheckHasRunLeavesOtherSizesUnchecked) {
+  tune_doubling("[0]", "", R"({"n": 4096, "m": 1})", R"({"parameters": {}})",
+                R"({"when": "n > 100000", "clear": ["out"]},
+                   {"when": "m > 1", "block": [1], "grid": [1]},
+                   {"when": "m > 100 and MODE > 0", "clear": ["out"]})");
+  EXPECT_FALSE(served(200000).checked);
+  EXPECT_TRUE(served(4096, 200).checked);
+}
+
+TEST_P(FindingNeeds, AFailureThatOnlyTheAlignmentProbeMeetsCounts) {
+  tune_doubling("[0, 1]", "if (n != 16) out[i] = 2 * in[i];", R"({"n": 4096, "m": 1})");
+  EXPECT_EQ(mode_at(4096), 1);
+  EXPECT_EQ(mode_at(16), 0);
+}
 
 TEST_P(FindingNeeds, EachSizeGetsTheFastestVariantThatIsRightThere) {
   tune_doubling("[0, 1, 2]",

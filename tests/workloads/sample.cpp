@@ -17,7 +17,7 @@ struct Candidate {
 };
 
 Candidate describe(const Space& space, const Configuration& configuration) {
-  const Scope scope = space.scope(space.problems.front(), DeviceInfo{}, configuration);
+  const Scope scope = space.scope(space.problems.front(), DeviceInfo::for_arch(90), configuration);
   Candidate candidate{configuration,
                       {configuration.at("FORM").text() + "/" + configuration.at("STAGING").text()}};
   for (const spec::Parameter& parameter : space.parameters) {
@@ -30,7 +30,7 @@ Candidate describe(const Space& space, const Configuration& configuration) {
 }  // namespace
 
 std::vector<Configuration> covering_sample(const Space& space, std::uint64_t seed) {
-  const auto domain = make_domain(space, space.problems.front(), DeviceInfo{});
+  const auto domain = make_domain(space, space.problems.front(), DeviceInfo::for_arch(90));
   std::vector<Candidate> candidates;
   for (Domain::Walk walk = domain->walk(); const auto point = walk();) {
     candidates.push_back(describe(space, domain->configuration(*point)));

@@ -170,7 +170,8 @@ TEST_P(Bundled, ReferenceKernelAgreesWithPlainLoop) {
   copy.space["kernel"] = {{"source", steps.back()["source"]}, {"entry", steps.back()["entry"]}};
   for (Json& step : steps) step.erase("source");
   copy.space["launch"] = steps;
-  const auto domain = make_domain(copy.bundled, copy.bundled.problems.front(), DeviceInfo{});
+  const auto domain =
+      make_domain(copy.bundled, copy.bundled.problems.front(), DeviceInfo::for_arch(90));
   copy.keep_only({domain->configuration(domain->baseline())});
   copy.use(GetParam().examples());
   copy.expect_all_valid("host");
@@ -180,7 +181,7 @@ TEST_P(Bundled, ReferenceKernelAgreesWithPlainLoop) {
 TEST_P(Bundled, DefaultBudgetCoversTheSpace) {
   const Space space = WorkloadCopy(GetParam().name).bundled;
   for (const Problem& problem : space.problems) {
-    EXPECT_LE(make_domain(space, problem, DeviceInfo{})->size().count, 200) << problem;
+    EXPECT_LE(make_domain(space, problem, DeviceInfo::for_arch(90))->size().count, 200) << problem;
   }
 }
 
@@ -206,8 +207,8 @@ TEST(RegionCentroid, TooManyRegionsShowInTheCountAndHarmNothing) {
   example.outputs = {{"count", std::string("\4\0\0\0", 4)}};  // all the slots there are
   for (const char* numbering : {"pass", "hash"}) {
     WorkloadCopy copy("region_centroid");
-    const auto domain = make_domain(copy.bundled, copy.bundled.problems.front(), DeviceInfo{},
-                                    {{"NUMBERING", numbering}});
+    const auto domain = make_domain(copy.bundled, copy.bundled.problems.front(),
+                                    DeviceInfo::for_arch(90), {{"NUMBERING", numbering}});
     copy.keep_only({domain->configuration(domain->baseline())});
     copy.use({example});
     argument(copy.space, "table")["compare"] = "none";

@@ -131,8 +131,10 @@ void RecordedArguments::add_parameter(std::size_t position, const ParameterType&
   const std::vector<Variable>& declared = kernel_.signature.parameters;
   const std::string kind = find_view("tensor_map", bytes) ? "tensor_map"
                            : position < declared.size() && type.pointers == 0
-                               ? view_kind(declared[position].type)
+                               ? view_kind(kernel_.interface, declared[position].type)
                                : "";
+  if (position < declared.size() && type.pointers > 0)
+    refuse_hidden_views(kernel_.interface, declared[position].type, own_name);
   const bool is_null = std::ranges::count(bytes, std::byte{}) == std::ssize(bytes);
   if (!kind.empty() && !is_null) return passed_.push_back(add_view(kind, bytes, own_name));
   if (type.pointers > 0) {
@@ -193,6 +195,8 @@ std::string RecordedArguments::fields(const Bytes& bytes, const std::string& nam
 void RecordedArguments::add_symbol(const Recording::Region& region) {
   const std::vector<Variable>& variables = kernel_.interface.device_variables;
   const auto declared = std::ranges::find(variables, region.symbol, &Variable::name);
+  if (declared != variables.end())
+    refuse_hidden_views(kernel_.interface, declared->type, region.symbol);
   const std::string type =
       declared == variables.end() || declared->is_pointer ? "" : declared->type;
   if (!region.holds_pointers) return add_buffer(region, region.symbol, type);

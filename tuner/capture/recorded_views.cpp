@@ -2,17 +2,51 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <varitune/error.hpp>
 
 #include "capture/recorded_arguments.hpp"
 #include "support/text.hpp"
 
 namespace varitune::capture {
+namespace {
 
-std::string view_kind(std::string_view type) {
-  if (is_among(type, "cudaTextureObject_t CUtexObject")) return "texture";
-  if (is_among(type, "cudaSurfaceObject_t CUsurfObject")) return "surface";
-  return type == "CUtensorMap" ? "tensor_map" : "";
+constexpr int longest_chain = 8;  // aliases and structs may form a cycle
+
+bool changed_beyond(const Recording::Region& region, std::uint64_t size) {
+  if (!region.changed || region.size == size) return false;
+  std::ifstream before(region.before, std::ios::binary), after(region.after, std::ios::binary);
+  before.seekg(static_cast<std::streamoff>(size));
+  after.seekg(static_cast<std::streamoff>(size));
+  using Reader = std::istreambuf_iterator<char>;
+  return !std::equal(Reader(before), Reader(), Reader(after));
+}
+
+}  // namespace
+
+std::string view_kind(const Interface& interface, std::string type) {
+  for (int step = 0; step < longest_chain; ++step) {
+    if (is_among(type, "cudaTextureObject_t CUtexObject")) return "texture";
+    if (is_among(type, "cudaSurfaceObject_t CUsurfObject")) return "surface";
+    if (type == "CUtensorMap") return "tensor_map";
+    if (!interface.aliases.contains(type)) break;
+    type = interface.aliases.at(type);
+  }
+  return "";
+}
+
+void refuse_hidden_views(const Interface& interface, const std::string& type,
+                         const std::string& name, int depth) {
+  if (is_among(view_kind(interface, type), "texture surface")) {
+    throw Error(fmt::format(
+        "'{}' holds a {}, which capture records only as an argument or as an argument's own field",
+        name, type));
+  }
+  const auto fields = interface.structs.find(unqualified(type));
+  if (fields == interface.structs.end() || depth == longest_chain) return;
+  for (const Variable& field : fields->second) {
+    if (field.type != type) refuse_hidden_views(interface, field.type, name, depth + 1);
+  }
 }
 
 const Recording::View* RecordedArguments::find_view(std::string_view kind,
@@ -56,10 +90,11 @@ std::string RecordedArguments::mapped_buffer(const Recording::View& map, const s
       buffer_at(reinterpret_cast<const std::byte*>(&map.region.address), name + "_data", "");
   const auto buffer = std::ranges::find(buffers_, found.value_or(""), &Buffer::name);
   if (!found || buffer->region->size < map.region.size ||
+      changed_beyond(*buffer->region, map.region.size) ||
       (!buffer->shape.empty() && (buffer->shape != map.shape || buffer->type != map.type))) {
     throw Error(fmt::format(
         "capture cannot record the tensor map '{}': another argument sees its memory in another "
-        "shape, or starts within it",
+        "shape, starts within it or goes beyond it",
         name));
   }
   buffer->type = map.type;
@@ -88,11 +123,16 @@ std::string RecordedArguments::box_of(const Recording::View& map) const {
 std::map<std::size_t, std::string> RecordedArguments::add_views_in_struct(
     const Bytes& bytes, const std::string& name, const std::vector<Variable>& declared) {
   constexpr std::size_t handle_bytes = 8;
+  for (const Variable& field : declared) {
+    if (field.is_pointer || view_kind(kernel_.interface, field.type).empty())
+      refuse_hidden_views(kernel_.interface, field.type, name + '.' + field.name);
+  }
   std::map<std::size_t, std::string> names;
   for (const std::string kind : {"texture", "surface"}) {
     std::vector<std::string> members;
     for (const Variable& field : declared) {
-      if (!field.is_pointer && view_kind(field.type) == kind) members.push_back(field.name);
+      if (!field.is_pointer && view_kind(kernel_.interface, field.type) == kind)
+        members.push_back(field.name);
     }
     if (members.empty()) continue;
     std::vector<std::size_t> offsets;

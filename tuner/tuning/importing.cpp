@@ -51,7 +51,6 @@ class Importer {
     if (std::ranges::none_of(trials,
                              [](const Trial& each) { return each.outcome.timing.has_value(); }))
       throw InputError(request_.file + ": no row of it has a time");
-    warn_of_failures(trials);
     if (strays_ > 0) {
       request_.warn(fmt::format("{}: left out {} that the space does not have. {}", request_.file,
                                 plural(strays_, "row"), first_stray_));
@@ -60,10 +59,10 @@ class Importer {
     winners.warn_if_shared(fingerprint_);
     const Path journal = journal_path(request_.cache, request_.device, space_.name);
     TrialLog log(journal, request_.warn);
-    JournalWriter(journal).append(trials);
     note_incorrect(log);
     for (const Trial& trial : trials) log.group_of(trial).put(trial);
-    note_failures(log);
+    note_failures(log, trials);
+    JournalWriter(journal).append(trials);
 
     Imported imported{trials.size(), domains_.size()};
     std::vector<RangeSamples> samples(space_.ranges.size());
@@ -82,46 +81,38 @@ class Importer {
   }
 
  private:
-  void warn_of_failures(const std::vector<Trial>& trials) const {
-    std::set<std::string> failed;
-    const Trial* first = nullptr;
-    for (const Trial& trial : trials) {
-      if (trial.outcome.timing) continue;
-      failed.insert(variant_key(trial.problem, trial.parameters));
-      if (first == nullptr) first = &trial;
+  /// No record says why a variant failed, so it may have been wrong. Earlier imports count too.
+  void note_failures(const TrialLog& log, const std::vector<Trial>& trials) {
+    std::string example;
+    for (const TrialGroup& group : log.groups()) {
+      if (group.context() != context_of(group.problem())) continue;
+      for (TrialGroup::Index index = 0; index < group.size(); ++index) {
+        if (group.brief(index).has_timing) continue;
+        failed_.insert(variant_key(group.problem(), group.parameters(index)));
+        if (!example.empty()) continue;
+        example = fmt::format("The first row without a time is {} at {{{}}}{}",
+                              group.parameters(index).text(), group.problem().text(),
+                              group.brief(index).finished == now_ ? "" : ", of an earlier import");
+      }
     }
-    const auto fails_somewhere = [&](const Trial& each) {
-      return failed.contains(variant_key(each.problem, each.parameters));
+    const auto is_failed = [&](const Trial& each) {
+      return has_failed(each.problem, each.parameters);
     };
-    const auto is_lost = [&](const Trial& each) {
-      return each.outcome.timing && fails_somewhere(each);
-    };
-    if (first == nullptr || std::ranges::none_of(trials, is_lost)) return;
-    const std::string example = fmt::format("The first row without a time is {} at {{{}}}",
-                                            first->parameters.text(), first->problem.text());
-    if (std::ranges::all_of(trials, fails_somewhere)) {
+    const auto is_lost = [&](const Trial& each) { return each.outcome.timing && is_failed(each); };
+    if (std::ranges::all_of(trials, is_failed)) {
       throw InputError(fmt::format(
           "{}: every variant lacks a time at some size, which counts as a failure. {}. Remove the "
           "rows of sizes that were not measured",
           request_.file, example));
     }
-    request_.warn(fmt::format("{}: a variant without a time at one size serves none. {}",
-                              request_.file, example));
-  }
-
-  /// No record says why a variant failed, so it may have been wrong. Earlier imports count too.
-  void note_failures(const TrialLog& log) {
-    for (const TrialGroup& group : log.groups()) {
-      if (group.context() != context_of(group.problem())) continue;
-      for (TrialGroup::Index index = 0; index < group.size(); ++index) {
-        if (!group.brief(index).has_timing)
-          failed_.insert(variant_key(group.problem(), group.parameters(index)));
-      }
+    if (std::ranges::any_of(trials, is_lost)) {
+      request_.warn(fmt::format("{}: a variant without a time at one size serves none. {}",
+                                request_.file, example));
     }
   }
 
-  bool has_failed(const TrialGroup& group, const Configuration& parameters) const {
-    return !failed_.empty() && failed_.contains(variant_key(group.problem(), parameters));
+  bool has_failed(const Problem& problem, const Configuration& parameters) const {
+    return !failed_.empty() && failed_.contains(variant_key(problem, parameters));
   }
 
   /// What the tuner has found wrong stays so, whatever a record says.
@@ -243,7 +234,7 @@ class Importer {
         if (lacks_parameter(parameters)) continue;
         samples[i].add(group.problem(), parameters,
                        brief.has_timing ? std::optional(brief.timing.time_us) : std::nullopt);
-        if (has_failed(group, parameters)) samples[i].bar(parameters);
+        if (has_failed(group.problem(), parameters)) samples[i].bar(parameters);
       }
     }
     return is_in_any;
@@ -273,7 +264,7 @@ class Importer {
                   .trials = group.size(),
                   .finished = now_};
     for (TrialGroup::Index index = 0; index < group.size(); ++index) {
-      if (!has_failed(group, group.parameters(index)) &&
+      if (!has_failed(group.problem(), group.parameters(index)) &&
           std::ranges::count(incorrect_, group.parameters(index)) == 0)
         result.ranking.push_back({group.parameters(index), group.brief(index).timing});
     }

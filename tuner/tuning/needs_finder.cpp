@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <deque>
+#include <numeric>
 
 namespace varitune {
 namespace {
@@ -317,11 +318,13 @@ void NeedsFinder::try_round_sizes(const Subjects& alike) {
 
 /// Sizes of a block or a few, within the needs of all.
 Problem NeedsFinder::tiny_problem(const Subjects& all) const {
+  constexpr std::int64_t largest_unit = 1 << 30;
   Problem problem = tuned_.problem();
   for (std::size_t i = 0; i < sizes_.size(); ++i) {
     std::int64_t unit = 16, least = sizes_[i].least;
     for (const Subject* each : all) {
-      unit = std::max(unit, unit_of(each->needs[i]));
+      unit = std::min(std::lcm(unit, std::max<std::int64_t>(unit_of(each->needs[i]), 1)),
+                      largest_unit);
       least = std::max(
           least, is_free(i, each->needs) ? each->needs[i].least.value_or(0) : sizes_[i].tuned);
     }
@@ -339,6 +342,7 @@ void NeedsFinder::find_alignment(const Subjects& all) {
     Subjects right;  // the slowest first, as the likeliest to pass
     for (std::size_t i = subjects.size(); i-- > 0;) {
       if (aligned[i] == Verdict::pass) right.push_back(subjects[i]);
+      if (aligned[i] == Verdict::fail) hold_to_tuned_sizes(*subjects[i]);
     }
     const std::vector<Verdict> verdicts =
         probes_.misaligned(problem, variants_of(right), Probe::Pointers::misaligned);
@@ -346,7 +350,7 @@ void NeedsFinder::find_alignment(const Subjects& all) {
       right[i]->needs_alignment = verdicts[i] == Verdict::fail;
   };
   const Problem tiny = tiny_problem(all);
-  if (!tuned_.device().is_host() && tiny != tuned_.problem()) try_at(tiny, all);
+  if (tiny != tuned_.problem()) try_at(tiny, all);
   try_at(tuned_.problem(), all);
   for (const Subjects& alike : group_alike(all)) {
     const Problem round = round_problem(alike.front()->needs);
@@ -379,6 +383,10 @@ std::vector<Needs> NeedsFinder::find(const Variants& variants) {
   if (std::ranges::any_of(tuned_.space().arguments, may_need_alignment)) find_alignment(all);
 
   for (Subject* subject : all) {
+    const std::set<std::string> deciding = probes_.values_behind_unseen_steps(subject->variant);
+    for (Needs::Size& need : subject->needs) {
+      if (deciding.contains(need.name)) need.checked_multiple = 0;
+    }
     std::erase_if(subject->needs,
                   [](const Needs::Size& need) { return need == Needs::Size{need.name}; });
     for (const std::string& name : unvaried_)

@@ -33,8 +33,10 @@ std::vector<Probes::Verdict> Probes::at(const Problem& sizes, const Variants& va
     const std::vector<Verdict> found = run({*task}, untried);
     const bool blames_answers =
         has_fixed_answers() && std::ranges::count(found, Verdict::pass) == 0;
-    for (std::size_t i = 0; i < untried.size() && !blames_answers; ++i)
+    for (std::size_t i = 0; i < untried.size() && !blames_answers; ++i) {
       verdicts_[{key, untried[i].key()}] = found[i];
+      if (found[i] == Verdict::pass) passed_.emplace(untried[i].key(), problem);
+    }
   }
   std::vector<Verdict> all;
   all.reserve(variants.size());
@@ -50,6 +52,33 @@ std::vector<Probes::Verdict> Probes::misaligned(const Problem& sizes, const Vari
           ? Task{tuned_.problem(), false, tuned_.uses_nvcc(), tuned_.shared_bundle()}
           : task_for(spelt_as_tuned(sizes));
   return task ? run({*task, pointers}, variants) : std::vector(variants.size(), Verdict::unknown);
+}
+
+std::set<std::string> Probes::values_behind_unseen_steps(const Configuration& variant) const {
+  const Space& space = tuned_.space();
+  const auto [first, last] = passed_.equal_range(variant.key());
+  std::set<std::string> names;
+  for (const spec::Step& step : space.launch.steps) {
+    if (!step.when) continue;
+    const auto runs_at = [&](const Problem& problem) {
+      try {
+        return step.when->holds(space.scope(problem, tuned_.device(), variant));
+      } catch (const Error&) {  // nothing can be launched there
+        return false;
+      }
+    };
+    if (runs_at(tuned_.problem()) ||
+        std::any_of(first, last, [&](const auto& each) { return runs_at(each.second); }))
+      continue;
+    for (const std::string& name : space.problem_values_read(*step.when)) {
+      Problem other = tuned_.problem();
+      for (std::int64_t size = 1; size <= INT32_MAX && !names.contains(name); size *= 2) {
+        other.set(name, size);
+        if (runs_at(other)) names.insert(name);
+      }
+    }
+  }
+  return names;
 }
 
 /// As macros, 4096 and 4096.0 give different code.

@@ -25,6 +25,9 @@ class Probes {
   bool was_refused(const Problem& problem) const {
     return refused_.contains(spelt_as_tuned(problem).key());
   }
+  /// The problem values that can turn on a step which the variant has run at no probe that it
+  /// passed.
+  std::set<std::string> values_behind_unseen_steps(const Configuration& variant) const;
 
  private:
   std::vector<Verdict> run(const Probe& probe, const Variants& variants);
@@ -36,6 +39,7 @@ class Probes {
   ProblemData* const data_;
   const Hold hold_;
   std::map<std::pair<std::string, std::string>, Verdict> verdicts_;  // by problem and variant
+  std::multimap<std::string, Problem> passed_;                       // by variant
   std::set<std::string> refused_;
   std::map<std::string, int> lost_workers_;  // by variant
 };

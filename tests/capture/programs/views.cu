@@ -42,6 +42,8 @@ __global__ void first_column(const __grid_constant__ CUtensorMap map, float* out
 #endif
 }
 
+__global__ void numbers(size_t a, size_t b, float* out) { out[threadIdx.x] = a + b > 0; }
+
 cudaTextureObject_t make_texture(const cudaResourceDesc& resource, cudaTextureDesc sampler = {}) {
   cudaTextureObject_t texture = 0;
   cudaCreateTextureObject(&texture, &resource, &sampler, nullptr);
@@ -87,9 +89,17 @@ int main() {
   CUtensorMap map;
   const cuuint64_t extents[] = {kWidth, kHeight}, strides[] = {4 * kWidth};
   const cuuint32_t box[] = {4, TILE_ROWS}, steps[] = {1, 1};
-  if (cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2, values, extents, strides, box,
-                             steps, {}, {}, {}, {}) == CUDA_SUCCESS) {
+  if (cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2, values, extents, strides,
+                             box, steps, {}, {}, {}, {}) == CUDA_SUCCESS) {
     first_column<<<(kHeight + TILE_ROWS - 1) / TILE_ROWS, 1>>>(map, out);
   }
+
+  // Plain numbers that are also the handles of textures whose memory is gone.
+  const cudaResourceDesc freed = make_array(values, 0, 0);
+  cudaMalloc(&line.res.linear.devPtr, 8 << 20);
+  const size_t a = make_texture(freed), b = make_texture(line);
+  cudaFreeArray(freed.res.array.array);
+  cudaFree(line.res.linear.devPtr);
+  numbers<<<1, kHeight>>>(a, b, out);
   return cudaDeviceSynchronize();
 }

@@ -100,7 +100,10 @@ void describe_texture(const cuTexObjectCreate_params& given, View& view) {
   }
   const std::string address = address_mode(sampler, 0);
   for (std::size_t axis = 1; axis < rank; ++axis) {
-    if (address_mode(sampler, axis) != address) throw LeftOut("its axes differ in address mode");
+    const std::string other = address_mode(sampler, axis);
+    const bool is_alike = (axis == 1 ? view.source.Height : view.source.Depth) == 1 &&
+                          other != "border" && address != "border";
+    if (other != address && !is_alike) throw LeftOut("its axes differ in address mode");
   }
   if (address == "border" && std::ranges::count(sampler.borderColor, 0.0F) < 4)
     throw LeftOut("its border is not 0");
@@ -136,6 +139,27 @@ void describe_tensor_map(const cuTensorMapEncodeTiled_params& given, View& view)
                      std::to_string(given.swizzle == 0 ? 0 : 16 << given.swizzle);
   if (given.oobFill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)
     view.description += R"(, "out_of_bounds": "nan")";
+}
+
+bool may_free_any_array(unsigned call) {
+  switch (call) {
+    case CUPTI_DRIVER_TRACE_CBID_cuMipmappedArrayDestroy:
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphicsUnregisterResource:
+    case CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset:
+    case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2: return true;
+    default: return false;
+  }
+}
+
+/// A program may free a texture's memory and keep its handle.
+bool is_freed(const CUDA_MEMCPY3D& source) {
+  if (source.srcDevice == 0) return false;
+  CUdeviceptr base = 0;
+  std::size_t size = 0;
+  return VARITUNE_DRIVER(cuMemGetAddressRange)(&base, &size, source.srcDevice) != CUDA_SUCCESS ||
+         source.srcDevice + (source.Height - 1) * source.srcPitch + source.WidthInBytes >
+             base + size;
 }
 
 template <typename Describe>
@@ -175,6 +199,13 @@ void Views::observe(unsigned call, const void* parameters, CUcontext context) no
     forget("texture", static_cast<const cuTexObjectDestroy_params*>(parameters)->texObject);
   } else if (call == CUPTI_DRIVER_TRACE_CBID_cuSurfObjectDestroy) {
     forget("surface", static_cast<const cuSurfObjectDestroy_params*>(parameters)->surfObject);
+  } else if (call == CUPTI_DRIVER_TRACE_CBID_cuArrayDestroy) {
+    CUarray array = static_cast<const cuArrayDestroy_params*>(parameters)->hArray;
+    const std::lock_guard lock(mutex_);
+    std::erase_if(views_, [&](const auto& each) { return each.second.source.srcArray == array; });
+  } else if (may_free_any_array(call)) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(views_, [](const auto& each) { return each.second.source.srcArray != nullptr; });
   }
 } catch (const std::exception&) {  // a kernel that takes it is then left out
 }
@@ -189,7 +220,7 @@ void Views::add(View view, CUcontext context) {
 }
 
 std::vector<View> Views::in(const std::vector<std::string>& arguments, CUcontext context) const {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   std::vector<View> found;
   const auto look_for = [&](CUcontext owner, const char* kind, const std::string& value) {
     const auto known = views_.find({owner, kind, value});
@@ -204,6 +235,8 @@ std::vector<View> Views::in(const std::vector<std::string>& arguments, CUcontext
         look_for(context, kind, argument.substr(at, sizeof(CUtexObject)));
     }
   }
+  lock.unlock();
+  std::erase_if(found, [](const View& view) { return is_freed(view.source); });
   return found;
 }
 
