@@ -134,6 +134,30 @@ TEST(Rules, AGapThatTheCountersDoNotShowIsUnknown) {
   EXPECT_EQ(pair.explained().causes.at(0).cause, "unknown");
 }
 
+TEST(Rules, OverlapAccountsForAGapThatTheCountersDoNotShow) {
+  RecordedPair pair = pair_named("same_speed");
+  pair.slower = pair.faster;
+  pair.slower.timing = {6};
+  pair.faster.timing = {5};
+  pair.slower.measurements["empty_launch_us"] = 1.5;
+  pair.faster.launches[0].measurements["overlaps"] = 1;
+  EXPECT_EQ(pair.explained().causes.at(0).cause, "more_launches");
+  EXPECT_TRUE(test::mentions(pair.explained().causes[0].advice, {"`overlap`"}));
+  pair.slower.timing = {60};
+  EXPECT_EQ(pair.explained().causes.at(0).cause, "unknown");
+}
+
+TEST(Rules, AKernelWithoutSharedMemoryIsNotBlamedForIt) {
+  RecordedPair pair = pair_named("same_speed");
+  pair.slower = pair.faster;
+  pair.slower.timing.time_us *= 4;
+  Measurements& counted = pair.slower.launches[0].measurements;
+  for (auto& [name, value] : counted)
+    value *= is_among(name, "duration_us active_us busiest_active_us") ? 4 : 1;
+  counted["shared_us"] = counted["l1_us"] = 0.9 * counted["active_us"];
+  EXPECT_TRUE(test::mentions(pair.explained().text(), {"Shuffles"}));
+}
+
 TEST(Rules, NameTheResourceThatHoldsOccupancyDown) {
   for (const auto& [name, words] : {std::pair("large_tile", "47,104 bytes of shared memory"),
                                     std::pair("hungry_branch", "registers for each thread"),

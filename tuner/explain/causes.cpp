@@ -201,9 +201,16 @@ class Telling {
         std::max(grown("l1_us") - grown("shared_us"), grown("busiest_l2_tag_us"));
     const double shared_us = grown("shared_us") - slow_.conflicts_us() + fast_.conflicts_us();
     if (shared_us > std::max(cached_us, grown("dram_us"))) {
-      show("time in shared memory", counter("shared_us"), "us");
+      const bool shuffles = slow_["shared_bytes"] == 0;
+      show(shuffles ? "time on shuffles" : "time in shared memory", counter("shared_us"), "us");
       show("asked of global memory", asked, "bytes");
       show("L1 and shared memory busy", busy(UnitKind::l1), "share");
+      if (shuffles) {
+        return say(
+            "It passes more values between lanes. Shuffles take their turns in the same hardware "
+            "as the L1 cache.",
+            "Give each thread more results, so that fewer values come from its neighbours.");
+      }
       const bool saves = asked(slow_) + 128 * slow_["texture_requests"] <
                          0.8 * (asked(fast_) + 128 * fast_["texture_requests"]);
       say(fmt::format(
@@ -405,6 +412,14 @@ class Telling {
   void more_launches() {
     const double launches =
         show("launches", [](const Work& work) { return static_cast<double>(work.launch_count); });
+    show("launches that overlap the one before", counter("overlaps"));
+    if (fast_["overlaps"] > slow_["overlaps"]) {
+      return say(
+          "The GPU stands idle between its launches. The faster one starts the next while the last "
+          "still runs.",
+          "Give the steps `overlap`, and have each wait only where it needs the last one's "
+          "results.");
+    }
     say(fmt::format("It takes {} launches, and each costs time before it does anything.",
                     counted(launches)),
         "Join the steps into fewer kernels.");

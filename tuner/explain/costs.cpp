@@ -212,7 +212,7 @@ class CostModel {
   std::optional<Cause> blame_sparseness() const {
     const double possible = std::min(fast_.allowed_occupancy(), fast_.grid_occupancy());
     const double allowed = slow_.allowed_occupancy(), supplied = slow_.grid_occupancy();
-    if (std::min(allowed, supplied) < 0.9 * possible) {
+    if (std::min(allowed, supplied) < 0.8 * possible) {
       return supplied < allowed ? Cause::too_few_blocks : Cause::low_occupancy;
     }
     const bool has_tail = supplied < 3 * allowed && supplied < fast_.grid_occupancy();

@@ -57,6 +57,15 @@ void add_counted_causes(Explanation& explanation, const Comparison& whole, doubl
   }
 }
 
+/// The profiler runs each launch alone, so what overlap saves is in the part that it does not show.
+double saved_by_overlap(const Explanation& explanation, const Comparison& whole, double gap_us) {
+  const double steps = whole.faster["overlaps"] - whole.slower["overlaps"];
+  const double most_us =
+      steps * explaining::value_of(explanation.slower.measurements, "empty_launch_us");
+  const double shown_us = std::max(whole.slower.span_us() - whole.faster.span_us(), 0.0);
+  return std::max(std::min(gap_us - shown_us, most_us), 0.0);
+}
+
 void find_causes(Explanation& explanation, const DeviceInfo& device) {
   const Profile &slower = explanation.slower, &faster = explanation.faster;
   const Comparison whole{
@@ -83,8 +92,9 @@ void find_causes(Explanation& explanation, const DeviceInfo& device) {
     if (causes.empty()) add(Cause::unknown, 0);
     return;
   }
-  add(Cause::more_launches, launching_us);
-  add_counted_causes(explanation, whole, gap_us - launching_us);
+  const double overlap_us = saved_by_overlap(explanation, whole, gap_us - launching_us);
+  add(Cause::more_launches, launching_us + overlap_us);
+  add_counted_causes(explanation, whole, gap_us - launching_us - overlap_us);
   std::ranges::stable_sort(causes, std::greater(), &Explanation::Cause::time_us);
   while (causes.size() > 1 && causes.back().time_us < least_share * gap_us) causes.pop_back();
 }

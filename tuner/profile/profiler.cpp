@@ -19,6 +19,7 @@ Measurements describe_launch(const Launch& launch) {
           {"registers", number(usage.registers)},
           {"shared_bytes", number(usage.static_shared_bytes + launch.shared_bytes)},
           {"local_bytes", number(usage.local_bytes)},
+          {"overlaps", number(launch.overlap)},
           {"blocks_per_sm", number(launch.function->blocks_per_sm(threads, launch.shared_bytes))}};
 }
 
