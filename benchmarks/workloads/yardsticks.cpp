@@ -20,9 +20,9 @@ namespace {
 using cuda::check;
 using cuda::driver;
 
-constexpr int width = 8192;
-constexpr int height = 8160;
-constexpr std::size_t pixels = std::size_t{width} * height;
+constexpr int image_width = 8192;
+constexpr int image_height = 8160;
+constexpr std::size_t pixels = std::size_t{image_width} * image_height;
 constexpr std::size_t buffer_bytes = std::size_t{512} << 20;
 
 class Yardsticks {
@@ -60,7 +60,8 @@ class Yardsticks {
 
 #ifdef VARITUNE_HAS_NPP
   double npp_swap_us() {
-    return watch_.time([&] { npp_swap_rg(watch_.stream(), from_.get(), width, height); });
+    return watch_.time(
+        [&] { npp_swap_rg(watch_.stream(), from_.get(), image_width, image_height); });
   }
 
   double npp_window_us() {
@@ -68,8 +69,9 @@ class Yardsticks {
     const CUdeviceptr stored = to_.get() + 2 * pixels;
     check(driver().cuMemcpyHtoDAsync(stored, weights.data(), 4 * weights.size(), watch_.stream()),
           "uploading");
-    return watch_.time(
-        [&] { npp_window_5x5(watch_.stream(), from_.get(), to_.get(), stored, width, height); });
+    return watch_.time([&] {
+      npp_window_5x5(watch_.stream(), from_.get(), to_.get(), stored, image_width, image_height);
+    });
   }
 #endif
 
