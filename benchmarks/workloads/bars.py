@@ -46,10 +46,10 @@ class Bar:
 BARS = [
     Bar("patch_l1", {"width": 320, "height": 240, "REPEAT": 100}, "baseline", 15),
     Bar("patch_l1", {**FULL_HD, "REPEAT": 100}, "baseline", 60, 150),
-    Bar("patch_l1", {**LARGE, "REPEAT": 1}, "floor", 0.85),
-    Bar("window_5x5", LARGE, "floor", 0.80, 0.95),
+    Bar("patch_l1", {**LARGE, "REPEAT": 1}, "floor", 0.92),
+    Bar("window_5x5", LARGE, "floor", 0.92, 0.95),
     Bar("window_5x5", LARGE, "npp_filter", 2),
-    Bar("region_centroid", {**LARGE, "regions": 256}, "read_labels", 0.75, 0.95),
+    Bar("region_centroid", {**LARGE, "regions": 256}, "read_labels", 0.92, 0.95),
     Bar("raycast", {**FULL_HD, "shuffled": 0}, "plain", 1.2, 2),
     Bar("swap_rg", LARGE, "copy_rgb", 0.97, 1),
     Bar("swap_rg", LARGE, "npp_swap", 1.8),

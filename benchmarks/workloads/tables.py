@@ -80,7 +80,9 @@ def winners(gpus: list[Tuned]) -> str:
                 continue
             best, baseline = result["ranking"][0], result["baseline"]
             changed = [
-                f"{k}={v}" for k, v in best["parameters"].items() if baseline["parameters"][k] != v
+                f"{k}={str(v).lower() if isinstance(v, bool) else v}"
+                for k, v in best["parameters"].items()
+                if baseline["parameters"][k] != v
             ]
             times = [microseconds(baseline["time_us"]), microseconds(best["time_us"])]
             rows.append([gpu.device, problem_name(result["problem"]), *times, " ".join(changed)])

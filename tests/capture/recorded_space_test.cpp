@@ -147,7 +147,8 @@ view texture 0300000000000000 0 0 refused it has mipmaps
   EXPECT_ERROR(Error, write_space(recording, mipmapped, "t", path() / "t", "host"),
                "the texture 'image': it has mipmaps");
   const SourceFile nested(write("n.cu", R"(struct Inner { cudaTextureObject_t texture; };
-    struct Outer { long width; Inner inner; };
+    using Alias = Inner;
+    struct Outer { long width; Alias inner; };
     __global__ void k(long a, Outer outer, long b) {})"),
                           {});
   EXPECT_ERROR(Error, write_space(recording, nested, "n", path() / "n", "host"),

@@ -145,6 +145,9 @@ TEST(Rules, OverlapAccountsForAGapThatTheCountersDoNotShow) {
   EXPECT_TRUE(test::mentions(pair.explained().causes[0].advice, {"`overlap`"}));
   pair.slower.timing = {60};
   EXPECT_EQ(pair.explained().causes.at(0).cause, "unknown");
+  RecordedPair fused = pair_named("many_launches");
+  fused.faster.launches[0].measurements["overlaps"] = 1;
+  EXPECT_TRUE(test::mentions(fused.explained().causes[0].advice, {"Join the steps"}));
 }
 
 TEST(Rules, AKernelWithoutSharedMemoryIsNotBlamedForIt) {

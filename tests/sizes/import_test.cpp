@@ -60,6 +60,7 @@ TEST_F(Import, AVariantThatFailedInAnEarlierImportServesNowhere) {
   EXPECT_TRUE(mentions(import("m,n,TILE,WIDE,time_us\n6000,8,1,0,1\n6000,8,2,0,\n").err,
                        {"every variant lacks a time"}));
   EXPECT_EQ(lookup().find({card}, {{"m", 2049}, {"n", 8}}).parameters.at("TILE"), 2);
+  EXPECT_EQ(import("m,n,TILE,WIDE,time_us\n7000,8,1,0,1\n").status, 0);
 }
 
 TEST_F(Import, AParameterIsNotTakenForASizeAndComputedSizesFollow) {

@@ -52,9 +52,17 @@ ON_EACH_DEVICE(FindingNeeds);
 
 TEST_P(FindingNeeds, AStepThatNoCheckHasRunLeavesOtherSizesUnchecked) {
   tune_doubling("[0]", "", R"({"n": 4096, "m": 1})", R"({"parameters": {}})",
-                R"({"when": "n > 100000", "clear": ["out"]},
+                R"({"when": "n > 70000 and n < 130000", "clear": ["out"]},
                    {"when": "m > 1", "block": [1], "grid": [1]},
-                   {"when": "m > 100 and MODE > 0", "clear": ["out"]})");
+                   {"when": "MODE > 0 and m > 100", "clear": ["out"]})");
+  EXPECT_FALSE(served(100000).checked);
+  EXPECT_TRUE(served(4096, 200).checked);
+}
+
+TEST_P(FindingNeeds, AStepThatEveryCheckHasRunDoesSoWhereASizeTurnsItOff) {
+  tune_doubling("[0]", "", R"({"n": 4096, "m": 1})", R"({"parameters": {}})",
+                R"({"when": "n < 100000", "block": [1], "grid": [1]},
+                   {"when": "m > 0", "block": [1], "grid": [1]})");
   EXPECT_FALSE(served(200000).checked);
   EXPECT_TRUE(served(4096, 200).checked);
 }

@@ -133,9 +133,9 @@ void RecordedArguments::add_parameter(std::size_t position, const ParameterType&
                            : position < declared.size() && type.pointers == 0
                                ? view_kind(kernel_.interface, declared[position].type)
                                : "";
-  if (position < declared.size() && type.pointers > 0)
-    refuse_hidden_views(kernel_.interface, declared[position].type, own_name);
   const bool is_null = std::ranges::count(bytes, std::byte{}) == std::ssize(bytes);
+  if (position < declared.size() && type.pointers > 0 && !is_null)
+    refuse_hidden_views(kernel_.interface, declared[position].type, own_name);
   if (!kind.empty() && !is_null) return passed_.push_back(add_view(kind, bytes, own_name));
   if (type.pointers > 0) {
     if (const auto buffer =

@@ -9,7 +9,7 @@ namespace varitune::capture {
 std::string view_kind(const Interface& interface, std::string type);
 /// Throws Error where a type is or holds a view, in a place where none is looked for.
 void refuse_hidden_views(const Interface& interface, const std::string& type,
-                         const std::string& name, int depth = 0);
+                         const std::string& name);
 
 /// A recording's memory and arguments, as a space file has them.
 class RecordedArguments {

@@ -11,8 +11,6 @@
 namespace varitune::capture {
 namespace {
 
-constexpr int longest_chain = 8;  // aliases and structs may form a cycle
-
 bool changed_beyond(const Recording::Region& region, std::uint64_t size) {
   if (!region.changed || region.size == size) return false;
   std::ifstream before(region.before, std::ios::binary), after(region.after, std::ios::binary);
@@ -25,6 +23,7 @@ bool changed_beyond(const Recording::Region& region, std::uint64_t size) {
 }  // namespace
 
 std::string view_kind(const Interface& interface, std::string type) {
+  constexpr int longest_chain = 8;  // aliases may form a cycle
   for (int step = 0; step < longest_chain; ++step) {
     if (is_among(type, "cudaTextureObject_t CUtexObject")) return "texture";
     if (is_among(type, "cudaSurfaceObject_t CUsurfObject")) return "surface";
@@ -36,16 +35,22 @@ std::string view_kind(const Interface& interface, std::string type) {
 }
 
 void refuse_hidden_views(const Interface& interface, const std::string& type,
-                         const std::string& name, int depth) {
-  if (is_among(view_kind(interface, type), "texture surface")) {
-    throw Error(fmt::format(
-        "'{}' holds a {}, which capture records only as an argument or as an argument's own field",
-        name, type));
-  }
-  const auto fields = interface.structs.find(unqualified(type));
-  if (fields == interface.structs.end() || depth == longest_chain) return;
-  for (const Variable& field : fields->second) {
-    if (field.type != type) refuse_hidden_views(interface, field.type, name, depth + 1);
+                         const std::string& name) {
+  std::set<std::string> seen;
+  for (std::vector<std::string> left{type}; !left.empty();) {
+    const std::string next = std::move(left.back());
+    left.pop_back();
+    if (!seen.insert(next).second) continue;
+    if (is_among(view_kind(interface, next), "texture surface")) {
+      throw Error(
+          fmt::format("'{}' holds a {}, which capture records only as an argument or as an "
+                      "argument's own field",
+                      name, next));
+    }
+    if (interface.aliases.contains(next)) left.push_back(interface.aliases.at(next));
+    if (const auto fields = interface.structs.find(unqualified(next));
+        fields != interface.structs.end())
+      std::ranges::transform(fields->second, std::back_inserter(left), &Variable::type);
   }
 }
 

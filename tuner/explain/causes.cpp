@@ -413,7 +413,8 @@ class Telling {
     const double launches =
         show("launches", [](const Work& work) { return static_cast<double>(work.launch_count); });
     show("launches that overlap the one before", counter("overlaps"));
-    if (fast_["overlaps"] > slow_["overlaps"]) {
+    const double extra = std::max(launches - static_cast<double>(fast_.launch_count), 0.0);
+    if (fast_["overlaps"] - slow_["overlaps"] > extra) {
       return say(
           "The GPU stands idle between its launches. The faster one starts the next while the last "
           "still runs.",

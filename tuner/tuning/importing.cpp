@@ -95,11 +95,17 @@ class Importer {
                               group.brief(index).finished == now_ ? "" : ", of an earlier import");
       }
     }
-    const auto is_failed = [&](const Trial& each) {
-      return has_failed(each.problem, each.parameters);
+    const auto is_lost = [&](const Trial& each) {
+      return each.outcome.timing && has_failed(each.problem, each.parameters);
     };
-    const auto is_lost = [&](const Trial& each) { return each.outcome.timing && is_failed(each); };
-    if (std::ranges::all_of(trials, is_failed)) {
+    const auto has_survivor = [&](const TrialGroup& group) {
+      if (group.context() != context_of(group.problem())) return false;
+      for (TrialGroup::Index index = 0; index < group.size(); ++index) {
+        if (!has_failed(group.problem(), group.parameters(index))) return true;
+      }
+      return false;
+    };
+    if (std::ranges::none_of(log.groups(), has_survivor)) {
       throw InputError(fmt::format(
           "{}: every variant lacks a time at some size, which counts as a failure. {}. Remove the "
           "rows of sizes that were not measured",

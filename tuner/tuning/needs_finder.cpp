@@ -337,7 +337,10 @@ Problem NeedsFinder::tiny_problem(const Subjects& all) const {
 // tiny size comes first. Many a kernel takes to wide loads only where the size is round.
 void NeedsFinder::find_alignment(const Subjects& all) {
   const auto try_at = [&](const Problem& problem, Subjects subjects) {
-    std::erase_if(subjects, [](const Subject* each) { return each->needs_alignment; });
+    std::erase_if(subjects, [&](const Subject* each) {
+      return each->needs_alignment ||
+             (problem != tuned_.problem() && probes_.has_given_up(each->variant));
+    });
     const std::vector<Verdict> aligned = probe(problem, subjects);
     Subjects right;  // the slowest first, as the likeliest to pass
     for (std::size_t i = subjects.size(); i-- > 0;) {

@@ -22,7 +22,7 @@ std::vector<Probes::Verdict> Probes::at(const Problem& sizes, const Variants& va
     if (!is_new || misfits(instance, variant)) continue;
     if (problem == tuned_.problem()) {
       known->second = Verdict::pass;
-    } else if (lost_workers_[variant.key()] >= most_lost_workers) {
+    } else if (has_given_up(variant)) {
       known->second = Verdict::fail;
     } else {
       untried.push_back(variant);
@@ -54,28 +54,36 @@ std::vector<Probes::Verdict> Probes::misaligned(const Problem& sizes, const Vari
   return task ? run({*task, pointers}, variants) : std::vector(variants.size(), Verdict::unknown);
 }
 
+bool Probes::has_given_up(const Configuration& variant) const {
+  const auto lost = lost_workers_.find(variant.key());
+  return lost != lost_workers_.end() && lost->second >= most_lost_workers;
+}
+
 std::set<std::string> Probes::values_behind_unseen_steps(const Configuration& variant) const {
   const Space& space = tuned_.space();
   const auto [first, last] = passed_.equal_range(variant.key());
   std::set<std::string> names;
   for (const spec::Step& step : space.launch.steps) {
-    if (!step.when) continue;
-    const auto runs_at = [&](const Problem& problem) {
+    const auto runs_at = [&](const Problem& problem) -> std::optional<bool> {
       try {
-        return step.when->holds(space.scope(problem, tuned_.device(), variant));
-      } catch (const Error&) {  // nothing can be launched there
-        return false;
+        return !step.when || step.when->holds(space.scope(problem, tuned_.device(), variant));
+      } catch (const Error&) {
+        return std::nullopt;
       }
     };
-    if (runs_at(tuned_.problem()) ||
-        std::any_of(first, last, [&](const auto& each) { return runs_at(each.second); }))
-      continue;
+    const std::optional<bool> runs = runs_at(tuned_.problem());
+    const auto differs = [&](const auto& each) { return runs_at(each.second) != runs; };
+    const bool is_settled_by_parameters = runs_at({}).has_value();
+    if (is_settled_by_parameters || std::any_of(first, last, differs)) continue;
     for (const std::string& name : space.problem_values_read(*step.when)) {
+      // A step that always ran often has a mere guard, such as n > 0, so a size has to turn it off.
+      bool may_differ = runs != true;
       Problem other = tuned_.problem();
-      for (std::int64_t size = 1; size <= INT32_MAX && !names.contains(name); size *= 2) {
+      for (std::int64_t size = 1; size <= INT32_MAX && !may_differ; size *= 2) {
         other.set(name, size);
-        if (runs_at(other)) names.insert(name);
+        may_differ = runs_at(other) == false;
       }
+      if (may_differ) names.insert(name);
     }
   }
   return names;

@@ -25,8 +25,9 @@ class Probes {
   bool was_refused(const Problem& problem) const {
     return refused_.contains(spelt_as_tuned(problem).key());
   }
-  /// The problem values that can turn on a step which the variant has run at no probe that it
-  /// passed.
+  /// Whether the variant has cost so many workers that it now fails each size without running.
+  bool has_given_up(const Configuration& variant) const;
+  /// The problem values that can turn a step on or off, as no probe that the variant passed did.
   std::set<std::string> values_behind_unseen_steps(const Configuration& variant) const;
 
  private:
