@@ -17,7 +17,7 @@ from typing import Any
 
 import explanations
 from stored import Json, Tuned, includes
-from wording import microseconds, problem_name, table
+from wording import microseconds, problem_name, table, value_text
 
 MARKED = re.compile(r"(<!-- table (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -60,7 +60,7 @@ def best_by(space: Json, gpus: list[Tuned], request: Json) -> str:
     rows = []
     for group in groups(space, first, by, only):
         trials = [gpu.best(problem, {**only, **group}) for gpu, problem in columns]
-        row = [*map(str, group.values()), *map(time_cell, trials)]
+        row = [*map(value_text, group.values()), *map(time_cell, trials)]
         rows.append(row + resource_cells(trials[0]) if detailed else row)
     if detailed:
         caption = f"Best time in µs at {problem_name(problems[0])}"
@@ -80,7 +80,7 @@ def winners(gpus: list[Tuned]) -> str:
                 continue
             best, baseline = result["ranking"][0], result["baseline"]
             changed = [
-                f"{k}={str(v).lower() if isinstance(v, bool) else v}"
+                f"{k}={value_text(v)}"
                 for k, v in best["parameters"].items()
                 if baseline["parameters"][k] != v
             ]
