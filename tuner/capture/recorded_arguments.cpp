@@ -129,14 +129,17 @@ void RecordedArguments::add_parameter(std::size_t position, const ParameterType&
   const Bytes& bytes = recording_.arguments[position];
   const std::string own_name = kernel_.parameter_name(position);
   const std::vector<Variable>& declared = kernel_.signature.parameters;
-  const std::string kind = find_view("tensor_map", bytes) ? "tensor_map"
-                           : position < declared.size() && type.pointers == 0
-                               ? view_kind(kernel_.interface, declared[position].type)
-                               : "";
   const bool is_null = std::ranges::count(bytes, std::byte{}) == std::ssize(bytes);
-  if (position < declared.size() && type.pointers > 0 && !is_null)
-    refuse_hidden_views(kernel_.interface, declared[position].type, own_name);
-  if (!kind.empty() && !is_null) return passed_.push_back(add_view(kind, bytes, own_name));
+  if (!is_null && find_view("tensor_map", bytes))
+    return passed_.push_back(add_view("tensor_map", bytes, own_name));
+  if (!is_null && position < declared.size()) {
+    const std::string kind = view_kind(kernel_.interface, declared[position].type);
+    if (type.pointers > 0) {
+      refuse_hidden_views(kernel_.interface, declared[position].type, own_name);
+    } else if (!kind.empty()) {
+      return passed_.push_back(add_view(kind, bytes, own_name));
+    }
+  }
   if (type.pointers > 0) {
     if (const auto buffer =
             buffer_at(bytes.data(), own_name, type.pointers == 1 ? type.base : "size_t")) {

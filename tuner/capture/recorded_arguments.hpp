@@ -6,7 +6,7 @@
 namespace varitune::capture {
 
 /// The key in a space file for a C++ type that is a view. Empty for any other.
-std::string view_kind(const Interface& interface, std::string type);
+std::string view_kind(const Interface& interface, const std::string& type);
 /// Throws Error where a type is or holds a view, in a place where none is looked for.
 void refuse_hidden_views(const Interface& interface, const std::string& type,
                          const std::string& name);

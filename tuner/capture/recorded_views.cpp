@@ -22,14 +22,11 @@ bool changed_beyond(const Recording::Region& region, std::uint64_t size) {
 
 }  // namespace
 
-std::string view_kind(const Interface& interface, std::string type) {
-  constexpr int longest_chain = 8;  // aliases may form a cycle
-  for (int step = 0; step < longest_chain; ++step) {
-    if (is_among(type, "cudaTextureObject_t CUtexObject")) return "texture";
-    if (is_among(type, "cudaSurfaceObject_t CUsurfObject")) return "surface";
-    if (type == "CUtensorMap") return "tensor_map";
-    if (!interface.aliases.contains(type)) break;
-    type = interface.aliases.at(type);
+std::string view_kind(const Interface& interface, const std::string& type) {
+  for (const std::string& name : alias_chain(interface, type)) {
+    if (is_among(name, "cudaTextureObject_t CUtexObject")) return "texture";
+    if (is_among(name, "cudaSurfaceObject_t CUsurfObject")) return "surface";
+    if (name == "CUtensorMap") return "tensor_map";
   }
   return "";
 }

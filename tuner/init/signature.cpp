@@ -173,12 +173,18 @@ Interface read_interface(const Sources& sources) {
   return interface;
 }
 
-std::string element_type_name(const Interface& interface, std::string type) {
-  constexpr int longest_chain = 8;  // aliases may form a cycle
-  for (int step = 0; step < longest_chain && !type.empty(); ++step) {
-    if (const auto element = element_type_of(type)) return element->name();
-    const auto alias = interface.aliases.find(type);
-    type = alias == interface.aliases.end() ? "" : alias->second;
+std::vector<std::string> alias_chain(const Interface& interface, const std::string& type) {
+  constexpr std::size_t longest = 8;  // aliases may form a cycle
+  std::vector chain{type};
+  while (chain.size() < longest && interface.aliases.contains(chain.back()))
+    chain.push_back(interface.aliases.at(chain.back()));
+  return chain;
+}
+
+std::string element_type_name(const Interface& interface, const std::string& type) {
+  for (const std::string& name : alias_chain(interface, type)) {
+    if (name.empty()) break;
+    if (const auto element = element_type_of(name)) return element->name();
   }
   return "";
 }

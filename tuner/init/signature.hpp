@@ -48,7 +48,10 @@ std::string text_of(TokenSpan tokens);
 
 Interface read_interface(const Sources& sources);
 
+/// A type's name, and then each that it stands for.
+std::vector<std::string> alias_chain(const Interface& interface, const std::string& type);
+
 /// The space file's name for a C++ type, such as `float32x4`; empty where it has none.
-std::string element_type_name(const Interface& interface, std::string type);
+std::string element_type_name(const Interface& interface, const std::string& type);
 
 }  // namespace varitune

@@ -61,7 +61,11 @@ class Importer {
     TrialLog log(journal, request_.warn);
     note_incorrect(log);
     for (const Trial& trial : trials) log.group_of(trial).put(trial);
-    note_failures(log, trials);
+    std::vector<const TrialGroup*> groups;  // of this import and of earlier ones
+    for (const TrialGroup& group : log.groups()) {
+      if (group.context() == context_of(group.problem())) groups.push_back(&group);
+    }
+    note_failures(groups, trials);
     JournalWriter(journal).append(trials);
 
     Imported imported{trials.size(), domains_.size()};
@@ -69,10 +73,8 @@ class Importer {
     for (RangeSamples& each : samples) {
       for (const Configuration& parameters : incorrect_) each.bar(parameters);
     }
-    for (const TrialGroup& group : log.groups()) {
-      if (group.context() == context_of(group.problem()) && !add_to_ranges(group, samples)) {
-        imported.winners += store_winner(group, winners);
-      }
+    for (const TrialGroup* group : groups) {
+      if (!add_to_ranges(*group, samples)) imported.winners += store_winner(*group, winners);
     }
     for (std::size_t i = 0; i < samples.size(); ++i)
       store_rule(space_.ranges[i], samples[i], winners, imported);
@@ -82,30 +84,29 @@ class Importer {
 
  private:
   /// No record says why a variant failed, so it may have been wrong. Earlier imports count too.
-  void note_failures(const TrialLog& log, const std::vector<Trial>& trials) {
+  void note_failures(const std::vector<const TrialGroup*>& groups,
+                     const std::vector<Trial>& trials) {
     std::string example;
-    for (const TrialGroup& group : log.groups()) {
-      if (group.context() != context_of(group.problem())) continue;
-      for (TrialGroup::Index index = 0; index < group.size(); ++index) {
-        if (group.brief(index).has_timing) continue;
-        failed_.insert(variant_key(group.problem(), group.parameters(index)));
+    for (const TrialGroup* group : groups) {
+      for (TrialGroup::Index index = 0; index < group->size(); ++index) {
+        if (group->brief(index).has_timing) continue;
+        failed_.insert(variant_key(group->problem(), group->parameters(index)));
         if (!example.empty()) continue;
         example = fmt::format("The first row without a time is {} at {{{}}}{}",
-                              group.parameters(index).text(), group.problem().text(),
-                              group.brief(index).finished == now_ ? "" : ", of an earlier import");
+                              group->parameters(index).text(), group->problem().text(),
+                              group->brief(index).finished == now_ ? "" : ", of an earlier import");
       }
     }
     const auto is_lost = [&](const Trial& each) {
       return each.outcome.timing && has_failed(each.problem, each.parameters);
     };
-    const auto has_survivor = [&](const TrialGroup& group) {
-      if (group.context() != context_of(group.problem())) return false;
-      for (TrialGroup::Index index = 0; index < group.size(); ++index) {
-        if (!has_failed(group.problem(), group.parameters(index))) return true;
+    const auto has_survivor = [&](const TrialGroup* group) {
+      for (TrialGroup::Index index = 0; index < group->size(); ++index) {
+        if (!has_failed(group->problem(), group->parameters(index))) return true;
       }
       return false;
     };
-    if (std::ranges::none_of(log.groups(), has_survivor)) {
+    if (std::ranges::none_of(groups, has_survivor)) {
       throw InputError(fmt::format(
           "{}: every variant lacks a time at some size, which counts as a failure. {}. Remove the "
           "rows of sizes that were not measured",

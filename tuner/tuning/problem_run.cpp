@@ -243,9 +243,9 @@ class ProblemRun {
 
   /// Brings the final round's verdicts into what the caller gets.
   void present(const Result& stored) {
-    const auto as_trial = [&](const Finalist& finalist) {
+    const auto with_journal = [&](const Finalist& finalist) {
       const ProblemTrials::Entry* entry = trials_.find(finalist.parameters);
-      TrialResult trial = varitune::as_trial(finalist, stored);
+      TrialResult trial = as_trial(finalist, stored);
       trial.resumed = entry == nullptr || entry->resumed;
       if (entry != nullptr && finalist.measurements.empty())
         trial.outcome.measurements = entry->trial().outcome.measurements;
@@ -262,11 +262,11 @@ class ProblemRun {
       if (!trial.outcome.timing) continue;
       if (held_round_) trial.outcome = trials_.find(trial.parameters)->trial().outcome;
       for (const Finalist& finalist : stored.ranking) {
-        if (finalist.parameters == trial.parameters) trial.outcome = as_trial(finalist).outcome;
+        if (finalist.parameters == trial.parameters) trial.outcome = with_journal(finalist).outcome;
       }
     }
     result_.rivals = stored.rivals;
-    if (stored.baseline) result_.baseline = as_trial(*stored.baseline);
+    if (stored.baseline) result_.baseline = with_journal(*stored.baseline);
 
     const auto is_asked_for = [&](const Configuration& configuration) {
       return std::all_of(options_.only.begin(), options_.only.end(), [&](const auto& only) {
@@ -277,7 +277,7 @@ class ProblemRun {
     for (const Finalist& finalist : stored.ranking) {
       if (!is_asked_for(finalist.parameters)) continue;
       if (!result_.best) {
-        result_.best = as_trial(finalist);
+        result_.best = with_journal(finalist);
       } else if (finalist.timing.ties(*result_.best->outcome.timing)) {
         result_.ties.push_back(finalist.parameters);
       }

@@ -120,7 +120,8 @@ std::optional<Value> JsonCursor::scalar() {
 
 std::string JsonCursor::string() {
   const Position start = position();
-  std::map<std::size_t, std::size_t> backslashes{{0, at_}};  // from `quoted` to `text_`
+  const std::size_t from = at_;
+  std::map<std::size_t, std::size_t> backslashes;  // from `quoted` to `text_`
   std::string quoted = "\"";
   for (++at_; peek() != '"'; ++at_) {
     if (peek() == '\\') {
@@ -137,6 +138,7 @@ std::string JsonCursor::string() {
   try {
     return Json::parse(quoted + '"').get<std::string>();
   } catch (const Json::parse_error& error) {
+    backslashes[0] = from;
     at_ = std::prev(backslashes.lower_bound(error.byte))->second;
     fail(position(),
          "a backslash starts no known escape, or half of a surrogate pair (write paths with / or "
