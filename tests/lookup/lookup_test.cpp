@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "lookup/embedded.hpp"
 #include "lookup/stored.hpp"
 
@@ -139,6 +141,19 @@ TEST_F(LookupTest, FlagsAStaleWinner) {
   edit_source();
   const Choice choice = find(size(512, 512));
   EXPECT_EQ(choice.match, Match::exact);
+  EXPECT_EQ(choice.stale, true);
+}
+
+TEST_F(LookupTest, OnlyAStaleWinnerTakesTheDefaultOfANewParameter) {
+  store(space, h100, size(512, 512), {block(128), block(64)});
+  mark_incorrect(h100, size(512, 512), 128);
+  Json edited = Json::parse(read_file(space));
+  edited["parameters"]["UNROLL"] = "[width // 256, 1]";
+  folder.write("spaces/blur.json", edited.dump());
+  EXPECT_EQ(find(size(512, 512)).match, Match::baseline);
+  edit_source();
+  const Choice choice = find(size(512, 512));
+  EXPECT_EQ(choice.parameters, (Configuration{{"BLOCK", 64}, {"UNROLL", 2}}));
   EXPECT_EQ(choice.stale, true);
 }
 

@@ -25,6 +25,38 @@ bool launches_nothing(const Space& space, const DeviceInfo& device, const Result
   }
 }
 
+/// Gives the result's configurations the default of each parameter that the space has gained since.
+void add_new_parameters(const Space& space, const DeviceInfo& device, Result& result) {
+  const auto complete = [&](Configuration& stored) {
+    for (const spec::Parameter& parameter : space.parameters) {
+      if (stored.find(parameter.name)) continue;
+      const Scope scope = space.scope(space.complete(result.problem), device);
+      stored.set(parameter.name, parameter.default_in(scope));
+    }
+  };
+  try {
+    for (Finalist& finalist : result.ranking) complete(finalist.parameters);
+    std::ranges::for_each(result.failed, complete);
+    std::ranges::for_each(result.incorrect, complete);
+  } catch (const InputError&) {
+    return;  // its problem is no longer one of the space's, so a lookup passes over it
+  }
+}
+
+/// Only a result that is known to be stale is changed, since no check ran with those defaults.
+std::vector<Winners> with_new_parameters(const Space& space, std::vector<Winners> files,
+                                         const std::optional<std::string>& fingerprint) {
+  for (Winners& file : files) {
+    const auto update = [&](Result& result) {
+      if (fingerprint && result.fingerprint != *fingerprint)
+        add_new_parameters(space, file.device, result);
+    };
+    std::ranges::for_each(file.results, update);
+    std::ranges::for_each(file.rules, update, &Rule::result);
+  }
+  return files;
+}
+
 bool has_same_strings(const ResultIndex::Source& a, const ResultIndex::Source& b) {
   return std::ranges::equal(a.values, b.values, [](const Value* x, const Value* y) {
     return !x || !y || !x->is_string() || *x == *y;
@@ -39,7 +71,7 @@ double log_size(const Value& value) {
 
 ResultIndex::ResultIndex(const Space& space, std::vector<Winners> files,
                          const std::optional<std::string>& fingerprint)
-    : winners(std::move(files)) {
+    : winners(with_new_parameters(space, std::move(files), fingerprint)) {
   for (const auto& [name, value] : space.problems.front()) names.push_back(name);
   for (std::size_t file = 0; file < winners.size(); ++file) {
     const std::string current = fingerprint.value_or(winners[file].fingerprint);

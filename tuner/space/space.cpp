@@ -74,6 +74,10 @@ std::vector<Value> spec::Parameter::list(const Scope& scope) const {
   return all;
 }
 
+Value spec::Parameter::default_in(const Scope& scope) const {
+  return default_value ? *default_value : list(scope).front();
+}
+
 std::optional<std::size_t> Space::find_argument(std::string_view argument) const {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].name == argument) return i;

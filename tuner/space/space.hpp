@@ -51,6 +51,8 @@ struct Parameter {
 
   /// Its values for the problem and device in `scope`, each once. There is at least one.
   std::vector<Value> list(const Scope& scope) const;
+  /// Its stated default, or else the first of those values.
+  Value default_in(const Scope& scope) const;
 };
 
 struct Define {

@@ -153,8 +153,7 @@ Configuration Instance::trusted_configuration() const {
   Configuration trusted;
   for (const spec::Parameter& parameter : space().parameters) {
     const Value* value = given.find(parameter.name);
-    if (value == nullptr && parameter.default_value) value = &*parameter.default_value;
-    trusted.set(parameter.name, value ? *value : parameter_values(parameter, scope).at(0));
+    trusted.set(parameter.name, value ? *value : parameter.default_in(scope));
   }
   if (!violation(space(), problem_, device_, trusted)) return trusted;
   try {  // the defaults do not go with the given values, but other values may
