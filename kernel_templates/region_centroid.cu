@@ -123,7 +123,9 @@ __device__ inline void add_tile(const Sink& sink, const Tile& tile) {
 
 __global__ void __launch_bounds__(kThreads)
     accumulate(const int* labels, u64* slots, u32* numbers, int width, int height, int capacity) {
+#if OVERLAP
   let_next_launch_start();
+#endif
   const Tile tile{labels, width, height, int(blockIdx.x) * kTileWidth,
                   int(blockIdx.y) * kTileHeight};
   const GlobalSink global{Slots(slots, capacity), numbers, tile.x0, tile.y0};
@@ -137,6 +139,8 @@ __global__ void __launch_bounds__(kThreads)
   } else {
     add_tile(global, tile);
   }
+#if OVERLAP
   // This launch must not end before the one that clears, since the next waits only for this.
   if (blockIdx.x == 0 && blockIdx.y == 0) wait_for_earlier_launch();
+#endif
 }

@@ -32,15 +32,30 @@ struct Slots {
 
   __device__ u32* numbered() const { return reinterpret_cast<u32*>(sums + 3 * u64(count)); }
 
+  // Passes over some slots that other labels have, in one trip to L2. Slot by slot, the longest
+  // chain of trips would keep the whole launch waiting.
+  __device__ u32 next_candidate(u32 slot, u32 key) const {
+    constexpr u32 kAhead = 8;
+    u32 next = min(slot + kAhead + 1, count);
+#pragma unroll
+    for (u32 k = kAhead; k > 0; --k) {
+      const u32 place = min(slot + k, count - 1), found = __ldcg(keys + place);
+      if (found == 0 || found == key) next = place;
+    }
+    return next;
+  }
+
   // Open addressing: whoever meets a label first claims a slot for it. Gives `count` when full.
   __device__ u32 find_or_claim(int label) const {
     const u32 key = ~label;
     u32 slot = __umulhi(random_bits(0, key), count);
 #pragma unroll 1
-    for (u32 probes = 0; probes < count; ++probes) {
+    for (u32 passed = 0; passed < count;) {
       const u32 found = atomicCAS(keys + slot, 0u, key);
       if (found == 0 || found == key) return slot;
-      slot = slot + 1 == count ? 0 : slot + 1;
+      const u32 next = next_candidate(slot, key);
+      passed += next - slot;
+      slot = next == count ? 0 : next;
     }
     return count;
   }

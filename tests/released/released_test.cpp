@@ -2,6 +2,7 @@
 // one, are as release 7a1efbf made them. Where a test fails, mend the code and not the value.
 #include <varitune/lookup.hpp>
 
+#include "space/domain.hpp"
 #include "space/reader.hpp"
 #include "store/cache.hpp"
 #include "store/winners.hpp"
@@ -53,6 +54,33 @@ TEST(Released, WinnersAreServedAsCurrent) {
   EXPECT_EQ(choice.stale, false);
   EXPECT_TRUE(choice.validated);
   EXPECT_EQ(choice.timing.value().time_us, 2.8659);
+}
+
+// Two bundled kernels have changed since, and have gained a parameter.
+TEST(Released, ChangedKernelsKeepTheirVariantsAndOfferTheirWinnersAsStale) {
+  for (const std::string name : {"region_centroid", "window_5x5"}) {
+    const Path file = source_dir() / "search_spaces" / (name + ".json");
+    const Space space = read_space(file);
+    const Winners released =
+        read_winners(fixture("cache/nvidia-h200") / (name + ".json"), {}).value();
+    ASSERT_GE(released.results.size(), 2);
+    for (const Result& result : released.results) {
+      Configuration winner = result.ranking.front().parameters;
+      winner.set("OVERLAP", false);
+      const Choice choice =
+          Lookup(file.string(), fixture("cache")).find({"NVIDIA H200"}, result.problem);
+      EXPECT_EQ(choice.parameters, winner);
+      EXPECT_EQ(choice.stale, true);
+    }
+    const Problem& problem = released.results.front().problem;
+    const auto domain = make_domain(released.space, problem, released.device);
+    const Domain::Walk next = domain->walk();
+    while (const auto point = next()) {
+      Configuration variant = domain->configuration(*point);
+      variant.set("OVERLAP", false);
+      EXPECT_EQ(violation(space, problem, released.device, variant), std::nullopt) << variant;
+    }
+  }
 }
 
 TEST(Released, BundledWinnersAreCurrent) {
