@@ -42,6 +42,16 @@ def test_a_wrong_size_never_reaches_the_caller_s_memory():
     assert not memory.any()
 
 
+@pytest.mark.filterwarnings("ignore:.*no longer the winner")
+def test_a_right_call_works_after_a_mistaken_one():
+    x, out = np.linspace(1, 2, 100, dtype=np.float32), np.zeros(100, np.float32)
+    autotuned_scale()(x, np.empty_like(x), 100)
+    with pytest.raises(varitune.Error, match="no variant works"):
+        autotuned_scale()(x, np.empty_like(x), 90)
+    autotuned_scale()(x, out, 100)
+    assert np.array_equal(out, 2 * x)
+
+
 def test_an_output_that_the_reference_reads_is_updated_in_place_just_once():
     code = """template <typename T, int BLOCK>
       __global__ void axpy(T lambda, const T* x, T* y, int n) {

@@ -56,7 +56,7 @@ class BundledAtAnySizeOnGpu : public ::testing::TestWithParam<std::string> {
       return each.present && each.as<arg::Texture>();
     };
     if (misaligned && std::ranges::none_of(variant.arguments, is_texture))
-      runner.buffers().misalign(instance.space(), true);
+      runner.buffers().misalign(instance.space());
     launch(problem, variant, runner.buffers());
     for (const auto& [position, output] : inputs.outputs()) {
       const auto mismatch =

@@ -46,6 +46,14 @@ TEST_F(Import, AVariantThatFailedAnywhereServesNowhere) {
   EXPECT_NE(lookup().find({card}, {{"m", 1}, {"n", 14}}).parameters.at("TILE"), 1);
 }
 
+TEST_F(Import, OnlyALaterImportOverrulesAFailure) {
+  const std::string timed = "2048,8,1,0,1\n2048,8,2,0,2\n";
+  ASSERT_EQ(import("m,n,TILE,WIDE,time_us\n2048,8,1,0,\n" + timed).status, 0);
+  EXPECT_EQ(lookup().find({card}, {{"m", 2048}, {"n", 8}}).parameters.at("TILE"), 2);
+  ASSERT_EQ(import("m,n,TILE,WIDE,time_us\n" + timed).status, 0);
+  EXPECT_EQ(lookup().find({card}, {{"m", 2048}, {"n", 8}}).parameters.at("TILE"), 1);
+}
+
 TEST_F(Import, AVariantThatFailedBeyondTheRangeServesNowhereEither) {
   const Finished run =
       import("m,n,TILE,WIDE,time_us\n2048,8,1,0,1\n2048,8,2,0,2\n5001,8,1,0,\n5001,8,2,0,4\n");

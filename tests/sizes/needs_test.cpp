@@ -100,6 +100,33 @@ TEST_P(FindingNeeds, AVariantThatHoldsNoMoreThanTheTunedSizeServesNoMore) {
   EXPECT_EQ(mode_at(1025), 0);
 }
 
+TEST_P(FindingNeeds, ALimitWithinTwiceTheTunedSizeIsFound) {
+  tune_doubling("[0, 2]", "if (i / m < 1024) out[i] = 2 * in[i];", R"({"n": 768, "m": 1})");
+  EXPECT_EQ(served(768).needs, Texts{"n is at most 1024"});
+  EXPECT_EQ(mode_at(1025), 0);
+}
+
+TEST_P(FindingNeeds, AFastPathThatTestsOneSizeNeedsTheOther) {
+  tune_doubling("[0, 2]", "if (m % 16 || i / m < n / 16 * 16) out[i] = 2 * in[i];",
+                R"({"n": 64, "m": 32})");
+  EXPECT_EQ(served(64, 32).needs, Texts{"16 divides n"});
+  EXPECT_EQ(mode_at(65, 32), 0);
+}
+
+TEST_P(FindingNeeds, AVariantThatFailsAtOtherProportionsStaysWhereItWasTuned) {
+  tune_doubling("[0, 2]", "if (i / m < m) out[i] = 2 * in[i];", R"({"n": 32, "m": 128})");
+  EXPECT_EQ(mode_at(32, 128), 2);
+  EXPECT_EQ(mode_at(128, 64), 0);
+}
+
+TEST_P(FindingNeeds, AFastPathThatTestsOnePointerNeedsTheOtherAligned) {
+  tune_doubling(
+      "[0, 2]",
+      "if (MODE) out[i] = 2 * ((size_t)out % 16 ? in : (float*)((size_t)in / 16 * 16))[i];",
+      R"({"n": 1024, "m": 1})");
+  EXPECT_EQ(served(1024).needs, Texts{"16-byte pointers"});
+}
+
 TEST_P(FindingNeeds, AVariantThatFailsOnSmallSizesIsKeptFromThem) {
   tune_doubling("[0, 2]", "if (n >= 100) out[i] = 2 * in[i];", R"({"n": 1024, "m": 1})");
   EXPECT_EQ(mode_at(129), 2);

@@ -93,6 +93,17 @@ TEST_P(Remembering, AWinnerOfALooserCheckIsNotServedOnceATighterOneRejectsIt) {
   }
 }
 
+TEST_P(Remembering, AWinnerThatAnotherCheckStruckIsNamedAndReturnsWithItsOwnCheck) {
+  tune_at(16);
+  std::string said;
+  options.warning = [&](const std::string& text) { said += text; };
+  tune_at(8, "cache", 1e-5);
+  EXPECT_TRUE(mentions(said, {"MODE=1", "no longer the winner of {n=16}"}));
+  ASSERT_FALSE(serves_fastest(16));
+  tune_at(16);
+  EXPECT_TRUE(serves_fastest(16));
+}
+
 TEST_P(Remembering, AnotherSpaceOfTheSameNameIsPointedOut) {
   tune_at(8);
   scratch.write("k.cu", read_file(at("k.cu")) + "constexpr int edited = 1;");

@@ -141,7 +141,26 @@ void WinnersFile::strike(const Trial& trial) {
   const JournalLock lock(entry_.journal);
   refresh(false);
   if (!unwritten_.empty()) write();
+  const auto list_won = [&] {
+    std::vector<std::string> problems;
+    for (const Result& result : winners_.results) {
+      if (result.problem != trial.problem && !result.ranking.empty() &&
+          result.ranking.front().parameters == trial.parameters)
+        problems.push_back(result.problem.text());
+    }
+    return problems;
+  };
+  const std::vector<std::string> won_before = list_won();
   if (winners_.strike(trial)) write_winners(entry_.winners, winners_);
+  const std::vector<std::string> still_won = list_won();
+  const auto lost = std::ranges::mismatch(won_before, still_won).in1;
+  if (lost != won_before.end() && warn_) {
+    warn_(
+        fmt::format("{} fails a changed check at {{{}}}, so it is no longer the winner of "
+                    "{{{}}}{}. Tune again to check it there",
+                    trial.parameters.text(), trial.problem.text(), *lost,
+                    won_before.size() > still_won.size() + 1 ? " and others" : ""));
+  }
   read_as_.reset();
 }
 

@@ -122,18 +122,23 @@ void Buffers::refresh_textures() {
   }
 }
 
-void Buffers::misalign(const Space& space, bool all) {
-  std::size_t count = 0;
+std::vector<std::size_t> Buffers::misalign(const Space& space) {
+  std::vector<std::size_t> moved;
   for (const std::size_t position : positions_) {
     if (!may_need_alignment(space.arguments[position])) continue;
-    const arg::Buffer& buffer = arguments_[position].buffer();
-    const std::size_t elements = count == 0 && !all ? 0 : 1 + 2 * (count % 2);
-    ++count;
-    slots_[position].clear();
-    slots_[position].push_back({std::make_unique<ShiftedMemory>(
-        device_, buffer.bytes(), elements * buffer.type.alignment() % wide_alignment)});
-    if (buffer.role != Role::out) restore(position);
+    shift(position, 1 + 2 * (moved.size() % 2));
+    moved.push_back(position);
   }
+  return moved;
+}
+
+void Buffers::shift(std::size_t position, std::size_t elements) {
+  const arg::Buffer& buffer = arguments_[position].buffer();
+  const std::size_t bytes = elements * buffer.type.alignment() % wide_alignment;
+  if (memory(position).address % wide_alignment == bytes) return;
+  slots_[position].clear();
+  slots_[position].push_back({std::make_unique<ShiftedMemory>(device_, buffer.bytes(), bytes)});
+  if (buffer.role != Role::out) restore(position);
 }
 
 void Buffers::restore(std::size_t position, std::size_t copy) {

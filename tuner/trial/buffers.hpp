@@ -38,8 +38,10 @@ class Buffers {
   void use(std::shared_ptr<const Originals> originals);
   void refresh_textures();
   /// Moves the buffers to addresses that are aligned just to their elements, and not all alike.
-  /// With `all` false the first stays aligned, as a kernel may judge the others by that one.
-  void misalign(const Space& space, bool all);
+  /// Returns the positions of those for which that may matter.
+  std::vector<std::size_t> misalign(const Space& space);
+  /// Moves one of those to so many elements past an aligned address.
+  void shift(std::size_t position, std::size_t elements);
   /// Puts one input back as it was.
   void restore(std::size_t position, std::size_t copy = 0);
   /// Puts back the first `copies` of each `inout` buffer.

@@ -158,11 +158,13 @@ Outcome try_once(Testbed& testbed, const CompiledVariant& variant, Inputs inputs
 
 Outcome try_misaligned(Testbed& testbed, const CompiledVariant& variant) {
   testbed.use(Inputs::first);
-  Outcome outcome;
-  for (const bool all : {true, false}) {
-    testbed.runner().buffers().misalign(testbed.instance().space(), all);
+  Buffers& buffers = testbed.runner().buffers();
+  const std::vector<std::size_t> positions = buffers.misalign(testbed.instance().space());
+  Outcome outcome = try_once(testbed, variant, Inputs::first);
+  for (const std::size_t alone : positions) {
+    if (outcome.status != Status::ok || positions.size() == 1) break;
+    for (const std::size_t position : positions) buffers.shift(position, position == alone ? 1 : 0);
     outcome = try_once(testbed, variant, Inputs::first);
-    if (outcome.status != Status::ok) break;
   }
   return outcome;
 }

@@ -16,7 +16,8 @@ Outcome screen(Testbed& testbed, const CompiledVariant& variant, std::optional<d
 
 /// One run on one set of inputs, with no timing.
 Outcome try_once(Testbed& testbed, const CompiledVariant& variant, Inputs inputs);
-/// The same on buffers that are aligned just to their elements, which is how it leaves them.
+/// The same on buffers that are aligned just to their elements. Then on each such buffer among
+/// aligned ones, as a kernel may test some and forget another. It leaves them moved.
 Outcome try_misaligned(Testbed& testbed, const CompiledVariant& variant);
 
 struct FinalRound {

@@ -48,8 +48,9 @@ class Importer {
       throw InputError(fmt::format("{}: no row is one of {}'s configurations. {}", request_.file,
                                    space_.file, first_stray_));
     }
-    if (std::ranges::none_of(trials,
-                             [](const Trial& each) { return each.outcome.timing.has_value(); }))
+    // Failures go last, so that no repeat of a row overrules one.
+    const auto has_time = [](const Trial& each) { return each.outcome.timing.has_value(); };
+    if (std::stable_partition(trials.begin(), trials.end(), has_time) == trials.begin())
       throw InputError(request_.file + ": no row of it has a time");
     if (strays_ > 0) {
       request_.warn(fmt::format("{}: left out {} that the space does not have. {}", request_.file,

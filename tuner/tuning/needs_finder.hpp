@@ -2,7 +2,7 @@
 // method.
 #pragma once
 
-#include "store/needs.hpp"
+#include "tuning/probe_sizes.hpp"
 #include "tuning/probes.hpp"
 
 namespace varitune {
@@ -11,7 +11,9 @@ class NeedsFinder {
  public:
   using Variants = Probes::Variants;
 
-  NeedsFinder(const Instance& tuned, ProblemData* data, Probes::Hold hold);
+  /// `compiled` are variants whose code tells which sizes are compiled in.
+  NeedsFinder(const Instance& tuned, const Variants& compiled, ProblemData* data,
+              Probes::Hold hold);
 
   /// The variants are right at the tuned problem.
   std::vector<Needs> find(const Variants& variants);
@@ -23,13 +25,6 @@ class NeedsFinder {
 
  private:
   using Verdict = Probes::Verdict;
-  /// One of the problem's whole numbers, or a real one that is whole and gives a shape.
-  struct Size {
-    std::string name;
-    std::int64_t tuned;
-    std::int64_t least;  // that may come at run time
-    bool is_compiled_in;
-  };
   struct Subject {
     Configuration variant;
     std::vector<Needs::Size> needs;  // by size
@@ -39,27 +34,24 @@ class NeedsFinder {
     bool hides_remainder = false;
   };
   using Subjects = std::vector<Subject*>;
-  using Limits = std::vector<Needs::Size>;
+  using Limits = ProbeSizes::Limits;
 
-  void find_sizes(const Variants& variants);
   std::vector<Verdict> probe(const Problem& problem, const Subjects& subjects);
-  bool is_free(std::size_t size, const Limits& limits) const;
-  Problem neighbour(const Limits& limits, std::int64_t offset, bool small) const;
-  Problem round_problem(const Limits& limits) const;
+  Subjects having(Verdict verdict, const Problem& problem, const Subjects& subjects);
   bool fails_for_remainder(Subject* subject, std::int64_t offset);
   Subjects failing_neighbours(const Subjects& alike, bool unknown_fails);
+  Subjects failing_one_awkward_size(Subjects alike);
   void search_one_value(std::size_t size, Subjects subjects, const Problem& start);
   void confirm(Subjects subjects);
   void find_least(Subjects alike);
   void hold_to_tuned_sizes(Subject& subject) const;
   void try_round_sizes(const Subjects& alike);
-  Problem tiny_problem(const Subjects& all) const;
+  void find_most(std::size_t size, const Subjects& alike);
   void find_alignment(const Subjects& all);
 
   const Instance& tuned_;
   Probes probes_;
-  std::vector<Size> sizes_;
-  std::vector<std::string> unvaried_;   // the other reals, and the booleans
+  const ProbeSizes sizes_;
   std::map<std::string, Needs> found_;  // by variant
 };
 

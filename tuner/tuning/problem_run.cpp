@@ -18,12 +18,7 @@ using namespace std::chrono_literals;
 std::optional<std::string> too_large_for_host(const Instance& instance) {
   constexpr std::uint64_t most = 128 << 20;
   if (!instance.device().is_host()) return std::nullopt;
-  std::uint64_t bytes = 0;
-  for (const Argument& argument : instance.shared_arguments()) {
-    if (argument.present && __builtin_add_overflow(bytes, argument.buffer().bytes(), &bytes)) {
-      bytes = UINT64_MAX;
-    }
-  }
+  const std::uint64_t bytes = instance.buffer_bytes();
   if (bytes <= most) return std::nullopt;
   return fmt::format("its buffers take {} of memory, and the CPU takes on at most {}",
                      format_bytes(bytes), format_bytes(most));

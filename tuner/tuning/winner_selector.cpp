@@ -108,7 +108,9 @@ class WinnerSelector {
     if (!result.validated || std::ranges::all_of(result.ranking, is_known)) return false;
     std::vector<Configuration> ranked;
     std::ranges::transform(result.ranking, std::back_inserter(ranked), &Finalist::parameters);
-    const std::vector<Needs> needs = needs_.find(ranked);
+    if (!needs_)
+      needs_ = std::make_unique<NeedsFinder>(instance_, ranked, state_.data, input_.hold);
+    const std::vector<Needs> needs = needs_->find(ranked);
     for (std::size_t i = 0; i < needs.size(); ++i) result.ranking[i].needs = needs[i];
     return true;
   }
@@ -121,7 +123,7 @@ class WinnerSelector {
     const std::size_t before = guests_.size();
     for (const bool of_pointers : {false, true}) {
       const auto fallback = std::ranges::find_if(result.ranking, [&](const Finalist& each) {
-        return needs_.takes_any_size(each.parameters) && !(of_pointers && each.needs.aligned);
+        return needs_->takes_any_size(each.parameters) && !(of_pointers && each.needs.aligned);
       });
       std::vector<Configuration> faster;
       for (const ProblemTrials::Entry* entry : rank_trials(trials_)) {
@@ -131,7 +133,7 @@ class WinnerSelector {
         if (!is_ranked(result, entry->parameters())) faster.push_back(entry->parameters());
       }
       const std::optional<Configuration> found =
-          needs_.first_without_needs(thinned_out(faster), of_pointers);
+          needs_->first_without_needs(thinned_out(faster), of_pointers);
       if (found && !contains(guests_, *found)) guests_.push_back(*found);
     }
     return guests_.size() > before;
@@ -158,7 +160,9 @@ class WinnerSelector {
         stored.check != trials_.stamp().check || !stored.warnings.empty() || timed_otherwise ||
         !std::ranges::all_of(stored.ranking, valid) ||
         (stored.baseline && stored.baseline->parameters != baseline_) ||
-        std::ranges::any_of(guests_, is_left_out)) {
+        std::ranges::any_of(guests_, is_left_out) ||
+        // Another check has struck a finalist that passes this one.
+        std::ranges::any_of(stored.failed, is_left_out)) {
       return false;
     }
     const auto was_known = [&](const ProblemTrials::Entry& entry) {
@@ -292,7 +296,7 @@ class WinnerSelector {
   ProblemTrials& trials_ = input_.trials;
   const Configuration baseline_ = domain_.configuration(domain_.baseline());
   std::vector<Configuration> guests_ = input_.guests;
-  NeedsFinder needs_{instance_, state_.data, input_.hold};
+  std::unique_ptr<NeedsFinder> needs_;  // once there are finalists
 };
 
 }  // namespace

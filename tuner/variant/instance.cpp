@@ -147,6 +147,15 @@ const Configuration& Instance::baseline() const {
   return *memo_->baseline;
 }
 
+std::uint64_t Instance::buffer_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const Argument& argument : shared_arguments()) {
+    if (argument.present && __builtin_add_overflow(bytes, argument.buffer().bytes(), &bytes))
+      return UINT64_MAX;
+  }
+  return bytes;
+}
+
 Configuration Instance::trusted_configuration() const {
   const Values& given = space().reference.parameters;
   const Scope scope = space().scope(problem_, device_);

@@ -72,6 +72,8 @@ class Instance {
   /// The arguments as far as all variants share them. A buffer other than scratch is present
   /// unless the problem alone rules it out. The rest have just their name, kind and role.
   std::vector<Argument> shared_arguments() const;
+  /// What the buffers among those take together.
+  std::uint64_t buffer_bytes() const;
   const Configuration& baseline() const;
 
   /// A buffer's fill. Where the space gives none, it is random.
