@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Tunes three operations with Varitune, Triton's autotuner and Helion, each from cold caches.
 
-usage: tuners.py [varitune] [triton] [helion]    (default: all three)
+usage: tuners.py [varitune] [triton] [helion] [softmax] [layer_norm] [swiglu]
+       (default: all three of each)
 
 Each run is a new process. Its clock starts once PyTorch and the tuner are imported and the inputs
 are on the GPU, and stops when the first call's result is there.
@@ -73,8 +74,10 @@ def main() -> None:
         print(json.dumps(measure(*sys.argv[2:])))
         return
     print(f"{'operation':<12}{'tuner':<10}{'tuning':>9}{'kernel':>11}{'PyTorch':>11}")
-    for name in ("softmax", "layer_norm", "swiglu"):
-        for tuner in sys.argv[1:] or ["varitune", "triton", "helion"]:
+    names = ["softmax", "layer_norm", "swiglu"]
+    tuners = [word for word in sys.argv[1:] if word not in names]
+    for name in [word for word in sys.argv[1:] if word in names] or names:
+        for tuner in tuners or ["varitune", "triton", "helion"]:
             with tempfile.TemporaryDirectory() as folder:
                 cold = os.environ | {cache: f"{folder}/{cache}" for cache in CACHES}
                 command = [sys.executable, __file__, "--one", tuner, name]

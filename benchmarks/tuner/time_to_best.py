@@ -73,8 +73,10 @@ def main() -> None:
     flags = parser(__doc__)
     flags.add_argument("--seeds", type=int, default=3)
     flags.add_argument("--cap", type=float, default=60, help="Kernel Tuner's seconds; then inf")
+    numbers = range(1, len(SUBJECTS) + 1)
+    flags.add_argument("--subject", type=int, nargs="+", choices=numbers, default=numbers)
     given = flags.parse_args()
-    for name, problem, part, has_peer in SUBJECTS:
+    for name, problem, part, has_peer in (SUBJECTS[number - 1] for number in given.subject):
         with tempfile.TemporaryDirectory() as folder:
             space = Path(folder, "part.json")
             write_part(name, problem, part, space)
