@@ -8,7 +8,7 @@ foreach(name IN LISTS FILES)
   string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
   string(APPEND rows "      {\"${name}\", {\"${escaped}\", ${size}}},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"support/resources.hpp\"
+file(WRITE "${OUTPUT}" "#include \"core/support/resources.hpp\"
 namespace varitune {
 EmbeddedFiles ${FUNCTION}() {
   static constexpr EmbeddedFile files[] = {

@@ -26,8 +26,9 @@ function(varitune_test name)
     DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS gpu TIMEOUT 900 RESOURCE_LOCK gpu)
 endfunction()
 
-# One folder for each module.
-file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+# The groups of tuner/ with a folder for each module, and folders for what crosses them.
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
+list(FILTER lists EXCLUDE REGEX "/packaging/subproject/")
 foreach(list IN LISTS lists)
   cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -7,8 +7,8 @@
 #include <deque>
 #include <thread>
 
-#include "cluster/cluster.hpp"
-#include "space/reader.hpp"
+#include "core/space/reader.hpp"
+#include "tune/cluster/cluster.hpp"
 
 namespace varitune {
 namespace {

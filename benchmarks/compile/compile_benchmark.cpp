@@ -13,10 +13,10 @@
 #include <set>
 #include <thread>
 
-#include "compile/compiler.hpp"
-#include "formats/load_space.hpp"
-#include "space/domain.hpp"
-#include "variant/instance.hpp"
+#include "core/space/domain.hpp"
+#include "core/variant/instance.hpp"
+#include "launch/compile/compiler.hpp"
+#include "tools/formats/load_space.hpp"
 
 namespace {
 

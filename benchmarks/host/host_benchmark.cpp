@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "device/host/host.hpp"
+#include "measure/host/host.hpp"
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include <chrono>
 #include <functional>
 
-#include "device/cuda/driver.hpp"
+#include "launch/device/cuda/driver.hpp"
 
 namespace varitune {
 

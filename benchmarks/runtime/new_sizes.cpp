@@ -10,8 +10,8 @@
 
 #include <varitune/kernel.hpp>
 
+#include "core/support/random.hpp"
 #include "measuring.hpp"
-#include "support/random.hpp"
 
 namespace varitune {
 namespace {

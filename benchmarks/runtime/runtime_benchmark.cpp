@@ -9,8 +9,8 @@
 #include <varitune/embedded/add.hpp>
 #include <varitune/kernel.hpp>
 
+#include "core/support/random.hpp"
 #include "measuring.hpp"
-#include "support/random.hpp"
 
 namespace {
 thread_local std::uint64_t allocations = 0;

@@ -4,10 +4,10 @@
 
 #include <ctime>
 
-#include "search/strategy.hpp"
-#include "space/reader.hpp"
-#include "space/space.hpp"
-#include "support/text.hpp"
+#include "core/space/reader.hpp"
+#include "core/space/space.hpp"
+#include "core/support/text.hpp"
+#include "tune/search/strategy.hpp"
 
 namespace varitune {
 namespace {

@@ -15,9 +15,9 @@
 
 #include <varitune/error.hpp>
 
-#include "formats/recorded/recorded.hpp"
-#include "search/replay.hpp"
-#include "support/text.hpp"
+#include "core/support/text.hpp"
+#include "tools/formats/recorded/recorded.hpp"
+#include "tune/search/replay.hpp"
 
 namespace varitune {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <chrono>
 
-#include "support/random.hpp"
-#include "trial/rows.hpp"
+#include "core/support/random.hpp"
+#include "measure/trial/rows.hpp"
 
 namespace varitune {
 namespace {

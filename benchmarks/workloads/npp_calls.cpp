@@ -6,7 +6,7 @@
 
 #include <varitune/error.hpp>
 
-#include "device/cuda/driver.hpp"
+#include "launch/device/cuda/driver.hpp"
 
 namespace varitune {
 namespace {

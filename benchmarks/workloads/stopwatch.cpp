@@ -1,6 +1,6 @@
 #include "stopwatch.hpp"
 
-#include "trial/statistics.hpp"
+#include "measure/trial/statistics.hpp"
 
 namespace varitune {
 

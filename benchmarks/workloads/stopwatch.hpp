@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "device/cuda/driver.hpp"
+#include "launch/device/cuda/driver.hpp"
 
 namespace varitune {
 

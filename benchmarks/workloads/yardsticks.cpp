@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <limits>
 
-#include "device/cuda/module.hpp"
-#include "device/own_kernels.hpp"
+#include "launch/device/cuda/module.hpp"
+#include "launch/device/own_kernels.hpp"
 #include "npp_calls.hpp"
 #include "stopwatch.hpp"
 

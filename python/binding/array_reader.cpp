@@ -5,7 +5,7 @@
 
 #include <unordered_map>
 
-#include "runtime/context.hpp"
+#include "launch/runtime/context.hpp"
 
 namespace varitune::python {
 namespace {

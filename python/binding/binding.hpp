@@ -9,7 +9,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "arrays/call.hpp"
+#include "tools/arrays/call.hpp"
 
 namespace varitune::python {
 

@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "array_reader.hpp"
-#include "arrays/checks.hpp"
-#include "arrays/inference.hpp"
-#include "support/text.hpp"
-#include "variant/evaluate.hpp"
+#include "core/support/text.hpp"
+#include "core/variant/evaluate.hpp"
+#include "tools/arrays/checks.hpp"
+#include "tools/arrays/inference.hpp"
 
 namespace varitune::python {
 namespace {

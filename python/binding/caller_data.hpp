@@ -1,7 +1,7 @@
 #pragma once
 
 #include "binding.hpp"
-#include "tuning/host_data.hpp"
+#include "tools/library/host_data.hpp"
 
 namespace varitune::python {
 

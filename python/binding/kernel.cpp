@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "array_reader.hpp"
-#include "arrays/array_kernel.hpp"
-#include "runtime/context.hpp"
-#include "support/text.hpp"
-#include "tuning/asked_device.hpp"
+#include "core/support/text.hpp"
+#include "launch/runtime/context.hpp"
+#include "tools/arrays/array_kernel.hpp"
+#include "tools/library/asked_device.hpp"
 
 namespace varitune::python {
 namespace {

@@ -3,7 +3,7 @@
 #include <varitune/lookup.hpp>
 
 #include "binding.hpp"
-#include "support/locations.hpp"
+#include "core/support/locations.hpp"
 
 namespace varitune::python {
 namespace {

@@ -1,17 +1,17 @@
 #include <nlohmann/json.hpp>
 
-#include "arrays/drafted_space.hpp"
 #include "caller_data.hpp"
-#include "formats/load_space.hpp"
-#include "lookup/choose.hpp"
-#include "report/report.hpp"
-#include "space/reader.hpp"
-#include "store/cache.hpp"
-#include "store/explanations.hpp"
-#include "store/input_files.hpp"
-#include "support/text.hpp"
-#include "tuning/asked_device.hpp"
-#include "tuning/summary.hpp"
+#include "core/lookup/choose.hpp"
+#include "core/space/reader.hpp"
+#include "core/store/cache.hpp"
+#include "core/store/explanations.hpp"
+#include "core/store/input_files.hpp"
+#include "core/support/text.hpp"
+#include "tools/arrays/drafted_space.hpp"
+#include "tools/formats/load_space.hpp"
+#include "tools/library/asked_device.hpp"
+#include "tools/report/report.hpp"
+#include "tune/session/summary.hpp"
 
 namespace varitune::python {
 namespace {

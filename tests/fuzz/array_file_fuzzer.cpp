@@ -2,7 +2,7 @@
 // being written.
 #include <cstdlib>
 
-#include "data/codecs.hpp"
+#include "core/data/codecs.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace varitune;

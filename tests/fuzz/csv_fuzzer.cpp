@@ -4,8 +4,8 @@
 
 #include <varitune/error.hpp>
 
-#include "formats/recorded/recorded.hpp"
-#include "support/encoding.hpp"
+#include "core/support/encoding.hpp"
+#include "tools/formats/recorded/recorded.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace varitune;

@@ -3,7 +3,7 @@
 
 #include <varitune/error.hpp>
 
-#include "store/explanations.hpp"
+#include "core/store/explanations.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace varitune;

@@ -3,7 +3,7 @@
 
 #include <varitune/error.hpp>
 
-#include "space/solving/bounds.hpp"
+#include "core/space/solving/bounds.hpp"
 
 using namespace varitune;
 

@@ -2,9 +2,9 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "variant/includes.hpp"
-#include "variant/pruning.hpp"
-#include "variant/scan.hpp"
+#include "core/source/includes.hpp"
+#include "core/source/pruning.hpp"
+#include "core/source/scan.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace varitune;

@@ -1,7 +1,7 @@
 // A journal's line is passed over as damaged, or is a trial that can be written and read again.
 #include <cstdlib>
 
-#include "store/journal_line.hpp"
+#include "core/store/journal_line.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace varitune;

@@ -3,8 +3,8 @@
 
 #include <varitune/error.hpp>
 
-#include "store/merge.hpp"
-#include "store/winners.hpp"
+#include "core/store/merge.hpp"
+#include "core/store/winners.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace varitune;

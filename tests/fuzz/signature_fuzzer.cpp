@@ -1,7 +1,7 @@
 // The reader behind `tune init`: any bytes as a source file.
 #include <cstdint>
 
-#include "init/signature.hpp"
+#include "tools/draft/signature.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace varitune;

@@ -4,8 +4,8 @@
 
 #include <varitune/error.hpp>
 
-#include "space/domain.hpp"
-#include "space/reader.hpp"
+#include "core/space/domain.hpp"
+#include "core/space/reader.hpp"
 
 using namespace varitune;
 

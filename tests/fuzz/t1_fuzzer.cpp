@@ -5,9 +5,9 @@
 
 #include <varitune/error.hpp>
 
-#include "formats/export/export.hpp"
-#include "formats/t1/convert.hpp"
-#include "space/reader.hpp"
+#include "core/space/reader.hpp"
+#include "tools/formats/export/export.hpp"
+#include "tools/formats/t1/convert.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace varitune;

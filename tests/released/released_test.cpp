@@ -2,13 +2,13 @@
 // one, are as release 7a1efbf made them. Where a test fails, mend the code and not the value.
 #include <varitune/lookup.hpp>
 
-#include "space/domain.hpp"
-#include "space/reader.hpp"
-#include "store/cache.hpp"
-#include "store/winners.hpp"
-#include "support/hash.hpp"
+#include "core/space/domain.hpp"
+#include "core/space/reader.hpp"
+#include "core/store/cache.hpp"
+#include "core/store/winners.hpp"
+#include "core/support/hash.hpp"
+#include "core/variant/instance.hpp"
 #include "testing/testing.hpp"
-#include "variant/instance.hpp"
 
 namespace varitune::test {
 namespace {

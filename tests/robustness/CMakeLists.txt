@@ -4,7 +4,7 @@ varitune_test(robustness RUNS_TUNE
   USES store)
 
 # It has a folder of its own, so that no other program takes it for the driver.
-add_library(idle_cuda SHARED idle_driver.cpp ../runtime/fake_unsupported.cpp)
+add_library(idle_cuda SHARED idle_driver.cpp ../launch/runtime/fake_unsupported.cpp)
 varitune_apply_defaults(idle_cuda)
 varitune_optimise_less(idle_cuda 0)
 # Like a driver before 12.8, it has only the first version of cuEventElapsedTime.

@@ -9,7 +9,7 @@
 
 #include <varitune/error.hpp>
 
-#include "store/journal_file.hpp"
+#include "core/store/journal_file.hpp"
 #include "testing/testing.hpp"
 
 namespace {

@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "store/winners.hpp"
-#include "support/json.hpp"
+#include "core/store/winners.hpp"
+#include "core/support/json.hpp"
 #include "testing/testing.hpp"
 
 namespace varitune::test {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "store/journal.hpp"
+#include "core/store/journal.hpp"
 #include "testing/testing.hpp"
 
 namespace varitune::test {

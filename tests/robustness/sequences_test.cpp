@@ -7,8 +7,8 @@
 #include <set>
 #include <thread>
 
+#include "core/support/random.hpp"
 #include "robustness/project.hpp"
-#include "support/random.hpp"
 
 namespace varitune::test {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <future>
 
+#include "core/store/winners.hpp"
 #include "robustness/project.hpp"
-#include "store/winners.hpp"
 
 namespace varitune::test {
 namespace {

@@ -11,7 +11,7 @@
 
 #include <varitune/error.hpp>
 
-#include "support/locations.hpp"
+#include "core/support/locations.hpp"
 
 namespace varitune::test {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "support/files.hpp"
+#include "core/support/files.hpp"
 
 /// Opens every test that needs a GPU. Such a test also has "Gpu" in its name, which labels it.
 #define REQUIRE_GPU() \

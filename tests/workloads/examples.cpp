@@ -5,7 +5,7 @@
 #include <cmath>
 #include <functional>
 
-#include "support/random.hpp"
+#include "core/support/random.hpp"
 
 namespace varitune::test {
 namespace {

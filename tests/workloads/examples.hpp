@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "data/element_type.hpp"
+#include "core/data/element_type.hpp"
 
 namespace varitune::test {
 

@@ -1,5 +1,5 @@
 // Each form of the bundled matrix product, against a plain loop.
-#include "data/short_float.h"
+#include "core/data/short_float.h"
 #include "testing/on_each_device.hpp"
 
 namespace varitune::test {

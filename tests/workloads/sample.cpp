@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "space/domain.hpp"
-#include "support/text.hpp"
+#include "core/space/domain.hpp"
+#include "core/support/text.hpp"
 
 namespace varitune::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "space/space.hpp"
+#include "core/space/space.hpp"
 
 namespace varitune::test {
 

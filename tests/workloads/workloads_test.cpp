@@ -5,13 +5,13 @@
 
 #include <varitune/error.hpp>
 
+#include "core/space/domain.hpp"
+#include "core/space/reader.hpp"
+#include "core/support/locations.hpp"
 #include "examples.hpp"
+#include "measure/workers/cards.hpp"
 #include "sample.hpp"
-#include "space/domain.hpp"
-#include "space/reader.hpp"
-#include "support/locations.hpp"
 #include "testing/testing.hpp"
-#include "workers/cards.hpp"
 
 namespace varitune::test {
 namespace {

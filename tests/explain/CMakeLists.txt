@@ -1,1 +1,0 @@
-varitune_test(explain SOURCES command_test.cpp rules_test.cpp USES explain store RUNS_TUNE)

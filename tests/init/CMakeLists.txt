@@ -1,1 +1,0 @@
-varitune_test(init SOURCES draft_test.cpp USES init RUNS_TUNE)

@@ -1,0 +1,126 @@
+// Kernel at sizes that it was not tuned for.
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "core/support/random.hpp"
+#include "launch/runtime/on_fake_driver.hpp"
+
+namespace varitune::test {
+namespace {
+
+class AnySize : public KernelTest {
+ protected:
+  /// The winner needs 4 to divide n, and aligned pointers. The runner-up needs nothing.
+  AnySize() {
+    edit(scale_space, "n // 4096", "0");
+    store(scale_space, first, tuned, {scaling(128, 4, false), scaling(64, 1, false)});
+    update_winners(cache(), first, read_space(scale_space), tuned, {}, [](const Result* stored) {
+      Result result = *stored;
+      result.ranking[0].needs = {true, {{"n", 4}}, true};
+      result.ranking[1].needs = {true};
+      return result;
+    });
+  }
+
+  unsigned block_at(const Kernel& kernel, int n, int offset = 0) {
+    kernel.launch(count(n), stream(1), data.data(), nullptr, data.data() + offset, n, 1.F);
+    return fake::take_calls().at(0).block;
+  }
+
+  alignas(16) std::array<int, 8> data{};
+};
+
+TEST_F(AnySize, ServesAVariantOnlyWhereItsNeedsHold) {
+  const Kernel kernel = open_scale();
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(block_at(kernel, 4096, 1), 64);
+    EXPECT_EQ(block_at(kernel, 5000), 128);
+    EXPECT_EQ(block_at(kernel, 5001), 64);
+    EXPECT_EQ(block_at(kernel, 5000, 2), 64);
+    EXPECT_EQ(block_at(kernel, 5000, 4), 128);
+  }
+  EXPECT_EQ(warnings, "");
+}
+
+TEST_F(AnySize, MisalignedPointersGetNoVariantThatWasNeverProbed) {
+  store(scale_space, first, {{"n", 65536}, {"largest", 100}}, {scaling(128, 1, false)});
+  EXPECT_EQ(block_at(open_scale(), 65536), 128);
+  EXPECT_EQ(block_at(open_scale(), 65536, 1), 64);
+}
+
+TEST_F(AnySize, APreparedLaunchRefusesPointersThatItCannotTake) {
+  const Kernel kernel = open_scale();
+  EXPECT_ERROR(InputError,
+               kernel.prepare(count(8)).launch(nullptr, &data[0], nullptr, &data[1], 8, 1.F),
+               "'out'", "16");
+  EXPECT_TRUE(fake::take_calls().empty());
+  kernel.prepare(count(8), ScratchMemory::owned, 4)
+      .launch(nullptr, &data[0], nullptr, &data[1], 8, 1.F);
+  EXPECT_EQ(fake::take_calls().at(0).block, 64);
+}
+
+TEST_F(AnySize, SaysOnceThatAnAnswerIsUnchecked) {
+  store(total_space, first, count(4096), {{{"BINS", 32}}});
+  const Kernel kernel = open_total();
+  total_once(kernel, 4096, nullptr);
+  EXPECT_EQ(warnings, "");
+  total_once(kernel, 100, nullptr);
+  total_once(kernel, 200, nullptr);
+  EXPECT_TRUE(mentions(warnings, {"n=100", "unchecked"}));
+  EXPECT_EQ(std::ranges::count(warnings, '\n'), 1);
+}
+
+TEST_F(AnySize, AResizedLaunchIsTheOneThatPlanningAfreshGives) {
+  edit(total_space, R"("int16", "value": 1)", R"("int16", "value": "n % 7 - BINS")");
+  const Kernel resizing = open_total(), planning = open_total();
+  resizing.warm_up();
+  Random random(1);
+  for (int i = 0; i < 100; ++i) {
+    const int n = 1 + static_cast<int>(random.below(100'000));
+    resizing.launch(count(n), stream(1), &in, &out);
+    const std::vector<fake::Call> got = fake::take_calls();
+    planning.prepare(count(n)).launch(stream(1), &in, &out);
+    const std::vector<fake::Call> want = fake::take_calls();
+    ASSERT_EQ(got.size(), want.size());
+    EXPECT_EQ(got[0].arguments.at(1), want[0].arguments.at(1)) << n;
+    const auto job = got[1].argument<Job>(0), right = want[1].argument<Job>(0);
+    EXPECT_EQ(std::tuple(got[1].grid, job.sign, job.n), std::tuple(want[1].grid, right.sign, n));
+  }
+}
+
+TEST_F(AnySize, WarmingUpLoadsAllThatLaterSizesNeed) {
+  const Kernel kernel = open_scale();
+  kernel.warm_up();
+  EXPECT_EQ(fake::counts().modules, 2);
+  for (int n = 1; n < 50; ++n) EXPECT_EQ(block_at(kernel, n), n % 4 == 0 ? 128 : 64);
+  EXPECT_EQ(fake::counts().modules, 2);
+}
+
+TEST_F(AnySize, ALoadedVariantStandsInWhileThreadsCompileABetterOne) {
+  Kernel kernel = open_scale();
+  kernel.compile_in_background();
+  EXPECT_EQ(block_at(kernel, 5001), 64);  // nothing is loaded, so this one waits
+  EXPECT_EQ(block_at(kernel, 5000), 64);
+  for (int i = 0; i < 6000 && block_at(kernel, 5004 + 4 * i) == 64; ++i)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_EQ(block_at(kernel, 5000), 128);
+  EXPECT_EQ(block_at(kernel, 5001), 64);
+}
+
+TEST_F(AnySize, ScratchIsBoundedHoweverManyStreamsCome) {
+  const Kernel kernel = open_total();
+  for (int i = 1; i <= 1000; ++i) total_once(kernel, 64, stream(i));
+  const int allocations = fake::counts().allocations;
+  for (int i = 1001; i <= 2000; ++i) total_once(kernel, 64, stream(i));
+  EXPECT_EQ(fake::counts().allocations, allocations);
+  EXPECT_LE(allocations, 64);
+
+  // Streams that share a block wait for each other.
+  fake::take_event_calls();
+  total_once(kernel, 64, stream(5000));
+  EXPECT_EQ(fake::take_event_calls(), "wait record ");
+}
+
+}  // namespace
+}  // namespace varitune::test

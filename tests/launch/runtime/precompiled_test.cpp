@@ -1,0 +1,29 @@
+#include <varitune/embedded/swap_rg.hpp>
+#include <varitune/kernel.hpp>
+
+#include "launch/runtime/fake_driver.hpp"
+#include "testing/testing.hpp"
+
+namespace varitune::test {
+namespace {
+
+TEST(Precompiled, ServesEverySizeWithNeitherACompilerNorACache) {
+  const Scratch empty;
+  setenv("XDG_CACHE_HOME", empty.path().c_str(), 1);
+  const Kernel kernel(embedded::swap_rg, empty.path());
+  kernel.warm_up();
+  alignas(16) std::array<char, 16> image{};
+  for (const int width : {1, 331, 1920, 3000}) {
+    for (char* pixels : {&image[0], &image[1]}) {
+      const Problem problem{{"width", width}, {"height", width}};
+      kernel.launch(problem, nullptr, pixels, nullptr, width, width);
+      EXPECT_EQ(fake::take_calls().at(0).argument<char*>(0), pixels);
+    }
+  }
+  EXPECT_EQ(kernel.prepare({{"width", 64}, {"height", 64}}).choice().match, Match::similar_device);
+  EXPECT_EQ(read_file("/proc/self/maps").find("nvrtc"), std::string::npos);
+  EXPECT_TRUE(is_empty(empty.path()));
+}
+
+}  // namespace
+}  // namespace varitune::test

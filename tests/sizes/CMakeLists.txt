@@ -1,4 +1,0 @@
-varitune_test(sizes
-  SOURCES bundled_test.cpp header_test.cpp import_test.cpp needs_test.cpp range_test.cpp
-  USES tuning runtime CUDA RUNS_TUNE)
-target_compile_definitions(sizes_test PRIVATE VARITUNE_CXX="${CMAKE_CXX_COMPILER}")

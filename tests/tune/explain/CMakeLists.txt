@@ -1,0 +1,1 @@
+varitune_test(explain SOURCES command_test.cpp rules_test.cpp USES rules store RUNS_TUNE)

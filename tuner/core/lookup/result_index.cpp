@@ -1,0 +1,158 @@
+#include "core/lookup/result_index.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/variant/evaluate.hpp"
+
+namespace varitune {
+namespace {
+
+/// Its variants then won or failed by chance.
+bool launches_nothing(const Space& space, const DeviceInfo& device, const Result& result) {
+  if (result.ranking.empty() ? result.failed.empty() : result.ranking.front().resources.threads > 0)
+    return false;
+  try {
+    const Scope scope = space.scope(
+        space.complete(result.problem), device,
+        result.ranking.empty() ? result.failed.front() : result.ranking.front().parameters);
+    const Variant variant = outline_variant(space, scope);
+    return std::ranges::all_of(variant.steps, [](const Step& step) {
+      return !step.clear.empty() || volume(step.grid(1)) == 0;
+    });
+  } catch (const InputError&) {
+    return false;  // the space has changed since
+  }
+}
+
+/// Gives the result's configurations the default of each parameter that the space has gained since.
+void add_new_parameters(const Space& space, const DeviceInfo& device, Result& result) {
+  const auto complete = [&](Configuration& stored) {
+    for (const spec::Parameter& parameter : space.parameters) {
+      if (stored.find(parameter.name)) continue;
+      const Scope scope = space.scope(space.complete(result.problem), device);
+      stored.set(parameter.name, parameter.default_in(scope));
+    }
+  };
+  try {
+    for (Finalist& finalist : result.ranking) complete(finalist.parameters);
+    std::ranges::for_each(result.failed, complete);
+    std::ranges::for_each(result.incorrect, complete);
+  } catch (const InputError&) {
+    return;  // its problem is no longer one of the space's, so a lookup passes over it
+  }
+}
+
+/// Only a result that is known to be stale is changed, since no check ran with those defaults.
+std::vector<Winners> with_new_parameters(const Space& space, std::vector<Winners> files,
+                                         const std::optional<std::string>& fingerprint) {
+  for (Winners& file : files) {
+    const auto update = [&](Result& result) {
+      if (fingerprint && result.fingerprint != *fingerprint)
+        add_new_parameters(space, file.device, result);
+    };
+    std::ranges::for_each(file.results, update);
+    std::ranges::for_each(file.rules, update, &Rule::result);
+  }
+  return files;
+}
+
+bool has_same_strings(const ResultIndex::Source& a, const ResultIndex::Source& b) {
+  return std::ranges::equal(a.values, b.values, [](const Value* x, const Value* y) {
+    return !x || !y || !x->is_string() || *x == *y;
+  });
+}
+
+}  // namespace
+
+double log_size(const Value& value) {
+  return value.is_string() ? 0 : std::log1p(std::abs(value.as_double()));
+}
+
+ResultIndex::ResultIndex(const Space& space, std::vector<Winners> files,
+                         const std::optional<std::string>& fingerprint)
+    : winners(with_new_parameters(space, std::move(files), fingerprint)) {
+  for (const auto& [name, value] : space.problems.front()) names.push_back(name);
+  for (std::size_t file = 0; file < winners.size(); ++file) {
+    const std::string current = fingerprint.value_or(winners[file].fingerprint);
+    for (const Result& result : winners[file].results) {
+      add(space, file, result, nullptr, result.fingerprint != current);
+    }
+    for (const Rule& rule : winners[file].rules) {
+      add(space, file, rule.result, &rule, rule.result.fingerprint != current);
+    }
+  }
+  for (const Source& source : sources) {
+    for (const Configuration& wrong : source.result->incorrect) {
+      const VariantId id = add(wrong);
+      variants[id].incorrect_in.push_back(&source);
+    }
+    for (std::size_t i = 0; i < source.ranking.size(); ++i) {
+      note_needs(source, source.result->ranking[i].needs, variants[source.ranking[i]]);
+    }
+  }
+}
+
+void ResultIndex::add(const Space& space, std::size_t file, const Result& result, const Rule* rule,
+                      bool stale) {
+  Source source{file,
+                &result,
+                rule,
+                stale,
+                !rule && launches_nothing(space, winners[file].device, result),
+                view_of(space, result.problem)};
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const double at = source.values[i] ? log_size(*source.values[i]) : 0;
+    const bool is_computed = rule && std::ranges::count(rule->computed, names[i]) > 0;
+    source.bounds.push_back(is_computed ? std::pair(0.0, HUGE_VAL) : std::pair(at, at));
+  }
+  for (const Extent& extent : rule ? rule->extents : std::vector<Extent>{}) {
+    const std::optional<std::size_t> position = position_of(extent.name);
+    if (!position) return;  // the space no longer has that value
+    source.ranged.push_back(*position);
+    source.bounds[*position] = {log_size(extent.low), log_size(extent.high)};
+  }
+  for (const Finalist& finalist : result.ranking)
+    source.ranking.push_back(add(finalist.parameters));
+  for (const Configuration& failed : result.failed) source.failed.push_back(add(failed));
+  sources.push_back(std::move(source));
+}
+
+void ResultIndex::note_needs(const Source& source, const Needs& needs, Variant& variant) {
+  any_needs_alignment |= needs.aligned;
+  const auto multiples = [](const Needs& of) {
+    std::vector<std::pair<std::string_view, std::int64_t>> all;
+    for (const Needs::Size& size : of.sizes) {
+      if (size.multiple > 1) all.emplace_back(size.name, size.multiple);
+    }
+    return all;
+  };
+  const auto is_same = [&](const Finding& known) {
+    return known.source->file == source.file &&
+           known.source->result->fingerprint == source.result->fingerprint &&
+           known.needs->aligned == needs.aligned && multiples(*known.needs) == multiples(needs) &&
+           has_same_strings(*known.source, source);
+  };
+  if ((needs.aligned || !multiples(needs).empty()) &&
+      std::ranges::none_of(variant.needs, is_same)) {
+    variant.needs.push_back({&source, &needs});
+  }
+}
+
+ResultIndex::VariantId ResultIndex::add(const Configuration& parameters) {
+  const auto [entry, is_new] = ids_.try_emplace(parameters.key(), variants.size());
+  if (is_new) variants.push_back({parameters});
+  return entry->second;
+}
+
+std::optional<ResultIndex::VariantId> ResultIndex::find(const Configuration& parameters) const {
+  const auto entry = ids_.find(parameters.key());
+  return entry == ids_.end() ? std::nullopt : std::optional(entry->second);
+}
+
+std::optional<std::size_t> ResultIndex::position_of(std::string_view name) const {
+  const auto found = std::ranges::find(names, name);
+  return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
+}
+
+}  // namespace varitune

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/space/formulas.hpp"
+#include "core/store/winners.hpp"
+
+namespace varitune {
+
+/// A space's stored results and rules, arranged so that a lookup compares numbers and not names.
+struct ResultIndex {
+  /// A configuration, by its place in `variants`.
+  using VariantId = std::uint32_t;
+
+  struct Source {
+    std::size_t file;  // in `winners`
+    const Result* result;
+    const Rule* rule;  // null for the result of one problem
+    bool stale;
+    bool launches_nothing;
+    std::vector<const Value*> values;  // its problem, as a ProblemView
+    /// For each value, the logarithms between which it counts as no distance away.
+    std::vector<std::pair<double, double>> bounds;
+    std::vector<std::size_t> ranged;  // the positions of a rule's extents
+    std::vector<VariantId> ranking, failed;
+  };
+
+  /// What one result found of a variant, which holds beyond that result.
+  struct Finding {
+    const Source* source;
+    const Needs* needs;
+  };
+
+  struct Variant {
+    Configuration parameters;
+    std::vector<const Source*> incorrect_in;
+    std::vector<Finding> needs;  // of multiples and of alignment, each once
+  };
+
+  /// `fingerprint` is that of the sources, where they are at hand.
+  ResultIndex(const Space& space, std::vector<Winners> files,
+              const std::optional<std::string>& fingerprint);
+  ResultIndex(const ResultIndex&) = delete;
+
+  std::optional<VariantId> find(const Configuration& parameters) const;
+  std::optional<std::size_t> position_of(std::string_view name) const;
+
+  const std::vector<Winners> winners;
+  std::vector<std::string> names;  // of the problem's values
+  std::vector<Source> sources;
+  std::vector<Variant> variants;
+  bool any_needs_alignment = false;
+
+ private:
+  VariantId add(const Configuration& parameters);
+  void add(const Space& space, std::size_t file, const Result& result, const Rule* rule,
+           bool stale);
+  void note_needs(const Source& source, const Needs& needs, Variant& variant);
+
+  std::unordered_map<std::string, VariantId> ids_;
+};
+
+/// The scale on which sizes are near or far.
+double log_size(const Value& value);
+
+}  // namespace varitune

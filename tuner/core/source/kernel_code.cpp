@@ -1,0 +1,116 @@
+#include "core/source/kernel_code.hpp"
+
+#include <algorithm>
+
+#include "core/support/text.hpp"
+
+namespace varitune {
+namespace {
+
+bool is_member_at(TokenSpan tokens, std::size_t at, std::string_view built_in, int axis) {
+  return at + 2 < tokens.size() && tokens[at].is(built_in) && tokens[at + 2].is(axis_name(axis));
+}
+
+bool runs_on_host(const Declaration& function) {
+  return function.name() == "main" || extent(function.tokens).find("<<<") != std::string_view::npos;
+}
+
+}  // namespace
+
+KernelCode::KernelCode(const SourceIndex& index, std::string_view kernel) {
+  for (const Declaration* function : all_named(index.functions, kernel)) {
+    if (!contains(function->head, "__global__")) continue;
+    body_ = function->tokens.subspan(function->head.size() + function->parameters.size() + 2);
+    reach(index, function->tokens);
+  }
+  for (const Outline& file : index.files) read_conditions(index, file);
+}
+
+void KernelCode::reach(const SourceIndex& index, TokenSpan tokens) {
+  std::size_t next = parts_.size();
+  for (parts_.push_back(tokens); next < parts_.size(); ++next) {
+    for (const Token& token : TokenSpan(parts_[next])) {
+      if (token.kind != Token::Kind::word || !words_.insert(token.text).second) continue;
+      for (const Declaration* function : all_named(index.functions, token.text)) {
+        if (!runs_on_host(*function)) parts_.push_back(function->tokens);
+      }
+      for (const auto* map : {&index.macros, &index.others}) {
+        for (const TokenSpan* each : all_named(*map, token.text)) parts_.push_back(*each);
+      }
+    }
+  }
+}
+
+void KernelCode::read_conditions(const SourceIndex& index, const Outline& file) {
+  const auto meets_code = [&](const Token& first, const Token& last) {
+    return std::ranges::any_of(parts_, [&](TokenSpan part) {
+      const std::less<const char*> before;
+      return before(first.text.data(), part.back().text.data()) &&
+             before(part.front().text.data(), last.text.data());
+    });
+  };
+  std::vector<std::vector<TokenSpan>> open;  // each `#if` with its `#elif`s
+  for (const TokenSpan directive : file.directives) {
+    if (directive[0].text.starts_with("if")) open.push_back({directive});
+    if (directive[0].is("pragma") && meets_code(directive[0], directive[0]))
+      reach(index, directive);
+    if (open.empty()) continue;
+    if (directive[0].is("elif")) open.back().push_back(directive);
+    if (!directive[0].is("endif")) continue;
+    if (meets_code(open.back().front().front(), directive[0])) {
+      for (const TokenSpan condition : open.back()) reach(index, condition);
+    }
+    open.pop_back();
+  }
+}
+
+bool KernelCode::reads(std::string_view built_in, int axis) const {
+  return std::ranges::any_of(parts_, [&](TokenSpan part) {
+    for (std::size_t at = 0; at < part.size(); ++at) {
+      if (is_member_at(part, at, built_in, axis)) return true;
+    }
+    return false;
+  });
+}
+
+std::vector<std::string_view> KernelCode::block_strides(int axis) const {
+  std::vector<std::string_view> strides;
+  std::set<std::string_view> copies;  // as in `int bx = blockIdx.x;`
+  for (const TokenSpan part : parts_) {
+    for (std::size_t at = 4; at + 4 < part.size(); ++at) {
+      const bool is_member = is_member_at(part, at, "blockIdx", axis);
+      if (!is_member && !copies.contains(part[at].text)) continue;
+      const std::size_t after = at + (is_member ? 3 : 1);
+      if (part[at - 1].is("=") && is_among(part[after].text, "; ,"))
+        copies.insert(part[at - 2].text);
+      if (part[at - 1].is("*")) strides.push_back(part[at - (part[at - 3].is(".") ? 4 : 2)].text);
+      if (part[after].is("*")) strides.push_back(part[after + 1].text);
+    }
+  }
+  return strides;
+}
+
+KernelCode::Access KernelCode::access(std::string_view pointer) const {
+  std::set<Access> seen;
+  for (std::size_t at = 1; at + 1 < body_.size(); ++at) {
+    if (!body_[at].is(pointer)) continue;
+    const bool is_indexed = body_[at + 1].is("[");
+    std::size_t after = is_indexed ? closing_bracket(body_, at + 1) + 1 : at + 1;
+    while (after + 2 < body_.size() && body_[after].is(".")) after += 2;
+    if (after + 1 >= body_.size() || body_[at - 1].is("&") ||
+        (!is_indexed && !body_[at - 1].is("*")))
+      return Access::unknown;
+    const std::string_view next = body_[after].text, then = body_[after + 1].text;
+    const auto steps = [](std::string_view a, std::string_view b) {
+      return a == b && is_among(a, "+ -");
+    };
+    if ((is_among(next, "+ - * / % | & ^") && then == "=") || next == "[" || steps(next, then) ||
+        (at > 1 && steps(body_[at - 2].text, body_[at - 1].text))) {
+      return Access::unknown;
+    }
+    seen.insert(next == "=" && then != "=" ? Access::writes : Access::reads);
+  }
+  return seen.size() == 1 ? *seen.begin() : Access::unknown;
+}
+
+}  // namespace varitune

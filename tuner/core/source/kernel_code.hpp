@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+
+#include "core/source/source_index.hpp"
+
+namespace varitune {
+
+/// The code that a kernel reaches by name, as against the host code around it.
+class KernelCode {
+ public:
+  KernelCode(const SourceIndex& index, std::string_view kernel);
+
+  /// Whether it has the word, or stands under or around an `#if` that does.
+  bool reads(std::string_view word) const { return words_.contains(word); }
+  /// Whether it has, say, `blockDim.y`.
+  bool reads(std::string_view built_in, int axis) const;
+  /// The names that `blockIdx` is multiplied by along an axis. "blockDim" stands for that axis's.
+  std::vector<std::string_view> block_strides(int axis) const;
+
+  enum class Access { reads, writes, unknown };
+  /// What the kernel's own body does with the elements of a pointer.
+  Access access(std::string_view pointer) const;
+
+ private:
+  void reach(const SourceIndex& index, TokenSpan tokens);
+  void read_conditions(const SourceIndex& index, const Outline& file);
+
+  TokenSpan body_;
+  std::vector<TokenSpan> parts_;
+  std::set<std::string_view> words_;
+};
+
+/// "x", "y" or "z".
+inline std::string_view axis_name(int axis) { return std::string_view("xyz").substr(axis, 1); }
+
+}  // namespace varitune

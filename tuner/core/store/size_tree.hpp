@@ -1,0 +1,34 @@
+// A decision tree that puts a few variants in order for any size in a range.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/support/json.hpp"
+
+namespace varitune {
+
+struct SizeTree {
+  /// A leaf has an order. Any other node compares a product of sizes with its limit: at or below
+  /// that, the next node follows.
+  struct Node {
+    std::uint32_t factors = 0;  // a bit for each ranged value in the product
+    double limit = 0;
+    std::uint32_t above = 0;
+    std::vector<std::uint8_t> order;  // all the variants, the fastest first
+  };
+
+  std::vector<Node> nodes;
+
+  static double product(std::uint32_t factors, std::span<const double> sizes);
+  const std::vector<std::uint8_t>& order_at(std::span<const double> sizes) const;
+  /// Throws InputError unless every walk ends in an order of so many variants.
+  void check(std::size_t sizes, std::size_t variants) const;
+};
+
+/// A list of nodes, each `[factors, limit, above]` or `[[order]]`.
+void to_json(Json& json, const SizeTree& tree);
+void from_json(const Json& json, SizeTree& tree);
+
+}  // namespace varitune

@@ -1,0 +1,175 @@
+#include "core/store/winners.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include <varitune/error.hpp>
+
+#include "core/space/reader.hpp"
+#include "core/store/cache.hpp"
+#include "core/store/journal_file.hpp"
+#include "core/store/winners_file.hpp"
+#include "core/store/winners_text.hpp"
+#include "core/variant/bundle.hpp"
+
+namespace varitune {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_missing(const Path& path) {
+  std::error_code ignored;
+  return fs::status(path, ignored).type() == fs::file_type::not_found;
+}
+
+Path move_aside(const Path& path) {
+  Path aside = path.string() + ".damaged";
+  for (int count = 2; !is_missing(aside); ++count) {
+    aside = fmt::format("{}.damaged-{}", path.string(), count);
+  }
+  if (std::rename(path.c_str(), aside.c_str()) != 0) throw_file_error(path, "move aside");
+  return aside;
+}
+
+}  // namespace
+
+Path folder_above(const Path& cache) { return (fs::absolute(cache / "..")).lexically_normal(); }
+
+bool Rule::is_for(const Problem& middle, std::span<const Extent> range) const {
+  return result.problem == middle && std::ranges::equal(extents, range);
+}
+
+void Result::strike(const Configuration& parameters, bool is_incorrect) {
+  const auto record_in = [&](std::vector<Configuration>& list) {
+    if (std::ranges::find(list, parameters) == list.end()) list.push_back(parameters);
+  };
+  std::erase_if(ranking, [&](const Finalist& each) { return each.parameters == parameters; });
+  if (baseline && baseline->parameters == parameters) baseline.reset();
+  record_in(failed);
+  if (is_incorrect) record_in(incorrect);
+}
+
+const Result* Winners::find(const Problem& problem) const {
+  const auto found = std::find_if(results.begin(), results.end(),
+                                  [&](const Result& result) { return result.problem == problem; });
+  return found == results.end() ? nullptr : &*found;
+}
+
+bool Winners::strike(const Trial& trial) {
+  const bool incorrect = is_incorrect(trial.outcome);
+  if (incorrect && !find(trial.problem)) {
+    results.push_back({.problem = trial.problem,
+                       .context = trial.context,
+                       .fingerprint = trial.fingerprint,
+                       .finished = trial.finished,
+                       .check = trial.check});
+  }
+  bool was_ranked = false;
+  for (Result& result : results) {
+    if (result.fingerprint != trial.fingerprint) continue;
+    const bool checked_alike =
+        result.context == trial.context || (!trial.check.empty() && result.check == trial.check);
+    // What passed an earlier check is not to be trusted once a later one has rejected it anywhere.
+    const bool superseded = !checked_alike && result.finished <= trial.finished;
+    const bool ranks =
+        std::ranges::count(result.ranking, trial.parameters, &Finalist::parameters) > 0;
+    was_ranked |= ranks;
+    if (result.problem == trial.problem ? checked_alike || superseded
+                                        : ranks && superseded && !trial.check.empty()) {
+      result.strike(trial.parameters, incorrect && checked_alike);
+    }
+  }
+  for (Rule& rule : rules) {  // its tree counts on the ranking, so the variant is only marked
+    Result& result = rule.result;
+    if (!incorrect || result.fingerprint != trial.fingerprint ||
+        std::ranges::count(result.ranking, trial.parameters, &Finalist::parameters) == 0 ||
+        std::ranges::count(result.incorrect, trial.parameters) > 0) {
+      continue;
+    }
+    result.incorrect.push_back(trial.parameters);
+    was_ranked = true;
+  }
+  return was_ranked;
+}
+
+Path winners_path(const Path& cache, const DeviceInfo& device, std::string_view name) {
+  return cache_entry(cache, device.slug(), std::string(name)).winners;
+}
+
+Path journal_path(const Path& cache, const DeviceInfo& device, std::string_view name) {
+  return cache_entry(cache, device.slug(), std::string(name)).journal;
+}
+
+std::optional<Winners> read_winners(const Path& path, const Warn& warn) {
+  if (is_missing(path)) return std::nullopt;
+  auto parsed = parse_winners(read_file(path), path);
+  if (auto* winners = std::get_if<Winners>(&parsed)) return std::move(*winners);
+  if (warn) {
+    warn(fmt::format("{}: passed over, as it is damaged: {}", path.string(),
+                     std::get<Damage>(parsed).cause));
+  }
+  return std::nullopt;
+}
+
+std::optional<Winners> claim_winners(const Path& path, const Warn& warn) {
+  if (is_missing(path)) return std::nullopt;
+  auto parsed = parse_winners(read_file(path), path);
+  if (auto* winners = std::get_if<Winners>(&parsed)) return std::move(*winners);
+  const Path aside = move_aside(path);
+  if (warn) {
+    warn(fmt::format("{}: moved to {}, as it is damaged: {}", path.string(),
+                     aside.filename().string(), std::get<Damage>(parsed).cause));
+  }
+  return std::nullopt;
+}
+
+void write_winners(const Path& path, const Winners& winners) {
+  const std::string text = format_winners(winners);
+  if (!is_missing(path) && read_file(path) == text) return;
+  write_file(path, text, Durability::on_disk);
+  // The rename outlasts a power cut only once its folder is on disk too.
+  const Descriptor folder(open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder) fsync(folder.get());
+}
+
+void update_winners(const Path& cache, const DeviceInfo& device, const Space& space,
+                    const Problem& problem, const Warn& warn,
+                    const std::function<Result(const Result* stored)>& decide) {
+  WinnersFile file(cache, device, space, warn);
+  file.update(problem, decide);
+  file.flush();
+}
+
+std::optional<Bundle> bundle_at_hand(const Winners& winners, const Path& cache) {
+  const std::string beside = (folder_above(cache) / winners.space_file).string();
+  for (const std::string& word : {beside, winners.space_file}) {
+    try {
+      const auto file = winners.space_file.empty() ? std::nullopt : find_space(word);
+      if (!file) continue;
+      Space space = read_space(*file);
+      if (space.name != winners.space.name) continue;
+      return make_bundle(std::move(space));
+    } catch (const Error&) {
+      continue;  // a space that cannot be read says nothing of what is stale
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> fingerprint_at_hand(const Winners& winners, const Path& cache) {
+  const std::optional<Bundle> bundle = bundle_at_hand(winners, cache);
+  return bundle ? std::optional(source_fingerprint(*bundle)) : std::nullopt;
+}
+
+bool sorts_before(const Values& a, const Values& b) {
+  return std::lexicographical_compare(
+      a.begin(), a.end(), b.begin(), b.end(), [](const Values::Entry& x, const Values::Entry& y) {
+        return x.first != y.first ? x.first < y.first : x.second < y.second;
+      });
+}
+
+}  // namespace varitune

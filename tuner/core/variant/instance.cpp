@@ -1,0 +1,254 @@
+#include "core/variant/instance.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/source/includes.hpp"
+#include "core/source/plain_defines.hpp"
+#include "core/source/pruning.hpp"
+#include "core/space/domain.hpp"
+#include "core/support/text.hpp"
+#include "core/variant/evaluate.hpp"
+#include "core/variant/macros.hpp"
+#include "core/variant/options.hpp"
+
+namespace varitune {
+
+/// The sources of one translation unit, and their words.
+struct UnitSources {
+  std::shared_ptr<const Sources> sources;
+  Vocabulary words;
+};
+
+namespace {
+
+/// The names in a program's entries. Template arguments that are numbers are left out.
+std::string entry_names(const Program& program) {
+  std::string names;
+  for (const std::string& entry : program.entries) {
+    for (const std::string_view word : words_in(entry)) {
+      if (word[0] < '0' || word[0] > '9') names.append(word).push_back(' ');
+    }
+  }
+  return names;
+}
+
+/// The words that a space's macros and options could bring into the sources.
+std::string macro_words(const Space& space, const StringChoices& choices, const Sources& sources) {
+  std::string words = join(space.options, " ");
+  for (const spec::Define& define : space.defines) {
+    words += fmt::format(" {} {}", define.name, define.value.text());
+  }
+  for (const auto& choice : choices) {
+    const auto is_in = [&](const auto& file) {
+      return file.second.find(choice.first) != std::string::npos;
+    };
+    if (std::ranges::any_of(sources, is_in))
+      words += fmt::format(" {} {}", choice.first, join(choice.second, " "));
+  }
+  return words;
+}
+
+UnitSources make_unit(const Bundle& bundle, const Root& root, const std::string& entries,
+                      const StringChoices& choices, bool with_nvcc) {
+  BundledTree tree(*bundle.sources);
+  bool computed = false;
+  const std::vector<std::string> files = reachable_files(tree, root, [&] {
+    computed = true;
+    return "";
+  });
+  if (files.empty()) {
+    throw InputError(
+        fmt::format("{}: the source file {} does not exist, or no listed parameter value or "
+                    "problem leads to it",
+                    bundle.space.file, root.main));
+  }
+  Sources own = computed ? *bundle.sources : Sources{};
+  for (const std::string& key : files) own.emplace(key, *tree.find(key));
+  blank_overridden_defines(own, bundle.space);
+  if (!with_nvcc) prune(own, entries + macro_words(bundle.space, choices, own));
+  UnitSources unit{std::make_shared<const Sources>(std::move(own)), {}};
+  for (const auto& [key, text] : *unit.sources) unit.words.add(text);
+  return unit;
+}
+
+std::vector<std::string> expand_options(const Space& space, const Scope& scope) {
+  std::vector<std::string> options = sort_options(space.options).options;
+  for (std::string& option : options) option = substitute(option, scope, space.file);
+  return split_options(options);
+}
+
+bool is_shared_buffer(const spec::Argument& argument) {
+  return argument.as<spec::Buffer>() != nullptr && !argument.has_role(Role::scratch);
+}
+
+/// Whether some variant may have the argument.
+bool may_be_present(const Space& space, const spec::Argument& argument, const Scope& scope) {
+  return !argument.when || space.depends_on_parameters(*argument.when) ||
+         argument.when->holds(scope);
+}
+
+/// Sources that have no 3D fetch read an array of three dimensions as 2D, as they do an image with
+/// channels.
+void flatten_textures(std::vector<Argument>& arguments, const Bundle& bundle) {
+  const auto has = [&](std::string_view word) {
+    return std::ranges::any_of(*bundle.sources, [&](const auto& file) {
+      return file.second.find(word) != file.second.npos;
+    });
+  };
+  for (Argument& argument : arguments) {
+    auto* texture = std::get_if<arg::Texture>(&argument.kind);
+    if (texture && texture->style.is_volume(arguments[texture->source].buffer().shape))
+      texture->style.flat = texture->style.is_surface() ? !has("surf3D") && has("surf2D")
+                                                        : !has("tex3D") && has("tex2D");
+  }
+}
+
+/// Whether a unit mentions a symbol: another source file than the kernel's need not have it.
+bool mentions(const UnitSources& unit, const std::string& symbol) {
+  return std::ranges::all_of(words_in(symbol), [&](auto word) { return unit.words.has(word); });
+}
+
+}  // namespace
+
+struct Instance::Memo {
+  std::mutex mutex;
+  std::map<std::pair<Root, std::string>, UnitSources> units;  // by root and entry names
+  std::optional<StringChoices> choices;
+  std::optional<Configuration> baseline;
+};
+
+Instance::Instance(std::shared_ptr<const Bundle> bundle, Problem problem, DeviceInfo device)
+    : bundle_(std::move(bundle)),
+      problem_(std::move(problem)),
+      device_(std::move(device)),
+      uses_nvcc_(space().compiler == CompilerKind::nvcc && !device_.is_host()),
+      memo_(std::make_shared<Memo>()) {}
+
+bool Instance::may_turn_to_nvcc() const {
+  return !uses_nvcc_ && space().compiler == CompilerKind::automatic && !device_.is_host();
+}
+
+Instance Instance::with_nvcc(bool nvcc) const {
+  if (nvcc == uses_nvcc_) return *this;
+  Instance other(bundle_, problem_, device_);
+  other.uses_nvcc_ = nvcc;
+  return other;
+}
+
+const Configuration& Instance::baseline() const {
+  const std::scoped_lock lock(memo_->mutex);
+  if (!memo_->baseline) {
+    const auto domain = make_domain(space(), problem_, device_);
+    memo_->baseline = domain->configuration(domain->baseline());
+  }
+  return *memo_->baseline;
+}
+
+std::uint64_t Instance::buffer_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const Argument& argument : shared_arguments()) {
+    if (argument.present && __builtin_add_overflow(bytes, argument.buffer().bytes(), &bytes))
+      return UINT64_MAX;
+  }
+  return bytes;
+}
+
+Configuration Instance::trusted_configuration() const {
+  const Values& given = space().reference.parameters;
+  const Scope scope = space().scope(problem_, device_);
+  Configuration trusted;
+  for (const spec::Parameter& parameter : space().parameters) {
+    const Value* value = given.find(parameter.name);
+    trusted.set(parameter.name, value ? *value : parameter.default_in(scope));
+  }
+  if (!violation(space(), problem_, device_, trusted)) return trusted;
+  try {  // the defaults do not go with the given values, but other values may
+    const auto domain = make_domain(space(), problem_, device_, given);
+    return domain->configuration(domain->baseline());
+  } catch (const InputError&) {
+    return trusted;  // it lies outside the space on purpose
+  }
+}
+
+Variant Instance::build(const spec::Pipeline& pipeline, const Configuration& configuration,
+                        std::optional<std::uint64_t> seed) const {
+  Scope scope = space().scope(problem_, device_, configuration);
+  // In expressions the seed has 31 bits, so that it fits any usual type.
+  if (seed && !scope.values.find("seed")) scope.values.set("seed", *seed & 0x7FFFFFFF);
+  Variant variant;
+  variant.file = space().file;
+  for (const spec::Argument& argument : space().arguments) {
+    // A generator fills buffers for every variant, not just for the baseline.
+    const bool present = seed && is_shared_buffer(argument) && !argument.symbol
+                             ? may_be_present(space(), argument, scope)
+                             : !argument.when || argument.when->holds(scope);
+    variant.arguments.push_back(
+        evaluate_argument(space(), variant.arguments.size(), scope, present));
+  }
+  for (Argument& argument : variant.arguments) {
+    const auto* texture = argument.as<arg::Texture>();
+    if (texture && !variant.arguments[texture->source].present) argument.present = false;
+  }
+  flatten_textures(variant.arguments, bundle());
+  for (const spec::Step& step : pipeline.steps) add_step(variant, space(), step, scope, seed);
+  complete_program(variant, pipeline.source, scope);
+  return variant;
+}
+
+void Instance::complete_program(Variant& variant, const std::string& source,
+                                const Scope& scope) const {
+  Program& program = variant.program;
+  const std::pair key(resolve_root(space(), source, scope), entry_names(program));
+  const auto& [root, entries] = key;
+
+  std::unique_lock lock(memo_->mutex);
+  if (!memo_->choices) memo_->choices = string_choices(space(), space().scope(problem_, device_));
+  if (!memo_->units.contains(key)) {
+    memo_->units.emplace(key, make_unit(*bundle_, root, entries, *memo_->choices, uses_nvcc_));
+  }
+  const UnitSources& unit = memo_->units.at(key);
+  lock.unlock();
+
+  program.sources = unit.sources;
+  program.main = root.main;
+  program.with_nvcc = uses_nvcc_;
+  program.include_dirs = root.include_dirs;
+  program.pre_includes = root.pre_includes;
+  program.options = expand_options(space(), scope);
+  program.macros = all_macros(space(), scope, *memo_->choices);
+  for (Argument& argument : variant.arguments) {
+    if (!argument.symbol) continue;
+    if (source != space().launch.source) argument.present &= mentions(unit, argument.name);
+    if (argument.present) program.symbols.push_back(argument.name);
+  }
+  drop_unread_macros(program, unit.words);
+}
+
+Variant Instance::variant(const Configuration& configuration) const {
+  return build(space().launch, configuration);
+}
+
+std::vector<Argument> Instance::shared_arguments() const {
+  const Scope scope = space().scope(problem_, device_);
+  std::vector<Argument> arguments;
+  for (const spec::Argument& argument : space().arguments) {
+    const bool shared = is_shared_buffer(argument) && may_be_present(space(), argument, scope);
+    arguments.push_back(shared ? evaluate_argument(space(), arguments.size(), scope, true)
+                               : declared_argument(space(), arguments.size()));
+  }
+  flatten_textures(arguments, bundle());
+  return arguments;
+}
+
+std::optional<Variant> Instance::reference() const {
+  switch (space().reference.kind) {
+    case spec::Reference::Kind::launch: return build(space().reference.launch, baseline());
+    case spec::Reference::Kind::parameters: return variant(trusted_configuration());
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace varitune

@@ -1,0 +1,87 @@
+#include "core/variant/options.hpp"
+
+#include <cctype>
+
+#include "core/support/text.hpp"
+
+namespace varitune {
+namespace {
+
+/// Whether the flag's value, such as `-v` after `-Xptxas`, is itself a flag.
+bool forwards_next(std::string_view flag) {
+  return flag.find_first_of(" =") == std::string_view::npos &&
+         (flag.starts_with("-X") || flag.ends_with("-options"));
+}
+
+/// Where the second flag starts, or the size. Quotes and brackets keep a value together.
+std::size_t second_flag(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at + 2 < text.size(); ++at) {
+    quoted ^= text[at] == '"' || text[at] == '\'';
+    depth += (text[at] == '(' || text[at] == '{') - (text[at] == ')' || text[at] == '}');
+    const auto letter = static_cast<unsigned char>(text[at + 2]);
+    const bool starts_flag = std::isspace(static_cast<unsigned char>(text[at])) &&
+                             text[at + 1] == '-' && (letter == '-' || std::isalpha(letter));
+    if (starts_flag && !quoted && depth == 0 && !forwards_next(trim(text.substr(0, at)))) return at;
+  }
+  return text.size();
+}
+
+}  // namespace
+
+std::vector<std::string> split_options(std::span<const std::string> options) {
+  std::vector<std::string> flags;
+  for (const std::string& option : options) {
+    for (std::string_view rest = trim(option); !rest.empty();) {
+      const std::size_t end = second_flag(rest);
+      flags.emplace_back(trim(rest.substr(0, end)));
+      rest = trim(rest.substr(end));
+    }
+  }
+  return flags;
+}
+
+std::optional<std::string> option_value(std::span<const std::string> options, std::size_t& at,
+                                        std::initializer_list<std::string_view> flags) {
+  const std::string_view option = trim(options[at]);
+  for (const std::string_view flag : flags) {
+    if (!option.starts_with(flag)) continue;
+    std::string_view value = trim(option.substr(flag.size()));
+    if (value.starts_with('=')) value.remove_prefix(1);
+    if (value.empty() && at + 1 < options.size()) value = options[++at];
+    if (value.size() > 1 && value.front() == '"' && value.back() == '"') {
+      value = value.substr(1, value.size() - 2);
+    }
+    return std::string(value);
+  }
+  return std::nullopt;
+}
+
+SortedOptions sort_options(std::span<const std::string> given) {
+  const std::vector<std::string> options = split_options(given);
+  SortedOptions sorted;
+  for (std::size_t at = 0; at < options.size(); ++at) {
+    if (const auto dir = option_value(options, at, {"-I", "--include-path", "-isystem"})) {
+      sorted.include_dirs.push_back(*dir);
+    } else if (const auto file = option_value(options, at, {"-include", "--pre-include"})) {
+      sorted.pre_includes.push_back(*file);
+    } else {
+      sorted.options.push_back(options[at]);
+    }
+  }
+  return sorted;
+}
+
+Root resolve_root(const Space& space, const std::string& source, const Scope& scope) {
+  const auto expand = [&](const std::string& text) { return substitute(text, scope, space.file); };
+  const SortedOptions sorted = sort_options(space.options);
+  Root root{source_key(expand(source)), {}, {}};
+  for (const auto* dirs : {&space.include_dirs, &sorted.include_dirs}) {
+    for (const std::string& dir : *dirs) root.include_dirs.push_back(source_key(expand(dir)));
+  }
+  for (const std::string& name : sorted.pre_includes) root.pre_includes.push_back(expand(name));
+  return root;
+}
+
+}  // namespace varitune

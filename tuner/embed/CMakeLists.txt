@@ -1,6 +1,0 @@
-if(varitune_level STREQUAL "lookup")
-  varitune_program(varitune-embed SOURCES main.cpp without_compiler.cpp USES lookup)
-else()
-  varitune_program(varitune-embed SOURCES main.cpp precompile.cpp USES runtime)
-endif()
-varitune_optimise_less(varitune-embed 1)

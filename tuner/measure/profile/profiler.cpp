@@ -1,0 +1,111 @@
+#include "measure/profile/profiler.hpp"
+
+#include <algorithm>
+
+#include "core/support/text.hpp"
+#include "measure/profile/code_map.hpp"
+#include "measure/profile/counters.hpp"
+#include "measure/trial/loaded_variant.hpp"
+
+namespace varitune {
+namespace {
+
+Measurements describe_launch(const Launch& launch) {
+  const Function::Usage usage = launch.function->usage();
+  const std::uint64_t threads = volume(launch.block);
+  const auto number = [](auto value) { return static_cast<double>(value); };
+  return {{"blocks", number(volume(launch.grid))},
+          {"threads", number(threads)},
+          {"registers", number(usage.registers)},
+          {"shared_bytes", number(usage.static_shared_bytes + launch.shared_bytes)},
+          {"local_bytes", number(usage.local_bytes)},
+          {"overlaps", number(launch.overlap)},
+          {"blocks_per_sm", number(launch.function->blocks_per_sm(threads, launch.shared_bytes))}};
+}
+
+/// Sums the instructions of each line. `counts` is empty where they were not counted.
+std::vector<Profile::Line> sum_lines(const std::vector<Instruction>& code,
+                                     const std::map<std::uint64_t, Measurements>& counts) {
+  std::map<SourceLine, Measurements> sums;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    const std::string kind(code[at].kind);
+    Measurements& line = sums[code[at].source];
+    ++line["code"];
+    if (!kind.empty()) ++line["code_" + kind];
+
+    const auto counted = counts.find(at * Instruction::size);
+    if (counted == counts.end()) continue;
+    for (const auto& [name, value] : counted->second) {
+      line[name] += value;
+      // CUPTI has no count of these kinds.
+      if (name == "instructions" && is_among(kind, "barriers doubles special")) line[kind] += value;
+    }
+  }
+  std::vector<Profile::Line> lines;
+  lines.reserve(sums.size());
+  for (auto& [source, sum] : sums) lines.push_back({source.first, source.second, std::move(sum)});
+  return lines;
+}
+
+Replay make_replay(Runner& runner, LoadedVariant& variant, std::size_t launches) {
+  Replay replay{launches};
+  replay.run = [&runner, &variant](const std::function<void()>& after_launch) {
+    for (const Command& command : variant.commands()) {
+      runner.device().enqueue(command);
+      if (!std::holds_alternative<Launch>(command)) continue;
+      runner.device().finish();
+      after_launch();
+    }
+  };
+  replay.prepare = [&runner, &variant] {
+    runner.announce(Activity::housekeeping);
+    runner.buffers().restore_inout(1);
+    variant.set_symbols();
+    if (runner.instance().space().cache == CacheMode::cold) runner.kernels().flush_cache();
+    runner.device().finish();
+  };
+  return replay;
+}
+
+}  // namespace
+
+std::vector<Profile::Launch> profile_variant(Testbed& testbed, const CompiledVariant& variant,
+                                             Counting counting) {
+  testbed.use(Inputs::first);
+  Runner& runner = testbed.runner();
+  LoadedVariant loaded(runner.buffers(), testbed.instance().variant(variant.configuration),
+                       *variant.binary);
+  std::vector<Profile::Launch> launches;
+  for (const auto& step : loaded.plan().steps) {
+    if (const auto* call = std::get_if<LaunchPlan::Call>(&step)) {
+      launches.push_back({call->entry, describe_launch(call->launch)});
+    }
+  }
+
+  std::vector<std::map<std::uint64_t, Measurements>> counts(launches.size());
+  const Replay replay = make_replay(runner, loaded, launches.size());
+  if (counting == Counting::launches && !launches.empty()) {
+    replay.prepare();
+    replay.run([] {});  // so that the first pass finds the caches as the others do
+    std::vector<Measurements> counted = count_launches(replay);
+    for (std::size_t i = 0; i < launches.size(); ++i) launches[i].measurements.merge(counted[i]);
+  }
+  if (counting == Counting::instructions) counts = count_instructions(replay);
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    launches[i].lines = sum_lines(map_code(loaded.variant().program, variant.binary->image,
+                                           variant.binary->lowered.at(launches[i].entry)),
+                                  counts[i]);
+  }
+  return launches;
+}
+
+double time_empty_launch(BufferKernels& kernels) {
+  constexpr int batch = 100;
+  const std::unique_ptr<Memory> memory = kernels.device().allocate(32);
+  const std::vector<Command> launches(batch,
+                                      kernels.copy(memory->address, memory->address + 16, 0));
+  const std::unique_ptr<RecordedCommands> recording = kernels.device().record(launches);
+  return std::min({recording->time(), recording->time(), recording->time()}) / batch;
+}
+
+}  // namespace varitune

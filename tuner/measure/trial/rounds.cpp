@@ -1,0 +1,220 @@
+#include "measure/trial/rounds.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "measure/trial/blind_spots.hpp"
+#include "measure/trial/sampler.hpp"
+#include "measure/trial/statistics.hpp"
+
+namespace varitune {
+namespace {
+
+/// One variant on its way through a round. Once a step has failed, the later ones do nothing.
+class Attempt {
+ public:
+  Attempt(Testbed& testbed, const CompiledVariant& variant) : testbed_(testbed) {
+    step([&] {
+      loaded_ = std::make_unique<LoadedVariant>(
+          runner().buffers(), testbed_.instance().variant(variant.configuration), *variant.binary);
+      outcome_.resources = loaded_->resources();
+    });
+  }
+
+  bool ok() const { return outcome_.status == Status::ok; }
+
+  const Outcome& verdict() const { return outcome_; }
+
+  void check() {
+    step([&] { judge("", testbed_.check(*loaded_)); });
+  }
+
+  void check_once(Inputs inputs) {
+    step([&] {
+      judge("", testbed_.check_once(*loaded_, inputs, poisons[0], ScratchState::poisoned));
+    });
+  }
+
+  /// Runs it as an application's next launch would, on whatever its earlier ones have left. Each
+  /// set gets the poison that it did not get in `check`.
+  void check_as_left(Inputs inputs) {
+    std::string preface = "after it was timed, ";
+    if (inputs == Inputs::second) preface += "on a second set of inputs, ";
+    step([&] {
+      if (!loaded_->scratch().empty()) preface += "with the scratch that its last launch left, ";
+      const std::uint8_t poison = poisons[inputs == Inputs::first ? 1 : 0];
+      judge(preface, testbed_.check_once(*loaded_, inputs, poison, ScratchState::as_left));
+    });
+  }
+
+  /// Does some timing, and holds the variant to account for any damage that appears meanwhile.
+  void watch(const std::function<void()>& timing) {
+    step([&] {
+      runner().poison_margins(*loaded_, poisons[1]);
+      timing();
+      judge("while it was timed, ", testbed_.find_damage(*loaded_, sampler_->copies()));
+    });
+  }
+
+  // These are for `watch`.
+
+  /// Sizes the batch from one launch. The check has warmed it up.
+  void start_timing(Stage stage) {
+    sampler_ = std::make_unique<Sampler>(runner(), *loaded_, 1, 0);
+    estimate_us_ = sampler_->sample();
+    if (const int batch = batch_for(estimate_us_, stage); batch > 1) {
+      sampler_ = std::make_unique<Sampler>(runner(), *loaded_, batch, estimate_us_);
+      if (stage == Stage::final) sampler_->sample();
+    } else {
+      samples_.push_back(estimate_us_);
+    }
+  }
+
+  void screen(std::optional<double> best_us) {
+    start_timing(Stage::screening);
+    while (!screened_enough(samples_, sampler_->batch(), best_us))
+      samples_.push_back(sampler_->sample());
+  }
+
+  void take_final_sample() {
+    sampler_->warm_up();
+    samples_.push_back(sampler_->sample());
+  }
+
+  /// Runs for `seconds` to bring the card to its steady clocks, and as long again for the samples.
+  void sustain(double seconds) {
+    for (int half = 0; half < 2; ++half) {
+      const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+      samples_.clear();
+      while (std::chrono::steady_clock::now() < end || (half == 1 && needs_final_sample())) {
+        samples_.push_back(sampler_->sample());
+      }
+    }
+    sustained_s_ = seconds;
+  }
+
+  bool needs_final_sample() const {
+    return ok() && std::ssize(samples_) < final_samples(estimate_us_ * sampler_->batch());
+  }
+
+  Outcome outcome() const {
+    Outcome outcome = outcome_;
+    if (!ok()) return outcome;
+    outcome.timing = summarise(samples_, sampler_->batch(), sampler_->cold());
+    outcome.timing->sustained_s = sustained_s_;
+    outcome.validated = testbed_.validates();
+    return outcome;
+  }
+
+ private:
+  Runner& runner() const { return testbed_.runner(); }
+
+  void judge(const std::string& preface, const std::optional<std::string>& fault) {
+    if (fault)
+      outcome_ = {.status = Status::wrong_result,
+                  .message = preface + *fault,
+                  .resources = outcome_.resources};
+  }
+
+  void step(const std::function<void()>& work) {
+    if (!ok()) return;
+    try {
+      work();
+    } catch (const LaunchError& error) {
+      outcome_.status = Status::launch_error;
+      outcome_.message = error.what();
+      outcome_.retry = dynamic_cast<const OutOfMemory*>(&error) != nullptr;
+      runner().device().finish();  // a pipeline's earlier steps may still be running
+      runner().announce(Activity::housekeeping);
+      testbed_.use(Inputs::first);
+      runner().find_changed_inputs();
+    }
+  }
+
+  Testbed& testbed_;
+  std::unique_ptr<LoadedVariant> loaded_;
+  std::unique_ptr<Sampler> sampler_;
+  double estimate_us_ = 0, sustained_s_ = 0;
+  std::vector<double> samples_;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome screen(Testbed& testbed, const CompiledVariant& variant, std::optional<double> best_us) {
+  testbed.prepare();
+  Attempt attempt(testbed, variant);
+  attempt.check();
+  attempt.watch([&] { attempt.screen(best_us); });
+  return attempt.outcome();
+}
+
+Outcome try_once(Testbed& testbed, const CompiledVariant& variant, Inputs inputs) {
+  testbed.use(inputs);
+  Attempt attempt(testbed, variant);
+  attempt.check_once(inputs);
+  return attempt.verdict();
+}
+
+Outcome try_misaligned(Testbed& testbed, const CompiledVariant& variant) {
+  testbed.use(Inputs::first);
+  Buffers& buffers = testbed.runner().buffers();
+  const std::vector<std::size_t> positions = buffers.misalign(testbed.instance().space());
+  Outcome outcome = try_once(testbed, variant, Inputs::first);
+  for (const std::size_t alone : positions) {
+    if (outcome.status != Status::ok || positions.size() == 1) break;
+    for (const std::size_t position : positions) buffers.shift(position, position == alone ? 1 : 0);
+    outcome = try_once(testbed, variant, Inputs::first);
+  }
+  return outcome;
+}
+
+FinalRound run_final_round(Testbed& testbed, std::span<const CompiledVariant> variants,
+                           const std::function<void(std::size_t)>& blame) {
+  testbed.prepare();
+  std::vector<Attempt> attempts;
+  attempts.reserve(variants.size());
+  for (const CompiledVariant& variant : variants) {
+    blame(attempts.size());
+    attempts.emplace_back(testbed, variant).check();
+  }
+  const auto in_turn = [&](const std::function<void(Attempt&)>& work, std::size_t first = 0) {
+    for (std::size_t i = 0; i < attempts.size(); ++i) {
+      const std::size_t turn = (first + i) % attempts.size();
+      blame(turn);
+      work(attempts[turn]);
+    }
+  };
+
+  const Space& space = testbed.instance().space();
+  in_turn([&](Attempt& attempt) {
+    attempt.watch([&] {
+      attempt.start_timing(Stage::final);
+      if (space.sustained_s > 0) attempt.sustain(space.sustained_s);
+    });
+  });
+  for (std::size_t lap = 0; std::ranges::any_of(attempts, &Attempt::needs_final_sample); ++lap) {
+    in_turn(
+        [](Attempt& attempt) {
+          if (attempt.needs_final_sample()) attempt.watch([&] { attempt.take_final_sample(); });
+        },
+        lap);
+  }
+
+  FinalRound round;
+  Device& device = testbed.runner().device();
+  round.warnings = device.disturbances(/*expect_power_limit=*/space.sustained_s > 0);
+  if (space.bytes) round.copy_gb_per_s = copy_gb_per_s(device);
+  std::vector<Inputs> sets = testbed.input_sets();
+  std::ranges::reverse(sets);  // so that each run's scratch comes from other inputs
+  for (const Inputs inputs : sets) {
+    testbed.use(inputs);
+    in_turn([&](Attempt& attempt) { attempt.check_as_left(inputs); });
+  }
+  round.blind = find_blind_spots(testbed);
+  round.outcomes.reserve(attempts.size());
+  for (const Attempt& attempt : attempts) round.outcomes.push_back(attempt.outcome());
+  return round;
+}
+
+}  // namespace varitune

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <future>
+
+#include "measure/profile/profiler.hpp"
+#include "measure/workers/cards.hpp"
+#include "measure/workers/compile_pool.hpp"
+#include "measure/workers/executor.hpp"
+#include "measure/workers/given_files.hpp"
+#include "measure/workers/process.hpp"
+#include "measure/workers/wait_clock.hpp"
+
+namespace varitune {
+
+/// A problem as a worker needs it.
+struct Assignment {
+  Instance instance;
+  std::shared_future<Binaries> setup;
+  bool optional = false;  // see Task
+  /// The instance's baseline, where it has signed inputs to be tried on.
+  std::shared_future<Compilation> baseline;
+};
+
+/// Starts the compiles that it waits for.
+Assignment make_assignment(CompilePool& pool, const Instance& instance, bool optional = false);
+
+/// One card's worker process, replaced whenever a variant takes it down. For one thread.
+class DeviceWorker {
+ public:
+  DeviceWorker(Card card, WorkerSettings settings, const std::atomic<bool>& abandon,
+               WaitClock* waits = nullptr);
+
+  /// Turns to a problem, fills its inputs and runs its reference. Throws where that fails.
+  void assign(std::shared_ptr<const Assignment> assignment);
+  /// Why the problem is checked without signed inputs, where they are outside its kernel's domain.
+  const std::optional<std::string>& domain_notice() const { return domain_notice_; }
+
+  Outcome screen(const CompiledVariant& variant, std::optional<double> best_us);
+  /// As `assign`, for a size at which the reference may well fail or hang.
+  void assign_briefly(std::shared_ptr<const Assignment> assignment);
+  /// Buffers that were misaligned stay so until the next assignment.
+  Outcome try_once(const CompiledVariant& variant, bool misaligned);
+  /// A variant that takes the worker down fails, and the round starts again without it.
+  FinalRound final_round(const std::vector<CompiledVariant>& variants);
+  double time_empty_launch();
+  /// Or why it cannot be had. Nothing is to be timed after it, since CUPTI stays in the worker.
+  std::variant<std::vector<Profile::Launch>, std::string> profile(const CompiledVariant& variant,
+                                                                  Counting counting);
+
+  /// The problem's inputs as they are filled, by name. It runs no reference.
+  std::map<std::string, Bytes> inputs(std::shared_ptr<const Assignment> assignment);
+  /// Runs a variant once in a new worker, which `wrapper` starts. Gives the wrapper's exit status.
+  int run_under(std::vector<std::string> wrapper, const CompiledVariant& variant);
+
+ private:
+  /// The failure of the variant that was running when the worker was lost.
+  struct WorkerFailure {
+    Outcome outcome;
+    std::size_t variant;
+  };
+
+  Json set_up(std::shared_ptr<const Assignment> assignment, const char* request);
+  std::optional<std::string> object_to_signed_inputs();
+  std::optional<WorkerFailure> attempt(const Json& request, Json& reply);
+  Json call(const Json& request);
+  Json open_request(bool margins) const;
+  Json load_request() const;
+  double limit() const;
+  [[noreturn]] void fail_setup(const Outcome& outcome) const;
+
+  const Card card_;
+  const WorkerSettings settings_;
+  const std::atomic<bool>& abandon_;
+  WaitClock* const waits_;  // for the card
+  std::shared_ptr<const Assignment> assignment_;
+  GivenFiles given_;
+  std::array<MemoryFile, 2> stashes_;
+  bool signed_inputs_ = false;
+  std::optional<std::string> domain_notice_;
+  std::optional<double> probe_limit_s_;  // on the reference, while it may be outside its domain
+  std::unique_ptr<Process> process_;
+  bool loaded_ = false;  // whether the process has the assignment
+  bool may_skip_ = false;
+
+  // Where the request in hand has got to.
+  Activity activity_ = Activity::housekeeping;
+  std::size_t variant_ = 0;
+};
+
+struct SanitizerVerdict {
+  enum class Kind { clean, faulty, did_not_run } kind;
+  std::string message;  // its findings, that it found nothing, or why it did not run
+};
+
+/// Runs a variant under compute-sanitizer's memcheck and racecheck.
+SanitizerVerdict sanitize(DeviceWorker& worker, const DeviceInfo& device,
+                          const CompiledVariant& variant);
+
+}  // namespace varitune

@@ -1,0 +1,66 @@
+// A call of a kernel with arrays and numbers, as a dynamic language makes it.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "core/variant/bundle.hpp"
+#include "core/variant/launch_plan.hpp"
+
+namespace varitune {
+
+/// A GPU's index, or this.
+constexpr int on_host = -1;
+
+struct Array {
+  Address address = 0;
+  ElementType type;
+  Shape shape;
+  int device = on_host;
+  bool contiguous = true;  // in C's order
+  bool read_only = false;
+};
+
+/// Nothing, an array, a number, or the lanes of a vector.
+using Given = std::variant<std::monostate, Array, Value, std::vector<Value>>;
+
+/// One thing that the caller passes.
+struct Slot {
+  std::string name;
+  bool is_array = false;
+  std::size_t argument = 0;          // of the space
+  std::optional<std::size_t> field;  // of that argument, where it is a struct
+  bool is_written = false;
+  bool gives_problem = false;  // a number that some problem value follows from
+};
+
+/// What every call of one kernel takes.
+struct CallForm {
+  std::string title;  // for messages
+  std::vector<Slot> slots;
+
+  /// The slot of a buffer or a scalar, or of a struct's field.
+  std::optional<std::size_t> find(std::size_t argument,
+                                  std::optional<std::size_t> field = {}) const;
+  [[noreturn]] void refuse(std::size_t slot, const std::string& cause) const;
+};
+
+struct Call {
+  std::vector<Given> given;  // by slot
+  Problem problem;           // what the caller states, ahead of what is inferred
+
+  const Array* array(std::size_t slot) const { return std::get_if<Array>(&given[slot]); }
+  const Value* number(std::size_t slot) const { return std::get_if<Value>(&given[slot]); }
+};
+
+/// The arguments of the space that Kernel::launch takes, in order.
+std::vector<std::size_t> launch_arguments(const std::shared_ptr<const Bundle>& bundle);
+
+/// Those arguments, with a struct's fields in its place, and with each buffer once: a texture's is
+/// passed, and the texture made from it.
+CallForm form_of_launch(const Space& space, const std::vector<std::size_t>& arguments);
+
+/// The expressions that give a slot's number in tuning.
+const std::vector<Expression>& number_expressions(const Space& space, const Slot& slot);
+
+}  // namespace varitune

@@ -1,0 +1,194 @@
+#include "tools/draft/host_code.hpp"
+
+#include <algorithm>
+
+#include "core/source/kernel_code.hpp"
+#include "core/support/text.hpp"
+#include "tools/draft/signature.hpp"
+
+namespace varitune {
+namespace {
+
+/// What a dim3 has where it is given nothing.
+constexpr Token unit_extent{Token::Kind::number, "1", false};
+
+bool spells(TokenSpan tokens, std::size_t at, std::string_view marks) {
+  for (const char& mark : marks) {
+    if (at >= tokens.size() || !tokens[at++].is({&mark, 1})) return false;
+  }
+  return true;
+}
+
+/// The items between the bracket at `open` and its partner.
+std::vector<TokenSpan> bracketed(TokenSpan tokens, std::size_t open) {
+  return split_arguments(tokens.subspan(open + 1, closing_bracket(tokens, open) - open - 1));
+}
+
+/// The expression that starts at `from` and ends with its statement or its list item.
+TokenSpan expression_from(TokenSpan tokens, std::size_t from) {
+  std::size_t end = from;
+  for (; end < tokens.size() && !is_among(tokens[end].text, "; , ) }"); ++end) {
+    if (is_among(tokens[end].text, "( [ {"))
+      end = std::min(closing_bracket(tokens, end), tokens.size() - 1);
+  }
+  return tokens.subspan(from, end - from);
+}
+
+bool declares_dim3(TokenSpan tokens, std::size_t at) {
+  if (!is_among(tokens[at - 1].text, "dim3 ,")) return false;
+  while (at > 0 && !is_among(tokens[at].text, "; { dim3")) --at;
+  return tokens[at].is("dim3");
+}
+
+/// The values that some statements give a name, in their order.
+std::vector<HostExpression> assignments(TokenSpan tokens, const HostName& name,
+                                        const Declaration* function) {
+  std::vector<HostExpression> found;
+  const auto assigns = [&](std::size_t at) {
+    return spells(tokens, at, "=") && !spells(tokens, at, "==");
+  };
+  for (std::size_t at = 1; at + 1 < tokens.size(); ++at) {
+    if (!tokens[at].is(name.name) || is_among(tokens[at - 1].text, ". >")) continue;
+    if (assigns(at + 1)) {
+      found.push_back({expression_from(tokens, at + 2), function, name.axis});
+    } else if (spells(tokens, at + 1, "." + std::string(axis_name(name.axis))) && assigns(at + 3)) {
+      found.push_back({expression_from(tokens, at + 4), function});
+    } else if (is_among(tokens[at + 1].text, "( { ; ,") && declares_dim3(tokens, at)) {
+      const auto extents = is_among(tokens[at + 1].text, "( {") ? bracketed(tokens, at + 1)
+                                                                : std::vector<TokenSpan>{};
+      found.push_back(
+          {name.axis < std::ssize(extents) ? extents[name.axis] : TokenSpan(&unit_extent, 1),
+           function});
+    }
+  }
+  return found;
+}
+
+/// What callers pass for a function's parameter.
+std::vector<HostExpression> passed_arguments(const SourceIndex& index, const Declaration& function,
+                                             const HostName& name) {
+  const std::vector<TokenSpan> parameters = split_arguments(function.parameters);
+  const auto position = static_cast<std::size_t>(
+      std::ranges::find_if(parameters, [&](TokenSpan each) { return contains(each, name.name); }) -
+      parameters.begin());
+  std::vector<HostExpression> found;
+  if (position == parameters.size()) return found;
+  for (const auto& [key, caller] : index.functions) {
+    if (&caller == &function) continue;
+    for (std::size_t at = caller.head.size(); at + 1 < caller.tokens.size(); ++at) {
+      if (!caller.tokens[at].is(function.name()) || !caller.tokens[at + 1].is("(")) continue;
+      const std::vector<TokenSpan> arguments = bracketed(caller.tokens, at + 1);
+      if (position < arguments.size()) found.push_back({arguments[position], &caller, name.axis});
+    }
+  }
+  return found;
+}
+
+/// The part of its function that comes before an expression.
+TokenSpan code_before(const HostExpression& use) {
+  if (use.function == nullptr) return {};
+  const TokenSpan all = use.function->tokens;
+  return {all.begin(),
+          std::ranges::find(all, use.tokens.data(), [](const Token& each) { return &each; })};
+}
+
+std::optional<LaunchSite> read_launch(const Declaration& function, std::size_t name) {
+  const TokenSpan tokens = function.tokens;
+  const auto next = [&](std::size_t at, std::string_view marks) {
+    while (at < tokens.size() && !tokens[at].is(";") && !spells(tokens, at, marks)) ++at;
+    return spells(tokens, at, marks) ? at : 0;
+  };
+  const std::size_t open = spells(tokens, name + 1, "<") ? next(name + 1, "<<<") : 0;
+  const std::size_t close = open == 0 ? 0 : next(open, ">>>(");
+  if (close == 0) return std::nullopt;
+  LaunchSite site{&function,
+                  {},
+                  split_arguments(tokens.subspan(open + 3, close - open - 3)),
+                  bracketed(tokens, close + 3)};
+  if (open > name + 2)
+    site.template_arguments = split_arguments(tokens.subspan(name + 2, open - name - 3));
+  return site.shape.size() < 2 ? std::nullopt : std::optional(site);
+}
+
+}  // namespace
+
+HostExpression HostExpression::component() const {
+  const std::size_t open = !tokens.empty() && tokens[0].is("dim3") ? 1 : 0;
+  if (!spells(tokens, open, "{") && (open == 0 || !spells(tokens, open, "("))) return *this;
+  const std::vector<TokenSpan> extents = bracketed(tokens, open);
+  return with(axis < std::ssize(extents) ? extents[axis] : TokenSpan(&unit_extent, 1));
+}
+
+std::optional<HostName> as_name(const HostExpression& expression) {
+  const TokenSpan tokens = expression.tokens;
+  if (tokens.empty() || tokens[0].kind != Token::Kind::word) return std::nullopt;
+  const std::string first(tokens[0].text);
+  if (tokens.size() == 1) return HostName{first, expression.axis};
+  const bool is_member =
+      (tokens.size() == 3 && tokens[1].is(".")) || (tokens.size() == 4 && spells(tokens, 1, "->"));
+  if (!is_member || expression.axis > 0) return std::nullopt;
+  const std::string_view member = tokens.back().text;
+  return is_among(member, "x y z") ? HostName{first, member[0] - 'x'}
+                                   : HostName{first + '_' + std::string(member)};
+}
+
+std::vector<LaunchSite> find_launches(const SourceIndex& index, std::string_view kernel) {
+  std::vector<LaunchSite> sites;
+  for (const auto& [name, function] : index.functions) {
+    for (std::size_t at = function.head.size(); at < function.tokens.size(); ++at) {
+      if (!function.tokens[at].is(kernel)) continue;
+      if (std::optional<LaunchSite> site = read_launch(function, at))
+        sites.push_back(std::move(*site));
+    }
+  }
+  return sites;
+}
+
+std::vector<HostExpression> find_definitions(const SourceIndex& index, const HostName& name,
+                                             const HostExpression& use) {
+  std::vector<HostExpression> found = assignments(code_before(use), name, use.function);
+  std::ranges::reverse(found);
+  const auto add = [&](const std::vector<HostExpression>& more) {
+    found.insert(found.end(), more.begin(), more.end());
+  };
+  if (use.function != nullptr) add(passed_arguments(index, *use.function, name));
+  if (!found.empty()) return found;
+  for (const TokenSpan* macro : all_named(index.macros, name.name)) {
+    if (!takes_arguments(*macro))
+      found.insert(found.begin(), {macro->subspan(2), use.function, name.axis});
+  }
+  for (const TokenSpan* global : all_named(index.others, name.name))
+    add(assignments(*global, name, nullptr));
+  return found;
+}
+
+std::optional<HostExpression> find_allocation(const SourceIndex& index,
+                                              const HostExpression& pointer) {
+  constexpr int longest_chain = 6;
+  HostExpression use = pointer;
+  for (int step = 0; step < longest_chain && use.tokens.size() == 1; ++step) {
+    const TokenSpan code = code_before(use);
+    for (std::size_t at = code.size(); at-- > 1;) {
+      if (!code[at].is("(") ||
+          !is_among(code[at - 1].text, "cudaMalloc cudaMallocManaged cudaMallocAsync"))
+        continue;
+      const std::vector<TokenSpan> arguments = bracketed(code, at);
+      if (arguments.size() > 1 && contains(arguments[0], use.tokens[0].text))
+        return use.with(arguments[1]);
+    }
+    const std::vector<HostExpression> sources = find_definitions(index, {text_of(use.tokens)}, use);
+    if (sources.empty()) break;
+    use = sources.front();
+  }
+  return std::nullopt;
+}
+
+std::vector<TokenSpan> split_arguments(TokenSpan tokens) {
+  std::vector<TokenSpan> items;
+  for (std::size_t at = 0; at < tokens.size(); at += items.back().size() + 1) {
+    items.push_back(expression_from(tokens, at));
+  }
+  return items;
+}
+
+}  // namespace varitune

@@ -1,0 +1,134 @@
+#include "tools/draft/source_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <varitune/error.hpp>
+
+#include "core/source/disk_tree.hpp"
+#include "core/source/pruning.hpp"
+#include "core/source/scan.hpp"
+#include "core/support/text.hpp"
+#include "core/variant/options.hpp"
+#include "launch/compile/compile_log.hpp"
+#include "tools/draft/guesses.hpp"
+
+namespace varitune {
+namespace {
+
+/// A folder such as `../../Common` that has the header.
+std::optional<Path> nearby_folder(const Path& source, std::string_view header) {
+  constexpr int highest = 4;
+  Path above = std::filesystem::absolute(source).lexically_normal().parent_path();
+  for (int level = 0; level <= highest && std::distance(above.begin(), above.end()) > 2; ++level) {
+    for (const std::string_view name : split("include inc common Common util utils src .", ' ')) {
+      std::error_code ignored;
+      if (is_regular_file(above / name / header, ignored)) return proximate(above / name);
+    }
+    above = above.parent_path();
+  }
+  return std::nullopt;
+}
+
+/// A folder that holds a header which the program includes and does not find.
+std::optional<Path> missing_folder(const Program& program, const SourceSettings& settings) {
+  for (const auto& [key, text] : *program.sources) {
+    for (const Include& include : find_includes(tokenize(text)).named) {
+      if (program.resolve(key, include.name(), include.quoted()) ||
+          !Path(include.name()).has_extension())
+        continue;
+      std::optional<Path> folder = nearby_folder(program.main, include.name());
+      if (folder && std::ranges::count(settings.include_dirs, *folder) == 0) return folder;
+    }
+  }
+  return std::nullopt;
+}
+
+Program read_program(const Path& path, SourceSettings& settings) {
+  read_file(path);  // for its message, where the file cannot be read
+  SortedOptions sorted = sort_options(settings.options);
+  settings.include_dirs.insert(settings.include_dirs.end(), sorted.include_dirs.begin(),
+                               sorted.include_dirs.end());
+  settings.options = sorted.options;
+  for (const std::string& file : sorted.pre_includes)
+    settings.options.push_back("-include " + file);
+
+  Program program{
+      .main = source_key(path), .options = sorted.options, .pre_includes = sorted.pre_includes};
+  while (true) {
+    program.include_dirs.clear();
+    for (const Path& dir : settings.include_dirs) program.include_dirs.push_back(source_key(dir));
+    Root root{program.main, program.include_dirs, program.pre_includes};
+    DiskTree tree(".");
+    tree.leave_out_foreign(root.include_dirs);
+    reachable_files(tree, root, [] { return ""; });
+    program.sources = std::make_shared<const Sources>(tree.take());
+    const std::optional<Path> folder = missing_folder(program, settings);
+    if (!folder) return program;
+    settings.include_dirs.push_back(*folder);
+  }
+}
+
+}  // namespace
+
+SourceFile::SourceFile(Path path, SourceSettings settings)
+    : path_(std::move(path)),
+      settings_(std::move(settings)),
+      program_(read_program(path_, settings_)),
+      index_(sources()),
+      interface_(read_interface(sources())) {}
+
+KernelSignature SourceFile::kernel(const std::optional<std::string>& name) const {
+  std::vector<std::string> names;
+  for (const KernelSignature& kernel : interface_.kernels) {
+    if (name ? ("::" + kernel.name).ends_with("::" + *name) : !guess::is_reference(kernel.name))
+      return kernel;
+    names.push_back(kernel.name);
+  }
+  if (name && std::ranges::any_of(
+                  index_.files, [&](const Outline& file) { return contains(file.code, *name); })) {
+    return {*name};
+  }
+  if (names.empty()) throw InputError(path_.string() + ": it defines no __global__ function");
+  if (!name) return interface_.kernels.front();
+  throw InputError(
+      fmt::format("{}: it has no kernel '{}', only {}", path_.string(), *name, join(names, ", ")));
+}
+
+SourceFile::Compiled SourceFile::compile(const std::vector<std::string>& entries,
+                                         const ReadsName& reads) const {
+  Program whole = program_;
+  whole.entries = entries;
+  Program pruned = whole;
+  whole.with_nvcc = true;
+  std::string kept = join(entries, " ");
+  for (const KernelSignature& kernel : interface_.kernels)
+    kept += entries.empty() ? ' ' + kernel.name : "";
+  Sources needed = sources();
+  prune(needed, kept);
+  pruned.sources = std::make_shared<const Sources>(std::move(needed));
+
+  // Both compilers try the source as it is before either takes a missing name for a parameter,
+  // since NVRTC misses names that nvcc has.
+  Compiled compiled;
+  std::string nvrtc_error;
+  for (const bool ask_compiler : {false, true}) {
+    for (const Program* program : {&pruned, &whole}) {
+      if (program->with_nvcc && !has_nvcc()) continue;
+      const auto compiler = program->with_nvcc ? make_nvcc_compiler(settings_.arch)
+                                               : make_gpu_compiler(settings_.arch);
+      compiled.compilation =
+          compile_with_tunables(*program, *compiler, reads, ask_compiler, compiled.tunables);
+      compiled.compiler = compiler->name();
+      compiled.nvrtc_error = program->with_nvcc ? nvrtc_error : "";
+      if (compiled.compilation.binary) return compiled;
+      if (!program->with_nvcc) nvrtc_error = first_error(compiled.compilation.log);
+    }
+  }
+  if (!has_nvcc())
+    compiled.compilation.log +=
+        fmt::format("\nnvcc may compile it, but was not found. {}", how_to_get_nvcc);
+  return compiled;
+}
+
+}  // namespace varitune

@@ -1,0 +1,191 @@
+#include "tools/library/host_data.hpp"
+
+#include <algorithm>
+
+#include "measure/workers/compile_pool.hpp"
+#include "measure/workers/device_worker.hpp"
+#include "measure/workers/local_executor.hpp"
+#include "tune/explain/explaining.hpp"
+
+namespace varitune {
+namespace {
+
+/// Repeats or cuts an array along each axis.
+void tile(const std::byte* from, std::span<const std::uint64_t> shape,
+          std::span<const std::uint64_t> wanted, std::size_t bytes, Bytes& to) {
+  const std::size_t stride = bytes / shape.front();
+  for (std::uint64_t done = 0; done < wanted.front();) {
+    const std::uint64_t count =
+        shape.size() > 1 ? 1 : std::min(wanted.front() - done, shape.front());
+    const std::byte* start = from + done % shape.front() * stride;
+    if (shape.size() > 1) {
+      tile(start, shape.subspan(1), wanted.subspan(1), stride, to);
+    } else {
+      to.insert(to.end(), start, start + count * stride);
+    }
+    done += count;
+  }
+}
+
+std::shared_ptr<const Bytes> resized(const std::shared_ptr<const Bytes>& content,
+                                     const arg::Buffer& buffer, const arg::Buffer& wanted) {
+  if (wanted == buffer) return content;
+  if (content->empty() || wanted.type != buffer.type ||
+      wanted.shape.size() != buffer.shape.size()) {
+    throw Error("the given data has no form at this size");
+  }
+  auto made = std::make_shared<Bytes>();
+  made->reserve(wanted.bytes());
+  tile(content->data(), buffer.shape, wanted.shape, content->size(), *made);
+  return made;
+}
+
+class HostProblemData final : public ProblemData {
+ public:
+  HostProblemData(const Bundle& bundle, const HostData& data, const Card& card,
+                  const WorkerSettings& settings, const TuneOptions& options)
+      : bundle_(bundle), data_(data), card_(card), settings_(settings), options_(options) {}
+
+  std::shared_ptr<const Bundle> bundle_for(const Problem& problem) override {
+    inputs_ = data_.inputs;
+    auto made = complete(problem, inputs_, data_.reference);
+    filler_.reset();  // it would count as another user of the card while the finalists are timed
+    return made;
+  }
+
+  std::shared_ptr<const Bundle> bundle_near(const Instance& tuned,
+                                            const Problem& problem) override {
+    if (data_.reference && !data_.reference_nearby) throw Error("the reference takes one size");
+    const std::vector<Argument> own = tuned.shared_arguments();
+    const std::vector<Argument> wanted =
+        Instance(tuned.shared_bundle(), problem, card_.info).shared_arguments();
+    HostData::Inputs inputs;
+    bool may_be_indices = false, any_shrinks = false;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      if (!own[i].present || !wanted[i].present) continue;
+      const arg::Buffer& buffer = own[i].buffer();
+      any_shrinks |=
+          !std::ranges::equal(buffer.shape, wanted[i].buffer().shape, std::less_equal<>());
+      if (!data_.inputs.contains(own[i].name)) continue;
+      may_be_indices |= !buffer.type.is_floating() && buffer.type.scalar_bytes > 1;
+      inputs[own[i].name] = resized(data_.inputs.at(own[i].name), buffer, wanted[i].buffer());
+    }
+    // An index past its array would fault in the caller's own process, where the reference runs.
+    if (may_be_indices && any_shrinks) throw Error("the given data may hold indices");
+    return complete(problem, inputs, data_.reference_nearby);
+  }
+
+  std::vector<Rival> time_rivals(const Instance& tuned) override {
+    filler_.reset();
+    if (!data_.rivals) return {};
+    return varitune::time_rivals(data_.rivals(tuned, inputs_), card_,
+                                 tuned.space().cache == CacheMode::cold,
+                                 [&] { report(tuned.problem()); });
+  }
+
+ private:
+  /// A worker that makes the inputs which were not given.
+  struct Filler {
+    Filler(const Card& card, const WorkerSettings& settings)
+        : pool(card.info, settings), worker(card, settings, abandon) {}
+
+    std::atomic<bool> abandon = false;
+    CompilePool pool;
+    DeviceWorker worker;
+  };
+
+  /// Adds to `inputs` those that the caller's functions need.
+  std::shared_ptr<const Bundle> complete(const Problem& problem, HostData::Inputs& inputs,
+                                         const decltype(HostData::reference)& reference) {
+    const auto made = std::make_shared<Bundle>(bundle_);
+    // The space's own reference need not compile where it is replaced.
+    GivenData given{inputs, reference ? std::optional(GivenData::Contents{}) : std::nullopt,
+                    data_.origin};
+    made->give(given);
+    const Instance instance(made, problem, card_.info);
+    const std::vector<Argument> arguments = instance.shared_arguments();
+    bool all_given = true;
+    for (std::size_t position = 0; position < arguments.size(); ++position) {
+      if (!arguments[position].present || arguments[position].has_role(Role::out)) continue;
+      const bool is_given = inputs.contains(arguments[position].name);
+      if (is_given)
+        instance.fill(position);  // refuses data of the wrong size before any worker starts
+      all_given &= is_given;
+    }
+    if (!all_given && (reference || data_.rivals)) {
+      for (auto& [name, bytes] : filled_inputs(instance)) {
+        inputs.try_emplace(name, std::make_shared<const Bytes>(std::move(bytes)));
+      }
+    }
+    if (reference) given.expected = reference(instance, inputs);
+    made->give(std::move(given));
+    return made;
+  }
+
+  std::map<std::string, Bytes> filled_inputs(const Instance& instance) {
+    if (!filler_) filler_.emplace(card_, settings_);
+    auto filled = std::async(std::launch::async, [&] {
+      return filler_->worker.inputs(std::make_shared<Assignment>(
+          Assignment{instance, filler_->pool.compile_setup(instance)}));
+    });
+    try {
+      while (filled.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
+        report(instance.problem());
+    } catch (...) {
+      filler_->abandon = true;
+      filler_->pool.close();
+      throw;
+    }
+    return filled.get();
+  }
+
+  void report(const Problem& problem) const {
+    const ProblemResult so_far{card_.info.name, problem};
+    if (!options_.progress({Progress::Phase::preparing, 0, 1, so_far, std::nullopt, 0}))
+      throw Interrupted{};
+  }
+
+  const Bundle& bundle_;
+  const HostData& data_;
+  const Card& card_;
+  const WorkerSettings& settings_;
+  const TuneOptions& options_;
+  HostData::Inputs inputs_;  // of the last `bundle_for`
+  std::optional<Filler> filler_;
+};
+
+}  // namespace
+
+std::vector<ProblemResult> tune_with(const std::shared_ptr<const Bundle>& bundle,
+                                     const HostData& data, const TuneOptions& given,
+                                     const Path& worker_hint) {
+  const TuneOptions options = settled(given);
+  if (data.empty()) return tune_here(bundle, options, worker_hint);
+  const WorkerSettings settings = worker_settings(options, worker_hint);
+  std::vector<ProblemResult> results;
+  for (const std::vector<Card>& cards : group_by_model(chosen_cards(options))) {
+    HostProblemData own(*bundle, data, cards.front(), settings, options);
+    if (!tune_on(*make_local_executor(bundle, cards, settings), bundle, options, results, &own))
+      break;
+  }
+  return results;
+}
+
+std::optional<Explanation> explain_with(const std::shared_ptr<const Bundle>& bundle,
+                                        const HostData& data, const TuneOptions& given,
+                                        const ExplainOptions& asked, const Path& worker_hint) {
+  const TuneOptions options = settled(given);
+  const Card card = chosen_cards(options).front();
+  const Problem problem = chosen_problems(bundle->space, options).front();
+  const WorkerSettings settings = worker_settings(options, worker_hint);
+  try {
+    HostProblemData own(*bundle, data, card, settings, options);
+    return explain_choice(
+        {own.bundle_for(problem), problem, card, settings, options, data.empty() ? nullptr : &own},
+        asked);
+  } catch (const Interrupted&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace varitune

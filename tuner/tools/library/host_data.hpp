@@ -1,0 +1,33 @@
+// Tuning and explaining with a program's own buffers and functions.
+#pragma once
+
+#include "core/variant/instance.hpp"
+#include "tools/library/rivals.hpp"
+#include "tune/session/session.hpp"
+
+namespace varitune {
+
+struct HostData {
+  /// A function gets every input, whether it was given or filled.
+  using Inputs = GivenData::Contents;
+
+  Inputs inputs;
+  /// Returns the right content of each output.
+  std::function<GivenData::Contents(const Instance&, const Inputs&)> reference;
+  std::function<std::vector<RivalCall>(const Instance&, const Inputs&)> rivals;
+  /// The same at other sizes, where the function can take them. It throws Error where it cannot.
+  std::function<GivenData::Contents(const Instance&, const Inputs&)> reference_nearby;
+  std::string origin;  // see Result::origin
+
+  bool empty() const { return inputs.empty() && !reference && !rivals && origin.empty(); }
+};
+
+/// As Tuner::run and Tuner::explain, with the data in the place of the fills and the reference.
+std::vector<ProblemResult> tune_with(const std::shared_ptr<const Bundle>& bundle,
+                                     const HostData& data, const TuneOptions& options,
+                                     const Path& worker_hint = {});
+std::optional<Explanation> explain_with(const std::shared_ptr<const Bundle>& bundle,
+                                        const HostData& data, const TuneOptions& options,
+                                        const ExplainOptions& asked, const Path& worker_hint = {});
+
+}  // namespace varitune

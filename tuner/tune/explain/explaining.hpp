@@ -1,0 +1,34 @@
+#pragma once
+
+// Explaining pairs of one problem's variants on one card, and storing the answers.
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <varitune/tuner.hpp>
+#include "core/store/explanations.hpp"
+#include "tune/session/session.hpp"
+
+namespace varitune {
+
+struct ExplainedProblem {
+  std::shared_ptr<const Bundle> bundle;
+  Problem problem;
+  Card card;
+  WorkerSettings settings;
+  const TuneOptions& options;   // settled
+  ProblemData* data = nullptr;  // which `bundle` is from, if any
+};
+
+/// As Tuner::explain.
+std::optional<Explanation> explain_choice(const ExplainedProblem& subject,
+                                          const ExplainOptions& asked);
+
+/// Explains those of `wanted` whose problem and device the options name, from one profile of each
+/// variant. Their experiments use only stored trials. It ends early where it is interrupted.
+void explain_for_report(const std::shared_ptr<const Bundle>& bundle, TuneOptions options,
+                        const std::vector<Unexplained>& wanted, const Path& worker_hint);
+
+}  // namespace varitune

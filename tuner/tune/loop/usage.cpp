@@ -1,0 +1,76 @@
+#include "tune/loop/usage.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/source/plain_defines.hpp"
+#include "core/support/text.hpp"
+
+namespace varitune {
+namespace {
+
+std::string as_dim3(const Dim3& extents) {
+  if (extents[1] == 1 && extents[2] == 1) return std::to_string(extents[0]);
+  return fmt::format("dim3({})",
+                     fmt::join(extents.begin(), extents.end() - (extents[2] == 1), ", "));
+}
+
+std::string as_flag(const Program::Macro& macro) {
+  const bool is_plain = macro.value.find_first_of(" <>()*&|;$\"") == std::string::npos;
+  return fmt::format(fmt::runtime(is_plain ? "-D{}={}" : "'-D{}={}'"), macro.name, macro.value);
+}
+
+std::string names_of(const Variant& variant, const std::vector<std::size_t>& arguments) {
+  std::vector<std::string> names;
+  names.reserve(arguments.size());
+  for (const std::size_t each : arguments) names.push_back(variant.arguments[each].name);
+  return join(names, ", ");
+}
+
+/// Nothing where a launch takes more than `<<<...>>>` can say.
+std::optional<std::string> by_hand(const Instance& instance, const Variant& variant) {
+  std::string text;
+  for (const Program::Macro& macro : variant.program.macros) text += ' ' + as_flag(macro);
+  if (!text.empty()) {
+    text = fmt::format("  {}{}\n",
+                       overrides_defines(*instance.bundle().sources, instance.space())
+                           ? "set in the source:"
+                           : "compile with",
+                       text);
+  }
+  for (const Step& step : variant.steps) {
+    if (!step.clear.empty()) {
+      text += fmt::format("  zero {}\n", names_of(variant, step.clear));
+      continue;
+    }
+    const Dim3 grid = step.grid(1);
+    if (step.cooperative || step.overlap || volume(step.cluster) > 1 || grid != step.grid(2))
+      return std::nullopt;
+    if (volume(grid) == 0) continue;
+    text += fmt::format("  {}<<<{}, {}{}>>>({});\n", variant.program.entries[step.entry],
+                        as_dim3(grid), as_dim3(step.block),
+                        step.shared_bytes > 0 ? fmt::format(", {}", step.shared_bytes) : "",
+                        names_of(variant, step.arguments));
+  }
+  return text;
+}
+
+std::string through_library(const Instance& instance) {
+  std::vector<std::string> values;
+  for (const auto& [name, value] : instance.problem()) {
+    values.push_back(fmt::format("{{\"{}\", {}}}", name,
+                                 value.is_string() ? string_literal(value.text()) : value.text()));
+  }
+  return fmt::format(
+      "  const varitune::Kernel kernel({});\n  kernel.prepare({{{}}}).launch(stream, ...);\n",
+      string_literal(instance.space().file), join(values, ", "));
+}
+
+}  // namespace
+
+std::string describe_usage(const Instance& instance, const Configuration& configuration) {
+  const std::optional<std::string> own = by_hand(instance, instance.variant(configuration));
+  return (own ? *own + "or let the library choose at run time:\n" : "") + through_library(instance);
+}
+
+}  // namespace varitune

@@ -1,0 +1,319 @@
+#include "tune/loop/problem_run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/store/serialise.hpp"
+#include "tune/needs/needs_finder.hpp"
+
+namespace varitune {
+namespace {
+
+bool contains(const std::vector<Configuration>& all, const Configuration& one) {
+  return std::find(all.begin(), all.end(), one) != all.end();
+}
+
+bool is_ranked(const Result& result, const Configuration& configuration) {
+  return std::ranges::find(result.ranking, configuration, &Finalist::parameters) !=
+         result.ranking.end();
+}
+
+/// Those that were ok, the fastest first.
+std::vector<const ProblemTrials::Entry*> rank_trials(const ProblemTrials& trials) {
+  constexpr std::size_t most = 4096;
+  std::vector<std::pair<double, const ProblemTrials::Entry*>> timed;
+  for (const ProblemTrials::Entry& entry : trials.entries()) {
+    if (entry.ok()) timed.emplace_back(entry.time_us(), &entry);
+  }
+  std::vector<const ProblemTrials::Entry*> ranked(std::min(most, timed.size()));
+  std::ranges::partial_sort(timed, timed.begin() + std::ssize(ranked));
+  for (std::size_t i = 0; i < ranked.size(); ++i) ranked[i] = timed[i].second;
+  return ranked;
+}
+
+/// The configurations that screening cannot rule out, fastest first: those near the best, and
+/// enough others for a lookup to have runners-up.
+std::vector<Configuration> select_finalists(const ProblemTrials& trials) {
+  constexpr std::size_t fewest = 4, most = 8;
+  constexpr double near = 1.15;
+
+  // Variants with the same code share one measurement, and must not crowd the others out.
+  const auto twins = [&](const ProblemTrials::Entry& a, const ProblemTrials::Entry& b) {
+    const Timing &x = a.brief().timing, &y = b.brief().timing;
+    if (!trials.code(a).empty() && !trials.code(b).empty()) return trials.code(a) == trials.code(b);
+    return x.time_us == y.time_us && x.spread_us == y.spread_us && x.spread_us > 0;
+  };
+  const std::vector<const ProblemTrials::Entry*> ranked = rank_trials(trials);
+  std::vector<const ProblemTrials::Entry*> chosen;
+  std::vector<Configuration> finalists;
+  for (const ProblemTrials::Entry* entry : ranked) {
+    const bool is_near = entry->time_us() <= near * ranked.front()->time_us();
+    if (chosen.size() >= (is_near ? most : fewest)) break;
+    if (std::ranges::any_of(chosen, [&](auto* other) { return twins(*entry, *other); })) continue;
+    chosen.push_back(entry);
+    finalists.push_back(entry->parameters());
+  }
+  return finalists;
+}
+
+/// The first few, and as many from all over the rest, where the plainer forms of a kernel are.
+std::vector<Configuration> thinned_out(const std::vector<Configuration>& all) {
+  constexpr std::size_t few = 20;
+  if (all.size() <= 2 * few) return all;
+  std::vector<Configuration> some(all.begin(), all.begin() + few);
+  for (std::size_t i = 0; i < few; ++i) some.push_back(all[few + i * (all.size() - few) / few]);
+  return some;
+}
+
+class WinnerSelector {
+ public:
+  explicit WinnerSelector(const FinalRoundInput& input) : input_(input) {}
+
+  Result select_winner() {
+    const Result* found = state_.winners.find(instance_.problem());
+    const std::optional<Result> earlier = found ? std::optional(*found) : std::nullopt;
+    Result result =
+        earlier && still_stands(*earlier) ? *earlier : judge(earlier ? &*earlier : nullptr);
+    if (add_needs(result) && invite_least_needy(result)) {
+      result = judge(earlier ? &*earlier : nullptr);
+      add_needs(result);
+    }
+    result.origin = instance_.bundle().given.origin;
+    result.failed.clear();
+    result.incorrect = trials_.incorrect();
+    const ProblemTrials::Entry* const baseline = trials_.find(baseline_);
+    for (const ProblemTrials::Entry& entry : trials_.entries()) {
+      if (!entry.ok() && (result.ranking.empty() || &entry == baseline))
+        result.failed.push_back(entry.parameters());
+    }
+    result.trials = trials_.entries().size();
+    result.space_size = domain_.size().count;
+    state_.winners.update(instance_.problem(), [&](const Result* stored) {
+      const bool takes_stored = stored && (beats_unseen(*stored, result) || had_no_chance(*stored));
+      if (takes_stored) result = *stored;
+      for (const Configuration& wrong : trials_.incorrect()) {
+        if (is_ranked(result, wrong) || (takes_stored && !contains(result.incorrect, wrong)))
+          result.strike(wrong, /*is_incorrect=*/true);
+      }
+      return result;
+    });
+    return result;
+  }
+
+ private:
+  /// Finds what each finalist needs, unless that is known or nothing could show it.
+  bool add_needs(Result& result) {
+    const auto is_known = [](const Finalist& each) { return each.needs.probed; };
+    if (!result.validated || std::ranges::all_of(result.ranking, is_known)) return false;
+    std::vector<Configuration> ranked;
+    std::ranges::transform(result.ranking, std::back_inserter(ranked), &Finalist::parameters);
+    if (!needs_)
+      needs_ = std::make_unique<NeedsFinder>(instance_, ranked, state_.data, input_.hold);
+    const std::vector<Needs> needs = needs_->find(ranked);
+    for (std::size_t i = 0; i < needs.size(); ++i) result.ranking[i].needs = needs[i];
+    return true;
+  }
+
+  /// Where the finalists need something, other problems would be left to a slow variant or to none.
+  /// So the fastest that needs nothing of sizes joins them, and the fastest that needs nothing at
+  /// all.
+  bool invite_least_needy(const Result& result) {
+    constexpr double worth_a_round = 1.03;
+    const std::size_t before = guests_.size();
+    for (const bool of_pointers : {false, true}) {
+      const auto fallback = std::ranges::find_if(result.ranking, [&](const Finalist& each) {
+        return needs_->takes_any_size(each.parameters) && !(of_pointers && each.needs.aligned);
+      });
+      std::vector<Configuration> faster;
+      for (const ProblemTrials::Entry* entry : rank_trials(trials_)) {
+        const bool is_no_gain = fallback != result.ranking.end() &&
+                                worth_a_round * entry->time_us() > fallback->timing.time_us;
+        if (fallback == result.ranking.begin() || is_no_gain) break;
+        if (!is_ranked(result, entry->parameters())) faster.push_back(entry->parameters());
+      }
+      const std::optional<Configuration> found =
+          needs_->first_without_needs(thinned_out(faster), of_pointers);
+      if (found && !contains(guests_, *found)) guests_.push_back(*found);
+    }
+    return guests_.size() > before;
+  }
+
+  /// Whether a stored finalist is of these sources, in this space, and not known to fail.
+  bool is_valid(const Result& stored, const Finalist& finalist) const {
+    const ProblemTrials::Entry* entry = trials_.find(finalist.parameters);
+    return stored.fingerprint == trials_.stamp().fingerprint && (entry == nullptr || entry->ok()) &&
+           !trials_.is_convicted(finalist.parameters) && domain_.locate(finalist.parameters);
+  }
+
+  /// Whether a final round would only repeat the stored one, with new noise.
+  bool still_stands(const Result& stored) const {
+    const auto valid = [&](const Finalist& finalist) { return is_valid(stored, finalist); };
+    const auto is_left_out = [&](const Configuration& guest) {
+      const ProblemTrials::Entry* entry = trials_.find(guest);
+      return entry && entry->ok() && !is_ranked(stored, guest);
+    };
+    const bool timed_otherwise =
+        !stored.ranking.empty() &&
+        stored.ranking.front().timing.sustained_s != instance_.space().sustained_s;
+    if (options_.sanitize || stored.context != trials_.stamp().context ||
+        stored.check != trials_.stamp().check || !stored.warnings.empty() || timed_otherwise ||
+        !std::ranges::all_of(stored.ranking, valid) ||
+        (stored.baseline && stored.baseline->parameters != baseline_) ||
+        std::ranges::any_of(guests_, is_left_out) ||
+        // Another check has struck a finalist that passes this one.
+        std::ranges::any_of(stored.failed, is_left_out)) {
+      return false;
+    }
+    const auto was_known = [&](const ProblemTrials::Entry& entry) {
+      return entry.resumed && entry.brief().finished <= stored.finished;
+    };
+    const auto was_timed = [&](const Configuration& finalist) {
+      const ProblemTrials::Entry* entry = trials_.find(finalist);
+      return is_ranked(stored, finalist) && (entry == nullptr || was_known(*entry));
+    };
+    return (stored.trials == trials_.entries().size() &&
+            std::ranges::all_of(trials_.entries(), was_known)) ||
+           std::ranges::all_of(finalists(&stored), was_timed);
+  }
+
+  /// Whether another process has meanwhile stored a better winner, which this one did not time.
+  bool beats_unseen(const Result& stored, const Result& ours) const {
+    if (stored.context != ours.context || stored.ranking.empty()) return false;
+    const Finalist& theirs = stored.ranking.front();
+    return is_valid(stored, theirs) && !is_ranked(ours, theirs.parameters) &&
+           (ours.ranking.empty() || theirs.timing.time_us < ours.ranking.front().timing.time_us);
+  }
+
+  /// Whether the stored winner failed only for want of memory, or of a timeout as long as it needs.
+  bool had_no_chance(const Result& stored) const {
+    if (stored.context != trials_.stamp().context || stored.ranking.empty()) return false;
+    const Finalist& winner = stored.ranking.front();
+    const ProblemTrials::Entry* entry = trials_.find(winner.parameters);
+    if (entry == nullptr) return false;
+    const Trial trial = entry->trial();
+    const bool rushed = trial.outcome.status == Status::timeout &&
+                        1e6 * trial.timeout_s < 2 * winner.timing.time_us;
+    return trial.outcome.retry || rushed;
+  }
+
+  /// All are loaded together, so where their scratch is large, just the fastest take part. Room is
+  /// left for the baseline and the stored winner.
+  void keep_within_memory(std::vector<Configuration>& finalists) const {
+    const auto has_scratch = [](const spec::Argument& each) {
+      return each.has_role(Role::scratch);
+    };
+    const double memory = instance_.device().memory_bytes;
+    if (memory == 0 || std::ranges::none_of(instance_.space().arguments, has_scratch)) return;
+    double taken = 0;
+    for (std::size_t i = 0; i < finalists.size(); ++i) {
+      for (const Argument& argument : instance_.variant(finalists[i]).arguments) {
+        if (argument.present && argument.has_role(Role::scratch))
+          taken += argument.buffer().bytes();
+      }
+      if (i > 0 && taken > memory / 3) finalists.resize(i);
+    }
+  }
+
+  /// The stored winner defends its place in every final round, so a short run cannot lose it.
+  std::vector<Configuration> finalists(const Result* earlier) const {
+    std::vector<Configuration> finalists = select_finalists(trials_);
+    const auto add = [&](const Configuration& configuration) {
+      if (!contains(finalists, configuration)) finalists.push_back(configuration);
+    };
+    keep_within_memory(finalists);
+    if (earlier && !earlier->ranking.empty() && is_valid(*earlier, earlier->ranking.front())) {
+      add(domain_.configuration(*domain_.locate(earlier->ranking.front().parameters)));
+    }
+    std::vector<Configuration> guests = guests_;
+    guests.insert(guests.begin(), baseline_);
+    for (const Configuration& guest : guests) {
+      if (const ProblemTrials::Entry* entry = trials_.find(guest); entry && entry->ok()) add(guest);
+    }
+    return finalists;
+  }
+
+  Result judge(const Result* earlier) {
+    Result result{.problem = instance_.problem(),
+                  .context = trials_.stamp().context,
+                  .fingerprint = trials_.stamp().fingerprint,
+                  .compiler = input_.compiler,
+                  .validated = instance_.space().reference.kind != spec::Reference::Kind::none,
+                  .check = trials_.stamp().check};
+    // A finalist that fails makes room for another, so the round is held again.
+    while (!hold_round(finalists(earlier), result)) {
+    }
+    result.sanitized |= earlier && earlier->sanitized && earlier->context == result.context &&
+                        !result.ranking.empty() && !earlier->ranking.empty() &&
+                        earlier->ranking.front().parameters == result.ranking.front().parameters;
+    result.finished = milliseconds_now();
+    return result;
+  }
+
+  /// Fills in the result's ranking, unless a finalist fails.
+  bool hold_round(const std::vector<Configuration>& finalists, Result& result) {
+    if (finalists.empty()) return true;
+    const FinalRound round = input_.hold(Final{finalists, options_.sanitize});
+    bool all_ok = true;
+    for (std::size_t i = 0; i < finalists.size(); ++i) {
+      const Outcome& outcome = round.outcomes[i];
+      const ProblemTrials::Entry* entry = trials_.find(finalists[i]);
+      if (!outcome.timing) {
+        all_ok = false;
+        options_.warning(fmt::format("{} failed in the final round ({}): {}", finalists[i].text(),
+                                     to_string(outcome.status), outcome.message));
+      }
+      if (entry && outcome.timing) continue;
+      const double seconds = entry ? entry->brief().seconds : 0;
+      strike(state_, trials_.record(finalists[i], outcome, seconds));
+    }
+    if (!all_ok) return false;
+
+    for (std::size_t i = 0; i < finalists.size(); ++i) {
+      const Outcome& outcome = round.outcomes[i];
+      result.ranking.push_back({finalists[i], rounded(*outcome.timing),
+                                rounded(outcome.resources.value_or(Resources{})),
+                                outcome.measurements});
+      if (finalists[i] == baseline_) result.baseline = result.ranking.back();
+    }
+    std::stable_sort(result.ranking.begin(), result.ranking.end(),
+                     [](auto& a, auto& b) { return a.timing.time_us < b.timing.time_us; });
+    result.copy_gb_per_s = round.copy_gb_per_s;
+    result.warnings = round.warnings;
+    result.blind = round.blind;
+    result.sanitized = round.sanitized;
+    for (const std::string& warning : round.warnings)
+      options_.warning("while the finalists were timed, " + warning);
+    if (!round.sanitizer.empty()) options_.notice(round.sanitizer);
+    return true;
+  }
+
+  const FinalRoundInput& input_;
+  TuningState& state_ = input_.state;
+  const TuneOptions& options_ = state_.options;
+  const Instance& instance_ = input_.instance;
+  const Domain& domain_ = input_.domain;
+  ProblemTrials& trials_ = input_.trials;
+  const Configuration baseline_ = domain_.configuration(domain_.baseline());
+  std::vector<Configuration> guests_ = input_.guests;
+  std::unique_ptr<NeedsFinder> needs_;  // once there are finalists
+};
+
+}  // namespace
+
+void strike(TuningState& state, const ProblemTrials::Entry& entry) {
+  if (entry.ok() || entry.brief().status == Status::timeout || entry.brief().retry) return;
+  state.winners.strike(entry.trial());
+}
+
+TrialResult as_trial(const Finalist& finalist, const Result& stored) {
+  return {finalist.parameters,
+          {.timing = finalist.timing,
+           .resources = finalist.resources,
+           .validated = stored.validated,
+           .measurements = finalist.measurements}};
+}
+
+Result select_winner(const FinalRoundInput& input) { return WinnerSelector(input).select_winner(); }
+
+}  // namespace varitune

@@ -1,0 +1,368 @@
+#include "tune/needs/needs_finder.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <deque>
+
+namespace varitune {
+namespace {
+
+/// The least few that divide a size, and for 0 the powers of two.
+std::vector<std::int64_t> small_divisors(std::int64_t size) {
+  constexpr std::size_t most = 24;
+  constexpr std::int64_t greatest = 1 << 16;
+  std::vector<std::int64_t> divisors;
+  for (std::int64_t each = 1; each <= greatest && divisors.size() < most;
+       each += size == 0 ? each : 1) {
+    // A power of two is the likeliest, so the others must not crowd those out.
+    const bool has_room = (each & (each - 1)) == 0 || divisors.size() < most / 2;
+    if (size % each == 0 && has_room) divisors.push_back(each);
+  }
+  return divisors;
+}
+
+template <typename Subject>
+Probes::Variants variants_of(const std::vector<Subject*>& subjects) {
+  Probes::Variants variants;
+  std::ranges::transform(subjects, std::back_inserter(variants), &Subject::variant);
+  return variants;
+}
+
+/// The subjects in groups of the same needs, which can share their probes.
+template <typename Subject>
+std::vector<std::vector<Subject*>> group_alike(const std::vector<Subject*>& subjects) {
+  std::vector<std::vector<Subject*>> groups;
+  for (Subject* subject : subjects) {
+    const auto group = std::ranges::find(groups, subject->needs,
+                                         [](const auto& each) { return each.front()->needs; });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(subject);
+  }
+  return groups;
+}
+
+}  // namespace
+
+NeedsFinder::NeedsFinder(const Instance& tuned, const Variants& compiled, ProblemData* data,
+                         Probes::Hold hold)
+    : tuned_(tuned), probes_(tuned, data, std::move(hold)), sizes_(tuned, compiled) {}
+
+std::vector<Probes::Verdict> NeedsFinder::probe(const Problem& problem, const Subjects& subjects) {
+  return probes_.at(problem, variants_of(subjects));
+}
+
+NeedsFinder::Subjects NeedsFinder::having(Verdict verdict, const Problem& problem,
+                                          const Subjects& subjects) {
+  const std::vector<Verdict> verdicts = probe(problem, subjects);
+  Subjects found;
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    if (verdicts[i] == verdict) found.push_back(subjects[i]);
+  }
+  return found;
+}
+
+// A sum that drops a few of a million terms is within its tolerance, and of a thousand it is not.
+bool NeedsFinder::fails_for_remainder(Subject* subject, std::int64_t offset) {
+  const auto verdict_at = [&](std::int64_t off) {
+    return probe(sizes_.neighbour(subject->needs, off, true), {subject}).front();
+  };
+  return verdict_at(0) == Verdict::pass && verdict_at(std::abs(offset)) == Verdict::fail;
+}
+
+NeedsFinder::Subjects NeedsFinder::failing_neighbours(const Subjects& alike, bool unknown_fails) {
+  Subjects passing = alike, failing;
+  const Limits limits = alike.front()->needs;
+  for (const std::int64_t offset : {1, 2, 4, 8, 16, 32, -1}) {
+    const std::vector<Verdict> quick =
+        probe(sizes_.neighbour(limits, offset, offset != 1), passing);
+    Subjects doubtful;
+    std::vector<Verdict> doubts;
+    for (std::size_t i = 0; i < passing.size(); ++i) {
+      if (quick[i] == Verdict::pass) continue;
+      doubtful.push_back(passing[i]);
+      doubts.push_back(quick[i]);
+    }
+    const std::vector<Verdict> full = probe(sizes_.neighbour(limits, offset, false), doubtful);
+    for (std::size_t i = 0; i < doubtful.size(); ++i) {
+      bool is_wrong =
+          full[i] == Verdict::fail || (full[i] == Verdict::unknown && doubts[i] == Verdict::fail);
+      if (full[i] == Verdict::pass && doubts[i] == Verdict::fail) {
+        doubtful[i]->hides_remainder = fails_for_remainder(doubtful[i], offset);
+        doubtful[i]->fails_when_small |= !doubtful[i]->hides_remainder;
+        is_wrong = doubtful[i]->hides_remainder;
+      }
+      if (is_wrong || (full[i] == Verdict::unknown && unknown_fails && offset == 1)) {
+        failing.push_back(doubtful[i]);
+        std::erase(passing, doubtful[i]);
+      }
+    }
+  }
+  std::ranges::copy(failing_one_awkward_size(passing), std::back_inserter(failing));
+  return failing;
+}
+
+// A fast path may test some of the sizes and forget another.
+NeedsFinder::Subjects NeedsFinder::failing_one_awkward_size(Subjects alike) {
+  constexpr std::int64_t widest_tile = 256;
+  Subjects failing;
+  if (alike.empty() || sizes_.count() < 2) return failing;
+  const Limits limits = alike.front()->needs;
+  const Problem round = sizes_.cut_to(limits, widest_tile);
+  for (std::size_t size = 0; size < sizes_.count(); ++size) {
+    if (!sizes_.is_free(size, limits)) continue;
+    const std::int64_t unit = unit_of(limits[size]);
+    const auto from = static_cast<std::int64_t>(round.at(sizes_[size].name).as_double());
+    const std::int64_t awkward =
+        from + unit > limits[size].most.value_or(INT64_MAX) ? from - unit : from + unit;
+    if (awkward < sizes_[size].least) continue;
+    Problem problem = round;
+    problem.set(sizes_[size].name, awkward);
+    const Subjects doubtful = having(Verdict::fail, problem, alike);
+    for (Subject* subject : having(Verdict::pass, round, doubtful)) {
+      failing.push_back(subject);
+      std::erase(alike, subject);
+    }
+  }
+  return failing;
+}
+
+// A size at which the variant is right is a multiple of what it needs, so the least divisor of that
+// by which it can be off is the need.
+void NeedsFinder::search_one_value(std::size_t size, Subjects subjects, const Problem& start) {
+  const auto& [name, tuned, least, greatest, is_compiled_in] = sizes_[size];
+  const auto right = static_cast<std::int64_t>(start.at(name).as_double());
+  std::set<const Subject*> failed;
+  // That would take compiles, and a caller that tunes on demand will tune such a size anyway.
+  const bool is_left_unchecked = is_compiled_in && !tuned_.bundle().given.origin.empty();
+  for (const std::int64_t direction : {1, -1}) {
+    if (is_left_unchecked) break;
+    const std::set<const Subject*> failed_above = failed;
+    std::set<const Subject*> failed_here;
+    int refusals_left = is_compiled_in ? 1 : 12;
+    for (const std::int64_t divisor : small_divisors(right)) {
+      Problem problem = start;
+      problem.set(name, right + direction * divisor);
+      if (subjects.empty() || refusals_left == 0 || (direction < 0 && right - divisor < least))
+        break;
+      const Subjects tried = subjects;
+      const std::vector<Verdict> verdicts = probe(problem, tried);
+      refusals_left -= probes_.was_refused(problem);
+      for (std::size_t i = 0; i < tried.size(); ++i) {
+        if (verdicts[i] == Verdict::fail) failed_here.insert(tried[i]);
+        if (verdicts[i] != Verdict::pass) continue;
+        Needs::Size& need = tried[i]->needs[size];
+        (failed_here.contains(tried[i]) ? need.multiple : need.checked_multiple) = divisor;
+        if (failed_above.contains(tried[i])) need.most = right;
+        std::erase(subjects, tried[i]);
+      }
+    }
+    failed.merge(failed_here);
+    if (is_compiled_in && refusals_left == 0) break;
+  }
+  for (Subject* subject : subjects) {
+    Needs::Size& need = subject->needs[size];
+    if (failed.contains(subject)) {
+      need.least = need.most = tuned;
+    } else {
+      need.checked_multiple = 0;
+    }
+  }
+}
+
+// What each value needs alone may not be enough for all together, as where 4 has to divide a
+// product.
+void NeedsFinder::confirm(Subjects subjects) {
+  while (!subjects.empty()) {
+    Subjects failing;
+    for (const Subjects& alike : group_alike(subjects)) {
+      std::ranges::copy(failing_neighbours(alike, false), std::back_inserter(failing));
+    }
+    subjects.clear();
+    for (Subject* subject : failing) {
+      const Limits before = subject->needs;
+      bool can_tighten = false;
+      for (std::size_t i = 0; i < sizes_.count(); ++i) {
+        const std::int64_t twice = 2 * unit_of(before[i]);
+        if (!sizes_.is_free(i, before) || sizes_[i].tuned % twice != 0 ||
+            twice > std::abs(sizes_[i].tuned))
+          continue;
+        subject->needs[i].multiple = twice;
+        subject->needs[i].checked_multiple = 1;
+        can_tighten = true;
+      }
+      if (can_tighten) {
+        subjects.push_back(subject);
+      } else {
+        hold_to_tuned_sizes(*subject);
+      }
+    }
+  }
+}
+
+void NeedsFinder::hold_to_tuned_sizes(Subject& subject) const {
+  for (std::size_t i = 0; i < sizes_.count(); ++i) {
+    if (sizes_.is_free(i, subject.needs))
+      subject.needs[i] = {sizes_[i].name, 1, sizes_[i].tuned, sizes_[i].tuned};
+  }
+}
+
+// Where the smallest sizes fail, the sizes are halved until they first do.
+void NeedsFinder::find_least(Subjects alike) {
+  const Limits limits = alike.front()->needs;
+  const auto halved = [&](int times, std::int64_t units_more = 0) {
+    return sizes_.halved(limits, times, units_more);
+  };
+  const auto bound = [&](Subject& subject, const Problem& passed, const Problem& failed) {
+    for (std::size_t i = 0; i < sizes_.count(); ++i) {
+      const Value& size = passed.at(sizes_[i].name);
+      if (size != failed.at(sizes_[i].name))
+        subject.needs[i].least = static_cast<std::int64_t>(size.as_double());
+    }
+  };
+  const Problem smallest = halved(ProbeSizes::to_a_few), ones = halved(ProbeSizes::to_one);
+  const std::vector<Verdict> at_few = probe(smallest, alike), at_one = probe(ones, alike);
+  for (std::size_t i = 0; i < alike.size(); ++i) {
+    alike[i]->fails_when_small |= at_few[i] == Verdict::fail;
+    if (at_one[i] == Verdict::fail) bound(*alike[i], smallest, ones);
+  }
+  std::erase_if(alike, [](const Subject* subject) { return !subject->fails_when_small; });
+  for (int times = 1; !alike.empty() && halved(times - 1) != smallest; ++times) {
+    const Subjects tried = alike;
+    const std::vector<Verdict> half = probe(halved(times), tried),
+                               awkward = probe(halved(times, 1), tried);
+    for (std::size_t i = 0; i < tried.size(); ++i) {
+      if (half[i] != Verdict::fail && awkward[i] != Verdict::fail) continue;
+      bound(*tried[i], halved(times - 1), halved(times));
+      std::erase(alike, tried[i]);
+    }
+  }
+  for (Subject* unexplained : alike) bound(*unexplained, tuned_.problem(), smallest);
+}
+
+// No need says that a size must not be round, so such a variant stays where it was tuned.
+void NeedsFinder::try_round_sizes(const Subjects& alike) {
+  for (Subject* subject : having(Verdict::fail, sizes_.round(alike.front()->needs), alike))
+    hold_to_tuned_sizes(*subject);
+}
+
+// One size is doubled, with the others tiny. What a block or shared memory holds is often a power
+// of two, so that is the first guess at a limit. A variant that fails at each guess minds the
+// proportions, which no need can say.
+void NeedsFinder::find_most(std::size_t size, const Subjects& alike) {
+  const Limits limits = alike.front()->needs;
+  const auto& [name, tuned, least, greatest, is_compiled_in] = sizes_[size];
+  if (!sizes_.is_free(size, limits) || tuned <= 0) return;
+  const std::int64_t unit = unit_of(limits[size]);
+  const auto at = [&](std::int64_t value) {
+    Problem problem = sizes_.cut_to(limits, ProbeSizes::tiny_size);
+    problem.set(sizes_[size].name, value / unit * unit);
+    return problem;
+  };
+  const std::int64_t beyond = limits[size].most.value_or(2 * greatest + unit);
+  if (!sizes_.is_affordable(at(beyond))) return;
+  Subjects limited = having(Verdict::fail, at(beyond), alike);
+  const auto power = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(greatest));
+  for (const std::int64_t most : {power, greatest, tuned}) {
+    for (Subject* subject : most < beyond ? having(Verdict::pass, at(most), limited) : Subjects{}) {
+      subject->needs[size].most = most;
+      std::erase(limited, subject);
+    }
+  }
+  for (Subject* subject : limited) hold_to_tuned_sizes(*subject);
+}
+
+// A GPU takes a second to report a fault on all its multiprocessors, and a tenth for a few, so a
+// tiny size comes first. Many a kernel takes to wide loads only where the size is round.
+void NeedsFinder::find_alignment(const Subjects& all) {
+  const auto try_at = [&](const Problem& problem, Subjects subjects) {
+    std::erase_if(subjects, [&](const Subject* each) {
+      return each->needs_alignment ||
+             (problem != tuned_.problem() && probes_.has_given_up(each->variant));
+    });
+    const std::vector<Verdict> aligned = probe(problem, subjects);
+    Subjects right;  // the slowest first, as the likeliest to pass
+    for (std::size_t i = subjects.size(); i-- > 0;) {
+      if (aligned[i] == Verdict::pass) right.push_back(subjects[i]);
+      if (aligned[i] == Verdict::fail) hold_to_tuned_sizes(*subjects[i]);
+    }
+    const std::vector<Verdict> verdicts =
+        probes_.misaligned(problem, variants_of(right), Probe::Pointers::misaligned);
+    for (std::size_t i = 0; i < right.size(); ++i)
+      right[i]->needs_alignment = verdicts[i] == Verdict::fail;
+  };
+  std::vector<Limits> limits;
+  std::ranges::transform(all, std::back_inserter(limits), &Subject::needs);
+  const Problem tiny = sizes_.tiny(limits);
+  if (tiny != tuned_.problem()) try_at(tiny, all);
+  try_at(tuned_.problem(), all);
+  for (const Subjects& alike : group_alike(all)) {
+    const Problem round = sizes_.round(alike.front()->needs);
+    if (round != tuned_.problem()) try_at(round, alike);
+  }
+}
+
+std::vector<Needs> NeedsFinder::find(const Variants& variants) {
+  std::deque<Subject> storage;
+  Subjects all;
+  for (const Configuration& variant : variants) {
+    if (found_.contains(variant.key())) continue;
+    all.push_back(&storage.emplace_back(Subject{variant}));
+    for (const ProbeSizes::Size& size : sizes_.all()) all.back()->needs.push_back({size.name});
+  }
+  const Subjects needy = all.empty() ? all : failing_neighbours(all, true);
+  Subjects plainly_needy, hiding;
+  std::ranges::partition_copy(needy, std::back_inserter(hiding), std::back_inserter(plainly_needy),
+                              &Subject::hides_remainder);
+  for (std::size_t size = 0; size < sizes_.count(); ++size) {
+    const bool is_compiled_in = sizes_[size].is_compiled_in;
+    search_one_value(size, is_compiled_in ? all : plainly_needy, tuned_.problem());
+    if (!is_compiled_in)
+      search_one_value(size, hiding, sizes_.neighbour(Limits(sizes_.count()), 0, true));
+  }
+  confirm(needy);
+  for (const Subjects& alike : group_alike(all)) find_least(alike);
+  for (const Subjects& alike : group_alike(all)) try_round_sizes(alike);
+  for (std::size_t size = 0; size < sizes_.count(); ++size) {
+    for (const Subjects& alike : group_alike(all)) find_most(size, alike);
+  }
+  // Last, since a fault then costs no new worker.
+  if (std::ranges::any_of(tuned_.space().arguments, may_need_alignment)) find_alignment(all);
+
+  for (Subject* subject : all) {
+    const std::set<std::string> deciding = probes_.values_behind_unseen_steps(subject->variant);
+    for (Needs::Size& need : subject->needs) {
+      if (deciding.contains(need.name)) need.checked_multiple = 0;
+    }
+    std::erase_if(subject->needs,
+                  [](const Needs::Size& need) { return need == Needs::Size{need.name}; });
+    for (const std::string& name : sizes_.unvaried())
+      subject->needs.push_back({.name = name, .checked_multiple = 0});
+    found_[subject->variant.key()] = {true, subject->needs, subject->needs_alignment};
+  }
+  std::vector<Needs> needs;
+  for (const Configuration& variant : variants) needs.push_back(found_.at(variant.key()));
+  return needs;
+}
+
+bool NeedsFinder::takes_any_size(const Configuration& variant) const {
+  return std::ranges::all_of(found_.at(variant.key()).sizes, [&](const Needs::Size& need) {
+    return (!need.restricts() && need.checked_multiple <= 1) ||
+           std::ranges::find(sizes_.all(), need.name, &ProbeSizes::Size::name)->is_compiled_in;
+  });
+}
+
+std::optional<Configuration> NeedsFinder::first_without_needs(Variants variants, bool of_pointers) {
+  const auto keep_passing = [&](const std::vector<Verdict>& verdicts) {
+    Variants passing;
+    for (std::size_t i = 0; i < variants.size(); ++i) {
+      if (verdicts[i] == Verdict::pass) passing.push_back(variants[i]);
+    }
+    variants = std::move(passing);
+  };
+  if (of_pointers)
+    keep_passing(
+        probes_.misaligned(tuned_.problem(), variants, Probe::Pointers::misaligned_safely));
+  keep_passing(probes_.at(sizes_.neighbour(Limits(sizes_.count()), 1, false), variants));
+  return variants.empty() ? std::nullopt : std::optional(variants.front());
+}
+
+}  // namespace varitune

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <set>
+
+#include "measure/workers/executor.hpp"
+#include "tune/needs/problem_data.hpp"
+
+namespace varitune {
+
+/// Checks variants away from the problem that they were tuned for, and remembers the verdicts.
+class Probes {
+ public:
+  /// `unknown`: it is not valid there, or the reference cannot run.
+  enum class Verdict { pass, fail, unknown };
+  using Hold = std::function<FinalRound(Final)>;
+  using Variants = std::vector<Configuration>;
+
+  Probes(const Instance& tuned, ProblemData* data, Hold hold)
+      : tuned_(tuned), data_(data), hold_(std::move(hold)) {}
+
+  std::vector<Verdict> at(const Problem& sizes, const Variants& variants);
+  /// At a problem where they pass on aligned pointers.
+  std::vector<Verdict> misaligned(const Problem& sizes, const Variants& variants,
+                                  Probe::Pointers pointers);
+  /// Whether the reference has been tried at a problem, and could not run.
+  bool was_refused(const Problem& problem) const {
+    return refused_.contains(spelt_as_tuned(problem).key());
+  }
+  /// Whether the variant has cost so many workers that it now fails each size without running.
+  bool has_given_up(const Configuration& variant) const;
+  /// The problem values that can turn a step on or off, as no probe that the variant passed did.
+  std::set<std::string> values_behind_unseen_steps(const Configuration& variant) const;
+
+ private:
+  std::vector<Verdict> run(const Probe& probe, const Variants& variants);
+  Problem spelt_as_tuned(Problem problem) const;
+  std::optional<Task> task_for(const Problem& problem);
+  bool has_fixed_answers() const;
+
+  const Instance& tuned_;
+  ProblemData* const data_;
+  const Hold hold_;
+  std::map<std::pair<std::string, std::string>, Verdict> verdicts_;  // by problem and variant
+  std::multimap<std::string, Problem> passed_;                       // by variant
+  std::set<std::string> refused_;
+  std::map<std::string, int> lost_workers_;  // by variant
+};
+
+}  // namespace varitune

@@ -1,0 +1,390 @@
+// Tuning a range. Some sizes get a search, which finds the contenders and keeps the stated share
+// honest. Many more get just those contenders, which is what teaches the rule where each one wins.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <nlohmann/json.hpp>
+
+#include "core/store/serialise.hpp"
+#include "core/support/hash.hpp"
+#include "core/support/text.hpp"
+#include "tune/loop/usage.hpp"
+#include "tune/ranges/learning.hpp"
+#include "tune/ranges/range_failures.hpp"
+#include "tune/ranges/range_run.hpp"
+
+namespace varitune {
+namespace {
+
+Budget range_budget(const TuneOptions& options, const spec::Search& asked) {
+  constexpr double default_seconds = 60;
+  if (options.trials || options.seconds) return {options.trials, options.seconds};
+  return asked.trials || asked.seconds ? Budget{asked.trials, asked.seconds}
+                                       : Budget{{}, default_seconds};
+}
+
+class RangeRun {
+ public:
+  RangeRun(TuningState& state, const ProblemRange& range) : state_(state), range_(range) {
+    state_.in_range = true;
+  }
+  RangeRun(const RangeRun&) = delete;
+  ~RangeRun() { state_.in_range = false; }
+
+  ProblemResult run() {
+    try {
+      const std::optional<Rule> stored = current_rule();
+      for (const Configuration& wrong : failures_.variants()) samples_.bar(wrong);
+      if (stored && still_stands(*stored)) {
+        Rule rule = *stored;
+        if (auto result = check_variants(rule)) return summarise(std::move(*result), rule);
+      }
+      if (stored && !options_.fresh) {
+        for (const Configuration& wrong : stored->result.incorrect) samples_.bar(wrong);
+      }
+      sample();
+      // A variant that fails a last check is barred, and the rule is learnt again without it.
+      while (std::optional<Rule> rule =
+                 learn_rule(space_, device_, range_, samples_, options_.variants)) {
+        if (!pass_at_the_ends(*rule)) continue;
+        std::optional<ProblemResult> result = check_variants(*rule);
+        if (!result) continue;
+        failures_.warn();
+        rule->request = request();
+        store(*rule, stored);
+        return summarise(std::move(*result), *rule);
+      }
+      if (failures_.variants().empty())
+        return tune(range_.middle, {.budget = Budget{1}});  // which says why nothing works
+      failures_.warn();
+      failures_.store();
+      return failures_.as_result();
+    } catch (const Interrupted&) {
+      return {.device = device_.name, .problem = range_.middle, .interrupted = true};
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string request() const {
+    Hash hash;
+    hash.add(budget_.trials.value_or(0)).add(fmt::format("{}", budget_.seconds.value_or(0)));
+    hash.add(options_.variants).add(options_.seed).add(options_.strategy).add(options_.only.key());
+    hash.add(Instance(state_.bundle, range_.middle, device_)
+                 .trial_context(state_.executor.capability().compiler));
+    for (const char* key : {"parameters", "constraints"})
+      hash.add(dump(space_.document->value(key, Json())));
+    return hash.hex();
+  }
+
+  /// The stored one, where it was checked as this run checks.
+  std::optional<Rule> current_rule() const {
+    const Rule* rule = state_.winners.find(range_);
+    const bool is_current =
+        rule && state_.data == nullptr && rule->result.check == check_fingerprint(*state_.bundle);
+    return is_current ? std::optional(*rule) : std::nullopt;
+  }
+
+  void store(const Rule& rule, const std::optional<Rule>& stored) {
+    if (stored && !options_.only.empty()) {
+      options_.notice("the stored rule stays, since --only has narrowed this one's choice");
+      failures_.store();
+      return;
+    }
+    if (stored && stored->sizes > 2 * rule.sizes) {
+      options_.warning(
+          fmt::format("this rule from {} replaces one from {}. The earlier budget brings that back "
+                      "from the journal",
+                      plural(rule.sizes, "size"), stored->sizes));
+    }
+    state_.winners.update(rule);
+  }
+
+  bool still_stands(const Rule& rule) const {
+    const std::vector<Configuration> barred = samples_.barred();
+    const auto is_struck = [&](const Finalist& each) {
+      return std::ranges::count(rule.result.incorrect, each.parameters) > 0 ||
+             std::ranges::count(barred, each.parameters) > 0;
+    };
+    return !options_.fresh && rule.request == request() &&
+           std::ranges::none_of(rule.result.ranking, is_struck);
+  }
+
+  /// How much of the budget is gone, with some kept back for learning and for the final round.
+  double spent() const {
+    const double seconds = std::chrono::duration<double>(Clock::now() - started_).count() +
+                           state_.resumed_seconds - state_.executor.seconds_waited() -
+                           uncounted_before_;
+    const auto usable = [](double all, double kept_back) {
+      return all - std::min(kept_back, 0.2 * all);
+    };
+    return std::max(budget_.seconds ? seconds / usable(*budget_.seconds, 4) : 0,
+                    budget_.trials ? trials_ / usable(*budget_.trials, options_.variants) : 0);
+  }
+
+  /// A part of the whole budget, as far as that is left.
+  Budget part(double share, std::uint64_t fewest_trials, std::uint64_t most_trials) const {
+    const double left = std::max(1 - spent(), 0.0);
+    Budget made{most_trials, budget_.seconds
+                                 ? std::optional(*budget_.seconds * std::min(share, left))
+                                 : std::nullopt};
+    if (budget_.trials) {
+      const double wanted = std::min(std::max<double>(share * *budget_.trials, fewest_trials),
+                                     left * *budget_.trials);
+      made.trials = std::clamp<std::uint64_t>(wanted, 1, most_trials);
+    }
+    return made;
+  }
+
+  void sample() {
+    constexpr std::size_t most_sizes = 1000, most_misses = 200;
+    std::set<std::string> seen;
+    double on_searches = 0, on_contenders = 0;
+    for (std::uint64_t number = 0, misses = 0;
+         spent() < 1 && seen.size() < most_sizes && misses < most_misses; ++number) {
+      const double before = spent();
+      // Contenders are worth trying only once searches from all over the range have found them.
+      const bool is_early = searched_.size() < 3 || (searched_.size() < 16 && before < 0.4);
+      const bool has_time_to_spare = static_cast<double>(seen.size()) > before * most_sizes;
+      const bool searches = is_early || on_searches < on_contenders || has_time_to_spare;
+      try {
+        const Problem problem = number == 0 ? range_.middle : size_at(number);
+        ++misses;
+        if (!seen.insert(problem.key()).second || !measure(problem, searches)) continue;
+        misses = 0;
+      } catch (const Error& error) {
+        if (number == 0) throw;
+        leave_out(error);
+      }
+      if (!is_early) (searches ? on_searches : on_contenders) += spent() - before;
+    }
+  }
+
+  void leave_out(const Error& error) {
+    if (!std::exchange(has_skipped_, true))
+      options_.warning(fmt::format("some sizes of the range are left out: {}", error.what()));
+  }
+
+  /// Bars those of the trials that are incorrect, and says whether there were any.
+  bool bar_incorrect(const Problem& problem, const std::vector<TrialResult>& trials) {
+    bool any = false;
+    for (const TrialResult& trial : trials) {
+      if (!is_incorrect(trial.outcome)) continue;
+      failures_.add(problem, trial);
+      samples_.bar(trial.parameters);
+      any = true;
+    }
+    return any;
+  }
+
+  /// Samples seldom fall there, where a fixed capacity or an index runs out first.
+  bool pass_at_the_ends(const Rule& rule) {
+    ProblemPlan plan{.budget = Budget{}, .screen_only = true};
+    for (const Finalist& each : rule.result.ranking) plan.candidates.push_back(each.parameters);
+    std::vector<std::int64_t> lows, highs;
+    for (const Extent& extent : range_.extents) {
+      lows.push_back(extent.nearest(extent.low == 0 ? extent.step : extent.low));
+      highs.push_back(extent.nearest(extent.high));
+    }
+    bool all = true;
+    for (const std::vector<std::int64_t>& sizes : {lows, highs}) {
+      try {
+        const Problem problem = range_.with(sizes);
+        std::vector<TrialResult> trials = tune(problem, plan).trials;
+        std::erase_if(trials, [&](const TrialResult& each) {
+          return std::ranges::count(plan.candidates, each.parameters) == 0;
+        });
+        all &= !bar_incorrect(problem, trials);
+      } catch (const Error& error) {
+        leave_out(error);
+      }
+    }
+    return all;
+  }
+
+  /// Some sizes are made round, where the space has variants that only such sizes allow.
+  Problem size_at(std::uint64_t number) const {
+    std::vector<std::int64_t> sizes = spread_sizes(range_, number, options_.seed);
+    const bool has_conditions =
+        std::ranges::any_of(space_.constraints, [&](const Expression& each) {
+          return each.text().find('%') != std::string::npos &&
+                 !space_.problem_values_read(each).empty();
+        });
+    for (std::size_t i = 0; has_conditions && number % 3 == 0 && i < sizes.size(); ++i) {
+      const auto unit = static_cast<std::int64_t>(
+          std::bit_floor<std::uint64_t>(std::max<std::int64_t>(sizes[i] / 2, 1)));
+      sizes[i] = range_.extents[i].nearest(sizes[i] - sizes[i] % unit);
+    }
+    return range_.with(sizes);
+  }
+
+  bool measure(const Problem& problem, bool searches) {
+    constexpr std::uint64_t whole_search = 200;
+    const std::uint64_t most = options_.strategy == "exhaustive" ? UINT64_MAX : whole_search;
+    const ProblemResult result =
+        searches ? tune(problem, {.budget = part(searched_.empty() ? 0.25 : 0.08, 4, most),
+                                  .screen_only = true})
+                 : tune(problem, {.budget = part(1, 1, UINT64_MAX),
+                                  .candidates = contenders_,
+                                  .screen_only = true});
+    for (const TrialResult& trial : result.trials) {
+      const std::optional<Timing>& timing = trial.outcome.timing;
+      samples_.add(problem, trial.parameters,
+                   timing ? std::optional(timing->time_us) : std::nullopt);
+    }
+    bar_incorrect(problem, result.trials);
+    trials_ += result.trials.size();
+    if (!result.best) return false;
+    if (!searches) {
+      samples_.mark_as_partial(problem);
+    } else {
+      searched_.push_back(samples_.sizes().size() - 1);
+      pick_contenders();
+    }
+    return true;
+  }
+
+  void pick_contenders() {
+    std::vector<std::map<std::size_t, double>> shares;
+    shares.reserve(searched_.size());
+    for (const std::size_t size : searched_) shares.push_back(samples_.shares(size));
+    contenders_.clear();
+    // Twice over, so that the runners-up get their chance too.
+    for (int round = 0; round < 2; ++round) {
+      for (const std::size_t each :
+           pick_covering(shares, options_.variants + (round == 0 ? options_.variants / 2 : 0), 0)) {
+        contenders_.push_back(samples_.configurations()[each]);
+        for (auto& row : shares) row.erase(each);
+      }
+    }
+  }
+
+  ProblemResult tune(const Problem& problem, ProblemPlan plan) {
+    plan.restate_progress = [this](Progress& progress) {
+      progress.fraction = std::min(spent(), 1.0);
+      progress.planned_trials.reset();
+      progress.seconds_left = budget_.seconds
+                                  ? std::optional(*budget_.seconds * (1 - progress.fraction))
+                                  : std::nullopt;
+    };
+    ProblemResult result = tune_problem(state_, problem, plan);
+    if (result.interrupted) throw Interrupted{};
+    return result;
+  }
+
+  /// A size at which a variant is known to work: the middle, if that will do.
+  Problem size_for(const Finalist& variant) const {
+    if (!variant.timed_at.empty()) return variant.timed_at;
+    const std::size_t number = std::ranges::find(samples_.configurations(), variant.parameters) -
+                               samples_.configurations().begin();
+    for (const auto& [problem, times_us, is_partial] : samples_.sizes()) {
+      const auto own = times_us.find(number);
+      const bool is_untried = own == times_us.end() && problem == range_.middle &&
+                              !violation(space_, problem, device_, variant.parameters);
+      if (is_untried || (own != times_us.end() && own->second)) return problem;
+    }
+    return range_.middle;
+  }
+
+  /// Gives each variant a final round, and with that its needs. Nothing where one of them fails.
+  std::optional<ProblemResult> check_variants(Rule& rule) {
+    std::optional<ProblemResult> first;
+    std::vector<Finalist*> left;
+    left.reserve(rule.result.ranking.size());
+    for (Finalist& variant : rule.result.ranking) left.push_back(&variant);
+    while (!left.empty()) {
+      const Problem problem = size_for(*left.front());
+      std::vector<Finalist*> here;
+      ProblemPlan plan{.budget = Budget{}};
+      std::erase_if(left, [&](Finalist* variant) {
+        if (size_for(*variant) != problem) return false;
+        here.push_back(variant);
+        plan.candidates.push_back(variant->parameters);
+        return true;
+      });
+      ProblemResult result = tune(problem, plan);
+      bar_incorrect(problem, result.trials);
+      if (!take_finalists(problem, here, rule)) return std::nullopt;
+      if (!first || problem == range_.middle) first = std::move(result);
+    }
+    return first;
+  }
+
+  bool take_finalists(const Problem& problem, const std::vector<Finalist*>& variants, Rule& rule) {
+    const Result* found = state_.winners.find(problem);
+    const Result stored = found ? *found : Result{};
+    bool all_passed = true;
+    for (Finalist* variant : variants) {
+      const auto finalist =
+          std::ranges::find(stored.ranking, variant->parameters, &Finalist::parameters);
+      if (finalist == stored.ranking.end()) {
+        samples_.bar(variant->parameters);
+        all_passed = false;
+        continue;
+      }
+      *variant = *finalist;
+      variant->timed_at = problem;
+    }
+    Result& own = rule.result;
+    std::tie(own.fingerprint, own.compiler, own.validated, own.check, own.blind, own.origin,
+             own.space_size) =
+        std::tie(stored.fingerprint, stored.compiler, stored.validated, stored.check, stored.blind,
+                 stored.origin, stored.space_size);
+    own.finished = milliseconds_now();
+    return all_passed;
+  }
+
+  ProblemResult summarise(ProblemResult result, const Rule& rule) const {
+    result.rule = summarise_rule(rule);
+    const auto is_barred = [&](const Configuration& each) {
+      return std::ranges::count(rule.result.incorrect, each) > 0;
+    };
+    std::erase_if(result.ties, is_barred);
+    if (!result.best || !is_barred(result.best->parameters)) return result;
+    const Finalist fastest = std::ranges::min(rule.result.ranking, {}, [&](const Finalist& each) {
+      return std::pair(each.timed_at != result.problem, each.timing.time_us);
+    });
+    result.best = as_trial(fastest, rule.result);
+    result.ties.clear();
+    result.usage =
+        describe_usage({state_.bundle, result.problem, device_}, result.best->parameters);
+    return result;
+  }
+
+  TuningState& state_;
+  const ProblemRange& range_;
+  const TuneOptions& options_ = state_.options;
+  const Space& space_ = state_.bundle->space;
+  const DeviceInfo& device_ = state_.executor.capability().device;
+  const Budget budget_ = range_budget(options_, space_.search);
+  const Clock::time_point started_ = Clock::now();
+  const double uncounted_before_ = state_.resumed_seconds - state_.executor.seconds_waited();
+  double trials_ = 0;
+  RangeSamples samples_;
+  RangeFailures failures_{state_, range_};
+  std::vector<std::size_t> searched_;  // sizes of the samples
+  std::vector<Configuration> contenders_;
+  bool has_skipped_ = false;
+};
+
+}  // namespace
+
+ProblemResult tune_range(TuningState& state, const ProblemRange& range) {
+  return RangeRun(state, range).run();
+}
+
+RuleSummary summarise_rule(const Rule& rule) {
+  RuleSummary summary{
+      range_text(rule.result.problem, rule.extents),
+      {},
+      rule.sizes,
+      rule.result.trials,
+      rule.expected_share > 0 ? std::optional(rounded(rule.expected_share, 4)) : std::nullopt};
+  for (const Finalist& variant : rule.result.ranking)
+    summary.variants.push_back(variant.parameters);
+  return summary;
+}
+
+}  // namespace varitune
