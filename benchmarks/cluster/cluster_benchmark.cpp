@@ -29,6 +29,8 @@ class SimulatedDevice final : public Executor {
       due_.emplace_back(busy_until_, Screened{screening->id, outcome});
     } else if (const auto* final = std::get_if<Final>(&order)) {
       due_.emplace_back(Clock::now(), FinalRound{std::vector(final->finalists.size(), outcome)});
+    } else if (const auto* probe = std::get_if<Probe>(&order)) {
+      due_.emplace_back(Clock::now(), FinalRound{std::vector(probe->variants.size(), outcome)});
     }
   }
 

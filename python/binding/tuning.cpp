@@ -28,7 +28,7 @@ double read_seconds(nb::handle time, const std::string& what) {
 }
 
 void show_progress(nb::handle listener, const Progress& progress) {
-  constexpr std::array phases{"searching", "final_round", "done", "explaining", "preparing"};
+  constexpr std::array phases{"preparing", "searching", "final_round", "explaining", "done"};
   const nb::gil_scoped_acquire locked;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
   const ProblemResult& result = progress.result;

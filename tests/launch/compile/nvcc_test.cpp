@@ -49,7 +49,7 @@ class Nvcc : public ::testing::Test, public Scratch {
 };
 
 TEST_F(Nvcc, BothCompilersLinkAKernelThatLaunchesAKernel) {
-  for (const auto& compiler : {make_gpu_compiler(90), make_nvcc_compiler(90)}) {
+  for (const auto& compiler : {make_gpu_compiler(90), make_gpu_compiler(90, /*with_nvcc=*/true)}) {
     Program parent =
         program("__global__ void child() {} __global__ void k(int*) { child<<<1, 1>>>(); }");
     parent.options = {"-rdc=true"};
@@ -75,7 +75,7 @@ TEST_F(Nvcc, FindsTemplatesSymbolsAndTypesByTheirCxxNames) {
                           {"ns::k<float, 2>", "plain"});
   whole.symbols = {"ns::weights"};
   whole.macros = {{"size", "4", true}};  // <vector> has a use of its own for this name
-  const Compilation compiled = make_nvcc_compiler(90)->compile(whole, CompileMode::alone);
+  const Compilation compiled = make_gpu_compiler(90, /*with_nvcc=*/true)->compile(whole, CompileMode::alone);
   ASSERT_TRUE(compiled.binary) << compiled.log;
   const std::unique_ptr<Module> module = read_cubin(*compiled.binary);
   EXPECT_EQ(module->function("ns::k<float, 2>").parameter_sizes().size(), 2);
@@ -88,7 +88,7 @@ TEST_F(Nvcc, BothCompilersTakeEveryStandard) {
   for (const char* standard : {"-std=c++11", "-std=c++14", "-std=c++20"}) {
     Program old = program("__global__ void k(int* out) { *out = 1; }");
     old.options = {standard};
-    for (const auto& compiler : {make_gpu_compiler(90), make_nvcc_compiler(90)}) {
+    for (const auto& compiler : {make_gpu_compiler(90), make_gpu_compiler(90, /*with_nvcc=*/true)}) {
       const Compilation compiled = compiler->compile(old, CompileMode::alone);
       EXPECT_TRUE(compiled.binary) << standard << compiled.log;
     }
@@ -96,7 +96,7 @@ TEST_F(Nvcc, BothCompilersTakeEveryStandard) {
 }
 
 TEST_F(Nvcc, ErrorsHaveTheUsersPlaces) {
-  const std::unique_ptr<Compiler> nvcc = make_nvcc_compiler(90);
+  const std::unique_ptr<Compiler> nvcc = make_gpu_compiler(90, /*with_nvcc=*/true);
   EXPECT_TRUE(
       mentions(nvcc->compile(program("\n__global__ void k() { lost(); }"), CompileMode::alone).log,
                {"k.cu:2: error", "lost"}));
@@ -111,7 +111,7 @@ TEST_F(Nvcc, AChangedLibraryHeaderMissesTheCache) {
   Program uses = program("#include <gain.h>\n__global__ void k(int* out) { *out = GAIN; }");
   uses.include_dirs = {header.parent_path()};
   const BinaryCache cache(path() / "cache", 1 << 30);
-  const std::unique_ptr<Compiler> nvcc = make_nvcc_compiler(90);
+  const std::unique_ptr<Compiler> nvcc = make_gpu_compiler(90, /*with_nvcc=*/true);
   ASSERT_TRUE(cache.compile(*nvcc, uses, CompileMode::alone).binary);
   EXPECT_TRUE(cache.find(nvcc->identity(), uses, CompileMode::alone));
   write(header, "#define GAIN 22\n");

@@ -38,7 +38,7 @@ class CodeMap : public ::testing::TestWithParam<Target> {
  protected:
   Binary compile() {
     const auto [arch, with_nvcc] = GetParam();
-    const auto compiler = with_nvcc ? make_nvcc_compiler(arch) : make_gpu_compiler(arch);
+    const auto compiler = make_gpu_compiler(arch, with_nvcc);
     const Compilation compiled = compiler->compile(program, CompileMode::alone);
     if (!compiled.binary) throw Error(compiled.log);
     return *compiled.binary;

@@ -32,6 +32,8 @@ class Scripted final : public Executor {
         result.outcomes.push_back((final ? final : screening)(finals.back().back()));
       }
       events_.emplace_back(result);
+    } else if (std::holds_alternative<Probe>(order)) {
+      events_.emplace_back(FinalRound{.refusal = "this executor has one size"});
     } else {
       events_.clear();
     }

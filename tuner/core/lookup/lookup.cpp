@@ -10,8 +10,8 @@
 namespace varitune {
 
 std::string_view to_string(Match match) {
-  constexpr std::array<std::string_view, 5> names{"exact", "nearest_problem", "similar_device",
-                                                  "default", "rule"};
+  constexpr std::array<std::string_view, 5> names{"exact", "rule", "nearest_problem",
+                                                  "similar_device", "default"};
   return names.at(static_cast<std::size_t>(match));
 }
 

@@ -18,8 +18,6 @@ bool may_need_alignment(const spec::Argument& argument) {
   return !std::ranges::all_of(buffer->shape, is_one);
 }
 
-bool Needs::restricts_sizes() const { return std::ranges::any_of(sizes, &Size::restricts); }
-
 std::vector<std::string> Needs::describe() const {
   std::vector<std::string> all;
   for (const Size& size : sizes) {

@@ -37,7 +37,6 @@ struct Needs {
   std::vector<Size> sizes;  // only the values of which there is something to say
   bool aligned = false;     // pointers have to have the wide alignment
 
-  bool restricts_sizes() const;
   /// Each in words, such as "4 divides n" and "16-byte pointers".
   std::vector<std::string> describe() const;
 

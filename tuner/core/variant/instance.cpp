@@ -124,17 +124,20 @@ Instance::Instance(std::shared_ptr<const Bundle> bundle, Problem problem, Device
     : bundle_(std::move(bundle)),
       problem_(std::move(problem)),
       device_(std::move(device)),
-      uses_nvcc_(space().compiler == CompilerKind::nvcc && !device_.is_host()),
+      compiler_(device_.is_host() ? CompilerKind::nvrtc : space().compiler),
       memo_(std::make_shared<Memo>()) {}
 
-bool Instance::may_turn_to_nvcc() const {
-  return !uses_nvcc_ && space().compiler == CompilerKind::automatic && !device_.is_host();
+Instance Instance::compiled_by(std::string_view compiler) const {
+  if (!compiler.starts_with("nvcc") && !compiler.starts_with("NVRTC")) return *this;
+  Instance other = with_nvcc(compiler.starts_with("nvcc"));
+  if (other.may_turn_to_nvcc()) other.compiler_ = CompilerKind::nvrtc;
+  return other;
 }
 
 Instance Instance::with_nvcc(bool nvcc) const {
-  if (nvcc == uses_nvcc_) return *this;
+  if (nvcc == uses_nvcc()) return *this;
   Instance other(bundle_, problem_, device_);
-  other.uses_nvcc_ = nvcc;
+  other.compiler_ = nvcc ? CompilerKind::nvcc : CompilerKind::nvrtc;
   return other;
 }
 
@@ -207,14 +210,14 @@ void Instance::complete_program(Variant& variant, const std::string& source,
   std::unique_lock lock(memo_->mutex);
   if (!memo_->choices) memo_->choices = string_choices(space(), space().scope(problem_, device_));
   if (!memo_->units.contains(key)) {
-    memo_->units.emplace(key, make_unit(*bundle_, root, entries, *memo_->choices, uses_nvcc_));
+    memo_->units.emplace(key, make_unit(*bundle_, root, entries, *memo_->choices, uses_nvcc()));
   }
   const UnitSources& unit = memo_->units.at(key);
   lock.unlock();
 
   program.sources = unit.sources;
   program.main = root.main;
-  program.with_nvcc = uses_nvcc_;
+  program.with_nvcc = uses_nvcc();
   program.include_dirs = root.include_dirs;
   program.pre_includes = root.pre_includes;
   program.options = expand_options(space(), scope);

@@ -59,11 +59,14 @@ class Instance {
   const DeviceInfo& device() const { return device_; }
 
   /// Whether its programs are for nvcc. At first that is so only where the space asks for it.
-  bool uses_nvcc() const { return uses_nvcc_; }
+  bool uses_nvcc() const { return compiler_ == CompilerKind::nvcc; }
   /// Whether nvcc may still take NVRTC's place.
-  bool may_turn_to_nvcc() const;
+  bool may_turn_to_nvcc() const { return compiler_ == CompilerKind::automatic; }
   /// The same, for one compiler or the other.
   Instance with_nvcc(bool nvcc = true) const;
+  /// The same, for the compiler that a stored result names, such as "nvcc 13.0". That choice is
+  /// final. Any other name leaves it open.
+  Instance compiled_by(std::string_view compiler) const;
 
   Variant variant(const Configuration& configuration) const;
 
@@ -119,7 +122,7 @@ class Instance {
   std::shared_ptr<const Bundle> bundle_;
   Problem problem_;
   DeviceInfo device_;
-  bool uses_nvcc_;
+  CompilerKind compiler_;       // `automatic` is NVRTC, until that fails
   std::shared_ptr<Memo> memo_;  // what is worked out on first use
 };
 

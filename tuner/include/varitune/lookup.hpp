@@ -18,13 +18,13 @@ namespace varitune {
 /// Where a choice comes from.
 enum class Match {
   exact,            // tuned for this problem on this model of device
+  rule,             // learnt on this model of device, for a range that holds the problem
   nearest_problem,  // tuned on this model of device, for another problem
   similar_device,   // tuned on another model
   baseline,         // not tuned: the space's defaults
-  rule,             // learnt on this model of device, for a range that holds the problem
 };
 
-/// "exact", "nearest_problem", "similar_device", "default" or "rule".
+/// "exact", "rule", "nearest_problem", "similar_device" or "default".
 std::string_view to_string(Match match);
 
 /// The answer to a lookup.

@@ -58,7 +58,7 @@ struct ProblemResult {
 };
 
 struct Progress {
-  enum class Phase { searching, final_round, done, explaining, preparing };
+  enum class Phase { preparing, searching, final_round, explaining, done };
 
   Phase phase;
   std::size_t problem_index, problem_count;
@@ -76,6 +76,7 @@ struct TuneOptions {
   std::string strategy;                 // left empty: the space's, or `auto`
   std::optional<std::uint64_t> trials;  // the budget of each problem; where both are given,
   std::optional<double> seconds;        // the search ends with the first that is spent
+  std::size_t variants = 12;            // the most that serve one range
   double timeout_s = 10;
   double compile_timeout_s = 120;
   std::optional<std::filesystem::path> cache_dir;
@@ -83,15 +84,13 @@ struct TuneOptions {
   std::size_t jobs = 0;  // 0: one for each core
   bool fresh = false;
   bool sanitize = false;
+  /// False only counts the stored trials that were ok, which spares the memory of a long journal.
+  bool list_stored = true;
 
   /// Called on the calling thread after each trial, and ten times a second. Returning false
   /// interrupts the run.
   std::function<bool(const Progress&)> progress;
   std::function<void(const std::string&)> notice, warning;
-
-  std::size_t variants = 12;  // the most that serve one range
-  /// False only counts the stored trials that were ok, which spares the memory of a long journal.
-  bool list_stored = true;
 };
 
 /// What `tune explain` takes beyond TuneOptions, whose `only` stands for the first variant.

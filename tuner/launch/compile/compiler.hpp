@@ -44,10 +44,8 @@ class Compiler {
 };
 
 /// Makes cubins for an architecture such as 90. The tuner and applications both get theirs here.
-std::unique_ptr<Compiler> make_gpu_compiler(int arch);
-
-/// The same through nvcc, for programs that are `with_nvcc`. Throws Error where it is missing.
-std::unique_ptr<Compiler> make_nvcc_compiler(int arch);
+/// Throws Error where nvcc is asked for and missing.
+std::unique_ptr<Compiler> make_gpu_compiler(int arch, bool with_nvcc = false);
 bool has_nvcc();
 inline constexpr std::string_view how_to_get_nvcc =
     "Install the CUDA toolkit and set CUDA_HOME to it, or run scripts/run in Varitune's checkout, "

@@ -18,6 +18,7 @@
 #include "launch/compile/device_link.hpp"
 #include "launch/compile/device_options.hpp"
 #include "launch/compile/missing_name.hpp"
+#include "launch/compile/nvrtc.hpp"
 #include "launch/compile/parameter_types.hpp"
 #include "launch/compile/source_layout.hpp"
 
@@ -210,7 +211,8 @@ class NvccCompiler final : public Compiler {
 
 bool has_nvcc() { return find_toolkit_program("nvcc").has_value(); }
 
-std::unique_ptr<Compiler> make_nvcc_compiler(int arch) {
+std::unique_ptr<Compiler> make_gpu_compiler(int arch, bool with_nvcc) {
+  if (!with_nvcc) return make_nvrtc_compiler(arch);
   const std::optional<Path> nvcc = find_toolkit_program("nvcc");
   if (!nvcc)
     throw Error(fmt::format("this kernel needs nvcc, which was not found. {}", how_to_get_nvcc));

@@ -32,3 +32,9 @@ std::vector<int> architectures();
 bool enable_precompiled_headers();
 
 }  // namespace varitune::nvrtc
+
+namespace varitune {
+
+std::unique_ptr<Compiler> make_nvrtc_compiler(int arch);
+
+}  // namespace varitune

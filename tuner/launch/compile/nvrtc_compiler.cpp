@@ -131,7 +131,7 @@ class NvrtcCompiler final : public Compiler {
 
 }  // namespace
 
-std::unique_ptr<Compiler> make_gpu_compiler(int arch) {
+std::unique_ptr<Compiler> make_nvrtc_compiler(int arch) {
   return std::make_unique<NvrtcCompiler>(arch);
 }
 

@@ -48,9 +48,7 @@ Compilation ContextState::compile(const Program& program) {
   if (auto ahead = compiled_ahead_.extract(program.hash())) return std::move(ahead.mapped());
   std::unique_ptr<Compiler>& compiler = compilers_[program.with_nvcc];
   try {
-    if (!compiler)
-      compiler =
-          program.with_nvcc ? make_nvcc_compiler(device_.arch) : make_gpu_compiler(device_.arch);
+    if (!compiler) compiler = make_gpu_compiler(device_.arch, program.with_nvcc);
     return BinaryCache().compile(*compiler, program, CompileMode::alone);
   } catch (const Error& error) {
     if (precompiled_.empty()) throw;

@@ -111,13 +111,11 @@ std::shared_ptr<Plan> Planner::build(const Instance& instance, const Choice& cho
     require_launch_values(compiled.space(), variant, asked);
     return std::make_shared<Plan>(state_, compiled, choice, std::move(variant), shared_.symbols);
   };
-  if (choice.compiler.starts_with("nvcc") || choice.compiler.starts_with("NVRTC")) {
-    return build_with(instance.with_nvcc(choice.compiler.starts_with("nvcc")));
-  }
-  try {  // what was never tuned gets its compiler by the tuner's own rule
-    return build_with(instance);
-  } catch (const CompileError&) {
-    if (!instance.may_turn_to_nvcc() || !has_nvcc()) throw;
+  const Instance as_tuned = instance.compiled_by(choice.compiler);
+  try {
+    return build_with(as_tuned);
+  } catch (const CompileError&) {  // what was never tuned gets its compiler by the tuner's own rule
+    if (!as_tuned.may_turn_to_nvcc() || !has_nvcc()) throw;
     return build_with(instance.with_nvcc());
   }
 }

@@ -21,8 +21,8 @@ std::vector<ServingVariant> serving_variants(const Catalog& catalog, const Devic
         if (problem.find(name)) problem.set(name, value);
       }
       if (!instance || instance->problem() != problem) {
-        instance = Instance(catalog.bundle(), problem, device)
-                       .with_nvcc(source->result->compiler.starts_with("nvcc"));
+        instance =
+            Instance(catalog.bundle(), problem, device).compiled_by(source->result->compiler);
       }
       if (!misfits(*instance, finalist.parameters)) all.push_back({*instance, finalist.parameters});
     }
@@ -45,8 +45,7 @@ std::vector<Compilation> compile_all(const std::vector<Program>& programs, int a
     std::map<bool, std::unique_ptr<Compiler>> compilers;
     for (std::size_t i = 0; (i = next++) < programs.size();) {
       std::unique_ptr<Compiler>& compiler = compilers[programs[i].with_nvcc];
-      if (!compiler)
-        compiler = programs[i].with_nvcc ? make_nvcc_compiler(arch) : make_gpu_compiler(arch);
+      if (!compiler) compiler = make_gpu_compiler(arch, programs[i].with_nvcc);
       compiled[i] = BinaryCache().compile(*compiler, programs[i], CompileMode::alone);
     }
   };

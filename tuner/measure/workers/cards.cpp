@@ -63,8 +63,7 @@ std::vector<std::vector<Card>> group_by_model(const std::vector<Card>& cards) {
 }
 
 std::unique_ptr<Compiler> make_compiler(const DeviceInfo& device, bool with_nvcc) {
-  if (with_nvcc) return make_nvcc_compiler(device.arch);
-  return device.is_host() ? make_host_compiler() : make_gpu_compiler(device.arch);
+  return device.is_host() ? make_host_compiler() : make_gpu_compiler(device.arch, with_nvcc);
 }
 
 Path find_worker(const Path& hint) {

@@ -38,19 +38,19 @@ struct Screening {
   std::optional<double> best_us;
 };
 
-/// A check without timing, at another size or on other pointers.
+/// A check without timing, at another size or on other pointers. A FinalRound answers it.
 struct Probe {
   /// `safely` spares the worker: it fails variants with wide loads and stores without running them.
   enum class Pointers { aligned, misaligned, misaligned_safely };
 
   Task task;
+  std::vector<Configuration> variants;
   Pointers pointers = Pointers::aligned;
 };
 
 struct Final {
   std::vector<Configuration> finalists;
   bool sanitize = false;
-  std::optional<Probe> probe;  // in the place of the round
 };
 
 struct Screened {
@@ -60,7 +60,7 @@ struct Screened {
   std::vector<std::string> notices, warnings;  // for the user, who is told each once
 };
 
-using Order = std::variant<Task, Screening, Final>;
+using Order = std::variant<Task, Screening, Final, Probe>;
 using Event = std::variant<Screened, FinalRound>;
 
 struct Capability {

@@ -26,6 +26,7 @@ struct ProblemQueue {
   bool started = false;  // there has been work, so the cards should get ready
   std::deque<Ready> ready;
   std::optional<Final> final;
+  std::optional<Probe> probe;
   std::deque<Event> events;
   std::exception_ptr failure;
   std::optional<double> best_us;
@@ -116,10 +117,17 @@ class LocalExecutor final : public Executor {
   }
 
   void take(Final final) {
-    if (!final.probe) start();
+    start();
     update([&] {
       queue_->ready.clear();
       queue_->final = std::move(final);
+    });
+  }
+
+  void take(Probe probe) {
+    update([&] {
+      queue_->ready.clear();
+      queue_->probe = std::move(probe);
     });
   }
 
@@ -179,18 +187,20 @@ class LocalExecutor final : public Executor {
     std::shared_ptr<ProblemQueue> queue;
     while (true) {
       std::optional<Final> final;
+      std::optional<Probe> probe;
       std::optional<Ready> ready;
       {
         std::unique_lock lock(mutex_);
         changed_.wait(lock, [&] {
           if (closed_) return true;
           if (!queue_ || queue_->failure) return false;
-          if (!queue_->started) return judges && queue_->final;
-          return queue != queue_ || !queue->ready.empty() || (judges && queue->final);
+          if (judges && (queue_->final || queue_->probe)) return true;
+          return queue_->started && (queue != queue_ || !queue->ready.empty());
         });
         if (closed_) return;
         const bool is_new = std::exchange(queue, queue_) != queue_;
-        if (judges && queue->final) {
+        if (judges && (queue->final || queue->probe)) {
+          probe.swap(queue->probe);
           final.swap(queue->final);
         } else if (!is_new) {
           ready = std::move(queue->ready.front());
@@ -198,9 +208,8 @@ class LocalExecutor final : public Executor {
         }
       }
       try {
-        if (final && final->probe) {
-          FinalRound round =
-              prober.run(instance_of(final->probe->task), final->probe->pointers, final->finalists);
+        if (probe) {
+          FinalRound round = prober.run(instance_of(probe->task), probe->pointers, probe->variants);
           update([&] { queue->events.emplace_back(std::move(round)); });
           continue;
         }

@@ -115,8 +115,7 @@ SourceFile::Compiled SourceFile::compile(const std::vector<std::string>& entries
   for (const bool ask_compiler : {false, true}) {
     for (const Program* program : {&pruned, &whole}) {
       if (program->with_nvcc && !has_nvcc()) continue;
-      const auto compiler = program->with_nvcc ? make_nvcc_compiler(settings_.arch)
-                                               : make_gpu_compiler(settings_.arch);
+      const auto compiler = make_gpu_compiler(settings_.arch, program->with_nvcc);
       compiled.compilation =
           compile_with_tunables(*program, *compiler, reads, ask_compiler, compiled.tunables);
       compiled.compiler = compiler->name();

@@ -28,7 +28,7 @@ void Ranks::submit(Order order) {
       member = {member.width, 0, Clock::now()};
       deliver(rank, order);
     }
-  } else if (std::holds_alternative<Final>(order)) {
+  } else if (!std::holds_alternative<Screening>(order)) {
     deliver(members_.begin()->first, std::move(order));
   } else {
     const auto idlest = std::min_element(members_.begin(), members_.end(), [](auto& a, auto& b) {

@@ -143,10 +143,8 @@ class Explainer {
   void read() {
     const Bundle& bundle = instance_.bundle();
     const Result* stored = stored_.winners.find(subject_.problem);
-    if (stored && stored->compiler.starts_with("nvcc") && instance_.may_turn_to_nvcc() &&
-        has_nvcc() && stored->fingerprint == source_fingerprint(bundle)) {
-      instance_ = instance_.with_nvcc();
-    }
+    if (stored && has_nvcc() && stored->fingerprint == source_fingerprint(bundle))
+      instance_ = instance_.compiled_by(stored->compiler);
     const std::string context =
         instance_.trial_context(make_compiler(instance_.device(), instance_.uses_nvcc())->name());
     trials_.emplace(stored_.journal, stored_.log,

@@ -8,6 +8,7 @@
 
 #include "core/store/cache.hpp"
 #include "core/support/text.hpp"
+#include "measure/workers/cards.hpp"
 #include "tune/loop/usage.hpp"
 
 namespace varitune {
@@ -46,7 +47,7 @@ class ProblemRun {
         plan_(plan),
         options_(state.options),
         instance_(instance),
-        compiler_(instance.uses_nvcc() ? make_nvcc_compiler(instance.device().arch)->name()
+        compiler_(instance.uses_nvcc() ? make_compiler(instance.device(), true)->name()
                                        : state.executor.capability().compiler),
         domain_(make_domain(instance.space(), instance.problem(), instance.device())),
         trials_(state.journal, state.log,
@@ -84,7 +85,7 @@ class ProblemRun {
     std::vector<Configuration> guests = plan_.candidates;
     if (result_.best && !options_.only.empty()) guests.push_back(result_.best->parameters);
     present(select_winner({state_, instance_, compiler_, *domain_, trials_, guests,
-                           [this](Final final) { return await(std::move(final)); }}));
+                           [this](Order order) { return await(std::move(order)); }}));
     if (state_.data == nullptr || !result_.best) return;
     const std::vector<Rival> rivals = state_.data->time_rivals(instance_);
     if (rivals.empty()) return;
@@ -224,9 +225,9 @@ class ProblemRun {
     if (!options_.progress(progress)) throw Interrupted{};
   }
 
-  FinalRound await(Final final) {
+  FinalRound await(Order order) {
     held_round_ = true;
-    state_.executor.submit(std::move(final));
+    state_.executor.submit(std::move(order));
     while (true) {
       report(Progress::Phase::final_round, result_.trial_count(), 1, std::nullopt);
       // Trials that a time budget cut off may still come in.

@@ -75,7 +75,7 @@ struct FinalRoundInput {
   ProblemTrials& trials;
   /// Those that have to be in the round: a rule's variants, or the best under --only.
   std::vector<Configuration> guests;
-  std::function<FinalRound(Final)> hold;
+  std::function<FinalRound(Order)> hold;
 };
 
 /// Takes a configuration that has just failed out of the stored ranking at once, so that a run

@@ -30,7 +30,7 @@ std::vector<Probes::Verdict> Probes::at(const Problem& sizes, const Variants& va
   }
   if (const std::optional<Task> task =
           untried.empty() || was_refused(problem) ? std::nullopt : task_for(problem)) {
-    const std::vector<Verdict> found = run({*task}, untried);
+    const std::vector<Verdict> found = run({*task, untried});
     const bool blames_answers =
         has_fixed_answers() && std::ranges::count(found, Verdict::pass) == 0;
     for (std::size_t i = 0; i < untried.size() && !blames_answers; ++i) {
@@ -51,7 +51,7 @@ std::vector<Probes::Verdict> Probes::misaligned(const Problem& sizes, const Vari
       sizes == tuned_.problem()
           ? Task{tuned_.problem(), false, tuned_.uses_nvcc(), tuned_.shared_bundle()}
           : task_for(spelt_as_tuned(sizes));
-  return task ? run({*task, pointers}, variants) : std::vector(variants.size(), Verdict::unknown);
+  return task ? run({*task, variants, pointers}) : std::vector(variants.size(), Verdict::unknown);
 }
 
 bool Probes::has_given_up(const Configuration& variant) const {
@@ -111,8 +111,9 @@ std::optional<Task> Probes::task_for(const Problem& problem) {
   return std::nullopt;
 }
 
-std::vector<Probes::Verdict> Probes::run(const Probe& probe, const Variants& variants) {
-  const FinalRound round = hold_({.finalists = variants, .probe = probe});
+std::vector<Probes::Verdict> Probes::run(const Probe& probe) {
+  const Variants& variants = probe.variants;
+  const FinalRound round = hold_(probe);
   std::vector<Verdict> verdicts(variants.size(), Verdict::unknown);
   if (!round.refusal.empty()) refused_.insert(probe.task.problem.key());
   for (std::size_t i = 0; i < round.outcomes.size(); ++i) {

@@ -12,7 +12,7 @@ class Probes {
  public:
   /// `unknown`: it is not valid there, or the reference cannot run.
   enum class Verdict { pass, fail, unknown };
-  using Hold = std::function<FinalRound(Final)>;
+  using Hold = std::function<FinalRound(Order)>;
   using Variants = std::vector<Configuration>;
 
   Probes(const Instance& tuned, ProblemData* data, Hold hold)
@@ -32,7 +32,7 @@ class Probes {
   std::set<std::string> values_behind_unseen_steps(const Configuration& variant) const;
 
  private:
-  std::vector<Verdict> run(const Probe& probe, const Variants& variants);
+  std::vector<Verdict> run(const Probe& probe);
   Problem spelt_as_tuned(Problem problem) const;
   std::optional<Task> task_for(const Problem& problem);
   bool has_fixed_answers() const;
