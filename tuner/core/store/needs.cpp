@@ -43,10 +43,17 @@ void to_json(Json& json, const Needs& needs) {
     if (size.checked_multiple != 1) entry["checked_at_multiples_of"] = size.checked_multiple;
   }
   if (needs.aligned) json["alignment"] = wide_alignment;
+  if (!needs.scalars.empty()) json["scalars"] = needs.scalars;
+  if (!needs.in_place.empty()) {
+    for (const auto& [output, input] : needs.in_place)
+      json["in_place"].push_back(Json::array({output, input}));
+  }
 }
 
 void from_json(const Json& json, Needs& needs) {
   needs = {.probed = true, .aligned = checked_value(json, "alignment", 0) > 1};
+  needs.scalars = json.value("scalars", Values());
+  needs.in_place = json.value("in_place", needs.in_place);
   const Json sizes = json.value("sizes", Json::object());
   for (const auto& [name, entry] : sizes.items()) {
     Needs::Size size{

@@ -36,6 +36,11 @@ struct Needs {
   bool probed = false;      // false: nothing is known of other sizes
   std::vector<Size> sizes;  // only the values of which there is something to say
   bool aligned = false;     // pointers have to have the wide alignment
+  /// The free scalars that no check could vary, each with the one value that it had.
+  Values scalars;
+  /// Pairs of an output and an input that it was checked with as one buffer. No other buffer may
+  /// overlap one that is written.
+  std::vector<std::pair<std::string, std::string>> in_place;
 
   /// Each in words, such as "4 divides n" and "16-byte pointers".
   std::vector<std::string> describe() const;

@@ -237,4 +237,36 @@ Argument evaluate_operand(const Space& space, const spec::Operand& operand, cons
   return scalar;
 }
 
+std::vector<FreeScalar> free_scalars(const Space& space, const Variant& variant) {
+  std::vector<FreeScalar> all;
+  const auto is_decided = [&](const Expression& value) {
+    return space.depends_on_parameters(value) || !space.problem_values_read(value).empty();
+  };
+  for (std::size_t index = 0; index < space.arguments.size(); ++index) {
+    const spec::Argument& given = space.arguments[index];
+    const Argument& made = variant.arguments[index];
+    if (made.tuned || !variant.reaches(index)) continue;
+    const auto add = [&](const std::string& name, std::span<const Expression> value,
+                         std::size_t offset, ElementType type) {
+      if (std::ranges::any_of(value, is_decided)) return;
+      for (std::size_t lane = 0; lane < type.lanes; ++lane) {
+        all.push_back({type.lanes == 1 ? name : fmt::format("{}[{}]", name, lane), index,
+                       offset + lane * type.scalar_bytes, type.scalar()});
+      }
+    };
+    if (const auto* scalar = made.as<arg::Scalar>())
+      add(given.name, given.as<spec::Scalar>()->value, 0, scalar->type);
+    if (!made.as<arg::Struct>()) continue;
+    for (const auto& [position, offset, type] : made.as<arg::Struct>()->scalars) {
+      const spec::Operand& field = given.fields()[position];
+      const auto named = field.type.empty() ? space.find_argument(field.name) : std::nullopt;
+      const bool is_unique = !field.name.empty() && std::ranges::count(given.fields(), field.name,
+                                                                       &spec::Operand::name) == 1;
+      add(given.name + '.' + (is_unique ? field.name : std::to_string(position)),
+          named ? space.arguments[*named].as<spec::Scalar>()->value : field.value, offset, type);
+    }
+  }
+  return all;
+}
+
 }  // namespace varitune

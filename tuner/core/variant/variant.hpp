@@ -10,6 +10,7 @@
 #include <span>
 
 #include "core/data/element_type.hpp"
+#include "core/space/space.hpp"
 #include "core/variant/program.hpp"
 #include "core/variant/tensor_map.hpp"
 
@@ -115,5 +116,16 @@ struct Variant {
   /// Equal for variants that launch alike, whatever their code.
   std::string launch_hash() const;
 };
+
+/// One number that the caller passes and that neither the problem nor a parameter decides, such as
+/// `alpha`. The space's value for it is only an example.
+struct FreeScalar {
+  std::string name;              // "alpha", "view.pitch", "weights[2]"
+  std::size_t argument, offset;  // where it lies, in that argument's `value`
+  ElementType type;              // of one lane
+};
+
+/// Those of the variant's scalars and structs, lane by lane.
+std::vector<FreeScalar> free_scalars(const Space& space, const Variant& variant);
 
 }  // namespace varitune

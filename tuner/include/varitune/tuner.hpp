@@ -84,6 +84,7 @@ struct TuneOptions {
   std::size_t jobs = 0;  // 0: one for each core
   bool fresh = false;
   bool sanitize = false;
+  bool no_sanitize = false;
   /// False only counts the stored trials that were ok, which spares the memory of a long journal.
   bool list_stored = true;
 

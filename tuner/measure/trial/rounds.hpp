@@ -2,6 +2,7 @@
 // few. A crash leaves these as DeviceFault. Any other failure of a variant is its outcome.
 #pragma once
 
+#include "core/store/needs.hpp"
 #include "measure/trial/testbed.hpp"
 
 namespace varitune {
@@ -25,9 +26,10 @@ struct FinalRound {
   double copy_gb_per_s = 0;
   std::vector<std::string> warnings;
   std::vector<BlindSpot> blind;
-  std::string sanitizer;   // what came of running the winner under it, where that was asked for
-  bool sanitized = false;  // whether it found the winner clean
-  std::string refusal;     // why a probe could not be run, in which case there are no outcomes
+  std::string sanitizer;     // what came of running the winner under it, where that was asked for
+  bool sanitized = false;    // whether it found the winner clean
+  std::string refusal;       // why a probe could not be run, in which case there are no outcomes
+  std::vector<Needs> needs;  // by variant: their `scalars` and `in_place`
 };
 
 /// Checks each, times them in turns so that drifting clocks favour none, and checks them again as

@@ -50,7 +50,8 @@ struct Probe {
 
 struct Final {
   std::vector<Configuration> finalists;
-  bool sanitize = false;
+  bool sanitize = false;     // whether the winner runs under compute-sanitizer
+  bool seek_hazards = true;  // races and stray reads
 };
 
 struct Screened {

@@ -14,8 +14,9 @@ Json decode(std::string_view bytes) { return Json::from_cbor(bytes); }
 
 VARITUNE_WIRE(Capability, device, compiler, width)
 VARITUNE_WIRE(CompiledVariant, configuration, binary)
-VARITUNE_WIRE(Final, finalists, sanitize)
-VARITUNE_WIRE(FinalRound, outcomes, copy_gb_per_s, warnings, blind, sanitizer, sanitized, refusal)
+VARITUNE_WIRE(Final, finalists, sanitize, seek_hazards)
+VARITUNE_WIRE(FinalRound, outcomes, copy_gb_per_s, warnings, blind, sanitizer, sanitized, refusal,
+              needs)
 VARITUNE_WIRE(Probe, task, variants, pointers)
 VARITUNE_WIRE(Screened, id, outcome, code, notices, warnings)
 VARITUNE_WIRE(Screening, id, configuration, best_us)

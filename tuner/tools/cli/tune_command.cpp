@@ -52,6 +52,7 @@ class TuneCommand final : public Subcommand {
          {"--jobs", "N", "How many compilers run at once (default: one for each core)", &jobs_},
          {"--fresh", "", "Measure again what is stored", &fresh_},
          {"--sanitize", "", "Run each winner under compute-sanitizer", &sanitize_},
+         {"--no-sanitize", "", "Do not look for races and stray reads", &no_sanitize_},
          {"--report", "FILE", "Write a report afterwards: .html, .md, .csv or .json", &report_},
          {"--mpi", "", "Share the work among the ranks of an MPI job", &mpi_},
          json_flag(json_)},
@@ -88,7 +89,8 @@ class TuneCommand final : public Subcommand {
                         .strategy = strategy_.value_or(""),
                         .cache_dir = optional_path(cache_dir_),
                         .fresh = fresh_,
-                        .sanitize = sanitize_};
+                        .sanitize = sanitize_,
+                        .no_sanitize = no_sanitize_};
     for (const std::string& problem : problems_)
       options.problems.push_back(parse_values("--problem", problem));
     read_budget(budget_, options);
@@ -147,7 +149,7 @@ class TuneCommand final : public Subcommand {
   std::vector<std::string> problems_;
   std::optional<std::string> device_, only_, strategy_, budget_, timeout_, compile_timeout_,
       cache_dir_, seed_, jobs_, report_, variants_;
-  bool fresh_ = false, sanitize_ = false, mpi_ = false, json_ = false;
+  bool fresh_ = false, sanitize_ = false, no_sanitize_ = false, mpi_ = false, json_ = false;
 };
 
 }  // namespace

@@ -253,7 +253,8 @@ class WinnerSelector {
   /// Fills in the result's ranking, unless a finalist fails.
   bool hold_round(const std::vector<Configuration>& finalists, Result& result) {
     if (finalists.empty()) return true;
-    const FinalRound round = input_.hold(Final{finalists, options_.sanitize});
+    const FinalRound round =
+        input_.hold(Final{finalists, options_.sanitize, !options_.no_sanitize});
     bool all_ok = true;
     for (std::size_t i = 0; i < finalists.size(); ++i) {
       const Outcome& outcome = round.outcomes[i];
