@@ -45,12 +45,12 @@ TuneOptions read_options(const nb::dict& given, nb::handle listener) {
   TuneOptions options{.device = nb::cast<std::string>(given["device"]),
                       .only = read_values(given["only"], "only"),
                       .strategy = nb::cast<std::string>(given["strategy"]),
+                      .variants = nb::cast<std::size_t>(given["variants"]),
                       .timeout_s = read_seconds(given["timeout"], "timeout"),
                       .cache_dir = nb::cast<std::optional<Path>>(given["cache_dir"]),
                       .seed = nb::cast<std::uint64_t>(given["seed"]),
                       .jobs = nb::cast<std::size_t>(given["jobs"]),
-                      .fresh = nb::cast<bool>(given["fresh"]),
-                      .variants = nb::cast<std::size_t>(given["variants"])};
+                      .fresh = nb::cast<bool>(given["fresh"])};
   for (const nb::handle problem : given["problems"])
     options.problems.push_back(read_values(problem, "problem"));
   const nb::object budget = given["budget"];

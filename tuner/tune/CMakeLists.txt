@@ -4,7 +4,7 @@ set_source_files_properties(
   search/bayes.cpp search/candidates.cpp search/kernel.cpp search/posterior.cpp
   PROPERTIES COMPILE_OPTIONS -O2 COMPILE_DEFINITIONS EIGEN_NO_DEBUG)
 
-varitune_module(needs OPTIMISE 1 USES workers)
+varitune_module(needs OPTIMISE 1 USES lookup workers)
 varitune_module(loop USES needs search)
 
 varitune_module(learning FOLDER ranges EXCEPT ranges/range_*.cpp USES store)
