@@ -1,1 +1,1 @@
-varitune_test(released SOURCES released_test.cpp USES lookup)
+varitune_test(released SOURCES *_test.cpp USES lookup RUNS_TUNE)

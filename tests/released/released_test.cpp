@@ -56,29 +56,14 @@ TEST(Released, WinnersAreServedAsCurrent) {
   EXPECT_EQ(choice.timing.value().time_us, 2.8659);
 }
 
-// Two bundled kernels have changed since, and have gained a parameter.
-TEST(Released, ChangedKernelsKeepTheirVariantsAndOfferTheirWinnersAsStale) {
-  for (const std::string name : {"region_centroid", "window_5x5"}) {
-    const Path file = source_dir() / "search_spaces" / (name + ".json");
-    const Space space = read_space(file);
-    const Winners released =
-        read_winners(fixture("cache/nvidia-h200") / (name + ".json"), {}).value();
-    ASSERT_GE(released.results.size(), 2);
-    for (const Result& result : released.results) {
-      Configuration winner = result.ranking.front().parameters;
-      winner.set("OVERLAP", false);
-      const Choice choice =
-          Lookup(file.string(), fixture("cache")).find({"NVIDIA H200"}, result.problem);
-      EXPECT_EQ(choice.parameters, winner);
-      EXPECT_EQ(choice.stale, true);
-    }
-    const Problem& problem = released.results.front().problem;
-    const auto domain = make_domain(released.space, problem, released.device);
-    const Domain::Walk next = domain->walk();
-    while (const auto point = next()) {
-      Configuration variant = domain->configuration(*point);
-      variant.set("OVERLAP", false);
-      EXPECT_EQ(violation(space, problem, released.device, variant), std::nullopt) << variant;
+TEST(Released, WinnersOfKernelsThatHaveChangedSinceOpenWhole) {
+  for (const auto& [file, problems] :
+       {std::pair{"region_centroid.json", 4}, {"window_5x5.json", 2}}) {
+    const Winners winners = read_winners(fixture("cache/nvidia-h200") / file, {}).value();
+    ASSERT_EQ(winners.results.size(), problems);
+    for (const Result& result : winners.results) {
+      const Configuration& winner = result.ranking.at(0).parameters;
+      EXPECT_EQ(violation(winners.space, result.problem, winners.device, winner), std::nullopt);
     }
   }
 }

@@ -1,0 +1,3 @@
+#pragma once
+
+__device__ inline int doubled(int value) { return 2 * value; }
