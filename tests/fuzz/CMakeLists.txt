@@ -1,0 +1,43 @@
+# Each NAME_fuzzer.cpp becomes the program NAME_fuzzer. It links libFuzzer where VARITUNE_SANITIZE has
+# fuzzer-no-link, as `run` sets it. Otherwise it only replays its seeds, as the test Fuzzer.NAME.
+option(VARITUNE_BUILD_FUZZERS "Build the fuzzers" OFF)
+if(NOT VARITUNE_BUILD_FUZZERS)
+  return()
+endif()
+
+# Sets the variable to the modules that have sources in a folder from which the file includes.
+function(varitune_included_modules variable file)
+  file(STRINGS ${file} folders REGEX "^#include \".*/")
+  list(TRANSFORM folders REPLACE "^#include \"(.*/).*" "\\1")
+  list(JOIN folders "|" folders)
+  get_property(modules GLOBAL PROPERTY VARITUNE_MODULES)
+  set(included "")
+  foreach(module IN LISTS modules)
+    get_target_property(sources varitune_${module} SOURCES)
+    if(sources MATCHES "/tuner/(${folders})")
+      list(APPEND included ${module})
+    endif()
+  endforeach()
+  set(${variable} ${included} PARENT_SCOPE)
+endfunction()
+
+add_library(varitune_replay STATIC EXCLUDE_FROM_ALL replay.cpp)
+varitune_apply_defaults(varitune_replay)
+add_custom_target(fuzzers)
+
+file(GLOB files CONFIGURE_DEPENDS *_fuzzer.cpp)
+foreach(file IN LISTS files)
+  cmake_path(GET file STEM fuzzer)
+  string(REGEX REPLACE "_fuzzer$" "" name ${fuzzer})
+  varitune_included_modules(modules ${file})
+  varitune_program(${fuzzer} CUDA SOURCES ${file} USES ${modules})
+  add_dependencies(fuzzers ${fuzzer})
+  if(VARITUNE_SANITIZE MATCHES "fuzzer")
+    target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(${fuzzer} PRIVATE varitune_replay)
+    add_test(NAME Fuzzer.${name} COMMAND sh -c [["$0" "$1" "$2" && "$3" "$2"/*]]
+      ${CMAKE_CURRENT_SOURCE_DIR}/seed ${name} ${CMAKE_CURRENT_BINARY_DIR}/${name} $<TARGET_FILE:${fuzzer}>)
+    set_tests_properties(Fuzzer.${name} PROPERTIES LABELS cpu TIMEOUT 900)
+  endif()
+endforeach()
