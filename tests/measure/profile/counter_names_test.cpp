@@ -14,7 +14,7 @@ TEST(CounterNames, AreKnownOnEverySupportedChip) {
   try {
     chips = counted_chips();
   } catch (const NoCounters& reason) {
-    GTEST_SKIP() << reason.what();
+    GTEST_SKIP() << "no names of counters: " << reason.what();
   }
   // Volta has no range profiler, and the chips that end in B are Tegra's, which have no DRAM unit.
   std::erase_if(chips, [](auto& chip) { return chip.starts_with("GV") || chip.ends_with('B'); });

@@ -71,7 +71,7 @@ TEST_F(ExplainCommand, RefusesWhatHasNoValidVariant) {
 TEST_F(ExplainCommand, NamesTheCauseItsLineAndTheParameterOnGpu) {
   REQUIRE_GPU();
   const Json said = answer({"explain", "--problem", "n=4096", "--only", "PAD=1,ROWS=4"});
-  if (said["counters"] == false) GTEST_SKIP() << "this user may not read the counters";
+  if (said["counters"] == false) GTEST_SKIP() << "no counters: this user may not read them";
   EXPECT_EQ(said["/causes/0/cause"_json_pointer], "bank_conflicts");
   EXPECT_EQ(said["/causes/0/lines/0/line"_json_pointer], 6);
   EXPECT_TRUE(test::mentions(said["/causes/0/lines/0/text"_json_pointer], {"tile[x][y]"}));
