@@ -118,14 +118,23 @@ TEST(Release13d3bb2, ARuleOpensWhole) {
   EXPECT_EQ(Json(rule.tree), file.at("rules").at(0).at("tree"));
 }
 
-TEST(Release13d3bb2, TunedAndImportedWinnersServeTheirOwnProblem) {
-  const Lookup lookup(stored("twice.json").string(), stored("cache"));
-  for (const auto& [device, items] : {std::pair{"host", 1}, {"NVIDIA A100-SXM4-80GB", 4}}) {
-    const Choice choice = lookup.find({device}, {{"n", 4096}});
-    EXPECT_EQ(choice.parameters, (Configuration{{"BLOCK", 64}, {"ITEMS", items}})) << device;
-    EXPECT_EQ(choice.match, Match::exact) << device;
-    EXPECT_EQ(choice.stale, false) << device;
-  }
+TEST(Release13d3bb2, ImportedResultsOpenWhole) {
+  const Winners winners = stored_winners("nvidia-a100-sxm4-80gb/twice.json");
+  EXPECT_EQ(winners.device.arch, 80);
+  const Result& result = winners.results.at(0);
+  EXPECT_EQ(result.fingerprint, twice_fingerprint);
+  EXPECT_FALSE(result.validated);
+  ASSERT_EQ(result.ranking.size(), 2);
+  EXPECT_EQ(result.ranking[0].parameters, (Configuration{{"BLOCK", 64}, {"ITEMS", 4}}));
+  EXPECT_EQ(result.ranking[0].timing.time_us, 2.25);
+}
+
+TEST(Release13d3bb2, AWinnerServesItsOwnProblem) {
+  const Choice choice =
+      Lookup(stored("twice.json").string(), stored("cache")).find({"host"}, {{"n", 4096}});
+  EXPECT_EQ(choice.parameters, (Configuration{{"BLOCK", 64}, {"ITEMS", 1}}));
+  EXPECT_EQ(choice.match, Match::exact);
+  EXPECT_EQ(choice.stale, false);
 }
 
 TEST(Release13d3bb2, AReportOfTheSameFilesHasTheSameMeasurements) {
