@@ -8,14 +8,23 @@
 //   direct    one pixel         texture (1D), texture2d, global, readonly, private_rows, shared,
 //                               tensor_map
 //   sliding   8 x ROWS pixels   texture2d, global, readonly, shared, tensor_map
+#include "tensor_map.cuh"
 #include "window_5x5/direct.cuh"
 #include "window_5x5/sliding.cuh"
 
+#if STAGING_tensor_map
+#include "window_5x5/box.cuh"
+#endif
+
 __global__ void __launch_bounds__(kThreads)
     window_5x5(const u16* in, cudaTextureObject_t texture_1d, cudaTextureObject_t texture_2d,
-               u16* out, int width, int height) {
+               u16* out, int width, int height, const __grid_constant__ TensorMap map) {
   const Image image{in, texture_1d, texture_2d, width, height};
-#if STAGING_shared && FORM_sliding
+#if STAGING_tensor_map && FORM_sliding
+  sliding_from_boxes(image, out, map);
+#elif STAGING_tensor_map
+  direct_from_box(image, out, map);
+#elif STAGING_shared && FORM_sliding
   sliding_from_tile(image, out);
 #elif FORM_sliding
   sliding_from_image(image, out);
@@ -27,19 +36,3 @@ __global__ void __launch_bounds__(kThreads)
   direct_from_image(image, out);
 #endif
 }
-
-#if STAGING_tensor_map
-#include "window_5x5/box.cuh"
-
-// A caller that has no map can launch the kernel above, which then reads global memory.
-__global__ void __launch_bounds__(kThreads)
-    window_5x5_from_map(const u16* in, u16* out, int width, int height,
-                        const __grid_constant__ TensorMap map) {
-  const Image image{in, 0, 0, width, height};
-#if FORM_sliding
-  sliding_from_boxes(image, out, map);
-#else
-  direct_from_box(image, out, map);
-#endif
-}
-#endif

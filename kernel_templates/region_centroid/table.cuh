@@ -110,10 +110,10 @@ __device__ inline void write_by_range(const Slots& slots, int* count, u64* table
 }
 
 __global__ void write_table(u64* buffer, int* count, u64* table, int width, int height,
-                            int capacity) {
+                            int capacity, bool has_warp_per_slot) {
   const Slots slots(buffer, capacity);
   let_next_launch_start();
-  if (gridDim.x * (blockDim.x / 32) == slots.count) {
+  if (has_warp_per_slot) {
     write_by_slot(slots, count, table, capacity);
   } else {
     write_by_range(slots, count, table, width * height, capacity);
