@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "core/source/includes.hpp"
-#include "core/source/pruning.hpp"
 #include "core/source/scan.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,7 +1,6 @@
 // T4 results and Kernel Tuner's caches, packed with gzip or not, give rows or an InputError.
 #include <varitune/error.hpp>
 
-#include "tools/formats/recorded/gzip.hpp"
 #include "tools/formats/recorded/recorded.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

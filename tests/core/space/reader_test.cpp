@@ -161,12 +161,16 @@ TEST(Reader, TakesFilesAsEditorsSaveThem) {
   for (const std::string& bytes :
        {recode("\xEF\xBB\xBF", "\r\n", "", ""), recode("", "\r", "", ""),
         recode("\xFF\xFE", "\r\n", "", zero), recode("\xFE\xFF", "\n", zero, ""),
-        recode("", "\n", "", zero), recode("/* caf\xE9 */", "\n", "", ""),
-        recode("", "\n\xC2\xA0\t", "", "") + "// the end"}) {
+        recode("/* caf\xE9 */", "\n", "", ""), recode("", "\n\xC2\xA0\t", "", "") + "// the end"}) {
     const Space space = read_space(scratch.write("a folder/données.json", bytes));
     EXPECT_EQ(dump(*space.document), dump(*every_key().document));
     EXPECT_TRUE(mentions(space.constraints[0].place(), {"données.json:18:"}));
   }
+}
+
+TEST(Reader, GuessesNoEncoding) {
+  EXPECT_ERROR(InputError, parse_json("{\"name\": \"caf\xE9\"}", "s.json"), "s.json:1:10", "UTF-8");
+  EXPECT_ERROR(InputError, parse_json({"{\0}\0", 4}, "s.json"), "s.json", "byte-order mark");
 }
 
 TEST(Reader, FindsPathsAndBundledSpaces) {

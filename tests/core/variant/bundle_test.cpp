@@ -1,6 +1,5 @@
 #include <varitune/error.hpp>
 
-#include "core/source/pruning.hpp"
 #include "core/support/text.hpp"
 #include "core/variant/project.hpp"
 
@@ -67,6 +66,24 @@ TEST_F(Bundling, ReadsASourceForEachValueOfAPlaceholder) {
   EXPECT_ERROR(InputError, made.variant({{"BLOCK", 1}, {"FORM", "c"}}), "s.json", "c.cu");
 }
 
+TEST_F(Bundling, OnlyTheKernelsOwnFetchesMakeATextureAVolume) {
+  const auto is_flat = [&](const std::string& fetch, const std::string& more) {
+    write("k.cu", "__global__ void k(cudaTextureObject_t t) { " + fetch + "; }\n" + more);
+    return variant({{"arguments", R"([{"name": "in", "type": "float32", "shape": [4, 4, 3]},
+                                      {"name": "t", "texture": "in", "layout": "array"}])"}})
+        .arguments[1]
+        .as<arg::Texture>()
+        ->style.flat;
+  };
+  for (const char* more :
+       {"// unlike tex3D, this reads rows", "const char* s = \"tex3D\";", "#if 0\ntex3D\n#endif",
+        "__global__ void other(cudaTextureObject_t t) { tex3D<float>(t, 0, 0, 0); }"}) {
+    EXPECT_TRUE(is_flat("tex2D<float>(t, 0, 0)", more)) << more;
+  }
+  EXPECT_FALSE(is_flat("tex3DLod<float>(t, 0, 0, 0, 0)", "// not tex2D"));
+  EXPECT_FALSE(is_flat("tex2D<float>(u, 0, 0) + FETCH", "#define FETCH tex3D<float>(t, 0, 0, 0)"));
+}
+
 TEST_F(Bundling, NamesAMissingSource) {
   EXPECT_ERROR(InputError, bundle({{"kernel", R"({"source": "gone.cu", "entry": "k"})"}}), "s.json",
                "gone.cu");
@@ -92,6 +109,10 @@ TEST_F(Hashes, FingerprintIgnoresEncodingAndLineEnds) {
                  "a\0\n\0b\0\n\0",
                  10});
   EXPECT_EQ(source_fingerprint(bundle()), plain);
+  write("k.cu", "// café\n");
+  const std::string accented = source_fingerprint(bundle());
+  write("k.cu", "// caf\xE9\n");
+  EXPECT_EQ(source_fingerprint(bundle()), accented);
 }
 
 TEST_F(Hashes, FingerprintSurvivesCaptureAndRelocation) {

@@ -166,6 +166,51 @@ TEST_F(Drafting, TakesTheLaunchThatAgreesWithItsBlockAndOnlySizesAsTheProblem) {
                         R"("grid": ["count // TILE"])", R"("int8", "value": 1})"}));
 }
 
+TEST_F(Drafting, CommasInTemplateArgumentsDoNotEndALaunchsParts) {
+  EXPECT_TRUE(mentions(draft(R"(template <int A, int B> int blocks() { return A * B; }
+    template <class A, class B> struct Pair { A a; B b; };
+    template <int A, int B> __global__ void k(int* out, Pair<int, int>* pairs, bool less, bool more, int last) {
+      out[blockIdx.x * blockDim.x + threadIdx.x] = A + B;
+    }
+    void run(int* out, int a, int b) { k<2, 3><<<blocks<2, 4>(), 128, 1 << 6>>>(out, 0, a < b, b > a, 7); })"),
+                       {R"("BLOCK": [128,)", R"("shared_bytes": 64)", R"("pairs")",
+                        R"("last", "type": "int32", "value": 7)"}));
+}
+
+TEST_F(Drafting, TakesNamesAndLaunchesFromTheCodeThatIsCompiled) {
+  write("src/version.h",
+        "#ifndef VERSION_H\n#define VERSION_H\n#define REVISION (1 + 1)\n#endif\n");
+  const std::string old = R"(__global__ void k(float* old_out, int old_count) {}
+    void before(float* p) { k<<<1, 32>>>(p, 5); })";
+  const std::string live = R"(__global__ void k(int count, float* out) { out[blockDim.x] = 0; }
+    void run(float* p) { k<<<1, 512>>>(5, p); })";
+  for (const std::string& source :
+       {"#if 0\n" + old + "\n#endif\n" + live,
+        "#ifdef LEGACY\n" + old + "\n#else\n" + live + "\n#endif",
+        "#include \"version.h\"\n#if REVISION < 2 || !defined(VERSION_H)\n" + old +
+            "\n#elif REVISION == 2\n" + live + "\n#else\n" + old + "\n#endif"}) {
+    EXPECT_TRUE(mentions(draft(source), {R"("count", "type": "int32")",
+                                         R"("out", "type": "float32")", R"("BLOCK": [512,)"}))
+        << source;
+  }
+}
+
+TEST_F(Drafting, ReadsKernelsThatMacrosDeclare) {
+  for (const char* source :
+       {"#define KERNEL extern \"C\" __global__ void\nKERNEL scale(float* out, int n) { out[0] = "
+        "0; }",
+        "#define GLOBAL __global__\n#define KERNEL(name, ...) GLOBAL void name(__VA_ARGS__)\n"
+        "#define BUFFER(type) type* __restrict__\nKERNEL(scale, BUFFER(float) out, int n) { out[0] "
+        "= 0; }",
+        "#define MAKE(end, T) __global__ void sc##end(T* out, int n) { out[0] = 0; }\nMAKE(ale, "
+        "float)"}) {
+    EXPECT_TRUE(mentions(
+        draft(source),
+        {R"("entry": "scale")", R"("out", "type": "float32", "shape": ["n"], "role": "out")"}))
+        << source;
+  }
+}
+
 TEST_F(Drafting, SurvivesDefinitionsThatGoInCircles) {
   EXPECT_TRUE(mentions(
       draft(R"(__global__ void k(int* out) { out[blockIdx.x * blockDim.x + threadIdx.x] = 1; }

@@ -118,7 +118,7 @@ TEST_F(Export, KernelTunerKeysArePythonsText) {
   EXPECT_EQ(cache["tune_params"]["TILE"], Json({1, 2, 3}));
   EXPECT_EQ(cache["cache"].size(), 6);
   EXPECT_EQ(cache["cache"].at("1,True,1.0,x").at("time"), 0.0125);
-  EXPECT_EQ(cache["cache"].at("1,False,1.0,x").at("time"), "RuntimeFailedConfig");
+  EXPECT_EQ(cache["cache"].at("1,False,1.0,x").at("__error__"), "RuntimeFailedConfig");
   EXPECT_EQ(cache["cache"].at("2,False,1.0,x").at("__error__"), "CompilationFailedConfig");
   EXPECT_TRUE(
       test::mentions(exported({"kernel-tuner", "--problem", "n=5000000000"}).err, {"1 of 6"}));

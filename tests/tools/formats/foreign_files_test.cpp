@@ -5,7 +5,6 @@
 
 #include "core/data/array_file.hpp"
 #include "testing/testing.hpp"
-#include "tools/formats/recorded/gzip.hpp"
 #include "tools/formats/recorded/recorded.hpp"
 
 namespace varitune {

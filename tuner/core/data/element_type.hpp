@@ -1,3 +1,5 @@
+// data/ has arrays of numbers: their element types and shapes here, and in array_file.hpp the
+// image and NumPy files that hold them.
 #pragma once
 
 #include <cstddef>

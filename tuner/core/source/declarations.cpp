@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/support/text.hpp"
+
 namespace varitune {
 namespace {
 
@@ -14,6 +16,28 @@ bool owns_parentheses(const Token& token) {
   return (token.text.starts_with("__") && token.text.ends_with("__")) || token.is("decltype") ||
          token.is("alignas") || token.is("noexcept") || token.is("sizeof") ||
          token.is("requires") || token.is("static_assert");
+}
+
+/// The `>` that closes template arguments which open at `open`. That is `open` itself where the
+/// `<` seems to compare or to shift.
+std::size_t closing_angle(TokenSpan tokens, std::size_t open, ListOf kind) {
+  int depth = 0;
+  for (std::size_t i = open; i < tokens.size(); ++i) {
+    if (closes(tokens[i]) || is_among(tokens[i].text, "; ?")) break;
+    if (opens(tokens[i])) {
+      i = closing_bracket(tokens, i);
+    } else if (spells(tokens, i, "<<") || spells(tokens, i, "<=") || spells(tokens, i, "->")) {
+      ++i;
+    } else if (tokens[i].is("<")) {
+      depth += static_cast<int>(i > 0 && tokens[i - 1].kind == Token::Kind::word);
+    } else if (tokens[i].is(">") && --depth == 0) {
+      const bool compares = i + 1 < tokens.size() &&
+                            (tokens[i + 1].kind != Token::Kind::mark || tokens[i + 1].is("="));
+      return compares && kind == ListOf::expressions ? open : i;
+    }
+    if (depth == 0) break;
+  }
+  return open;
 }
 
 /// Where `template <...>` ends, or 0.
@@ -70,6 +94,16 @@ std::string scope_name(TokenSpan opening) {
 
 }  // namespace
 
+bool Declaration::is_kernel() const { return contains(head, "__global__"); }
+
+bool Declaration::runs_on_host() const {
+  if (is_kernel() || contains(head, "__device__")) return false;
+  bool launches = false;
+  for (std::size_t at = head.size(); at < tokens.size(); ++at)
+    launches |= spells(tokens, at, "<<<");
+  return launches || name() == "main" || contains(head, "__host__");
+}
+
 Outline outline(std::string_view source) {
   Outline result;
   bool in_directive = false;
@@ -116,6 +150,25 @@ std::size_t closing_bracket(TokenSpan tokens, std::size_t open) {
   return tokens.size();
 }
 
+std::size_t find_outer(TokenSpan tokens, std::string_view marks, ListOf kind) {
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (is_among(tokens[i].text, marks)) return i;
+    i = opens(tokens[i]) ? closing_bracket(tokens, i) : closing_angle(tokens, i, kind);
+  }
+  return tokens.size();
+}
+
+std::vector<TokenSpan> split_list(TokenSpan tokens, ListOf kind, std::string_view separator) {
+  std::vector<TokenSpan> items;
+  for (std::size_t at = 0; at < tokens.size(); at += items.back().size() + 1)
+    items.push_back(tokens.subspan(at, find_outer(tokens.subspan(at), separator, kind)));
+  return items;
+}
+
+std::vector<TokenSpan> bracketed(TokenSpan tokens, std::size_t open) {
+  return split_list(tokens.subspan(open + 1, closing_bracket(tokens, open) - open - 1));
+}
+
 bool takes_arguments(TokenSpan definition) {
   return definition.size() > 2 && definition[2].is("(") &&
          definition[2].text.data() == definition[1].text.data() + definition[1].text.size();
@@ -126,9 +179,42 @@ std::string_view extent(TokenSpan tokens) {
   return {tokens.front().text.data(), last.data() + last.size()};
 }
 
-void blank(std::string_view part) {
-  for (char& c : std::span(const_cast<char*>(part.data()), part.size())) {
-    if (c != '\n') c = ' ';
+std::string text_of(TokenSpan tokens) {
+  std::string text;
+  for (const Token& token : tokens) {
+    if (!text.empty() && is_word_character(text.back()) && is_word_character(token.text[0]))
+      text += ' ';
+    text += token.text;
+  }
+  return text;
+}
+
+void blank(Sources& sources, TokenSpan tokens) {
+  std::map<const char*, std::string*, std::greater<>> by_start;
+  for (auto& [key, text] : sources) by_start[text.data()] = &text;
+  for (const Token& token : tokens) {
+    std::string& text = *by_start.lower_bound(token.text.data())->second;
+    for (char& c : std::span(text).subspan(token.text.data() - text.data(), token.text.size())) {
+      if (c != '\n') c = ' ';
+    }
+  }
+}
+
+bool spells(TokenSpan tokens, std::size_t at, std::string_view marks) {
+  for (const char& mark : marks) {
+    if (at >= tokens.size() || !tokens[at++].is({&mark, 1})) return false;
+  }
+  return true;
+}
+
+void reach(TokenSpan start, Words& reached,
+           const std::function<std::vector<TokenSpan>(std::string_view word)>& named) {
+  std::vector pending{start};
+  for (std::size_t next = 0; next < pending.size(); ++next) {
+    for (const Token& token : TokenSpan(pending[next])) {
+      if (token.kind != Token::Kind::word || !reached.insert(token.text).second) continue;
+      std::ranges::copy(named(token.text), std::back_inserter(pending));
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <varitune/error.hpp>
 
+#include "core/source/declarations.hpp"
 #include "core/support/encoding.hpp"
 #include "core/support/text.hpp"
 
@@ -24,10 +25,13 @@ const std::string* DiskTree::find(const std::string& key) {
     throw InputError(fmt::format("{}: the kernel includes more than the limit of {}", path.string(),
                                  plural(most_source_files, "file")));
   }
-  std::string text = decode_text(read_file(path, most_source_bytes), path.string());
+  std::string text = decode_source(read_file(path, most_source_bytes), path.string());
   if (is_from_toolkit(key, text)) return nullptr;
   if (const std::string other = true_key(key, text); other != key) {
-    const Path name = Path(other).lexically_relative(Path(key).parent_path());
+    Path name = Path(other).lexically_relative(Path(key).parent_path());
+    // No relative path leads between an absolute key and a relative one, or back over `..`.
+    if (name.empty() && found_.contains(other))
+      name = other[0] == '/' ? other : include_name(other);
     text = link_to(name.empty() ? fs::canonical(path) : name);
   }
   return &found_.emplace(key, std::move(text)).first->second;
@@ -88,8 +92,9 @@ std::string DiskTree::true_key(const std::string& key, std::string_view text) {
       return source_key(Path(key).is_absolute() ? real : real.lexically_relative(top));
     }
   }
-  if (text.find("pragma once") == text.npos) return key;
-  return read_once_.emplace(fs::canonical(path), key).first->second;
+  const auto is_once = [](TokenSpan directive) { return text_of(directive) == "pragma once"; };
+  const std::string& first = first_keys_.emplace(fs::canonical(path), key).first->second;
+  return first != key && std::ranges::any_of(outline(text).directives, is_once) ? first : key;
 }
 
 }  // namespace varitune

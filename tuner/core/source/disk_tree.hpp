@@ -29,7 +29,7 @@ class DiskTree final : public SourceTree {
   Path folder_;
   Sources found_;
   std::vector<std::string> toolkit_dirs_;
-  std::map<Path, std::string> read_once_;  // the keys of files with `#pragma once`, by real path
+  std::map<Path, std::string> first_keys_;  // by real path
 };
 
 }  // namespace varitune

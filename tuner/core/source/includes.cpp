@@ -1,15 +1,10 @@
 #include "core/source/includes.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <set>
 
-#include <varitune/error.hpp>
-
 #include "core/source/scan.hpp"
-#include "core/support/encoding.hpp"
 #include "core/support/text.hpp"
 
 namespace varitune {
@@ -44,7 +39,7 @@ class Walk {
     if (text == nullptr) return false;
     if (!seen_.insert(key).second) return true;
     files_.push_back(key);
-    if (is_link(*text)) follow(key, find_includes(tokenize(*text)).named.at(0).name(), true);
+    if (const auto target = link_target(*text)) follow(key, *target, true);
     return true;
   }
 
@@ -126,10 +121,30 @@ constexpr std::string_view link_mark = "/* a link */ #include \"";
 
 std::string link_to(const std::string& name) { return std::string(link_mark) + name + "\"\n"; }
 
-bool is_link(std::string_view text) { return text.starts_with(link_mark); }
+std::optional<std::string_view> link_target(std::string_view text) {
+  if (!text.starts_with(link_mark)) return std::nullopt;
+  text.remove_prefix(link_mark.size());
+  return text.substr(0, text.find('"'));
+}
+
+constexpr std::string_view key_mark = "<source>/";
+
+std::string include_name(const std::string& key) { return std::string(key_mark) + key; }
+
+Path deep_enough(Path folder, const Sources& sources, std::span<const std::string> dirs) {
+  std::ptrdiff_t depth = 0;
+  const auto allow = [&](const Path& path) {
+    depth = std::max(depth, std::count(path.begin(), path.end(), ".."));
+  };
+  for (const auto& source : sources) allow(source.first);
+  std::ranges::for_each(dirs, allow);
+  while (depth-- > 0) folder /= "space";
+  return folder;
+}
 
 std::vector<std::string> include_candidates(const std::string& from, std::string_view name,
                                             bool quoted, std::span<const std::string> dirs) {
+  if (name.starts_with(key_mark)) return {std::string(name.substr(key_mark.size()))};
   std::vector<std::string> keys;
   if (quoted || name.starts_with('/')) keys.push_back(source_key(Path(from).parent_path() / name));
   for (const std::string& dir : dirs) keys.push_back(source_key(Path(dir) / name));

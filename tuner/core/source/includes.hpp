@@ -16,6 +16,13 @@ namespace varitune {
 /// A path as a key of Sources. The space's own folder is the empty key.
 std::string source_key(const Path& path);
 
+/// The name by which any file includes the one with this key. No library header has such a name,
+/// and its folder does not exist, so NVRTC finds nothing on disk for it.
+std::string include_name(const std::string& key);
+
+/// `folder`, or one far enough below it that no `..` of the sources or of `dirs` leads out of it.
+Path deep_enough(Path folder, const Sources& sources, std::span<const std::string> dirs = {});
+
 /// The keys at which `#include` looks from the file `from`, in order.
 std::vector<std::string> include_candidates(const std::string& from, std::string_view name,
                                             bool quoted, std::span<const std::string> dirs);
@@ -36,7 +43,8 @@ std::vector<std::string> next_include_candidates(const std::string& from, std::s
 
 /// The text of a file that is another under a second name, as through a symbolic link.
 std::string link_to(const std::string& name);
-bool is_link(std::string_view text);
+/// The name that such a file includes. Nothing for any other text.
+std::optional<std::string_view> link_target(std::string_view text);
 
 /// Files by key.
 class SourceTree {

@@ -1,6 +1,7 @@
 #include "core/source/kernel_code.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/support/text.hpp"
 
@@ -11,57 +12,60 @@ bool is_member_at(TokenSpan tokens, std::size_t at, std::string_view built_in, i
   return at + 2 < tokens.size() && tokens[at].is(built_in) && tokens[at + 2].is(axis_name(axis));
 }
 
-bool runs_on_host(const Declaration& function) {
-  return function.name() == "main" || extent(function.tokens).find("<<<") != std::string_view::npos;
-}
-
 }  // namespace
 
 KernelCode::KernelCode(const SourceIndex& index, std::string_view kernel) {
   for (const Declaration* function : all_named(index.functions, kernel)) {
-    if (!contains(function->head, "__global__")) continue;
-    body_ = function->tokens.subspan(function->head.size() + function->parameters.size() + 2);
-    reach(index, function->tokens);
+    if (!function->is_kernel()) continue;
+    if (body_.empty() || index.is_live(function->head.back()))
+      body_ = function->tokens.subspan(function->head.size() + function->parameters.size() + 2);
+    add(index, function->tokens);
   }
   for (const Outline& file : index.files) read_conditions(index, file);
 }
 
-void KernelCode::reach(const SourceIndex& index, TokenSpan tokens) {
-  std::size_t next = parts_.size();
-  for (parts_.push_back(tokens); next < parts_.size(); ++next) {
-    for (const Token& token : TokenSpan(parts_[next])) {
-      if (token.kind != Token::Kind::word || !words_.insert(token.text).second) continue;
-      for (const Declaration* function : all_named(index.functions, token.text)) {
-        if (!runs_on_host(*function)) parts_.push_back(function->tokens);
-      }
-      for (const auto* map : {&index.macros, &index.others}) {
-        for (const TokenSpan* each : all_named(*map, token.text)) parts_.push_back(*each);
-      }
+void KernelCode::add(const SourceIndex& index, TokenSpan tokens) {
+  parts_.push_back(tokens);
+  reach(tokens, words_, [&](std::string_view word) {
+    std::vector<TokenSpan> named;
+    for (const Declaration* function : all_named(index.functions, word)) {
+      if (!function->runs_on_host()) named.push_back(function->tokens);
     }
-  }
+    for (const auto* map : {&index.macros, &index.others}) {
+      for (const TokenSpan* each : all_named(*map, word)) named.push_back(*each);
+    }
+    parts_.insert(parts_.end(), named.begin(), named.end());
+    return named;
+  });
 }
 
 void KernelCode::read_conditions(const SourceIndex& index, const Outline& file) {
   const auto meets_code = [&](const Token& first, const Token& last) {
     return std::ranges::any_of(parts_, [&](TokenSpan part) {
+      while (!part.empty() && part.front().from_macro) part = part.subspan(1);
+      while (!part.empty() && part.back().from_macro) part = part.first(part.size() - 1);
       const std::less<const char*> before;
-      return before(first.text.data(), part.back().text.data()) &&
+      return !part.empty() && before(first.text.data(), part.back().text.data()) &&
              before(part.front().text.data(), last.text.data());
     });
   };
   std::vector<std::vector<TokenSpan>> open;  // each `#if` with its `#elif`s
   for (const TokenSpan directive : file.directives) {
     if (directive[0].text.starts_with("if")) open.push_back({directive});
-    if (directive[0].is("pragma") && meets_code(directive[0], directive[0]))
-      reach(index, directive);
+    if (directive[0].is("pragma") && meets_code(directive[0], directive[0])) add(index, directive);
     if (open.empty()) continue;
     if (directive[0].is("elif")) open.back().push_back(directive);
     if (!directive[0].is("endif")) continue;
     if (meets_code(open.back().front().front(), directive[0])) {
-      for (const TokenSpan condition : open.back()) reach(index, condition);
+      for (const TokenSpan condition : open.back()) add(index, condition);
     }
     open.pop_back();
   }
+}
+
+bool KernelCode::reads_any(std::string_view prefix) const {
+  return std::ranges::any_of(words_,
+                             [&](std::string_view word) { return word.starts_with(prefix); });
 }
 
 bool KernelCode::reads(std::string_view built_in, int axis) const {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "core/source/source_index.hpp"
 
 namespace varitune {
@@ -13,6 +11,8 @@ class KernelCode {
 
   /// Whether it has the word, or stands under or around an `#if` that does.
   bool reads(std::string_view word) const { return words_.contains(word); }
+  /// Whether it has a word that starts so.
+  bool reads_any(std::string_view prefix) const;
   /// Whether it has, say, `blockDim.y`.
   bool reads(std::string_view built_in, int axis) const;
   /// The names that `blockIdx` is multiplied by along an axis. "blockDim" stands for that axis's.
@@ -23,12 +23,12 @@ class KernelCode {
   Access access(std::string_view pointer) const;
 
  private:
-  void reach(const SourceIndex& index, TokenSpan tokens);
+  void add(const SourceIndex& index, TokenSpan tokens);
   void read_conditions(const SourceIndex& index, const Outline& file);
 
   TokenSpan body_;
   std::vector<TokenSpan> parts_;
-  std::set<std::string_view> words_;
+  Words words_;
 };
 
 /// "x", "y" or "z".

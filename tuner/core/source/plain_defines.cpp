@@ -21,7 +21,7 @@ bool may_define(std::string_view text, const std::set<std::string_view>& names) 
 
 /// The tokens of the definitions that are overridden. One under an `#if` that names the macro is
 /// a fallback already. A macro with arguments, or one that the sources `#undef`, is their own.
-std::vector<std::string_view> overridden_tokens(const Sources& sources, const Space& space) {
+std::vector<Token> overridden_tokens(const Sources& sources, const Space& space) {
   std::set<std::string_view> names, undefined;
   for (const spec::Parameter& parameter : space.parameters) {
     if (parameter.define) names.insert(parameter.name);
@@ -50,10 +50,10 @@ std::vector<std::string_view> overridden_tokens(const Sources& sources, const Sp
     }
   }
 
-  std::vector<std::string_view> tokens;
+  std::vector<Token> tokens;
   for (const std::vector<Token>& definition : found) {
     if (undefined.contains(definition[1].text)) continue;
-    for (const Token& token : definition) tokens.push_back(token.text);
+    tokens.insert(tokens.end(), definition.begin(), definition.end());
   }
   return tokens;
 }
@@ -62,7 +62,7 @@ std::vector<std::string_view> overridden_tokens(const Sources& sources, const Sp
 
 // The `#` of each stays, as an empty directive.
 void blank_overridden_defines(Sources& sources, const Space& space) {
-  std::ranges::for_each(overridden_tokens(sources, space), blank);
+  blank(sources, overridden_tokens(sources, space));
 }
 
 bool overrides_defines(const Sources& sources, const Space& space) {

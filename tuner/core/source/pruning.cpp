@@ -1,8 +1,4 @@
-#include "core/source/pruning.hpp"
-
 #include <algorithm>
-#include <array>
-#include <functional>
 #include <list>
 #include <unordered_map>
 
@@ -26,17 +22,8 @@ bool is_free_function(const Declaration& declaration) {
   return !head[head.size() - 2].is("::") && !contains(head, "operator") &&
          !contains(head, "typedef") && !contains(head, "__constant__") &&
          !contains(head, "__device__") &&
-         count(declaration.tokens, "__global__") == (contains(head, "__global__") ? 1 : 0) &&
+         count(declaration.tokens, "__global__") == (declaration.is_kernel() ? 1 : 0) &&
          std::ranges::adjacent_find(head, calls_macro) == head.end();
-}
-
-bool is_plainly_host(const Declaration& function) {
-  constexpr std::array<std::string_view, 3> launch{"<", "<", "<"};
-  const TokenSpan tokens = function.tokens;
-  return !contains(function.head, "__global__") &&
-         (function.name() == "main" || contains(function.head, "__host__") ||
-          std::search(tokens.begin(), tokens.end(), launch.begin(), launch.end(),
-                      std::mem_fn(&Token::is)) != tokens.end());
 }
 
 /// The directives of one kind that stand within a function.
@@ -53,76 +40,58 @@ std::vector<TokenSpan> directives_in(const Outline& file, const Declaration& fun
   return found;
 }
 
-struct Prunable : Declaration {
-  std::vector<TokenSpan> pragmas;  // such as `unroll`, which cannot stand without its loop
-};
+}  // namespace
 
-class Pruner {
- public:
-  void add_file(std::string_view text) {
-    const Outline& file = outlines_.emplace_back(outline(text));
+void prune(Sources& sources, std::string_view outside) {
+  std::list<Outline> files;
+  std::unordered_multimap<std::string_view, TokenSpan> named;  // macros, and functions that may go
+  std::vector<std::pair<const Outline*, Declaration>> functions;
+  std::vector<Token> roots;
+  const auto keep = [&](std::string_view word) {
+    roots.push_back({Token::Kind::word, word, false});
+  };
+  std::ranges::for_each(words_in(outside), keep);
+  bool has_host_code = false;
+  for (const auto& [key, text] : sources) {
+    const Outline& file = files.emplace_back(outline(text));
     for (const TokenSpan directive : file.directives) {
       if (directive.size() > 1 && directive[0].is("define"))
-        macros_.emplace(directive[1].text, directive);
+        named.emplace(directive[1].text, directive);
     }
     // Where the branches of an `#if` each open a brace, declarations seem to end in wrong places.
     const bool balanced = count(file.code, "{") == count(file.code, "}");
     for (const Declaration& declaration : declarations(file.code)) {
       if (balanced && is_free_function(declaration) &&
           directives_in(file, declaration, "include").empty()) {
-        functions_.emplace(declaration.name(),
-                           Prunable{declaration, directives_in(file, declaration, "pragma")});
-        has_host_code_ |= is_plainly_host(declaration);
+        functions.emplace_back(&file, declaration);
+        has_host_code |= declaration.runs_on_host();
       } else {
-        reach(declaration.tokens);
+        roots.insert(roots.end(), declaration.tokens.begin(), declaration.tokens.end());
       }
     }
   }
-
-  /// The tokens of the functions that nothing reaches.
-  std::vector<std::string_view> unreached(std::string_view outside) {
-    for (const std::string_view word : words_in(outside)) pending_.push_back(word);
-    for (const auto& [name, function] : functions_) {
-      const bool may_go = has_host_code_ || contains(function.head, "__global__");
-      if (!may_go || macros_.contains(name)) pending_.push_back(name);
-    }
-    while (!pending_.empty()) {
-      const std::string_view name = pending_.back();
-      pending_.pop_back();
-      while (const auto function = functions_.extract(name)) reach(function.mapped().tokens);
-      while (const auto macro = macros_.extract(name)) reach(macro.mapped());
-    }
-    std::vector<std::string_view> tokens;
-    for (const auto& [name, function] : functions_) {
-      for (const Token& token : function.tokens) tokens.push_back(token.text);
-      for (const TokenSpan pragma : function.pragmas) {  // its `#` stays, as an empty directive
-        for (const Token& token : pragma) tokens.push_back(token.text);
-      }
-    }
-    return tokens;
+  for (const auto& [file, function] : functions) {
+    const bool is_macro = named.contains(function.name());
+    if (is_macro || !(has_host_code || function.is_kernel())) keep(function.name());
   }
+  for (const auto& [file, function] : functions) named.emplace(function.name(), function.tokens);
 
- private:
-  void reach(TokenSpan tokens) {
-    for (const Token& token : tokens) {
-      if (token.kind == Token::Kind::word) pending_.push_back(token.text);
-    }
+  Words reached;
+  reach(roots, reached, [&](std::string_view word) {
+    std::vector<TokenSpan> parts;
+    for (auto [each, end] = named.equal_range(word); each != end; ++each)
+      parts.push_back(each->second);
+    return parts;
+  });
+  std::vector<Token> unreached;
+  for (const auto& [file, function] : functions) {
+    if (reached.contains(function.name())) continue;
+    unreached.insert(unreached.end(), function.tokens.begin(), function.tokens.end());
+    // `#pragma unroll` cannot stand without its loop. Its `#` stays, as an empty directive.
+    for (const TokenSpan pragma : directives_in(*file, function, "pragma"))
+      unreached.insert(unreached.end(), pragma.begin(), pragma.end());
   }
-
-  std::list<Outline> outlines_;
-  // What has not been reached so far, by name.
-  std::unordered_multimap<std::string_view, Prunable> functions_;
-  std::unordered_multimap<std::string_view, TokenSpan> macros_;
-  std::vector<std::string_view> pending_;
-  bool has_host_code_ = false;
-};
-
-}  // namespace
-
-void prune(Sources& sources, std::string_view outside) {
-  Pruner pruner;
-  for (const auto& [key, text] : sources) pruner.add_file(text);
-  std::ranges::for_each(pruner.unreached(outside), blank);
+  blank(sources, unreached);
 }
 
 }  // namespace varitune

@@ -134,4 +134,24 @@ std::vector<std::string_view> words_in(std::string_view text) {
   return words;
 }
 
+bool has_word_with(std::string_view source, std::string_view part) {
+  return source.find(part) != none &&
+         std::ranges::any_of(tokenize(source), [&](const Token& token) {
+           return token.kind == Token::Kind::word && token.text.find(part) != none;
+         });
+}
+
+std::string edited(std::string_view text, Edits edits) {
+  std::ranges::sort(edits, {}, [](const auto& edit) { return edit.first.data(); });
+  std::string result;
+  std::size_t copied = 0;
+  for (const auto& [part, replacement] : edits) {
+    const std::size_t start = part.data() - text.data();
+    if (start < copied) continue;
+    result.append(text, copied, start - copied).append(replacement);
+    copied = start + part.size();
+  }
+  return result.append(text, copied);
+}
+
 }  // namespace varitune

@@ -1,4 +1,6 @@
 // A search space as its file describes it. docs/space-files.md explains each key.
+// `reader` makes a Space of a file and `writer` prints one, `expression` evaluates its formulas,
+// and `domain` lists the configurations that its constraints allow.
 // Every `place` is for messages, as "blur.json:12:18: arguments[1]".
 #pragma once
 

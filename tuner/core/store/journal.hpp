@@ -61,6 +61,9 @@ using Warn = std::function<void(const std::string&)>;
 /// Calls `take` with each line's trial, oldest first. A missing file has none, and a torn or
 /// damaged line is passed over with a warning. A newer format is an InputError.
 void scan_journal(const Path& path, const Warn& warn, const std::function<void(Trial&&)>& take);
+/// The same for a journal that is in memory. `path` is for messages.
+void scan_journal(std::string_view text, const Path& path, const Warn& warn,
+                  const std::function<void(Trial&&)>& take);
 
 /// The latest trial of each key, in the order in which the keys first appear.
 std::vector<Trial> read_journal(const Path& path, const Warn& warn);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <tuple>
 
@@ -50,6 +51,30 @@ bool is_being_written(const Descriptor& file) {
   return flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
+/// `feed` hands each line of a journal to the function that it is given.
+void read_lines(const Path& path, const Warn& warn, const auto& take, const auto& feed) {
+  std::uint64_t number = 0, damaged = 0, first_damaged = 0;
+  const auto read_line = [&](std::string_view line) {
+    ++number;
+    line = trim(line);
+    if (line.empty()) return;
+    ParsedLine parsed = parse_line(line);
+    if (parsed.format > journal_format) {
+      refuse_newer(fmt::format("{}:{}", path.string(), number), parsed.format, journal_format);
+    }
+    if (parsed.trial)
+      take(line, std::move(*parsed.trial));
+    else if (damaged++ == 0)
+      first_damaged = number;
+  };
+  feed(read_line);
+
+  if (damaged == 0 || !warn) return;
+  warn(fmt::format("{}:{}: passed over {}", path.string(), first_damaged,
+                   damaged == 1 ? "a torn or damaged line"
+                                : plural(damaged, "torn or damaged line") + ", from this one on"));
+}
+
 }  // namespace
 
 JournalLock::JournalLock(Path path) : path_(std::move(path)) {
@@ -89,27 +114,17 @@ void scan_lines(const Path& path, const Warn& warn,
   if (!file && (errno == ENOENT || errno == ENOTDIR)) return;
   if (!file) throw_file_error(path, "read");
 
-  std::uint64_t number = 0, damaged = 0, first_damaged = 0;
-  const auto read_line = [&](std::string_view line) {
-    ++number;
-    line = trim(line);
-    if (line.empty()) return;
-    ParsedLine parsed = parse_line(line);
-    if (parsed.format > journal_format) {
-      refuse_newer(fmt::format("{}:{}", path.string(), number), parsed.format, journal_format);
-    }
-    if (parsed.trial)
-      take(line, std::move(*parsed.trial));
-    else if (damaged++ == 0)
-      first_damaged = number;
-  };
-  const std::string tail = for_each_line(file, path, read_line);
-  if (!tail.empty() && (parse_line(tail).trial || !is_being_written(file))) read_line(tail);
+  read_lines(path, warn, take, [&](const auto& read_line) {
+    const std::string tail = for_each_line(file, path, read_line);
+    if (!tail.empty() && (parse_line(tail).trial || !is_being_written(file))) read_line(tail);
+  });
+}
 
-  if (damaged == 0 || !warn) return;
-  warn(fmt::format("{}:{}: passed over {}", path.string(), first_damaged,
-                   damaged == 1 ? "a torn or damaged line"
-                                : plural(damaged, "torn or damaged line") + ", from this one on"));
+void scan_journal(std::string_view text, const Path& path, const Warn& warn,
+                  const std::function<void(Trial&&)>& take) {
+  read_lines(
+      path, warn, [&](std::string_view, Trial&& trial) { take(std::move(trial)); },
+      [&](const auto& read_line) { std::ranges::for_each(split(text, '\n'), read_line); });
 }
 
 }  // namespace varitune

@@ -28,32 +28,32 @@ std::optional<std::string> convert(std::string_view bytes, const char* encoding)
   return text;
 }
 
-/// Without a byte-order mark, the zero bytes of a leading ASCII character give the encoding away.
-const char* wide_encoding(std::string_view bytes) {
-  if (bytes.size() < 2) return nullptr;
-  if (bytes.starts_with("\0\0"sv)) return "UTF-32BE";
-  if (bytes.size() >= 4 && bytes.substr(2, 2) == "\0\0"sv) return "UTF-32LE";
-  if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return "UTF-16LE";
-  if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return "UTF-16BE";
-  return nullptr;
-}
-
 }  // namespace
 
+bool is_utf8(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; }) ||
+         convert(text, "UTF-8");
+}
+
+std::string decode_source(std::string_view bytes, std::string_view file) {
+  std::string text = decode_text(bytes, file);
+  if (is_utf8(text)) return text;
+  constexpr std::string_view unassigned = "\x81\x8D\x8F\x90\x9D";
+  std::ranges::replace_if(
+      text, [&](char c) { return unassigned.find(c) != unassigned.npos; }, '?');
+  return convert(text, "WINDOWS-1252").value_or(text);
+}
+
 std::string decode_text(std::string_view bytes, std::string_view file) {
-  if (bytes.empty()) return {};
-  const char* wide = wide_encoding(bytes);
-  std::optional<std::string> decoded = convert(bytes, wide ? wide : "UTF-8");
-  if (!decoded && !wide) {
-    // Windows-1252 leaves five bytes undefined, which comments in other encodings may hold.
-    std::string defined(bytes);
-    std::ranges::replace_if(
-        defined, [](char c) { return "\x81\x8D\x8F\x90\x9D"sv.find(c) != std::string_view::npos; },
-        '?');
-    decoded = convert(defined, "WINDOWS-1252");
+  std::optional<std::string> decoded(bytes);
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) {
+    decoded = convert(bytes, "UTF-32");
+  } else if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    decoded = convert(bytes, "UTF-16");
   }
   if (!decoded || decoded->find('\0') != std::string::npos) {
-    throw InputError(fmt::format("{}: this is not a text file, or it is damaged", file));
+    throw InputError(fmt::format(
+        "{}: this is not a text file in UTF-8, or in UTF-16 with a byte-order mark", file));
   }
   std::string& text = *decoded;
   std::size_t size = 0;

@@ -1,3 +1,5 @@
+// support/ has the plumbing that knows nothing of tuning: files and locks here, and beside them
+// text, JSON, hashes and where things are on this machine.
 #pragma once
 
 #include <cstddef>

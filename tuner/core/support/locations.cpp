@@ -57,7 +57,7 @@ Path user_cache_dir() {
 
 std::vector<Path> toolkit_roots() {
   std::vector<Path> roots;
-  for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) {
+  for (const char* name : {"CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH"}) {
     if (const auto root = environment(name)) roots.emplace_back(*root);
   }
   // PyTorch and CuPy load the NVRTC of NVIDIA's wheels, and one process should not have two. But

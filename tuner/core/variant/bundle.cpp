@@ -3,16 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <nlohmann/json.hpp>
 
 #include <varitune/error.hpp>
 
 #include "core/source/disk_tree.hpp"
-#include "core/source/includes.hpp"
-#include "core/source/plain_defines.hpp"
+#include "core/space/file_shapes.hpp"
+#include "core/space/reader.hpp"
 #include "core/support/encoding.hpp"
-#include "core/support/hash.hpp"
-#include "core/support/match.hpp"
 #include "core/support/text.hpp"
 #include "core/variant/macros.hpp"
 #include "core/variant/options.hpp"
@@ -101,69 +99,6 @@ void read_pipeline(DiskTree& tree, const Space& space, const std::string& source
   }
 }
 
-void add(Hash& hash, std::span<const std::string> texts) {
-  hash.add(texts.size());
-  for (const std::string& text : texts) hash.add(text);
-}
-
-void add(Hash& hash, std::span<const Expression> expressions) {
-  hash.add(expressions.size());
-  for (const Expression& expression : expressions) hash.add(expression.text());
-}
-
-void add_step(Hash& hash, const spec::Step& step) {
-  add(hash, step.clear);
-  hash.add(step.entry);
-  for (const auto* extents : {&step.block, &step.grid, &step.cluster}) add(hash, *extents);
-  for (const auto* setting : {&step.shared_bytes, &step.cooperative, &step.when}) {
-    hash.add(*setting ? (*setting)->text() : "");
-  }
-  if (step.overlap) hash.add("overlap").add(step.overlap->text());
-  if (!step.arguments) return;
-  for (const spec::Operand& operand : *step.arguments) {
-    add(hash.add(operand.name).add(operand.type), operand.value);
-  }
-}
-
-void add_argument(Hash& hash, const spec::Argument& argument) {
-  const auto head = [&](const std::string& type) -> Hash& {
-    return hash.add(argument.kind.index()).add(type).add(argument.symbol ? argument.name : "");
-  };
-  match(
-      argument.kind, [&](const spec::Scalar& scalar) { head(scalar.type); },
-      [&](const spec::Struct& given) {
-        head("");
-        for (const spec::Operand& field : given.fields) {
-          hash.add(field.type);
-          if (field.count) hash.add(field.count->text());
-          if (field.opens + field.closes > 0) hash.add(field.opens).add(field.closes);
-        }
-      },
-      [&](const spec::Buffer& buffer) { head(buffer.type); },
-      [&](const spec::Texture& texture) {
-        head("").add(static_cast<std::uint64_t>(texture.style.layout));
-      },
-      [&](const spec::TensorMap& map) {
-        add(head(map.swizzle ? map.swizzle->text() : "").add(map.fills_with_nan), map.box);
-      },
-      [&](const spec::PointerList& list) { head("").add(list.buffers.size()); });
-}
-
-void add_kernel_sources(Hash& hash, const Bundle& bundle) {
-  const Space& space = bundle.space;
-  BundledTree tree(*bundle.sources);
-  std::set<std::string> units;
-  for (const Root& root : possible_roots(space, space.launch.source)) {
-    const auto files = reachable_files(tree, root, [&] { return macro_text(space); });
-    Hash unit;
-    for (const std::string& key : files) {
-      if (!is_link(*tree.find(key))) unit.add(*tree.find(key));
-    }
-    if (!files.empty()) units.insert(unit.hex());
-  }
-  for (const std::string& unit : units) hash.add(unit);
-}
-
 }  // namespace
 
 Path Bundle::data_file(const std::string& path) const {
@@ -186,7 +121,7 @@ void Bundle::give(GivenData data) {
 }
 
 Bundle make_bundle(Space space, Sources given) {
-  if (space.code) given[space.launch.source] = decode_text(*space.code, space.file);
+  if (space.code) given[space.launch.source] = decode_source(*space.code, space.file);
   std::set<std::string> sources{space.launch.source};
   const auto note = [&](const spec::Fill& fill) {
     if (fill.kind == spec::Fill::Kind::kernel) sources.insert(fill.kernel.source);
@@ -203,24 +138,31 @@ Bundle make_bundle(Space space, Sources given) {
   return {std::move(space), std::make_shared<const Sources>(tree.take())};
 }
 
-std::string source_fingerprint(const Bundle& bundle) {
-  const Space& space = bundle.space;
-  Hash hash;
-  add_kernel_sources(hash, bundle);
-  add(hash, sort_options(space.options).options);
+std::set<std::vector<std::string>> kernel_units(const Bundle& bundle) {
+  BundledTree tree(*bundle.sources);
+  std::set<std::vector<std::string>> units;
+  for (const Root& root : possible_roots(bundle.space, bundle.space.launch.source))
+    units.insert(reachable_files(tree, root, [&] { return macro_text(bundle.space); }));
+  units.erase(std::vector<std::string>());
+  return units;
+}
 
-  std::map<std::string, std::string> macros;  // sorted, as their order makes no difference
-  for (const spec::Define& define : space.defines) macros[define.name] = define.value.text();
-  for (const spec::Parameter& parameter : space.parameters) {
-    if (!parameter.define) macros[parameter.name] = "";
+void to_json(Json& json, const Bundle& bundle) {
+  json = {{"file", bundle.space.file},           {"folder", bundle.space.folder.string()},
+          {"document", *bundle.space.document},  {"sources", *bundle.sources},
+          {"file_shapes", file_shape_answers()}, {"relocated", Json::object()}};
+  for (const auto& [path, place] : bundle.relocated) json["relocated"][path] = place.string();
+}
+
+void from_json(const Json& json, Bundle& bundle) {
+  adopt_file_shapes(json.at("file_shapes").get<FileShapes>());
+  bundle.space = parse_space(dump(json.at("document"), 2), json.at("file").get<std::string>(),
+                             json.at("folder").get<std::string>());
+  bundle.sources = std::make_shared<const Sources>(json.at("sources").get<Sources>());
+  bundle.relocated.clear();
+  for (const auto& [path, place] : json.at("relocated").items()) {
+    bundle.relocated.emplace(path, place.get<std::string>());
   }
-  for (const auto& [name, value] : macros) hash.add(name).add(value);
-
-  for (const spec::Step& step : space.launch.steps) add_step(hash.add("step"), step);
-  for (const spec::Argument& argument : space.arguments) add_argument(hash, argument);
-  // The first release let the source's definition stand, so its winners were other code.
-  if (overrides_defines(*bundle.sources, bundle.space)) hash.add("overrides");
-  return hash.hex();
 }
 
 }  // namespace varitune

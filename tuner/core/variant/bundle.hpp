@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "core/source/sources.hpp"
@@ -36,6 +37,9 @@ struct Bundle {
 /// Reads the space's sources and all that they include, but for those that are `given`. Throws
 /// InputError.
 Bundle make_bundle(Space space, Sources given = {});
+
+/// The files of each translation unit that the kernel may be compiled as, by key.
+std::set<std::vector<std::string>> kernel_units(const Bundle& bundle);
 
 /// The hash that says whether a stored winner is stale. It covers the kernel's sources, options,
 /// defines, launch and argument types. It leaves out parameter values, constraints, problems,

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "core/source/includes.hpp"
+#include "core/source/kernel_code.hpp"
 #include "core/source/plain_defines.hpp"
-#include "core/source/pruning.hpp"
 #include "core/space/domain.hpp"
 #include "core/support/text.hpp"
 #include "core/variant/evaluate.hpp"
@@ -42,9 +42,7 @@ std::string macro_words(const Space& space, const StringChoices& choices, const 
     words += fmt::format(" {} {}", define.name, define.value.text());
   }
   for (const auto& choice : choices) {
-    const auto is_in = [&](const auto& file) {
-      return file.second.find(choice.first) != std::string::npos;
-    };
+    const auto is_in = [&](const auto& file) { return has_word_with(file.second, choice.first); };
     if (std::ranges::any_of(sources, is_in))
       words += fmt::format(" {} {}", choice.first, join(choice.second, " "));
   }
@@ -90,20 +88,26 @@ bool may_be_present(const Space& space, const spec::Argument& argument, const Sc
          argument.when->holds(scope);
 }
 
-/// Sources that have no 3D fetch read an array of three dimensions as 2D, as they do an image with
-/// channels.
-void flatten_textures(std::vector<Argument>& arguments, const Bundle& bundle) {
-  const auto has = [&](std::string_view word) {
-    return std::ranges::any_of(*bundle.sources, [&](const auto& file) {
-      return file.second.find(word) != file.second.npos;
-    });
-  };
-  for (Argument& argument : arguments) {
-    auto* texture = std::get_if<arg::Texture>(&argument.kind);
-    if (texture && texture->style.is_volume(arguments[texture->source].buffer().shape))
-      texture->style.flat = texture->style.is_surface() ? !has("surf3D") && has("surf2D")
-                                                        : !has("tex3D") && has("tex2D");
+/// Kernels that have no 3D fetch read an array of three dimensions as 2D, as they do an image with
+/// channels. Where the launch's own kernels show no fetch, all the sources' functions decide.
+bool fetches_only_in_2d(const Bundle& bundle, const std::string& fetch) {
+  const SourceIndex index(*bundle.sources);
+  bool in_2d = false, in_3d = false;
+  for (const spec::Step& step : bundle.space.launch.steps) {
+    for (const std::string_view name : words_in(step.entry)) {
+      const KernelCode code(index, name);
+      in_2d |= code.reads_any(fetch + "2D");
+      in_3d |= code.reads_any(fetch + "3D");
+    }
   }
+  if (in_2d || in_3d) return !in_3d;
+  for (const Outline& file : index.files) {
+    std::string code = text_of(file.code);
+    for (const TokenSpan directive : file.directives) code += '\n' + text_of(directive);
+    in_2d |= has_word_with(code, fetch + "2D");
+    in_3d |= has_word_with(code, fetch + "3D");
+  }
+  return in_2d && !in_3d;
 }
 
 /// Whether a unit mentions a symbol: another source file than the kernel's need not have it.
@@ -118,6 +122,19 @@ struct Instance::Memo {
   std::map<std::pair<Root, std::string>, UnitSources> units;  // by root and entry names
   std::optional<StringChoices> choices;
   std::optional<Configuration> baseline;
+  std::map<std::string, bool> flat;  // by the start of the fetches' names
+
+  void flatten_textures(std::vector<Argument>& arguments, const Bundle& bundle) {
+    for (Argument& argument : arguments) {
+      auto* texture = std::get_if<arg::Texture>(&argument.kind);
+      if (!texture || !texture->style.is_volume(arguments[texture->source].buffer().shape))
+        continue;
+      const std::string fetch = texture->style.is_surface() ? "surf" : "tex";
+      const std::scoped_lock lock(mutex);
+      if (!flat.contains(fetch)) flat[fetch] = fetches_only_in_2d(bundle, fetch);
+      texture->style.flat = flat[fetch];
+    }
+  }
 };
 
 Instance::Instance(std::shared_ptr<const Bundle> bundle, Problem problem, DeviceInfo device)
@@ -195,7 +212,7 @@ Variant Instance::build(const spec::Pipeline& pipeline, const Configuration& con
     const auto* texture = argument.as<arg::Texture>();
     if (texture && !variant.arguments[texture->source].present) argument.present = false;
   }
-  flatten_textures(variant.arguments, bundle());
+  memo_->flatten_textures(variant.arguments, bundle());
   for (const spec::Step& step : pipeline.steps) add_step(variant, space(), step, scope, seed);
   complete_program(variant, pipeline.source, scope);
   return variant;
@@ -242,7 +259,7 @@ std::vector<Argument> Instance::shared_arguments() const {
     arguments.push_back(shared ? evaluate_argument(space(), arguments.size(), scope, true)
                                : declared_argument(space(), arguments.size()));
   }
-  flatten_textures(arguments, bundle());
+  memo_->flatten_textures(arguments, bundle());
   return arguments;
 }
 

@@ -73,6 +73,18 @@ SortedOptions sort_options(std::span<const std::string> given) {
   return sorted;
 }
 
+GivenMacros defined_macros(std::span<const std::string> given) {
+  const std::vector<std::string> options = split_options(given);
+  GivenMacros macros;
+  for (std::size_t at = 0; at < options.size(); ++at) {
+    const auto text = option_value(options, at, {"-D", "--define-macro"});
+    if (!text) continue;
+    const std::size_t equals = text->find('=');
+    macros[text->substr(0, equals)] = equals == std::string::npos ? "1" : text->substr(equals + 1);
+  }
+  return macros;
+}
+
 Root resolve_root(const Space& space, const std::string& source, const Scope& scope) {
   const auto expand = [&](const std::string& text) { return substitute(text, scope, space.file); };
   const SortedOptions sorted = sort_options(space.options);

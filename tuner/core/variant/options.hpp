@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/source/includes.hpp"
+#include "core/source/source_index.hpp"
 #include "core/space/space.hpp"
 
 namespace varitune {
@@ -27,6 +27,9 @@ struct SortedOptions {
 };
 
 SortedOptions sort_options(std::span<const std::string> options);
+
+/// The macros that the `-D` options define.
+GivenMacros defined_macros(std::span<const std::string> options);
 
 /// The root of the unit that `source` starts, with its placeholders replaced.
 Root resolve_root(const Space& space, const std::string& source, const Scope& scope);

@@ -2,6 +2,7 @@
 
 #include "core/source/includes.hpp"
 #include "core/support/hash.hpp"
+#include "core/support/wire.hpp"
 
 namespace varitune {
 
@@ -26,5 +27,9 @@ std::optional<std::string> Program::resolve(const std::string& from, std::string
   }
   return std::nullopt;
 }
+
+VARITUNE_WIRE(Program::Macro, name, value, from_parameter)
+VARITUNE_WIRE(Program, sources, main, macros, options, include_dirs, entries, symbols, pre_includes,
+              with_nvcc)
 
 }  // namespace varitune

@@ -1,3 +1,6 @@
+// compile/ turns a Program into a Binary, by NVRTC or by nvcc. `unit` and `source_layout` put the
+// sources in the form that each takes, `compile_log` words their errors in the user's terms,
+// `binary_cache` keeps the results, and `cubin` reads them without a GPU.
 #pragma once
 
 #include <map>

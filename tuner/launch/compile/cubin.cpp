@@ -3,8 +3,6 @@
 // follows.
 #include "launch/compile/cubin.hpp"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <map>
 #include <string>
@@ -13,9 +11,7 @@
 namespace varitune {
 namespace {
 
-using elf::name_at;
 using elf::read;
-using elf::read_sections;
 using elf::slice;
 
 constexpr std::uint8_t sized_format = 0x04;
@@ -74,36 +70,30 @@ class CubinFunction final : public Function {
 
 class Cubin final : public Module {
  public:
-  explicit Cubin(Binary binary) : binary_(std::move(binary)) {}
+  explicit Cubin(Binary binary) : binary_(std::move(binary)), arch_(arch_of(binary_.image)) {}
 
   const Function& function(const std::string& entry) override {
     const std::string& name = binary_.lowered.at(entry);
-    if (!sections_.contains(".nv.info." + name))
-      throw InputError("'" + entry + "' is not a kernel");
-    const auto shared = sections_.find(".nv.shared." + name);
-    std::uint64_t bytes = shared == sections_.end() ? 0 : shared->second.sh_size;
+    const auto attributes = elf::find_section(binary_.image, ".nv.info." + name);
+    if (!attributes) throw InputError("'" + entry + "' is not a kernel");
+    const auto shared = elf::find_section(binary_.image, ".nv.shared." + name);
+    std::uint64_t bytes = shared ? shared->header.sh_size : 0;
     // From sm_90 on, the section starts with the bytes that the driver keeps for itself.
     constexpr std::uint64_t reserved = 1024;
-    if (arch_of(binary_.image) >= 90 && bytes >= reserved) bytes -= reserved;
-    return functions_.try_emplace(entry, content(".nv.info." + name), bytes).first->second;
+    if (arch_ >= 90 && bytes >= reserved) bytes -= reserved;
+    return functions_.try_emplace(entry, attributes->bytes(binary_.image), bytes).first->second;
   }
 
   Symbol symbol(const std::string& name) override {
-    const std::string_view table = content(".symtab"), names = content(".strtab");
-    for (std::size_t at = 0; at < table.size(); at += sizeof(Elf64_Sym)) {
-      const auto found = read<Elf64_Sym>(table, at);
-      if (name_at(names, found.st_name) == binary_.lowered.at(name)) return {0, found.st_size};
+    for (const elf::Symbol& each : elf::symbols(binary_.image)) {
+      if (each.name == binary_.lowered.at(name)) return {0, each.st_size};
     }
     throw LaunchError("the cubin has no symbol " + name);
   }
 
  private:
-  std::string_view content(const std::string& section) const {
-    return slice(binary_.image, sections_.at(section).sh_offset, sections_.at(section).sh_size);
-  }
-
   Binary binary_;
-  std::map<std::string, Elf64_Shdr> sections_ = read_sections(binary_.image);
+  int arch_;
   std::map<std::string, CubinFunction> functions_;
 };
 

@@ -41,8 +41,7 @@ Sources shield_libraries(const Program& program, const Path& folder) {
   Sources sources;
   for (const auto& [key, text] : *program.sources) {
     const std::vector<Token> tokens = tokenize(text);
-    std::string& shielded = sources[key];
-    std::size_t copied = 0;
+    Edits edits;
     for (std::size_t i = 1; i < tokens.size(); ++i) {
       if (tokens[i].kind != Token::Kind::header || !tokens[i - 1].is("include")) continue;
       const Include include{tokens[i].text};
@@ -52,11 +51,9 @@ Sources shield_libraries(const Program& program, const Path& folder) {
                  fmt::format("{}#line {} \"{}\"\n#include <{}>\n{}", hide,
                              1 + std::count(text.data(), include.spelling.data(), '\n'),
                              laid_out_path(key), include.name(), show));
-      const std::size_t start = include.spelling.data() - text.data();
-      shielded.append(text, copied, start - copied).append('<' + shield + '>');
-      copied = start + include.spelling.size();
+      edits.emplace_back(include.spelling, '<' + shield + '>');
     }
-    shielded.append(text, copied);
+    sources[key] = edited(text, std::move(edits));
   }
   return sources;
 }

@@ -1,23 +1,23 @@
 #include "launch/compile/source_layout.hpp"
 
-#include <algorithm>
+#include "core/source/includes.hpp"
 
 namespace varitune {
 
 Path lay_out_sources(const Program& program, const Sources& sources, const Path& root) {
-  // The folder is deep enough that every "../" of the program's stays under `root`.
-  std::ptrdiff_t depth = 0;
-  const auto allow = [&](const Path& path) {
-    depth = std::max(depth, std::count(path.begin(), path.end(), ".."));
-  };
-  for (const auto& source : sources) allow(source.first);
-  std::ranges::for_each(program.include_dirs, allow);
-  Path folder = root / "sources";
-  while (depth-- > 0) folder /= "_";
-
+  Path folder = deep_enough(root / "sources", sources, program.include_dirs);
   std::filesystem::create_directories(folder);
+  const auto place = [&](const Path& key) {
+    return (folder / laid_out_path(key)).lexically_normal();
+  };
   for (const auto& [key, content] : sources) {
-    write_file((folder / laid_out_path(key)).lexically_normal(), content);
+    // A link has to lead to the copy here, since `#pragma once` takes the original for another
+    // file.
+    const auto name = link_target(content);
+    const auto target = name ? program.resolve(key, *name, true) : std::nullopt;
+    write_file(
+        place(key),
+        target ? link_to(place(*target).lexically_relative(place(key).parent_path())) : content);
   }
   return folder;
 }

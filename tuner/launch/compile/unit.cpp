@@ -20,28 +20,8 @@ constexpr std::array<const char*, 7> built_in{
     "cuda_runtime.h",   "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h",
     "math_functions.h", "vector_types.h",     "vector_functions.h"};
 
-/// A name that no library header has, so that a user's `math.h` hides nothing. Its folder does not
-/// exist, so NVRTC, which looks beside the including file, finds nothing on disk.
-std::string header_name(const std::string& key) { return "<source>/" + key; }
-
 std::string include_line(const std::string& key) {
-  return fmt::format("#include \"{}\"\n", header_name(key));
-}
-
-/// Parts of a text that do not overlap, each with what takes its place.
-using Edits = std::vector<std::pair<std::string_view, std::string>>;
-
-std::string edited(std::string_view text, Edits edits) {
-  std::ranges::sort(edits, {}, [](const auto& edit) { return edit.first.data(); });
-  std::string result;
-  std::size_t copied = 0;
-  for (const auto& [part, replacement] : edits) {
-    const std::size_t start = part.data() - text.data();
-    if (start < copied) continue;  // a malformed include, which the compiler will refuse
-    result.append(text, copied, start - copied).append(replacement);
-    copied = start + part.size();
-  }
-  return result.append(text, copied);
+  return fmt::format("#include \"{}\"\n", include_name(key));
 }
 
 /// A file with each of its includes naming the one file that it finds.
@@ -49,7 +29,7 @@ std::string link_includes(const Program& program, const std::string& key,
                           std::span<const Token> tokens, const Includes& includes) {
   Edits edits;
   const auto link = [&](std::string_view spelling, const std::string& found) {
-    edits.emplace_back(spelling, '"' + header_name(found) + '"');
+    edits.emplace_back(spelling, '"' + include_name(found) + '"');
   };
   for (const Include& include : includes.named) {
     if (const auto found = program.resolve(key, include.name(), include.quoted()))
@@ -147,14 +127,14 @@ void write_macros(TranslationUnit& unit, std::span<const Program::Macro> macros)
 
 TranslationUnit assemble(const Program& program, std::span<const Program::Macro> extra_macros,
                          const Toolkit& toolkit) {
-  TranslationUnit unit{.file = header_name("<unit>"), .headers = stand_ins()};
+  TranslationUnit unit{.file = include_name("<unit>"), .headers = stand_ins()};
   Tokens tokens;
   std::vector<Token> all_tokens;
   for (const auto& [key, text] : *program.sources) {
     const std::vector<Token>& own = tokens[key] = tokenize(text);
     all_tokens.insert(all_tokens.end(), own.begin(), own.end());
     const Includes includes = find_includes(own);
-    unit.headers[header_name(key)] = link_includes(program, key, own, includes);
+    unit.headers[include_name(key)] = link_includes(program, key, own, includes);
     if (includes.computed) add_aliases(unit.headers, program, key);
   }
   for (const char* name : built_in) {
@@ -174,7 +154,7 @@ TranslationUnit assemble(const Program& program, std::span<const Program::Macro>
     const auto own = program.resolve("", name, true);
     unit.body += own ? include_line(*own) : fmt::format("#include <{}>\n", name);
   }
-  unit.body += unit.headers.at(header_name(program.main));
+  unit.body += unit.headers.at(include_name(program.main));
   return unit;
 }
 

@@ -69,19 +69,12 @@ std::vector<SourceLine> own_lines(const Program& program, const std::vector<Line
 /// line may call them.
 void disown_routines(std::string_view cubin, const std::string& mangled_name,
                      std::vector<Instruction>& code) {
-  const std::string_view table = elf::section(cubin, ".symtab"),
-                         names = elf::section(cubin, ".strtab");
-  std::vector<Elf64_Sym> routines;
-  Elf64_Section own = 0;
-  for (std::size_t at = 0; at < table.size(); at += sizeof(Elf64_Sym)) {
-    const auto symbol = elf::read<Elf64_Sym>(table, at);
-    const std::string_view name = elf::name_at(names, symbol.st_name);
-    if (name == mangled_name) own = symbol.st_shndx;
-    if (name.find("$__cuda_") != name.npos) routines.push_back(symbol);
-  }
-  for (const Elf64_Sym& routine : routines) {
+  const std::vector<elf::Symbol> symbols = elf::symbols(cubin);
+  const auto own = std::ranges::find(symbols, mangled_name, &elf::Symbol::name);
+  for (const elf::Symbol& routine : symbols) {
+    if (own == symbols.end() || routine.name.find("$__cuda_") == std::string_view::npos) continue;
     const std::uint64_t end = (routine.st_value + routine.st_size) / Instruction::size;
-    if (routine.st_shndx != own || end > code.size()) continue;
+    if (routine.st_shndx != own->st_shndx || end > code.size()) continue;
     for (std::uint64_t at = routine.st_value / Instruction::size; at < end; ++at) code[at] = {};
   }
 }

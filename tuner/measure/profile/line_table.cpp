@@ -44,17 +44,15 @@ class ByteReader {
 /// The function that each address in a section stands for, by the address's position.
 std::map<std::uint64_t, std::string> relocated_names(std::string_view cubin,
                                                      const std::string& section) {
-  const std::string_view symbols = elf::section(cubin, ".symtab");
-  const std::string_view names = elf::section(cubin, ".strtab");
+  const std::vector<elf::Symbol> symbols = elf::symbols(cubin);
   std::map<std::uint64_t, std::string> found;
   for (const auto& [prefix, size] :
        {std::pair(".rel", sizeof(Elf64_Rel)), std::pair(".rela", sizeof(Elf64_Rela))}) {
     const std::string_view entries = elf::section(cubin, prefix + section);
     for (std::size_t at = 0; at < entries.size(); at += size) {
       const auto entry = elf::read<Elf64_Rel>(entries, at);
-      const auto symbol =
-          elf::read<Elf64_Sym>(symbols, ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym));
-      found[entry.r_offset] = elf::name_at(names, symbol.st_name);
+      if (const std::size_t used = ELF64_R_SYM(entry.r_info); used < symbols.size())
+        found[entry.r_offset] = symbols[used].name;
     }
   }
   return found;

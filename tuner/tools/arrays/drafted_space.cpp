@@ -3,13 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/space/language/tokens.hpp"
 #include "core/space/reader.hpp"
+#include "core/space/writer.hpp"
 #include "core/support/hash.hpp"
 #include "core/support/text.hpp"
+#include "core/variant/options.hpp"
 #include "tools/arrays/inference.hpp"
+#include "tools/draft/source_file.hpp"
 
 namespace varitune {
 namespace {
@@ -52,9 +54,18 @@ bool suits(ElementType taken, ElementType given) {
   return taken.scalar_bytes == given.scalar_bytes;
 }
 
-Json as_literal(const Value& number) {
-  if (!number.is_real() || std::isfinite(number.as_double())) return number;
-  return fmt::format("float('{}')", number.as_double());
+/// Adds the defines and the first value of each parameter, which may choose among declarations.
+GivenMacros baseline_macros(const Json& keys, GivenMacros macros) {
+  for (const char* key : {"parameters", "defines"}) {
+    if (!keys.contains(key)) continue;
+    for (const auto& [name, given] : keys[key].items()) {
+      Json value =
+          given.is_object() ? given.value("default", given.value("values", Json())) : given;
+      if (value.is_array() && !value.empty()) value = Json(value[0]);
+      macros[name] = value.is_number() || value.is_boolean() ? dump(value) : name;
+    }
+  }
+  return macros;
 }
 
 /// Names an array's extents by the sizes that equal them, or that equal a run of them multiplied.
@@ -134,16 +145,21 @@ void DraftedSpace::read_signature() {
                   {"kernel", kernel},
                   {"launch", {{"block", {1}}, {"grid", {1}}}},
                   {"reference", "none"}};
-  const Interface interface = read_interface(*make_bundle(parse_given_space(bare)).sources);
-  std::vector<std::string> known;
-  for (const KernelSignature& each : interface.kernels) {
-    known.push_back(each.name);
-    if (each.name == entry || (entry.empty() && interface.kernels.size() == 1)) signature_ = each;
-  }
-  if (signature_.name.empty()) {
+  const Bundle bundle = make_bundle(parse_given_space(bare));
+  const SourceIndex declared(*bundle.sources,
+                             resolve_root(bundle.space, bundle.space.launch.source, {}),
+                             baseline_macros(keys_, defined_macros(bundle.space.options)));
+  const Interface interface = read_interface(declared);
+  const KernelSignature* found = entry.empty() && interface.kernels.size() == 1
+                                     ? &interface.kernels.front()
+                                     : interface.find_kernel(entry);
+  if (found == nullptr) {
+    std::vector<std::string> known;
+    std::ranges::transform(interface.kernels, std::back_inserter(known), &KernelSignature::name);
     throw InputError(fmt::format("`entry` is '{}', and the source's kernels are: {}", entry,
                                  known.empty() ? "none" : join(known, ", ")));
   }
+  signature_ = *found;
   if (entry.empty()) keys_["kernel"]["entry"] = signature_.name;
   form_.title = keys_["name"] = keys_.value("name", signature_.plain_name());
 
@@ -252,9 +268,9 @@ DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Names& read) con
     if (each.is_written) {
       argument["role"] = inouts_.contains(each.name) || read.contains(each.name) ? "inout" : "out";
     } else if (const auto* lanes = std::get_if<std::vector<Value>>(&call.given[slot])) {
-      for (const Value& lane : *lanes) argument["value"].push_back(as_literal(lane));
+      for (const Value& lane : *lanes) argument["value"].push_back(number_json(lane));
     } else if (!each.is_array) {
-      argument["value"] = each.gives_problem ? Json(each.name) : as_literal(*call.number(slot));
+      argument["value"] = each.gives_problem ? Json(each.name) : number_json(*call.number(slot));
     }
     arguments.push_back(std::move(argument));
   }

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/source/signature.hpp"
 #include "tools/arrays/call.hpp"
-#include "tools/draft/signature.hpp"
 
 namespace varitune {
 

@@ -1,4 +1,6 @@
 // `tune capture`: from a program that is already built to a space for each of its kernels.
+// The program runs with the library of injection/, which leaves a Recording of each launch.
+// A SourceFinder finds the kernel's source, and `recorded_space` writes and tries the space.
 #pragma once
 
 #include "tools/capture/recorded_space.hpp"

@@ -1,7 +1,6 @@
 #include "tools/capture/recorded_arguments.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -52,17 +51,8 @@ std::string uniform_type(const Interface& interface, const std::string& type) {
   return types.size() == 1 ? *types.begin() : "";
 }
 
-std::string number_json(const Value& value) {
-  if (!value.is_real() || std::isfinite(value.as_double())) return value.text();
-  return fmt::format("\"float('{}')\"", std::isnan(value.as_double()) ? NAN : value.as_double());
-}
-
-std::string scalar_json(const std::string& name, ElementType type, const std::byte* bytes) {
-  std::vector<std::string> lanes(type.lanes);
-  for (std::size_t lane = 0; lane < lanes.size(); ++lane)
-    lanes[lane] = number_json(type.decode(bytes + lane * type.scalar_bytes));
-  return fmt::format(R"({{"name": "{}", "type": "{}", "value": {}}})", name, type.name(),
-                     lanes.size() == 1 ? lanes[0] : '[' + join(lanes, ", ") + ']');
+Json scalar(const std::string& name, ElementType type, const std::byte* bytes) {
+  return {{"name", name}, {"type", type.name()}, {"value", scalar_json(type, bytes)}};
 }
 
 std::string file_stem(std::string name) {
@@ -149,18 +139,17 @@ void RecordedArguments::add_parameter(std::size_t position, const ParameterType&
   const std::string& name = passed_.emplace_back(unique(own_name));
   const std::optional<ElementType> element = element_type_of(type.base);
   if (type.pointers > 0) {  // null, or to nothing on the device
-    values_.push_back({fmt::format(R"({{"name": "{}", "type": "uint64", "value": 0}})", name)});
+    values_.push_back({{"name", name}, {"type", "uint64"}, {"value", 0}});
   } else if (element && element->size() == bytes.size()) {
-    values_.push_back({scalar_json(name, *element, bytes.data())});
+    values_.push_back(scalar(name, *element, bytes.data()));
   } else {
-    values_.push_back(
-        {fmt::format(R"({{"name": "{}", "fields": [{}]}})", name, fields(bytes, name, type.base))});
+    values_.push_back({{"name", name}, {"fields", fields(bytes, name, type.base)}});
   }
 }
 
 /// A struct as its pointers, with the bytes between them as plain words.
-std::string RecordedArguments::fields(const Bytes& bytes, const std::string& name,
-                                      const std::string& type) {
+Json RecordedArguments::fields(const Bytes& bytes, const std::string& name,
+                               const std::string& type) {
   std::vector<Variable> pointers;
   std::map<std::size_t, std::string> views;
   if (const auto declared = kernel_.interface.structs.find(unqualified(type));
@@ -181,18 +170,17 @@ std::string RecordedArguments::fields(const Bytes& bytes, const std::string& nam
   const ElementType word{
       NumberKind::unsigned_integer,
       static_cast<std::uint32_t>(std::gcd(bytes.size(), bytes.size() > 64 ? 8 : 4))};
-  std::vector<std::string> items;
+  Json items = Json::array();
   for (std::size_t at = 0, next = 0; at < bytes.size();) {
     const Variable* field = points(at) ? &pointers[next++] : nullptr;
     const auto buffer =
         field ? buffer_at(&bytes[at], file_stem(name) + '_' + field->name, field->type)
         : views.contains(at) ? std::optional(views[at])
                              : std::nullopt;
-    items.push_back(buffer ? in_quotes(*buffer)
-                           : scalar_json(fmt::format("at_{}", at), word, &bytes[at]));
+    items.push_back(buffer ? Json(*buffer) : scalar(fmt::format("at_{}", at), word, &bytes[at]));
     at += buffer ? pointer_bytes : word.size();
   }
-  return join(items, ", ");
+  return items;
 }
 
 void RecordedArguments::add_symbol(const Recording::Region& region) {
@@ -204,8 +192,9 @@ void RecordedArguments::add_symbol(const Recording::Region& region) {
       declared == variables.end() || declared->is_pointer ? "" : declared->type;
   if (!region.holds_pointers) return add_buffer(region, region.symbol, type);
   values_.push_back(
-      {fmt::format(R"({{"name": "{}", "symbol": true, "fields": [{}]}})", region.symbol,
-                   fields(read_start(region.before, region.size), region.symbol, type))});
+      {{"name", region.symbol},
+       {"symbol", true},
+       {"fields", fields(read_start(region.before, region.size), region.symbol, type)}});
 }
 
 bool RecordedArguments::has_pointers() const {
@@ -227,39 +216,39 @@ std::uint64_t RecordedArguments::bytes() const {
   return total;
 }
 
-std::vector<Line> RecordedArguments::lines(const std::set<std::string>& outputs) const {
-  std::vector<Line> lines;
+Json RecordedArguments::list(const std::set<std::string>& outputs) const {
+  Json list = Json::array();
   for (const Buffer& buffer : buffers_) {
     const Recording::Region& region = *buffer.region;
     const Shape shape =
         buffer.shape.empty() ? Shape{region.size / buffer.type.size()} : buffer.shape;
-    const auto add = [&](const std::string& name, const std::string& keys) {
-      lines.push_back({fmt::format(R"({{"name": "{}", "type": "{}", "shape": [{}], {}}})", name,
-                                   buffer.type.name(), fmt::join(shape, ", "), keys)});
+    const auto add = [&](const std::string& name, const Json& keys) {
+      list.push_back({{"name", name}, {"type", buffer.type.name()}, {"shape", shape}});
+      list.back().update(keys);
     };
-    const std::string fill = fmt::format(R"("fill": {{"file": "{}.bin"}})", file_stem(buffer.name));
+    const Json fill{{"file", file_stem(buffer.name) + ".bin"}};
+    const char* role = region.changed ? "inout" : "in";
     if (!region.symbol.empty()) {
-      add(buffer.name, R"("symbol": true, )" + fill);
+      add(buffer.name, {{"symbol", true}, {"fill", fill}});
     } else if (region.holds_pointers) {
-      add(buffer.name + "_as_recorded", R"("role": "in", )" + fill);
-      add(buffer.name,
-          (region.changed ? R"("role": "inout", "compare": "none", )" : R"("role": "in", )") +
-              relinking_fill(buffer));
+      add(buffer.name + "_as_recorded", {{"role", "in"}, {"fill", fill}});
+      add(buffer.name, {{"role", role}, {"fill", relinking_fill(buffer)}});
+      if (region.changed) list.back()["compare"] = "none";
     } else if (outputs.contains(buffer.name)) {
-      add(buffer.name, R"("role": "out")");
+      add(buffer.name, {{"role", "out"}});
     } else {
-      add(buffer.name, (region.changed ? R"("role": "inout", )" : R"("role": "in", )") + fill);
+      add(buffer.name, {{"role", role}, {"fill", fill}});
     }
   }
-  lines.insert(lines.end(), values_.begin(), values_.end());
-  return lines;
+  std::ranges::copy(values_, std::back_inserter(list));
+  return list;
 }
 
-std::string RecordedArguments::reference() const {
-  std::vector<std::string> files;
+Json RecordedArguments::reference() const {
+  Json reference;
   for (const std::string& name : changed())
-    files.push_back(fmt::format(R"("{0}": "{0}.after.bin")", name));
-  return fmt::format(R"({{"files": {{{}}}}})", join(files, ", "));
+    reference["files"][name] = file_stem(name) + ".after.bin";
+  return reference;
 }
 
 void RecordedArguments::move_files(const Path& folder) const {
@@ -301,15 +290,18 @@ __global__ void relink(char* to, const char* from, unsigned bytes{}) {{
       parameters, moves);
 }
 
-std::string RecordedArguments::relinking_fill(const Buffer& table) const {
-  std::string targets;
+Json RecordedArguments::relinking_fill(const Buffer& table) const {
+  Json arguments{
+      table.name, table.name + "_as_recorded", {{"type", "uint32"}, {"value", table.region->size}}};
   for (const Buffer& buffer : buffers_) {
-    if (buffer.can_be_pointed_to()) targets += ", " + in_quotes(buffer.name);
+    if (buffer.can_be_pointed_to()) arguments.push_back(buffer.name);
   }
-  return fmt::format(
-      R"("fill": {{"kernel": {{"source": "relink.cu", "entry": "relink", "block": [256], "grid": [1], )"
-      R"("arguments": ["{0}", "{0}_as_recorded", {{"type": "uint32", "value": {1}}}{2}]}}}})",
-      table.name, table.region->size, targets);
+  return {{"kernel",
+           {{"source", "relink.cu"},
+            {"entry", "relink"},
+            {"block", {256}},
+            {"grid", {1}},
+            {"arguments", arguments}}}};
 }
 
 }  // namespace varitune::capture

@@ -1,5 +1,7 @@
+// A recorded launch in the terms of a space file.
 #pragma once
 
+#include "core/space/writer.hpp"
 #include "tools/capture/recording.hpp"
 #include "tools/draft/proposed_kernel.hpp"
 
@@ -24,11 +26,11 @@ class RecordedArguments {
   /// The buffers that changed.
   std::set<std::string> changed() const;
   /// Those among `outputs` are `out`, and the others that changed are `inout`.
-  std::vector<Line> lines(const std::set<std::string>& outputs) const;
+  Json list(const std::set<std::string>& outputs) const;
   /// The launch's arguments.
   const std::vector<std::string>& passed() const { return passed_; }
   /// The value of `reference`.
-  std::string reference() const;
+  Json reference() const;
   std::uint64_t bytes() const;
 
  private:
@@ -50,27 +52,32 @@ class RecordedArguments {
   void add_buffer(const Recording::Region& region, const std::string& name,
                   const std::string& type);
   void add_parameter(std::size_t position, const ParameterType& type);
-  std::string fields(const Bytes& bytes, const std::string& name, const std::string& type);
+  Json fields(const Bytes& bytes, const std::string& name, const std::string& type);
   const Recording::View* find_view(std::string_view kind, std::span<const std::byte> value) const;
   std::string add_view(const std::string& kind, std::span<const std::byte> value,
                        const std::string& wanted_name);
   std::string mapped_buffer(const Recording::View& map, const std::string& name);
-  std::string box_of(const Recording::View& map) const;
+  Json box_of(const Recording::View& map) const;
   std::map<std::size_t, std::string> add_views_in_struct(const Bytes& bytes,
                                                          const std::string& name,
                                                          const std::vector<Variable>& declared);
   void add_symbol(const Recording::Region& region);
   bool has_pointers() const;
   std::string relinking_source() const;
-  std::string relinking_fill(const Buffer& table) const;
+  Json relinking_fill(const Buffer& table) const;
 
   const Recording& recording_;
   const ProposedKernel& kernel_;
   const Proposal& proposal_;
   std::vector<Buffer> buffers_;
-  std::vector<Line> values_;  // the scalars, views, structs and symbols with pointers
+  std::vector<Json> values_;  // the scalars, views, structs and symbols with pointers
   std::vector<std::string> passed_;
   std::set<std::string> names_;
 };
+
+/// The launch as the host code computes it, where that agrees with the recording. Adds the
+/// parameters that its block calls for.
+ProposedLaunch propose_launch(const Recording& recording, ProposedKernel& kernel,
+                              Proposal& proposal);
 
 }  // namespace varitune::capture

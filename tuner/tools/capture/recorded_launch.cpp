@@ -1,7 +1,6 @@
-#include "tools/capture/recorded_launch.hpp"
-
 #include <fmt/format.h>
 
+#include "tools/capture/recorded_arguments.hpp"
 #include "tools/draft/launch_reader.hpp"
 
 namespace varitune::capture {

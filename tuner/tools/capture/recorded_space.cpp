@@ -8,21 +8,16 @@
 #include "core/support/text.hpp"
 #include "launch/compile/compile_log.hpp"
 #include "tools/capture/recorded_arguments.hpp"
-#include "tools/capture/recorded_launch.hpp"
 #include "tune/session/session.hpp"
 
 namespace varitune::capture {
 namespace {
 
 std::vector<std::string> split_template_arguments(std::string_view text) {
+  const std::vector<Token> tokens = tokenize(text);
   std::vector<std::string> arguments;
-  int depth = 0;
-  for (const char c : text) {
-    depth += (c == '<' || c == '(') - (c == '>' || c == ')');
-    if (arguments.empty() || (c == ',' && depth == 0)) arguments.emplace_back();
-    if (c != ',' || depth > 0) arguments.back() += c;
-  }
-  for (std::string& argument : arguments) argument = std::string(trim(argument));
+  std::ranges::transform(split_list(tokens, ListOf::declarations), std::back_inserter(arguments),
+                         text_of);
   return arguments;
 }
 
@@ -60,22 +55,19 @@ WrittenSpace write_space(const Recording& recording, const SourceFile& source,
   create_directories(folder);
   arguments.move_files(folder);
 
-  std::string step = launch_keys(launch) + ", \"arguments\": " + as_json(arguments.passed());
-  if (recording.cooperative) step += ", \"cooperative\": true";
-  if (const Dim3& cluster = recording.cluster; volume(cluster) > 1) {
-    step += fmt::format(", \"cluster\": [{}, {}, {}]", cluster[0], cluster[1], cluster[2]);
-  }
-  const std::string limit = block_constraint(launch);
+  Json space = start_space(source, launch.entry, folder, proposal);
+  space["name"] = name;
+  if (const std::string limit = block_constraint(launch); proposal.varies(limit))
+    space["constraints"].push_back(limit);
+  space["reference"] = arguments.reference();
+  space["launch"] = launch_json(launch);
+  space["launch"]["arguments"] = arguments.passed();
+  if (recording.cooperative) space["launch"]["cooperative"] = true;
+  if (volume(recording.cluster) > 1) space["launch"]["cluster"] = recording.cluster;
   WrittenSpace written{folder / "space.json"};
   const auto write = [&](const std::set<std::string>& outputs) {
-    write_file(
-        written.file,
-        fmt::format("{{\n  \"name\": {},\n{}{}  \"arguments\": [{}],\n  \"launch\": {{{}}},\n  "
-                    "\"reference\": {}\n}}\n",
-                    in_quotes(name), kernel_keys(source, launch.entry, folder),
-                    parameter_keys(proposal, proposal.varies(limit) ? std::vector{limit}
-                                                                    : std::vector<std::string>{}),
-                    block_of(arguments.lines(outputs)), step, arguments.reference()));
+    space["arguments"] = arguments.list(outputs);
+    write_file(written.file, space_text(space));
   };
   for (const Proposal::Parameter& parameter : proposal.parameters) {
     written.parameters += (written.parameters.empty() ? "" : ", ") + parameter.name;

@@ -70,10 +70,9 @@ std::string RecordedArguments::add_view(const std::string& kind, std::span<const
                             : kind == "tensor_map" ? "it is not as cuTensorMapEncodeTiled made it"
                                                    : "the program has none with that handle"));
   }
-  std::string name = unique(wanted_name), buffer, keys = view->keys;
+  std::string name = unique(wanted_name), buffer;
   if (kind == "tensor_map") {
     buffer = mapped_buffer(*view, name);
-    keys = fmt::format(R"("box": {}, {})", box_of(*view), keys);
   } else if (const auto known = std::ranges::find(buffers_, &view->region, &Buffer::region);
              known != buffers_.end()) {
     buffer = known->name;
@@ -81,8 +80,9 @@ std::string RecordedArguments::add_view(const std::string& kind, std::span<const
     buffer = unique(name + "_data");
     buffers_.push_back({&view->region, buffer, view->type, view->shape});
   }
-  values_.push_back({fmt::format(R"({{"name": "{}", "{}": "{}"{}{}}})", name, kind, buffer,
-                                 keys.empty() ? "" : ", ", keys)});
+  Json& keys = values_.emplace_back(Json{{"name", name}, {kind, buffer}});
+  if (kind == "tensor_map") keys["box"] = box_of(*view);
+  keys.update(Json::parse('{' + view->keys + '}'));
   return name;
 }
 
@@ -106,7 +106,7 @@ std::string RecordedArguments::mapped_buffer(const Recording::View& map, const s
 
 /// A kernel waits for as many bytes as its own tile has, so a side that is a parameter's value
 /// follows that parameter.
-std::string RecordedArguments::box_of(const Recording::View& map) const {
+Json RecordedArguments::box_of(const Recording::View& map) const {
   std::vector<std::string> sides;
   for (const std::uint64_t side : map.box) {
     std::string text = std::to_string(side);
@@ -118,7 +118,7 @@ std::string RecordedArguments::box_of(const Recording::View& map) const {
     }
     sides.push_back(text);
   }
-  return as_json(sides);
+  return expression_json(sides);
 }
 
 /// The names of a struct's textures and surfaces, by their offsets.

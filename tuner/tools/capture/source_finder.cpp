@@ -10,6 +10,13 @@ namespace varitune::capture {
 
 namespace fs = std::filesystem;
 
+static bool has_host_code(std::string_view text) {
+  const Outline file = outline(text);
+  return std::ranges::any_of(declarations(file.code), [](const Declaration& each) {
+    return each.is_function() && each.runs_on_host();
+  });
+}
+
 SourceFinder::SourceFinder(const std::vector<Path>& given, const Path& program,
                            SourceSettings settings)
     : settings_(std::move(settings)),
@@ -21,7 +28,7 @@ SourceFinder::SourceFinder(const std::vector<Path>& given, const Path& program,
     for (const auto& [key, text] : file.sources()) {
       texts_[fs::canonical(path)] += text;
       for (const std::string_view word : words_in(text))
-        kernels_.emplace(word);  // a macro may declare one
+        kernels_.emplace(word);  // a library's macro may declare one
     }
   }
   if (is_given_) return;
@@ -46,9 +53,11 @@ void SourceFinder::scan(const Path& folder) {
     try {
       if (!fs::is_regular_file(path)) continue;
       std::string text = decode_text(read_file(path, largest), path.string());
-      if (text.find("__global__") != text.npos || text.find("__constant__") != text.npos) {
-        learn(read_interface({{"", text}}));
-      } else if (path.extension() != ".cu") {
+      if (has_word_with(text, "__global__") || has_word_with(text, "__constant__")) {
+        learn(read_interface(SourceIndex(Sources{{"", text}})));
+      } else if (path.extension() == ".cu") {  // a macro of its headers may declare a kernel
+        learn(SourceFile(path, settings_).interface());
+      } else {
         continue;
       }
       texts_[path] = std::move(text);
@@ -69,10 +78,10 @@ std::unique_ptr<SourceFile> SourceFinder::find(const std::string& kernel,
   const std::string name = unqualified(kernel);
   std::multimap<std::array<bool, 4>, Path, std::greater<>> candidates;
   for (const auto& [path, text] : texts_) {
-    if (text.find(name) == text.npos) continue;
+    if (!has_word_with(text, name)) continue;
     candidates.emplace(
         std::array{path.stem() == program_.stem(), path.parent_path() == program_.parent_path(),
-                   path.extension() == ".cu", text.find("<<<") != text.npos},
+                   path.extension() == ".cu", has_host_code(text)},
         path);
   }
   for (const auto& [rank, path] : candidates) {

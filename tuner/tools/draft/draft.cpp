@@ -51,40 +51,34 @@ class Draft {
   std::string write(const Path& folder) {
     const bool compares = steps_.size() > 1;
     if (compares) add_kernel_parameter();
-    std::vector<std::string> sizes, constraints;
-    for (const auto& [name, value] : proposal_.sizes)
-      sizes.push_back(in_quotes(name) + ": " + value.text());
-    std::vector<Line> launches;
+    Json space = start_space(file_, compares ? "" : steps_.front().launch.entry, folder, proposal_);
+    Json launches;
     for (const DraftStep& step : steps_) {
-      const std::string limit = block_constraint(step.launch);
-      if (proposal_.varies(limit))
-        constraints.push_back(compares ? fmt::format("KERNEL != '{}' or {}", step.kernel, limit)
-                                       : limit);
-      std::string keys = launch_keys(step.launch);
-      if (step.passed != arguments_.names()) keys += ", \"arguments\": " + as_json(step.passed);
-      if (compares)
-        keys = fmt::format(R"("when": {}, "entry": {}, {})", in_quotes(step.when()),
-                           in_quotes(step.launch.entry), keys);
-      launches.push_back({'{' + keys + '}'});
+      if (const std::string limit = block_constraint(step.launch); proposal_.varies(limit)) {
+        space["constraints"].push_back(
+            compares ? fmt::format("KERNEL != '{}' or {}", step.kernel, limit) : limit);
+      }
+      Json keys =
+          compares ? Json{{"when", step.when()}, {"entry", step.launch.entry}} : Json::object();
+      keys.update(launch_json(step.launch));
+      if (step.passed != arguments_.names()) keys["arguments"] = step.passed;
+      launches.push_back(keys);
     }
+    space["arguments"] = arguments_.list();
+    space["launch"] = compares ? launches : launches[0];
+    space["reference"]["parameters"] =
+        compares ? Json{{"KERNEL", steps_.front().kernel}} : Json::object();
 
-    std::string text =
-        "// A draft. Each TODO marks a guess; `tune check --space` tries the result.\n{\n";
-    text += kernel_keys(file_, compares ? "" : steps_.front().launch.entry, folder);
-    if (!sizes.empty()) {
-      text += "  // TODO: the sizes that you run at. Each problem gets its own winner.\n";
-      text += fmt::format("  \"problems\": [{{{}}}],\n", join(sizes, ", "));
-    }
-    text += "  // TODO: the values to try. The first of each is the baseline.\n";
-    text += parameter_keys(proposal_, constraints);
-    text += "  // TODO: each buffer's role. Inputs are random unless you give a \"fill\".\n";
-    text += fmt::format("  \"arguments\": [{}],\n", block_of(arguments_.lines()));
-    if (std::ranges::any_of(steps_, &DraftStep::is_guess)) {
-      text += "  // TODO: this grid has one thread for each element. Divide it by any tile size.\n";
-    }
-    text += fmt::format("  \"launch\": {},\n",
-                        compares ? '[' + block_of(launches) + ']' : launches.front().text);
-    return text + reference() + "}\n";
+    SideNotes notes = arguments_.notes();
+    notes["problems"] = "TODO: the sizes that you run at. Each problem gets its own winner.";
+    notes["parameters"] = "TODO: the values to try. The first of each is the baseline.";
+    notes["arguments"] = R"(TODO: each buffer's role. Inputs are random unless you give a "fill".)";
+    if (std::ranges::any_of(steps_, &DraftStep::is_guess))
+      notes["launch"] =
+          "TODO: this grid has one thread for each element. Divide it by any tile size.";
+    if (!compares) notes["reference"] = reference_note();
+    return "// A draft. Each TODO marks a guess; `tune check --space` tries the result.\n" +
+           space_text(space, notes);
   }
 
  private:
@@ -148,19 +142,14 @@ class Draft {
     proposal_.parameters.insert(proposal_.parameters.begin(), choice);
   }
 
-  std::string reference() const {
-    const std::string& first = steps_.front().kernel;
-    if (steps_.size() > 1)
-      return fmt::format("  \"reference\": {{\"parameters\": {{\"KERNEL\": {}}}}}\n",
-                         in_quotes(first));
+  std::string reference_note() const {
     const std::vector<KernelSignature>& kernels = file_.interface().kernels;
     const auto other = std::ranges::find_if(kernels, [&](const KernelSignature& kernel) {
-      return kernel.name != first && guess::is_reference(kernel.name);
+      return kernel.name != steps_.front().kernel && guess::is_reference(kernel.name);
     });
     return fmt::format(
-        "  // TODO: variants are checked against the baseline. A plain kernel is a better judge:\n"
-        "  // {{\"entry\": \"{}\", \"block\": [256], \"grid\": [\"ceil_div({}, 256)\"]}}\n"
-        "  \"reference\": {{\"parameters\": {{}}}}\n",
+        "TODO: variants are checked against the baseline. A plain kernel is a better judge:\n"
+        R"x({{"entry": "{}", "block": [256], "grid": ["ceil_div({}, 256)"]}})x",
         other == kernels.end() ? "reference" : other->name,
         proposal_.sizes.empty() ? "n" : proposal_.sizes.begin()->first);
   }

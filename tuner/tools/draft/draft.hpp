@@ -1,3 +1,6 @@
+// `tune init`: from a source file to a first space. A SourceFile is compiled to learn its types, a
+// ProposedKernel finds its macros and template values, and a LaunchReader follows the host code to
+// the block, the grid and the sizes. `tune capture` proposes its spaces with the same parts.
 #pragma once
 
 #include "tools/draft/source_file.hpp"

@@ -94,6 +94,11 @@ const std::vector<std::string>& DraftArguments::guessed_shape(const ProposedKern
   return shape_;
 }
 
+void DraftArguments::append(Json argument, const std::string& todo) {
+  if (!todo.empty()) notes_[fmt::format("arguments[{}]", list_.size())] = "TODO: " + todo;
+  list_.push_back(std::move(argument));
+}
+
 void DraftArguments::add_parameter(const Source& source, std::size_t position,
                                    const ParameterType& type) {
   const ProposedKernel& kernel = source.kernel;
@@ -104,18 +109,22 @@ void DraftArguments::add_parameter(const Source& source, std::size_t position,
   if (type.pointers == 2 && !source.element_type(type.base).empty()) {
     for (const char* suffix : {"_0", "_1"})
       add_buffer(source, name + suffix, {"", type.base, 1, type.is_const}, std::nullopt);
-    lines_.push_back({fmt::format(R"({{"name": "{0}", "pointers": ["{0}_0", "{0}_1"]}})", name),
-                      "TODO: as many buffers as the kernel reads"});
+    append({{"name", name}, {"pointers", Json::array({name + "_0", name + "_1"})}},
+           "as many buffers as the kernel reads");
   } else if (type.pointers > 0) {
     return add_buffer(source, name, type, source.reader.buffer_bytes(position));
   } else if (is_among(spelt, "cudaTextureObject_t cudaSurfaceObject_t CUtensorMap")) {
     add_view(source, name, spelt);
   } else if (fields != kernel.interface.structs.end() && !fields->second.empty()) {
-    const std::string items = field_list(source, name, fields->second, 0);
-    lines_.push_back({fmt::format(R"({{"name": {}, "fields": [{}]}})", in_quotes(name), items),
-                      "TODO: the fields' values"});
+    append({{"name", name}, {"fields", field_list(source, name, fields->second, 0)}},
+           "the fields' values");
   } else {
-    lines_.push_back(scalar(source, name, type.base, source.reader.scalar(position)));
+    const std::optional<std::string> value = source.reader.scalar(position);
+    const bool is_known = value || proposal_.sizes.find(name);
+    append(scalar(source, name, type.base, value), source.element_type(type.base).empty()
+                                                       ? "this is a " + type.base
+                                                   : is_known ? ""
+                                                              : "its value");
   }
   names_.push_back(name);
 }
@@ -124,25 +133,23 @@ void DraftArguments::add_view(const Source& source, const std::string& name,
                               const std::string& type) {
   const KernelCode& code = source.kernel.code;
   const bool is_surface = type == "cudaSurfaceObject_t";
-  const bool is_volume =
-      code.reads("tex3D") || code.reads("surf3Dread") || code.reads("surf3Dwrite");
+  const bool is_volume = code.reads_any("tex3D") || code.reads_any("surf3D");
   std::vector<std::string> shape = guessed_shape(source.kernel, source.is_2d || is_volume);
   if (is_volume) shape.insert(shape.begin(), proposal_.sizes.find("depth") ? "depth" : "4");
-  lines_.push_back(
-      {fmt::format(R"({{"name": "{}_data", "type": "float32", "shape": {}, "role": "{}"}})", name,
-                   as_json(shape), is_surface ? "inout" : "in"),
-       "TODO: its type and shape"});
-  names_.push_back(name + "_data");
-  const std::string start = fmt::format(R"({{"name": "{}", )", name);
+  const std::string data = name + "_data";
+  append({{"name", data},
+          {"type", "float32"},
+          {"shape", expression_json(shape)},
+          {"role", is_surface ? "inout" : "in"}},
+         "its type and shape");
+  names_.push_back(data);
   if (type == "CUtensorMap") {
-    lines_.push_back({start + fmt::format(R"("tensor_map": "{}_data", "box": {}}})", name,
-                                          as_json(std::vector<std::string>(shape.size(), "32"))),
-                      "TODO: the box that the kernel copies"});
+    append({{"name", name}, {"tensor_map", data}, {"box", std::vector<int>(shape.size(), 32)}},
+           "the box that the kernel copies");
   } else if (is_surface) {
-    lines_.push_back({start + fmt::format(R"("surface": "{}_data"}})", name)});
+    append({{"name", name}, {"surface", data}});
   } else {
-    lines_.push_back({start + fmt::format(R"("texture": "{}_data", "layout": "{}"}})", name,
-                                          shape.size() > 1 ? "array" : "linear")});
+    append({{"name", name}, {"texture", data}, {"layout", shape.size() > 1 ? "array" : "linear"}});
   }
 }
 
@@ -154,33 +161,31 @@ void DraftArguments::add_buffer(const Source& source, const std::string& name,
   const std::vector<std::string> shape =
       bytes ? std::vector{element_count_of(*bytes, ElementType::parse(element).size())}
             : guessed_shape(source.kernel, source.is_2d);
-  lines_.push_back(
-      {fmt::format(R"({{"name": {}, "type": "{}", "shape": {}, "role": "{}"}})", in_quotes(name),
-                   element, as_json(shape),
-                   role_of(source.kernel.code, name, type.is_const, bytes.has_value())),
-       known.empty() ? "TODO: the bytes of some " + type.base
-       : bytes       ? ""
-                     : "TODO: its shape"});
+  append({{"name", name},
+          {"type", element},
+          {"shape", expression_json(shape)},
+          {"role", role_of(source.kernel.code, name, type.is_const, bytes.has_value())}},
+         known.empty() ? "the bytes of some " + type.base
+         : bytes       ? ""
+                       : "its shape");
   names_.push_back(name);
 }
 
-Line DraftArguments::scalar(const Source& source, const std::string& name, const std::string& type,
+Json DraftArguments::scalar(const Source& source, const std::string& name, const std::string& type,
                             std::optional<std::string> value) {
   const std::string element = source.element_type(type);
   if (const Value* size = proposal_.sizes.find(name); size && (!value || *value == size->text()))
     value = name;
-  return {fmt::format(R"({{"name": {}, "type": "{}", "value": {}}})", in_quotes(name),
-                      element.empty() ? "int32" : element, as_json(value.value_or("1"))),
-          element.empty() ? "TODO: this is a " + type
-          : value         ? ""
-                          : "TODO: its value"};
+  return {{"name", name},
+          {"type", element.empty() ? "int32" : element},
+          {"value", expression_json(value.value_or("1"))}};
 }
 
-std::string DraftArguments::field_list(const Source& source, const std::string& owner,
-                                       const std::vector<Variable>& fields, int depth) {
+Json DraftArguments::field_list(const Source& source, const std::string& owner,
+                                const std::vector<Variable>& fields, int depth) {
   constexpr int deepest = 8, most_repeats = 64;
   const Interface& interface = source.kernel.interface;
-  std::vector<std::string> items;
+  Json items = Json::array();
   for (const Variable& field : fields) {
     std::vector<std::string> extents;
     extents.reserve(field.extents.size());
@@ -190,9 +195,8 @@ std::string DraftArguments::field_list(const Source& source, const std::string& 
     const auto inner = interface.structs.find(unqualified(field.type));
     if (!field.is_pointer &&
         (inner == interface.structs.end() || inner->second.empty() || depth == deepest)) {
-      std::string& item =
-          items.emplace_back(scalar(source, field.name, field.type, std::nullopt).text);
-      if (!count.empty()) item.insert(item.size() - 1, R"(, "count": )" + as_json(count));
+      items.push_back(scalar(source, field.name, field.type, std::nullopt));
+      if (!count.empty()) items.back()["count"] = expression_json(count);
       continue;
     }
     // An array of pointers or of structs has the layout of so many fields.
@@ -203,15 +207,15 @@ std::string DraftArguments::field_list(const Source& source, const std::string& 
       const std::string name = field.name + (count.empty() ? "" : fmt::format("_{}", i));
       if (field.is_pointer) {
         add_buffer(source, owner + '_' + name, {"", field.type, 1, field.is_const}, std::nullopt);
-        items.push_back(in_quotes(owner + '_' + name));
+        items.push_back(owner + '_' + name);
       } else if (depth < 2 || i == 0) {
         items.push_back(
-            fmt::format(R"({{"name": {}, "fields": [{}]}})", in_quotes(name),
-                        field_list(source, owner + '_' + name, inner->second, depth + 1)));
+            {{"name", name},
+             {"fields", field_list(source, owner + '_' + name, inner->second, depth + 1)}});
       }
     }
   }
-  return join(items, ", ");
+  return items;
 }
 
 /// An array's extent with the source's own constants written out; 1 where that gives no number.
@@ -239,9 +243,11 @@ void DraftArguments::add_symbol(const Interface& interface, const Variable& cons
   std::vector<std::string> shape;
   shape.reserve(constant.extents.size());
   for (const std::string& text : constant.extents) shape.push_back(extent(interface, text));
-  lines_.push_back(
-      {fmt::format(R"({{"name": {}, "type": "{}", "shape": {}, "symbol": true}})",
-                   in_quotes(constant.name), type, shape.empty() ? "[1]" : as_json(shape))});
+  if (shape.empty()) shape = {"1"};
+  append({{"name", constant.name},
+          {"type", type},
+          {"shape", expression_json(shape)},
+          {"symbol", true}});
 }
 
 }  // namespace varitune

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/draft/tunables.hpp"
+#include "tools/draft/source_file.hpp"
 
 namespace varitune::guess {
 

@@ -4,7 +4,6 @@
 
 #include "core/source/kernel_code.hpp"
 #include "core/support/text.hpp"
-#include "tools/draft/signature.hpp"
 
 namespace varitune {
 namespace {
@@ -12,26 +11,9 @@ namespace {
 /// What a dim3 has where it is given nothing.
 constexpr Token unit_extent{Token::Kind::number, "1", false};
 
-bool spells(TokenSpan tokens, std::size_t at, std::string_view marks) {
-  for (const char& mark : marks) {
-    if (at >= tokens.size() || !tokens[at++].is({&mark, 1})) return false;
-  }
-  return true;
-}
-
-/// The items between the bracket at `open` and its partner.
-std::vector<TokenSpan> bracketed(TokenSpan tokens, std::size_t open) {
-  return split_arguments(tokens.subspan(open + 1, closing_bracket(tokens, open) - open - 1));
-}
-
 /// The expression that starts at `from` and ends with its statement or its list item.
 TokenSpan expression_from(TokenSpan tokens, std::size_t from) {
-  std::size_t end = from;
-  for (; end < tokens.size() && !is_among(tokens[end].text, "; , ) }"); ++end) {
-    if (is_among(tokens[end].text, "( [ {"))
-      end = std::min(closing_bracket(tokens, end), tokens.size() - 1);
-  }
-  return tokens.subspan(from, end - from);
+  return tokens.subspan(from, find_outer(tokens.subspan(from), "; , ) }"));
 }
 
 bool declares_dim3(TokenSpan tokens, std::size_t at) {
@@ -67,7 +49,7 @@ std::vector<HostExpression> assignments(TokenSpan tokens, const HostName& name,
 /// What callers pass for a function's parameter.
 std::vector<HostExpression> passed_arguments(const SourceIndex& index, const Declaration& function,
                                              const HostName& name) {
-  const std::vector<TokenSpan> parameters = split_arguments(function.parameters);
+  const std::vector<TokenSpan> parameters = split_list(function.parameters, ListOf::declarations);
   const auto position = static_cast<std::size_t>(
       std::ranges::find_if(parameters, [&](TokenSpan each) { return contains(each, name.name); }) -
       parameters.begin());
@@ -103,10 +85,10 @@ std::optional<LaunchSite> read_launch(const Declaration& function, std::size_t n
   if (close == 0) return std::nullopt;
   LaunchSite site{&function,
                   {},
-                  split_arguments(tokens.subspan(open + 3, close - open - 3)),
+                  split_list(tokens.subspan(open + 3, close - open - 3)),
                   bracketed(tokens, close + 3)};
   if (open > name + 2)
-    site.template_arguments = split_arguments(tokens.subspan(name + 2, open - name - 3));
+    site.template_arguments = split_list(tokens.subspan(name + 2, open - name - 3));
   return site.shape.size() < 2 ? std::nullopt : std::optional(site);
 }
 
@@ -141,6 +123,9 @@ std::vector<LaunchSite> find_launches(const SourceIndex& index, std::string_view
         sites.push_back(std::move(*site));
     }
   }
+  std::ranges::stable_partition(sites, [&](const LaunchSite& site) {
+    return site.shape[0].empty() || index.is_live(site.shape[0][0]);
+  });
   return sites;
 }
 
@@ -181,14 +166,6 @@ std::optional<HostExpression> find_allocation(const SourceIndex& index,
     use = sources.front();
   }
   return std::nullopt;
-}
-
-std::vector<TokenSpan> split_arguments(TokenSpan tokens) {
-  std::vector<TokenSpan> items;
-  for (std::size_t at = 0; at < tokens.size(); at += items.back().size() + 1) {
-    items.push_back(expression_from(tokens, at));
-  }
-  return items;
 }
 
 }  // namespace varitune

@@ -49,7 +49,4 @@ std::vector<HostExpression> find_definitions(const SourceIndex& index, const Hos
 std::optional<HostExpression> find_allocation(const SourceIndex& index,
                                               const HostExpression& pointer);
 
-/// Splits at the commas outside brackets.
-std::vector<TokenSpan> split_arguments(TokenSpan tokens);
-
 }  // namespace varitune

@@ -1,4 +1,4 @@
-// The parts of a space that `tune init` and `tune capture` propose, and their text.
+// The parts of a space that `tune init` and `tune capture` propose.
 #pragma once
 
 #include <set>
@@ -35,23 +35,11 @@ struct Proposal {
   std::string frozen(std::string_view expression) const;
 };
 
-/// A member of a JSON list or object, on a line of its own.
-struct Line {
-  std::string text, comment;
-};
-std::string block_of(const std::vector<Line>& lines);
-std::string in_quotes(std::string_view text);
-/// An expression in JSON: a number, or else a string.
-std::string as_json(const std::string& expression);
-std::string as_json(const std::vector<std::string>& expressions);
-
-// Each of these gives some keys of a space file.
-/// `kernel`, for a space file in `folder`.
-std::string kernel_keys(const SourceFile& file, const std::string& entry, const Path& folder);
-/// `parameters`, `defines` and `constraints`.
-std::string parameter_keys(const Proposal& proposal, const std::vector<std::string>& constraints);
-/// `block`, `grid` and `shared_bytes`.
-std::string launch_keys(const ProposedLaunch& launch);
+/// A space, for a file in `folder`, as far as its `kernel`, `problems`, `parameters` and `defines`.
+Json start_space(const SourceFile& file, const std::string& entry, const Path& folder,
+                 const Proposal& proposal);
+/// A step's `block`, `grid` and `shared_bytes`.
+Json launch_json(const ProposedLaunch& launch);
 
 /// The constraint that keeps a block within the device's limit.
 std::string block_constraint(const ProposedLaunch& launch);

@@ -7,6 +7,7 @@
 
 #include "core/support/text.hpp"
 #include "core/variant/macros.hpp"
+#include "core/variant/options.hpp"
 #include "tools/draft/guesses.hpp"
 #include "tools/draft/translator.hpp"
 
@@ -96,12 +97,7 @@ std::string ProposedKernel::add_template_parameter(const Variable& parameter, st
 }
 
 void ProposedKernel::add_macro(const Tunable& macro, Proposal& proposal, bool is_recorded) {
-  const auto is_set = [&](const std::string& option) {
-    return std::ranges::count(words_in(option), "D" + macro.name) +
-               std::ranges::count(words_in(option), macro.name) >
-           0;
-  };
-  if (std::ranges::any_of(file.settings().options, is_set)) return;
+  if (defined_macros(file.settings().options).contains(macro.name)) return;
   const Value given = Value::parse(plain_number(macro.fallback));
   const bool is_number = macro.fallback.empty() || given.is_integer() || given.is_bool();
   if (macro.is_type && macro.fallback.empty()) {
@@ -118,7 +114,7 @@ void ProposedKernel::add_macro(const Tunable& macro, Proposal& proposal, bool is
   }
 }
 
-// Of several definitions under `#if`s, the last is usually the one that needs no flag.
+// Of a macro's definitions the index has the live one last.
 void ProposedKernel::add_plain_defines(Proposal& proposal) {
   for (const auto& [key, definition] : std::views::reverse(file.index().macros)) {
     const std::string name(key), value = plain_number(text_of(definition.subspan(2)));

@@ -6,11 +6,11 @@
 #include <varitune/error.hpp>
 
 #include "core/source/disk_tree.hpp"
-#include "core/source/pruning.hpp"
 #include "core/source/scan.hpp"
 #include "core/support/text.hpp"
 #include "core/variant/options.hpp"
 #include "launch/compile/compile_log.hpp"
+#include "launch/compile/parameter_types.hpp"
 #include "tools/draft/guesses.hpp"
 
 namespace varitune {
@@ -71,18 +71,27 @@ Program read_program(const Path& path, SourceSettings& settings) {
 
 }  // namespace
 
+std::string element_type_name(const Interface& interface, const std::string& type) {
+  for (const std::string& name : alias_chain(interface, type)) {
+    if (name.empty()) break;
+    if (const auto element = element_type_of(name)) return element->name();
+  }
+  return "";
+}
+
 SourceFile::SourceFile(Path path, SourceSettings settings)
     : path_(std::move(path)),
       settings_(std::move(settings)),
       program_(read_program(path_, settings_)),
-      index_(sources()),
-      interface_(read_interface(sources())) {}
+      index_(sources(), {program_.main, program_.include_dirs, program_.pre_includes},
+             defined_macros(program_.options)),
+      interface_(read_interface(index_)) {}
 
 KernelSignature SourceFile::kernel(const std::optional<std::string>& name) const {
+  if (const KernelSignature* named = name ? interface_.find_kernel(*name) : nullptr) return *named;
   std::vector<std::string> names;
   for (const KernelSignature& kernel : interface_.kernels) {
-    if (name ? ("::" + kernel.name).ends_with("::" + *name) : !guess::is_reference(kernel.name))
-      return kernel;
+    if (!name && !guess::is_reference(kernel.name)) return kernel;
     names.push_back(kernel.name);
   }
   if (name && std::ranges::any_of(

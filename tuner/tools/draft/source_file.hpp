@@ -1,10 +1,28 @@
 #pragma once
 
-#include "core/source/source_index.hpp"
-#include "tools/draft/signature.hpp"
-#include "tools/draft/tunables.hpp"
+#include "core/source/signature.hpp"
+#include "launch/compile/compiler.hpp"
 
 namespace varitune {
+
+/// The space file's name for a C++ type, such as `float32x4`; empty where it has none.
+std::string element_type_name(const Interface& interface, const std::string& type);
+
+/// A macro that a source leaves to its user.
+struct Tunable {
+  std::string name;
+  std::string fallback;  // its value under `#ifndef`, if it has one
+  bool is_type = false;
+  bool is_switch = false;  // only conditions read it
+};
+
+using ReadsName = std::function<bool(std::string_view)>;
+
+/// Compiles a program that has no space. `tunables` gets the macros that it defines under
+/// `#ifndef`, that its conditions read and nothing defines, and with `ask_compiler` those that the
+/// compiler misses, in the order in which they appear. Only names that the kernel `reads` count.
+Compilation compile_with_tunables(Program program, Compiler& compiler, const ReadsName& reads,
+                                  bool ask_compiler, std::vector<Tunable>& tunables);
 
 /// How a source that has no space is compiled. Paths are from the working directory.
 struct SourceSettings {
@@ -34,7 +52,7 @@ class SourceFile {
   const Interface& interface() const { return interface_; }
 
   /// The kernel of this name, or by default the first that is not named as a reference. One that
-  /// a macro declares has just its name. Throws InputError.
+  /// a library's macro declares has just its name. Throws InputError.
   KernelSignature kernel(const std::optional<std::string>& name) const;
 
   /// Compiles some entries, or with none all kernels, by NVRTC or else by nvcc.

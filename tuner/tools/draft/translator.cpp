@@ -139,7 +139,7 @@ class Translator::Parser {
       return type ? std::optional(Term{std::to_string(type->size())}) : std::nullopt;
     }
     std::vector<Term> terms;
-    for (const TokenSpan argument : split_arguments(within)) {
+    for (const TokenSpan argument : split_list(within)) {
       std::optional<Term> term = inner(argument);
       if (!term) return std::nullopt;
       terms.push_back(std::move(*term));

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "tools/draft/host_code.hpp"
-#include "tools/draft/signature.hpp"
+#include "tools/draft/source_file.hpp"
 
 namespace varitune {
 

@@ -1,26 +1,19 @@
-#include "tools/draft/tunables.hpp"
-
 #include <algorithm>
-#include <set>
 
-#include "core/source/declarations.hpp"
 #include "core/support/text.hpp"
 #include "core/variant/macros.hpp"
 #include "launch/compile/binary_cache.hpp"
+#include "tools/draft/source_file.hpp"
 
 namespace varitune {
 namespace {
 
 class Finder {
  public:
-  Finder(const Sources& sources, const ReadsName& reads) : reads_(reads) {
-    for (const auto& [key, text] : sources) {
-      Outline file = outline(text);
+  Finder(const Sources& sources, const ReadsName& reads) : index_(sources), reads_(reads) {
+    for (const Outline& file : index_.files) {
       directives_.insert(directives_.end(), file.directives.begin(), file.directives.end());
       code_.insert(code_.end(), file.code.begin(), file.code.end());
-    }
-    for (const TokenSpan directive : directives_) {
-      if (directive.size() > 1 && directive[0].is("define")) defined_.insert(directive[1].text);
     }
   }
 
@@ -88,14 +81,14 @@ class Finder {
       const bool is_name = token.kind == Token::Kind::word && !token.is("true") &&
                            !token.is("false") && !token.is("and") && !token.is("or") &&
                            !token.is("not") && !token.text.ends_with("_VERSION");
-      if (is_name && !defined_.contains(token.text)) add(token.text, "");
+      if (is_name && !index_.macros.contains(token.text)) add(token.text, "");
     }
   }
 
+  SourceIndex index_;
   const ReadsName& reads_;
   std::vector<std::vector<Token>> directives_;
   std::vector<Token> code_;
-  std::set<std::string_view> defined_;
 };
 
 }  // namespace

@@ -1,3 +1,5 @@
+// formats/ reads and writes other tools' files: t1/ converts their spaces, recorded/ reads their
+// results, `importing` stores those, and export/ writes ours for them.
 #pragma once
 
 #include <functional>

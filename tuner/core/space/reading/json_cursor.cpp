@@ -134,6 +134,7 @@ std::string JsonCursor::string() {
     code < ' ' ? quoted += fmt::format("\\u{:04x}", code) : quoted += peek();
   }
   ++at_;
+  if (!is_utf8(quoted)) fail(start, "this string is not UTF-8; save the file as UTF-8");
   if (quoted.find('\\') == std::string::npos) return quoted.substr(1);
   try {
     return Json::parse(quoted + '"').get<std::string>();

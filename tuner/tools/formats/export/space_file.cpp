@@ -1,12 +1,9 @@
 // A space as a file in another folder.
-#include <nlohmann/json.hpp>
-
+#include "core/space/writer.hpp"
 #include "tools/formats/export/export.hpp"
 
 namespace varitune {
 namespace {
-
-constexpr std::size_t line_width = 100;
 
 class Mover {
  public:
@@ -62,43 +59,12 @@ class Mover {
   Path way_back_;
 };
 
-/// `value` on one line, with a space after each comma and colon.
-std::string one_line(const Json& value) {
-  if (!value.is_structured()) return dump(value);
-  std::string text;
-  for (const auto& item : value.items()) {
-    if (!text.empty()) text += ", ";
-    text += (value.is_object() ? dump(item.key()) + ": " : "") + one_line(item.value());
-  }
-  return value.is_object() ? "{" + text + "}" : "[" + text + "]";
-}
-
-/// As people lay a space out: on one line whatever fits on one after `taken` columns.
-std::string laid_out(const Json& value, const std::string& indent, std::size_t taken) {
-  std::string text = one_line(value);
-  if (!value.is_structured() || taken + text.size() < line_width) return text;
-  text.clear();
-  const std::string inner = indent + "  ";
-  for (const auto& item : value.items()) {
-    const std::string start = inner + (value.is_object() ? dump(item.key()) + ": " : "");
-    text += (text.empty() ? "\n" : ",\n") + start + laid_out(item.value(), inner, start.size());
-  }
-  text += "\n" + indent;
-  return value.is_object() ? "{" + text + "}" : "[" + text + "]";
-}
-
 }  // namespace
 
 std::string space_file(const Space& space, const Path& folder) {
-  Json document;
-  // These come first, in the order in which one reads a space; `update` adds any others.
-  for (const char* key : {"$schema", "name", "description", "kernel", "problems", "parameters",
-                          "defines", "constraints", "arguments", "launch"}) {
-    if (space.document->contains(key)) document[key] = nullptr;
-  }
-  document.update(*space.document);
+  Json document = *space.document;
   Mover(space.folder, folder).move(document);
-  return laid_out(document, "", line_width) + "\n";
+  return space_text(document);
 }
 
 }  // namespace varitune

@@ -90,10 +90,8 @@ Json cache_entry(const Trial& trial) {
   if (trial.outcome.status == Status::ok) {
     entry = {{"time", time.kernel}, {"times", Json::array({time.kernel})}};
   } else {
-    // Kernel Tuner 1.4 looks under `__error__`, and earlier versions under the objective.
     const bool compiled = trial.outcome.status != Status::compile_error;
-    const char* error = compiled ? "RuntimeFailedConfig" : "CompilationFailedConfig";
-    entry = {{"time", error}, {"__error__", error}};
+    entry["__error__"] = compiled ? "RuntimeFailedConfig" : "CompilationFailedConfig";
   }
   entry.update({{"compile_time", time.compile},
                 {"verification_time", 0},

@@ -7,6 +7,7 @@
 
 #include <varitune/error.hpp>
 
+#include "core/support/encoding.hpp"
 #include "core/support/text.hpp"
 #include "tools/formats/recorded/csv_table.hpp"
 #include "tools/formats/recorded/recorded.hpp"
@@ -129,6 +130,11 @@ class CsvReader {
     return keys.size();
   }
 
+  bool varies(std::size_t column) const {
+    return std::ranges::any_of(
+        rows_, [&](const CsvRow& row) { return row.cells[column] != rows_[0].cells[column]; });
+  }
+
   /// Drops empty columns, and those after the results that vary but are not needed to tell rows
   /// apart. They are notes or further measurements, and would give the time away as parameters.
   void drop_remarks(const Warn& warn) {
@@ -141,7 +147,7 @@ class CsvReader {
     if (first.empty() || first == parameters_ || distinct_rows(first) < distinct_rows(parameters_))
       return;
     std::erase_if(parameters_, [&](std::size_t column) {
-      if (column <= first.back() || distinct_rows({column}) == 1) return false;
+      if (column <= first.back() || !varies(column)) return false;
       warn(fmt::format("{}: the column '{}' is not taken as a parameter", file_,
                        header_.cells[column]));
       return true;
@@ -168,6 +174,10 @@ class CsvReader {
   Value value(const CsvRow& row, std::size_t column) const {
     const std::string& cell = row.cells[column];
     if (cell.empty()) fail(row, fmt::format("'{}' has no value", header_.cells[column]));
+    if (!is_utf8(cell) && varies(column)) {
+      fail(row, fmt::format("the cell in column {} is not UTF-8; save the file as CSV UTF-8",
+                            column + 1));
+    }
     if (is_one_of(cell, {"true", "false"})) return to_lower(cell) == "true";
     const Value number = parse_number(cell, decimal_).value_or(Value::parse(cell));
     // A spreadsheet may show 16 as 16.00.

@@ -43,8 +43,6 @@ std::optional<double> time_unit(std::string_view heading);
 
 /// In any letter case. The words are in lower case.
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words);
-/// Empty, or one of the usual marks for a missing number.
-bool is_blank(std::string_view cell);
 
 /// A number with a point or a comma for decimals, and with or without groups of thousands.
 std::optional<Value> parse_number(std::string text, char decimal);

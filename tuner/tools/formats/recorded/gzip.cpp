@@ -1,4 +1,4 @@
-#include "tools/formats/recorded/gzip.hpp"
+#include "tools/formats/recorded/recorded.hpp"
 
 #include <fmt/format.h>
 #include <zlib.h>

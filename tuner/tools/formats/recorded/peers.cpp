@@ -9,7 +9,6 @@
 
 #include "core/support/text.hpp"
 #include "tools/formats/recorded/recorded.hpp"
-#include "tools/formats/recorded/rows.hpp"
 
 namespace varitune {
 namespace {

@@ -9,18 +9,17 @@
 
 #include "core/support/encoding.hpp"
 #include "core/support/text.hpp"
-#include "tools/formats/recorded/gzip.hpp"
-#include "tools/formats/recorded/rows.hpp"
 
 namespace varitune {
 namespace {
 
 /// A journal keeps the trials of earlier sources and settings too. Their times do not compare with
 /// the present ones, so of each problem only those in the context of its last trial count.
-std::vector<RecordedProblem> read_trials(const Path& path, const Warn& warn) {
+std::vector<RecordedProblem> read_trials(std::string_view text, const Path& path,
+                                         const Warn& warn) {
   std::vector<std::vector<Trial>> groups;
   std::map<std::string, std::size_t> group_of;
-  scan_journal(path, warn, [&](Trial&& trial) {
+  scan_journal(text, path, warn, [&](Trial&& trial) {
     const auto [entry, is_new] = group_of.try_emplace(trial.problem.key(), groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(std::move(trial));
@@ -53,22 +52,6 @@ std::vector<RecordedProblem> read_trials(const Path& path, const Warn& warn) {
   return problems;
 }
 
-/// A journal is read from a file, so this one is put into one. Messages name the original.
-std::vector<RecordedProblem> read_unpacked_trials(std::string_view text, const std::string& file,
-                                                  const Warn& warn) {
-  const TemporaryFolder folder;
-  const std::string copy = folder.path() / "journal";
-  write_file(copy, text);
-  const auto renamed = [&](const std::string& message) {
-    return message.starts_with(copy) ? file + message.substr(copy.size()) : message;
-  };
-  try {
-    return read_trials(copy, [&](const std::string& message) { warn(renamed(message)); });
-  } catch (const InputError& error) {
-    throw InputError(renamed(error.what()));
-  }
-}
-
 bool is_journal(const Path& path, std::string_view text) {
   const std::string_view line = text.substr(0, text.find('\n'));
   const auto has = [&](std::string_view key) { return line.find(key) != std::string_view::npos; };
@@ -84,15 +67,42 @@ void refuse_archives(std::string_view bytes, const std::string& file) {
 
 }  // namespace
 
+std::optional<double> recorded::microseconds_in(std::string_view unit) {
+  // Published T4 files have "miliseconds". The micro signs are U+00B5, U+03BC and Excel's byte.
+  static const std::map<std::string, double> units{
+      {"ns", 1e-3}, {"nanoseconds", 1e-3}, {"us", 1},        {"µs", 1},
+      {"μs", 1},    {"microseconds", 1},   {"ms", 1e3},      {"milliseconds", 1e3},
+      {"s", 1e6},   {"miliseconds", 1e3},  {"seconds", 1e6}, {"\xB5s", 1}};
+  const auto found = units.find(to_lower(trim(unit)));
+  return found == units.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool recorded::add_row(Recording& recording, const Configuration& configuration,
+                       std::optional<double> time_us) {
+  if (recording.rows.empty()) {
+    recording.parameters.clear();
+    for (const auto& entry : configuration) recording.parameters.push_back(entry.first);
+  }
+  if (configuration.size() != recording.parameters.size()) return false;
+  Recording::Row row{{}, time_us};
+  row.values.reserve(configuration.size());
+  for (const std::string& name : recording.parameters) {
+    const Value* value = configuration.find(name);
+    if (value == nullptr) return false;
+    row.values.push_back(*value);
+  }
+  recording.rows.push_back(std::move(row));
+  return true;
+}
+
 std::vector<RecordedProblem> read_recorded(const Path& path, const Warn& warn) {
   const std::string file = path.string();
   constexpr std::size_t most_unpacked = std::size_t{2} << 30;
   std::string bytes = read_file(path);
-  const bool is_packed = recorded::is_gzip(bytes);
-  if (is_packed) bytes = recorded::gunzip(bytes, file, most_unpacked);
+  if (recorded::is_gzip(bytes)) bytes = recorded::gunzip(bytes, file, most_unpacked);
   // Before decoding, since a crash can leave bytes in a journal that are not text.
   if (is_journal(path.extension() == ".gz" ? path.stem() : path, bytes)) {
-    return is_packed ? read_unpacked_trials(bytes, file, warn) : read_trials(path, warn);
+    return read_trials(bytes, path, warn);
   }
   refuse_archives(bytes, file);
   const std::string text = decode_text(bytes, file);

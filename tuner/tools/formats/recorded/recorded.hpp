@@ -20,4 +20,20 @@ std::vector<RecordedProblem> read_recorded(const Path& path, const Warn& warn);
 Recording parse_csv(std::string_view text, const std::string& file, const Warn& warn);
 Recording parse_peer_results(std::string_view text, const std::string& file, const Warn& warn);
 
+// What the readers share.
+namespace recorded {
+
+/// The microseconds in a unit such as "ms" or "Microseconds".
+std::optional<double> microseconds_in(std::string_view unit);
+
+/// Adds a row, or returns false where its parameters are not those of the rows before it.
+bool add_row(Recording& recording, const Configuration& configuration,
+             std::optional<double> time_us);
+
+inline bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1F\x8B"); }
+
+/// Throws InputError, naming `file`, where it is damaged or unpacks to more than `most` bytes.
+std::string gunzip(std::string_view bytes, const std::string& file, std::size_t most);
+
+}  // namespace recorded
 }  // namespace varitune

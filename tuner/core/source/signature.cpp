@@ -1,32 +1,12 @@
-#include "tools/draft/signature.hpp"
+#include "core/source/signature.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "core/source/declarations.hpp"
 #include "core/support/text.hpp"
-#include "launch/compile/parameter_types.hpp"
 
 namespace varitune {
 namespace {
-
-/// Splits at each separator outside brackets.
-std::vector<TokenSpan> split_list(TokenSpan tokens, std::string_view separator) {
-  std::vector<TokenSpan> items;
-  std::size_t start = 0;
-  int depth = 0;
-  for (std::size_t i = 0; i <= tokens.size(); ++i) {
-    if (i == tokens.size() || (depth == 0 && tokens[i].is(separator))) {
-      if (i > start) items.push_back(tokens.subspan(start, i - start));
-      start = i + 1;
-    } else if (tokens[i].kind == Token::Kind::mark) {
-      const char mark = tokens[i].text[0];
-      if (std::string_view("([{<").find(mark) != std::string_view::npos) ++depth;
-      if (std::string_view(")]}>").find(mark) != std::string_view::npos && depth > 0) --depth;
-    }
-  }
-  return items;
-}
 
 Variable read_variable(TokenSpan tokens) {
   Variable variable;
@@ -62,8 +42,8 @@ Variable read_variable(TokenSpan tokens) {
 
 std::vector<Variable> read_variables(TokenSpan list) {
   std::vector<Variable> variables;
-  for (const TokenSpan item : split_list(list, ",")) {
-    if (item.size() > 1 || !item[0].is("void")) variables.push_back(read_variable(item));
+  for (const TokenSpan item : split_list(list, ListOf::declarations)) {
+    if (!item.empty() && text_of(item) != "void") variables.push_back(read_variable(item));
   }
   return variables;
 }
@@ -81,23 +61,31 @@ std::vector<Variable> read_statement(TokenSpan statement) {
 std::vector<std::string> read_bound(TokenSpan head) {
   const std::size_t open =
       std::ranges::find(head, "__launch_bounds__", &Token::text) - head.begin() + 1;
-  const std::size_t close = closing_bracket(head, open);
-  if (close <= open || close == head.size()) return {};
-  const std::vector<TokenSpan> arguments =
-      split_list(head.subspan(open + 1, close - open - 1), ",");
+  if (!spells(head, open, "(")) return {};
+  const std::vector<TokenSpan> arguments = bracketed(head, open);
   if (arguments.empty()) return {};
   std::vector<std::string> names;
-  for (const TokenSpan factor : split_list(arguments[0], "*")) {
-    if (factor.size() > 1 || factor[0].kind != Token::Kind::word) return {};
+  for (const TokenSpan factor : split_list(arguments[0], ListOf::expressions, "*")) {
+    if (factor.size() != 1 || factor[0].kind != Token::Kind::word) return {};
     names.emplace_back(factor[0].text);
   }
   return names;
 }
 
-KernelSignature read_kernel(const Declaration& declaration) {
+/// Whether a macro stands for more of a parameter list than a type's name or a number.
+bool hides_parameters(TokenSpan definition) {
+  return definition.size() == 2 ||
+         std::ranges::any_of(definition,
+                             [](const Token& token) {
+                               return is_among(token.text, ", * const __restrict__ __restrict");
+                             }) ||
+         takes_arguments(definition);
+}
+
+KernelSignature read_kernel(const SourceIndex& index, const Declaration& declaration) {
   KernelSignature kernel{declaration.scope + std::string(declaration.name()),
                          {},
-                         read_variables(declaration.parameters),
+                         read_variables(index.expand(declaration.parameters, hides_parameters)),
                          read_bound(declaration.head)};
   const TokenSpan head = declaration.head;
   std::size_t end = head.size() - 1;
@@ -114,19 +102,21 @@ void read_struct(Interface& interface, TokenSpan tokens) {
   const std::size_t close = closing_bracket(tokens, open);
   if (open == 0 || close + 1 >= tokens.size()) return;
   std::vector<Variable> fields;
-  for (const TokenSpan statement : split_list(tokens.subspan(open + 1, close - open - 1), ";")) {
+  for (const TokenSpan statement :
+       split_list(tokens.subspan(open + 1, close - open - 1), ListOf::declarations, ";")) {
     if (contains(statement, "(") || contains(statement, "static")) continue;
     for (Variable& field : read_statement(statement)) fields.push_back(std::move(field));
   }
   interface.structs.emplace(tokens[tokens[0].is("typedef") ? close + 1 : open - 1].text, fields);
 }
 
-void read_declaration(Interface& interface, const Declaration& declaration) {
+void read_declaration(Interface& interface, const SourceIndex& index,
+                      const Declaration& declaration) {
   const TokenSpan tokens = declaration.tokens;
   if (declaration.is_function()) {
-    const bool is_kernel = contains(declaration.head, "__global__") && tokens.back().is("}") &&
+    const bool is_kernel = declaration.is_kernel() && tokens.back().is("}") &&
                            declaration.head.back().kind == Token::Kind::word;
-    if (is_kernel) interface.kernels.push_back(read_kernel(declaration));
+    if (is_kernel) interface.kernels.push_back(read_kernel(index, declaration));
     return;
   }
   if (contains(tokens, "struct") && contains(tokens, "{")) return read_struct(interface, tokens);
@@ -147,30 +137,43 @@ void read_declaration(Interface& interface, const Declaration& declaration) {
 
 }  // namespace
 
-std::string text_of(TokenSpan tokens) {
-  std::string text;
-  for (const Token& token : tokens) {
-    if (!text.empty() && is_word_character(text.back()) && is_word_character(token.text[0]))
-      text += ' ';
-    text += token.text;
+// What is live comes first. The rest only adds names, since the user may yet set its macros.
+Interface read_interface(const SourceIndex& index) {
+  Interface live, all;
+  for (const auto& [name, definition] : index.macros) {
+    if (definition.size() > 2)
+      (index.is_live(definition[0]) ? live : all)
+          .aliases.emplace(name, text_of(definition.subspan(2)));
   }
-  return text;
+  for (const Outline& file : index.files) {
+    std::vector<Token> code = file.code;
+    for (const Declaration& each : declarations(code)) read_declaration(all, index, each);
+    std::erase_if(code, [&](const Token& token) { return !index.is_live(token); });
+    for (const Declaration& each : declarations(code)) read_declaration(live, index, each);
+  }
+  const auto add_new = [](auto& known, const auto& more) {
+    const auto live_count = std::ssize(known);
+    for (const auto& each : more) {
+      const auto is_namesake = [&](const auto& other) { return other.name == each.name; };
+      if (std::none_of(known.begin(), known.begin() + live_count, is_namesake))
+        known.push_back(each);
+    }
+  };
+  add_new(live.kernels, all.kernels);
+  add_new(live.constants, all.constants);
+  add_new(live.device_variables, all.device_variables);
+  live.structs.merge(all.structs);
+  live.aliases.merge(all.aliases);
+  return live;
 }
 
-Interface read_interface(const Sources& sources) {
-  Interface interface;
-  for (const auto& [key, text] : sources) {
-    const Outline file = outline(text);
-    for (const TokenSpan directive : file.directives) {
-      if (directive.size() > 2 && directive[0].is("define")) {
-        interface.aliases.emplace(directive[1].text, text_of(directive.subspan(2)));
-      }
-    }
-    for (const Declaration& declaration : declarations(file.code)) {
-      read_declaration(interface, declaration);
-    }
+const KernelSignature* Interface::find_kernel(const std::string& name) const {
+  auto found = std::ranges::find(kernels, name, &KernelSignature::name);
+  if (found == kernels.end()) {
+    found =
+        std::ranges::find_if(kernels, [&](auto& each) { return each.name.ends_with("::" + name); });
   }
-  return interface;
+  return found == kernels.end() ? nullptr : &*found;
 }
 
 std::vector<std::string> alias_chain(const Interface& interface, const std::string& type) {
@@ -179,14 +182,6 @@ std::vector<std::string> alias_chain(const Interface& interface, const std::stri
   while (chain.size() < longest && interface.aliases.contains(chain.back()))
     chain.push_back(interface.aliases.at(chain.back()));
   return chain;
-}
-
-std::string element_type_name(const Interface& interface, const std::string& type) {
-  for (const std::string& name : alias_chain(interface, type)) {
-    if (name.empty()) break;
-    if (const auto element = element_type_of(name)) return element->name();
-  }
-  return "";
 }
 
 }  // namespace varitune

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/source/declarations.hpp"
-#include "core/variant/bundle.hpp"
+#include "core/source/source_index.hpp"
 
 namespace varitune {
 
@@ -41,17 +40,14 @@ struct Interface {
   std::map<std::string, std::vector<Variable>> structs;
   /// The text that typedefs, `using`, macros and named constants stand for.
   std::map<std::string, std::string> aliases;
+
+  /// The kernel of this name, with or without its namespaces. Null where there is none.
+  const KernelSignature* find_kernel(const std::string& name) const;
 };
 
-/// Tokens as text, with a space only between two words.
-std::string text_of(TokenSpan tokens);
-
-Interface read_interface(const Sources& sources);
+Interface read_interface(const SourceIndex& index);
 
 /// A type's name, and then each that it stands for.
 std::vector<std::string> alias_chain(const Interface& interface, const std::string& type);
-
-/// The space file's name for a C++ type, such as `float32x4`; empty where it has none.
-std::string element_type_name(const Interface& interface, const std::string& type);
 
 }  // namespace varitune
