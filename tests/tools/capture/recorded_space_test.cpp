@@ -43,6 +43,7 @@ class RecordedSpace : public ::testing::Test, public Scratch {
     const capture::WrittenSpace written =
         write_space(recording, SourceFile(write("k.cu", source), {}), "k", path() / "k", "host");
     EXPECT_EQ(written.doubt, "");
+    EXPECT_EQ(status(path() / "k").permissions(), std::filesystem::perms::owner_all);
     return read_file(written.file);
   }
 

@@ -160,6 +160,18 @@ FileLock::FileLock(const Path& path) {
   lock_exclusively(file_, path);
 }
 
+bool make_private_folder(const Path& folder) {
+  std::error_code ignored;
+  std::filesystem::create_directories(folder.parent_path(), ignored);
+  mkdir(folder.c_str(), S_IRWXU);
+  struct stat link {};
+  struct stat status {};
+  return lstat(folder.c_str(), &link) == 0 && link.st_uid == geteuid() &&
+         stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+         S_ISDIR(status.st_mode) && (status.st_mode & S_IWOTH) == 0 &&
+         ((status.st_mode & (S_IRWXG | S_IRWXO)) == 0 || chmod(folder.c_str(), S_IRWXU) == 0);
+}
+
 TemporaryFolder::TemporaryFolder() : TemporaryFolder(std::filesystem::temp_directory_path()) {}
 
 TemporaryFolder::TemporaryFolder(const Path& parent) {

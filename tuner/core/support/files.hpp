@@ -69,7 +69,11 @@ class PatientLock {
   Descriptor file_;
 };
 
-/// A new folder, removed with all that it holds.
+/// Makes a folder that only this user may enter, with those above it, or closes one that is there.
+/// Returns false where that fails, or where someone else may have put files in it.
+bool make_private_folder(const Path& folder);
+
+/// A new folder that only this user may enter, removed with all that it holds.
 class TemporaryFolder {
  public:
   TemporaryFolder();

@@ -52,7 +52,10 @@ void suggest_data_dir(const char* folder) { distant_data_dir = folder; }
 Path user_cache_dir() {
   if (const auto folder = environment("XDG_CACHE_HOME")) return fs::absolute(*folder) / "varitune";
   if (const auto home = environment("HOME")) return Path(*home) / ".cache/varitune";
-  return fs::temp_directory_path() / ("varitune-cache-" + std::to_string(getuid()));
+  // Anyone could have made this folder first, and code from it is run. Nothing can lie under
+  // /dev/null.
+  const Path folder = fs::temp_directory_path() / ("varitune-cache-" + std::to_string(getuid()));
+  return make_private_folder(folder) ? folder : "/dev/null";
 }
 
 std::vector<Path> toolkit_roots() {

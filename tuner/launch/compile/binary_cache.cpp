@@ -154,7 +154,7 @@ void BinaryCache::store(std::string_view identity, const Program& program, const
   const std::string bytes = encode(name, binary, headers);
   if (bytes.size() > most_bytes_) return;
   try {
-    fs::create_directories(folder_);
+    if (!make_private_folder(folder_)) return;  // compiled code gives its source away
     const FileLock lock(folder_ / "lock");
     // The count goes first: if this process dies in between, it errs on the high side.
     auto total = parse_number(read_if_there(folder_ / "size").value_or(""));

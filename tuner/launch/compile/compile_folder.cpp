@@ -24,12 +24,7 @@ namespace fs = std::filesystem;
 Path private_folder() {
   Path folder =
       fs::absolute(fs::temp_directory_path()) / fmt::format("varitune-host-{}", geteuid());
-  mkdir(folder.c_str(), 0700);
-  struct stat status {};
-  if (lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-      status.st_uid == geteuid() && (status.st_mode & 077) == 0) {
-    return folder;
-  }
+  if (make_private_folder(folder)) return folder;
   throw Error(folder.string() + ": cannot make a private folder to compile in; set TMPDIR");
 }
 

@@ -135,6 +135,7 @@ class CapturedSpace {
       : instance_(plan.instance()), running_(plan.choice().parameters) {
     const std::string problem = instance_.problem().empty() ? "" : "-" + instance_.problem().text();
     const Path top = root / file_name(space_.name + problem);
+    make_private_folder(top);
     folder_ = deep_enough(top, *instance_.bundle().sources);  // the sources keep their paths
   }
 

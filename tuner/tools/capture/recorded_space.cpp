@@ -52,7 +52,7 @@ WrittenSpace write_space(const Recording& recording, const SourceFile& source,
   }
   const ProposedLaunch launch = propose_launch(recording, kernel, proposal);
   const RecordedArguments arguments(recording, kernel, proposal);
-  create_directories(folder);
+  make_private_folder(folder);
   arguments.move_files(folder);
 
   Json space = start_space(source, launch.entry, folder, proposal);
