@@ -223,8 +223,13 @@ void add_arguments(const Entry& kernel, Draft& draft) {
 
   const std::vector<Entry> references = kernel.items("ReferenceArguments");
   if (references.empty()) {
-    draft.note(kernel, "there are no ReferenceArguments, so the results are unvalidated");
-    draft.space["reference"] = "none";
+    const auto is_output = [](const Json& argument) { return argument.contains("role"); };
+    if (std::ranges::none_of(draft.space["arguments"], is_output)) {
+      kernel.refuse(
+          "there are no ReferenceArguments, and no Vector that the kernel may write, so no variant "
+          "could be checked");
+    }
+    draft.space["reference"] = {{"parameters", Json::object()}};  // the baseline
     return;
   }
   for (Json& argument : draft.space["arguments"]) {
