@@ -211,6 +211,14 @@ TEST_F(Drafting, ReadsKernelsThatMacrosDeclare) {
   }
 }
 
+TEST_F(Drafting, GivesEachScalarAValueOfItsOwn) {
+  EXPECT_TRUE(mentions(
+      draft("__global__ void k(float* out, float alpha, double beta, int low, int high) {}"),
+      {R"("alpha", "type": "float32", "value": 0.625)",
+       R"("beta", "type": "float64", "value": 0.875)", R"("low", "type": "int32", "value": 1)",
+       R"("high", "type": "int32", "value": 2)"}));
+}
+
 TEST_F(Drafting, SurvivesDefinitionsThatGoInCircles) {
   EXPECT_TRUE(mentions(
       draft(R"(__global__ void k(int* out) { out[blockIdx.x * blockDim.x + threadIdx.x] = 1; }

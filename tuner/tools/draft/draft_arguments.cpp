@@ -176,6 +176,10 @@ Json DraftArguments::scalar(const Source& source, const std::string& name, const
   const std::string element = source.element_type(type);
   if (const Value* size = proposal_.sizes.find(name); size && (!value || *value == size->text()))
     value = name;
+  // Scalars that shared a value, or were 1, would hide a variant that swaps or ignores them.
+  if (!value && element.find("float") != std::string::npos)
+    value = Value(0.625 + 0.25 * reals_++).text();
+  if (!value && is_integer_type(element)) value = std::to_string(1 + integers_++ % INT8_MAX);
   return {{"name", name},
           {"type", element.empty() ? "int32" : element},
           {"value", expression_json(value.value_or("1"))}};

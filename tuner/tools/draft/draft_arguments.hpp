@@ -42,6 +42,7 @@ class DraftArguments {
   Proposal& proposal_;
   Json list_ = Json::array();
   SideNotes notes_;
+  int reals_ = 0, integers_ = 0;  // the scalars whose values were made up
   std::vector<std::string> names_, symbols_, shape_;
   std::vector<std::string> first_types_, first_names_;
 };
