@@ -84,6 +84,14 @@ TEST_F(Bundling, OnlyTheKernelsOwnFetchesMakeATextureAVolume) {
   EXPECT_FALSE(is_flat("tex2D<float>(u, 0, 0) + FETCH", "#define FETCH tex3D<float>(t, 0, 0, 0)"));
 }
 
+TEST_F(Bundling, TakesTheMacrosThatNvccWouldFromOptions) {
+  const Program program = variant({{"kernel", R"({"source": "k.cu", "entry": "k", "options":
+      ["-DA=1,B=2,C", "-DLIST=1,2", "-DT=Pair<X,Y>", "-Xcompiler", "-fPIC,-DD=4", "-Xcompiler=-Wall"]})"}})
+                              .program;
+  EXPECT_EQ(join(program.options, " "),
+            "-DA=1 -DB=2 -DC -DLIST=1,2 -DT=Pair<X,Y> -DD=4 -Xcompiler=-Wall");
+}
+
 TEST_F(Bundling, NamesAMissingSource) {
   EXPECT_ERROR(InputError, bundle({{"kernel", R"({"source": "gone.cu", "entry": "k"})"}}), "s.json",
                "gone.cu");

@@ -113,6 +113,11 @@ bool uses_floating_defaults(const Instance& instance) {
   return !instance.signed_buffers().empty();
 }
 
+/// Releases that did not spell these out compiled such a space to other code.
+void add_spelt_defines(Hash& hash, const Space& space) {
+  if (spell_out_defines(space.options) != split_options(space.options)) hash.add("spelt defines");
+}
+
 }  // namespace
 
 std::string source_fingerprint(const Bundle& bundle) {
@@ -132,6 +137,7 @@ std::string source_fingerprint(const Bundle& bundle) {
   for (const spec::Argument& argument : space.arguments) add_argument(hash, argument);
   // The first release let the source's definition stand, so its winners were other code.
   if (overrides_defines(*bundle.sources, bundle.space)) hash.add("overrides");
+  add_spelt_defines(hash, space);
   return hash.hex();
 }
 
@@ -165,6 +171,7 @@ std::string Instance::trial_context(std::string_view compiler) const {
       split_options(space().options).size() > space().options.size()) {
     hash.add("overrides");  // the first release compiled such a space to other code
   }
+  add_spelt_defines(hash, space());
   return hash.hex();
 }
 

@@ -73,7 +73,7 @@ UnitSources make_unit(const Bundle& bundle, const Root& root, const std::string&
 }
 
 std::vector<std::string> expand_options(const Space& space, const Scope& scope) {
-  std::vector<std::string> options = sort_options(space.options).options;
+  std::vector<std::string> options = spell_out_defines(sort_options(space.options).options);
   for (std::string& option : options) option = substitute(option, scope, space.file);
   return split_options(options);
 }

@@ -1,5 +1,6 @@
 #include "core/variant/options.hpp"
 
+#include <algorithm>
 #include <cctype>
 
 #include "core/support/text.hpp"
@@ -26,6 +27,20 @@ std::size_t second_flag(std::string_view text) {
     if (starts_flag && !quoted && depth == 0 && !forwards_next(trim(text.substr(0, at)))) return at;
   }
   return text.size();
+}
+
+/// A flag for each macro of "A=1,B". None where it is one macro, as in "SIZES=1,2" or
+/// "T=pair<A,B>".
+std::vector<std::string> separate_defines(std::string_view list) {
+  const std::vector<Token> tokens = tokenize(list);
+  std::vector<std::string> flags;
+  for (const TokenSpan item : split_list(tokens, ListOf::declarations)) {
+    if (item.empty() || item[0].kind != Token::Kind::word || item.back().is("\\") ||
+        (item.size() > 1 && !item[1].is("=")))
+      return {};
+    flags.push_back("-D" + std::string(extent(item)));
+  }
+  return flags.size() > 1 ? flags : std::vector<std::string>{};
 }
 
 }  // namespace
@@ -73,8 +88,28 @@ SortedOptions sort_options(std::span<const std::string> given) {
   return sorted;
 }
 
-GivenMacros defined_macros(std::span<const std::string> given) {
+std::vector<std::string> spell_out_defines(std::span<const std::string> given) {
   const std::vector<std::string> options = split_options(given);
+  std::vector<std::string> spelt;
+  for (std::size_t at = 0; at < options.size(); ++at) {
+    const auto first = options.begin() + static_cast<std::ptrdiff_t>(at);
+    std::vector<std::string> flags;
+    if (const auto list = option_value(options, at, {"-D", "--define-macro"})) {
+      flags = separate_defines(*list);
+    } else if (auto host = option_value(options, at, {"-Xcompiler", "--compiler-options"})) {
+      std::ranges::replace(*host, ',', ' ');
+      for (const std::string& flag : split_options({&*host, 1})) {
+        if (flag.starts_with("-D") || flag.starts_with("-U")) flags.push_back(flag);
+      }
+    }
+    if (flags.empty()) flags.assign(first, options.begin() + static_cast<std::ptrdiff_t>(at + 1));
+    spelt.insert(spelt.end(), flags.begin(), flags.end());
+  }
+  return spelt;
+}
+
+GivenMacros defined_macros(std::span<const std::string> given) {
+  const std::vector<std::string> options = spell_out_defines(given);
   GivenMacros macros;
   for (std::size_t at = 0; at < options.size(); ++at) {
     const auto text = option_value(options, at, {"-D", "--define-macro"});

@@ -28,6 +28,10 @@ struct SortedOptions {
 
 SortedOptions sort_options(std::span<const std::string> options);
 
+/// Options with a `-D` for each macro that nvcc takes from them: it splits `-DA=1,B=2`, and device
+/// code sees `-Xcompiler -DB=2`. Any other option stays as it is.
+std::vector<std::string> spell_out_defines(std::span<const std::string> options);
+
 /// The macros that the `-D` options define.
 GivenMacros defined_macros(std::span<const std::string> options);
 

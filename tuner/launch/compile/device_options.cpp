@@ -14,13 +14,15 @@ namespace {
 
 /// `sm_90a` or `sm_100f` where the request suits the device, else the device's plain target.
 std::string target(std::string_view request, int arch) {
-  request = request.substr(0, request.find_last_not_of("]\\\"") + 1);  // code=[compute_90a,sm_90a]
-  request.remove_prefix(request.rfind('_') + 1);
-  int asked = 0;
-  std::from_chars(request.data(), request.data() + request.size(), asked);
-  const bool suits = (request.ends_with('a') && asked == arch) ||
-                     (request.ends_with('f') && asked / 10 == arch / 10 && asked <= arch);
-  return suits ? fmt::format("sm_{}", request) : fmt::format("sm_{}", arch);
+  for (std::string_view name : words_in(request)) {  // arch=compute_100f,code=[sm_100,sm_103f]
+    name.remove_prefix(name.rfind('_') + 1);
+    int asked = 0;
+    std::from_chars(name.data(), name.data() + name.size(), asked);
+    if ((name.ends_with('a') && asked == arch) ||
+        (name.ends_with('f') && asked / 10 == arch / 10 && asked <= arch))
+      return fmt::format("sm_{}", name);
+  }
+  return fmt::format("sm_{}", arch);
 }
 
 Program::Macro parse_macro(const std::string& text) {

@@ -53,8 +53,9 @@ Program read_program(const Path& path, SourceSettings& settings) {
   for (const std::string& file : sorted.pre_includes)
     settings.options.push_back("-include " + file);
 
-  Program program{
-      .main = source_key(path), .options = sorted.options, .pre_includes = sorted.pre_includes};
+  Program program{.main = source_key(path),
+                  .options = spell_out_defines(sorted.options),
+                  .pre_includes = sorted.pre_includes};
   while (true) {
     program.include_dirs.clear();
     for (const Path& dir : settings.include_dirs) program.include_dirs.push_back(source_key(dir));
