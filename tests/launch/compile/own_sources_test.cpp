@@ -63,6 +63,16 @@ TEST_F(OwnSources, LinksLeadWhereTheyDoOnDisk) {
   EXPECT_TRUE(holds());
 }
 
+TEST_F(OwnSources, AHeaderIsReadOnceByARelativeAndAnAbsolutePath) {
+  write("include/once.h", "#  pragma  once\nconstexpr int once = 1;\n");
+  const std::string folders = fmt::format(R"(, "include_dirs": ["{}/include"])", path().string());
+  for (const char* head : {"#include \"include/once.h\"\n#include <once.h>",
+                           "#include <once.h>\n#include \"include/once.h\""}) {
+    write_space(head, "once", folders);
+    EXPECT_TRUE(holds()) << head;
+  }
+}
+
 TEST_F(OwnSources, ALinkDoesNotChangeTheFingerprint) {
   write("lib/api.h", "#include \"../gain.h\"\n");
   write("gain.h", "#define GAIN 3\n");

@@ -21,6 +21,7 @@ bool owns_parentheses(const Token& token) {
 /// The `>` that closes template arguments which open at `open`. That is `open` itself where the
 /// `<` seems to compare or to shift.
 std::size_t closing_angle(TokenSpan tokens, std::size_t open, ListOf kind) {
+  if (!tokens[open].is("<")) return open;
   int depth = 0;
   for (std::size_t i = open; i < tokens.size(); ++i) {
     if (closes(tokens[i]) || is_among(tokens[i].text, "; ?")) break;

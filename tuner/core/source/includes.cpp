@@ -56,10 +56,9 @@ class Walk {
   void read_new_files() {
     while (read_ < files_.size()) {
       const std::string key = files_[read_++];
-      const std::vector<Token> tokens = tokenize(*tree_.find(key));
-      const Includes includes = find_includes(tokens);
+      const Includes includes = find_includes(tokenize(*tree_.find(key)));
       for (const Include& include : includes.named) follow(key, include.name(), include.quoted());
-      for (const NextInclude& include : find_next_includes(tokens)) {
+      for (const Include& include : includes.next) {
         visit_first(next_include_candidates(key, include.name(), root_.include_dirs));
       }
       if (includes.computed) computing_.push_back(key);
@@ -149,27 +148,6 @@ std::vector<std::string> include_candidates(const std::string& from, std::string
   if (quoted || name.starts_with('/')) keys.push_back(source_key(Path(from).parent_path() / name));
   for (const std::string& dir : dirs) keys.push_back(source_key(Path(dir) / name));
   return keys;
-}
-
-std::vector<NextInclude> find_next_includes(std::span<const Token> tokens) {
-  std::vector<NextInclude> found;
-  for (std::size_t i = 2; i < tokens.size(); ++i) {
-    const bool is_directive = opens_directive(tokens[i - 2]) && tokens[i - 1].is("include_next");
-    if (!is_directive && !(tokens[i - 2].is("__has_include_next") && tokens[i - 1].is("(")))
-      continue;
-    std::size_t last = i;
-    while (tokens[i].is("<") && !tokens[last].is(">") && last + 1 < tokens.size() &&
-           !tokens[last + 1].starts_line) {
-      ++last;
-    }
-    const std::string_view spelling(tokens[i].text.data(),
-                                    tokens[last].text.data() + tokens[last].text.size());
-    const bool is_whole = spelling.ends_with('>') || (spelling[0] == '"' && spelling.back() == '"');
-    if (spelling.size() < 3 || !is_whole) continue;
-    found.push_back({tokens[is_directive ? i - 1 : i - 2].text, spelling});
-    i = last;
-  }
-  return found;
 }
 
 std::vector<std::string> next_include_candidates(const std::string& from, std::string_view name,

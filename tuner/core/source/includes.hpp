@@ -27,16 +27,6 @@ Path deep_enough(Path folder, const Sources& sources, std::span<const std::strin
 std::vector<std::string> include_candidates(const std::string& from, std::string_view name,
                                             bool quoted, std::span<const std::string> dirs);
 
-/// An `#include_next` or a `__has_include_next`. The views point into the source.
-struct NextInclude {
-  std::string_view keyword;
-  std::string_view spelling;  // with its quotes or brackets
-
-  std::string_view name() const { return spelling.substr(1, spelling.size() - 2); }
-};
-
-std::vector<NextInclude> find_next_includes(std::span<const Token> tokens);
-
 /// The keys at which `#include_next` looks: in the folders after the one that holds `from`.
 std::vector<std::string> next_include_candidates(const std::string& from, std::string_view name,
                                                  std::span<const std::string> dirs);

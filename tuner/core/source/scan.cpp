@@ -16,7 +16,9 @@ Includes find_includes(std::span<const Token> tokens) {
   Includes includes;
   for (std::size_t i = 2; i < tokens.size(); ++i) {
     if (tokens[i].kind == Token::Kind::header) {
-      includes.named.push_back({tokens[i].text});
+      const std::string_view keyword = tokens[i - (tokens[i - 1].is("(") ? 2 : 1)].text;
+      (keyword.ends_with("_next") ? includes.next : includes.named)
+          .push_back({tokens[i].text, keyword});
     } else if ((opens_directive(tokens[i - 2]) && tokens[i - 1].is("include")) ||
                (tokens[i - 2].is("__has_include") && tokens[i - 1].is("("))) {
       includes.computed = true;

@@ -14,6 +14,7 @@ namespace varitune {
 /// An `#include` or a `__has_include`. The views point into the source.
 struct Include {
   std::string_view spelling;  // with its quotes or brackets
+  std::string_view keyword = {};
 
   std::string_view name() const { return spelling.substr(1, spelling.size() - 2); }
   bool quoted() const { return spelling.front() == '"'; }
@@ -21,7 +22,8 @@ struct Include {
 
 struct Includes {
   std::vector<Include> named;
-  bool computed = false;  // whether a macro names some header
+  std::vector<Include> next;  // by `#include_next` or `__has_include_next`
+  bool computed = false;      // whether a macro names some header
 };
 
 Includes find_includes(std::span<const Token> tokens);

@@ -63,8 +63,8 @@ class Lexer {
     if (tokens_.size() < 2) return false;
     const Token& last = tokens_.back();
     const Token& before = tokens_[tokens_.size() - 2];
-    return (opens_directive(before) && last.is("include")) ||
-           (before.is("__has_include") && last.is("("));
+    return (opens_directive(before) && (last.is("include") || last.is("include_next"))) ||
+           (before.text.starts_with("__has_include") && last.is("("));
   }
 
   Token::Kind read(bool new_line) {
@@ -137,7 +137,7 @@ std::vector<std::string_view> words_in(std::string_view text) {
 bool has_word_with(std::string_view source, std::string_view part) {
   return source.find(part) != none &&
          std::ranges::any_of(tokenize(source), [&](const Token& token) {
-           return token.kind == Token::Kind::word && token.text.find(part) != none;
+           return token.kind != Token::Kind::literal && token.text.find(part) != none;
          });
 }
 

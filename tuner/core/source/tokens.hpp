@@ -31,7 +31,7 @@ inline bool is_word_character(char c) {
 /// Each run of word characters.
 std::vector<std::string_view> words_in(std::string_view text);
 
-/// Whether some word of the code has `part` in it. Comments and strings do not count.
+/// Whether some word or included name has `part` in it. Comments and strings do not count.
 bool has_word_with(std::string_view source, std::string_view part);
 
 /// Parts of a text, each with what takes its place. One that overlaps an earlier part is ignored.

@@ -1,4 +1,4 @@
-#include "launch/compile/device_link.hpp"
+#include "launch/compile/device_options.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>

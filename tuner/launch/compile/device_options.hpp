@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/variant/program.hpp"
+#include "launch/compile/compiler.hpp"
 #include "launch/compile/toolkit.hpp"
 
 namespace varitune {
@@ -18,5 +19,10 @@ struct DeviceOptions {
 
 DeviceOptions nvrtc_options(std::span<const std::string> given, int arch, const Toolkit& toolkit);
 DeviceOptions nvcc_options(std::span<const std::string> given, int arch);
+
+/// Links the relocatable code that `-rdc=true` gives, with the device runtime where it needs that.
+/// Any other code stays as it is. Returns the linker's log where it fails. Throws Error where
+/// nvJitLink cannot be loaded.
+std::optional<std::string> link_if_relocatable(Binary& binary, std::span<const std::string> flags);
 
 }  // namespace varitune

@@ -15,7 +15,6 @@
 #include "launch/compile/compile_folder.hpp"
 #include "launch/compile/compile_log.hpp"
 #include "launch/compile/compiler.hpp"
-#include "launch/compile/device_link.hpp"
 #include "launch/compile/device_options.hpp"
 #include "launch/compile/missing_name.hpp"
 #include "launch/compile/nvrtc.hpp"

@@ -8,7 +8,6 @@
 #include "core/support/hash.hpp"
 #include "core/support/locations.hpp"
 #include "launch/compile/compile_log.hpp"
-#include "launch/compile/device_link.hpp"
 #include "launch/compile/device_options.hpp"
 #include "launch/compile/nvrtc.hpp"
 #include "launch/compile/parameter_types.hpp"
@@ -20,7 +19,7 @@ namespace varitune {
 namespace {
 
 /// Raise it when the same Program comes to compile to different code, so that caches miss.
-constexpr int revision = 5;
+constexpr int revision = 6;
 
 std::uint64_t size_of(const Path& file) {
   std::error_code ignored;
@@ -30,9 +29,8 @@ std::uint64_t size_of(const Path& file) {
 /// A source that tests libcu++'s macros would compile without it too, but to other code.
 bool may_spare_libcudacxx(const Program& program) {
   const auto mentions = [&](std::string_view word) {
-    return std::ranges::any_of(*program.sources, [&](const auto& file) {
-      return file.second.find(word) != std::string::npos;
-    });
+    return std::ranges::any_of(*program.sources,
+                               [&](const auto& file) { return has_word_with(file.second, word); });
   };
   return mentions("cooperative_groups.h") && !mentions("CCCL") && !mentions("LIBCUDACXX") &&
          !mentions("_CG_");

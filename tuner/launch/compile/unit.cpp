@@ -26,7 +26,7 @@ std::string include_line(const std::string& key) {
 
 /// A file with each of its includes naming the one file that it finds.
 std::string link_includes(const Program& program, const std::string& key,
-                          std::span<const Token> tokens, const Includes& includes) {
+                          const Includes& includes) {
   Edits edits;
   const auto link = [&](std::string_view spelling, const std::string& found) {
     edits.emplace_back(spelling, '"' + include_name(found) + '"');
@@ -35,7 +35,7 @@ std::string link_includes(const Program& program, const std::string& key,
     if (const auto found = program.resolve(key, include.name(), include.quoted()))
       link(include.spelling, *found);
   }
-  for (const NextInclude& include : find_next_includes(tokens)) {
+  for (const Include& include : includes.next) {
     edits.emplace_back(include.keyword, include.keyword.substr(0, include.keyword.rfind('_')));
     const auto keys = next_include_candidates(key, include.name(), program.include_dirs);
     const auto found = std::ranges::find_if(
@@ -81,7 +81,9 @@ class LeadingIncludes {
     for (; !rest.empty(); rest = rest.subspan(3)) {
       if (rest.size() < 3 || !opens_directive(rest[0])) return false;
       if (rest[1].is("pragma") && rest[2].is("once")) continue;
-      if (rest[2].kind != Token::Kind::header || !follow(key, {rest[2].text})) return false;
+      if (!rest[1].is("include") || rest[2].kind != Token::Kind::header ||
+          !follow(key, {rest[2].text}))
+        return false;
     }
     return true;
   }
@@ -134,7 +136,7 @@ TranslationUnit assemble(const Program& program, std::span<const Program::Macro>
     const std::vector<Token>& own = tokens[key] = tokenize(text);
     all_tokens.insert(all_tokens.end(), own.begin(), own.end());
     const Includes includes = find_includes(own);
-    unit.headers[include_name(key)] = link_includes(program, key, own, includes);
+    unit.headers[include_name(key)] = link_includes(program, key, includes);
     if (includes.computed) add_aliases(unit.headers, program, key);
   }
   for (const char* name : built_in) {

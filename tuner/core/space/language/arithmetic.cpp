@@ -1,4 +1,4 @@
-#include "core/space/language/arithmetic.hpp"
+#include "core/space/language/evaluator.hpp"
 
 #include <algorithm>
 #include <cmath>

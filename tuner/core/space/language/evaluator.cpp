@@ -7,7 +7,6 @@
 
 #include <varitune/error.hpp>
 
-#include "core/space/language/arithmetic.hpp"
 #include "core/space/limits.hpp"
 #include "core/support/text.hpp"
 

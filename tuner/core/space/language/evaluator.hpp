@@ -72,4 +72,11 @@ std::uint32_t find_function(std::string_view name, std::size_t argument_count);
 
 Datum call_function(std::uint32_t number, std::span<const Datum> arguments, Evaluator& evaluator);
 
+Integer integer_arithmetic(Op op, Integer a, Integer b);
+Datum arithmetic(Op op, const Datum& a, const Datum& b);
+Datum unary_arithmetic(Op op, const Datum& a);
+
+/// Exact, also between an integer and a real number.
+std::partial_ordering compare_numbers(const Datum& a, const Datum& b);
+
 }  // namespace varitune::language

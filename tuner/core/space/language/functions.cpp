@@ -7,7 +7,6 @@
 #include <varitune/error.hpp>
 
 #include "core/space/file_shapes.hpp"
-#include "core/space/language/arithmetic.hpp"
 #include "core/space/language/evaluator.hpp"
 #include "core/support/text.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "core/data/element_type.hpp"
 #include "core/space/limits.hpp"
-#include "core/space/reading/operands.hpp"
+#include "core/space/reading/parts.hpp"
 #include "core/support/match.hpp"
 #include "core/support/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "core/space/reading/operands.hpp"
+#include "core/space/reading/parts.hpp"
 
 #include <fmt/format.h>
 

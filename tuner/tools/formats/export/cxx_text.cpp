@@ -48,12 +48,12 @@ std::string literal(const Value& value, Type type) {
 
 struct Untranslatable {};
 
-class Translator {
+class ExpressionWriter {
  public:
   using Node = language::Node;
   using Op = language::Op;
 
-  Translator(const Space& space, const Expression& expression, const Scope& constants)
+  ExpressionWriter(const Space& space, const Expression& expression, const Scope& constants)
       : space_(space), tree_(expression.tree()), constants_(constants) {
     for (const std::string& name : tree_.names) {
       const Value* value = constants.values.find(name);
@@ -118,7 +118,8 @@ class Translator {
     }
     const auto define = std::ranges::find(space_.defines, word, &spec::Define::name);
     if (define == space_.defines.end() || space_.is_problem_value(word)) throw Untranslatable{};
-    return Translator(space_, define->value, constants_).text(define->value.tree().root, as_truth);
+    return ExpressionWriter(space_, define->value, constants_)
+        .text(define->value.tree().root, as_truth);
   }
 
   std::string comparison(const Node& node) {
@@ -206,7 +207,7 @@ std::string Record::initializer(const Values& values) const {
 std::optional<std::string> condition(const Space& space, const Expression& expression,
                                      const Scope& constants) {
   try {
-    return Translator(space, expression, constants).text(expression.tree().root, true);
+    return ExpressionWriter(space, expression, constants).text(expression.tree().root, true);
   } catch (const Untranslatable&) {
     return std::nullopt;
   }

@@ -147,7 +147,7 @@ std::size_t add_argument(const Entry& argument, Draft& draft) {
   if (is_buffer && is_written(argument)) body["role"] = "inout";
 
   const auto given = argument.find("Name");
-  const bool has_name = given && is_identifier(given->string());
+  const bool has_name = given && language::is_identifier(given->string());
   const std::string name = has_name ? given->string() : fmt::format("argument_{}", position);
   const auto copy = argument.find("MemType");
   if (!copy || copy->word({"Constant", "Global"}) == "Global") {

@@ -4,12 +4,25 @@
 #include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
 
+#include "core/space/language/tokens.hpp"
 #include "core/support/files.hpp"
 #include "tools/formats/t1/entry.hpp"
-#include "tools/formats/t1/python.hpp"
 
 namespace varitune::t1 {
+
+using Replacements = std::map<std::string, std::string, std::less<>>;
+
+/// Replaces whole names outside quotes. A key may have a one-digit index, as `ProblemSize[0]`.
+std::string replace_names(std::string_view text, const Replacements& replacements);
+
+/// `text` in brackets, unless it is a single name, number or list.
+std::string operand(const std::string& text);
+
+/// `text` cut to a whole number, as Kernel Tuner does with every size.
+std::string truncated(const std::string& text);
 
 /// The two tuners read the same keys differently. Only Kernel Tuner's files have `ProblemSize`.
 enum class Dialect { kernel_tuner, ktt };

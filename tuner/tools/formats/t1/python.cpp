@@ -1,18 +1,14 @@
-#include "tools/formats/t1/python.hpp"
+#include "tools/formats/t1/draft.hpp"
 
 #include <algorithm>
+
+#include "core/source/tokens.hpp"
 
 namespace varitune::t1 {
 namespace {
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-bool is_name_part(char c) {
-  return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
-
 bool is_word(std::string_view text) {
-  return !text.empty() && std::all_of(text.begin(), text.end(), is_name_part);
+  return !text.empty() && std::all_of(text.begin(), text.end(), is_word_character);
 }
 
 /// The length of the name, number, quoted string or other character at the start of `text`.
@@ -20,13 +16,11 @@ std::size_t token_length(std::string_view text) {
   if (text[0] == '\'' || text[0] == '"') {
     return std::min(text.find(text[0], 1), text.size() - 1) + 1;
   }
-  const auto length = std::find_if_not(text.begin(), text.end(), is_name_part) - text.begin();
+  const auto length = std::find_if_not(text.begin(), text.end(), is_word_character) - text.begin();
   return std::max<std::size_t>(length, 1);
 }
 
 }  // namespace
-
-bool is_identifier(std::string_view text) { return is_word(text) && !is_digit(text[0]); }
 
 std::string replace_names(std::string_view text, const Replacements& replacements) {
   constexpr std::size_t index_length = 3;
