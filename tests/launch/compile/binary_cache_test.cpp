@@ -47,6 +47,16 @@ TEST_F(BinaryCaching, AnswersOnlyForTheSameCompilerProgramAndMode) {
   EXPECT_FALSE(cache_.find("id", program(1), CompileMode::quick)->alone);
 }
 
+TEST_F(BinaryCaching, OnlyItsOwnerMayReadIt) {
+  fs::permissions(path(), fs::perms::others_read | fs::perms::others_exec, fs::perm_options::add);
+  cache_.store("id", program(0), binary(0));
+  EXPECT_TRUE(holds(0));
+  EXPECT_EQ(fs::status(path()).permissions(), fs::perms::owner_all);
+  fs::permissions(path(), fs::perms::all);
+  cache_.store("id", program(1), binary(1));
+  EXPECT_FALSE(holds(1));
+}
+
 TEST_F(BinaryCaching, AnyDamageIsAMissThatTheNextStoreMends) {
   cache_.store("id", program(0), binary(0));
   const Path file = entries().at(0);

@@ -75,7 +75,8 @@ TEST_F(Nvcc, FindsTemplatesSymbolsAndTypesByTheirCxxNames) {
                           {"ns::k<float, 2>", "plain"});
   whole.symbols = {"ns::weights"};
   whole.macros = {{"size", "4", true}};  // <vector> has a use of its own for this name
-  const Compilation compiled = make_gpu_compiler(90, /*with_nvcc=*/true)->compile(whole, CompileMode::alone);
+  const Compilation compiled =
+      make_gpu_compiler(90, /*with_nvcc=*/true)->compile(whole, CompileMode::alone);
   ASSERT_TRUE(compiled.binary) << compiled.log;
   const std::unique_ptr<Module> module = read_cubin(*compiled.binary);
   EXPECT_EQ(module->function("ns::k<float, 2>").parameter_sizes().size(), 2);
@@ -88,7 +89,8 @@ TEST_F(Nvcc, BothCompilersTakeEveryStandard) {
   for (const char* standard : {"-std=c++11", "-std=c++14", "-std=c++20"}) {
     Program old = program("__global__ void k(int* out) { *out = 1; }");
     old.options = {standard};
-    for (const auto& compiler : {make_gpu_compiler(90), make_gpu_compiler(90, /*with_nvcc=*/true)}) {
+    for (const auto& compiler :
+         {make_gpu_compiler(90), make_gpu_compiler(90, /*with_nvcc=*/true)}) {
       const Compilation compiled = compiler->compile(old, CompileMode::alone);
       EXPECT_TRUE(compiled.binary) << standard << compiled.log;
     }
@@ -178,6 +180,14 @@ TEST(PastedOptions, OneStringMayHoldSeveralFlags) {
             (Words{"-DA=1", "-DB=2", "--use_fast_math"}));
   EXPECT_EQ(split_options(Words{"-Xptxas -O2 -D N=2"}), (Words{"-Xptxas -O2", "-D N=2"}));
   EXPECT_EQ(split_options(Words{"-DX=(a -b) -DY=4 -1"}), (Words{"-DX=(a -b)", "-DY=4 -1"}));
+}
+
+TEST(PastedOptions, AnyNameInGencodeGivesItsFeatures) {
+  for (const std::string request :
+       {"arch=compute_100f,code=sm_100", "arch=compute_100,code=[sm_100f,sm_103f]"}) {
+    const auto flags = nvcc_options(std::vector{"-gencode " + request}, 100).flags;
+    EXPECT_EQ(flags.front(), "--gpu-architecture=sm_100f") << request;
+  }
 }
 
 TEST(PastedOptions, ThoseForTheHostAreDropped) {

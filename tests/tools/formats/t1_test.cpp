@@ -169,8 +169,7 @@ TEST_F(T1, KernelTunerSizesReadWholeValueLists) {
   const Space space = load(kernel_tuner_file);
   EXPECT_EQ(sizes(space, space.arguments[1].buffer().shape), Sizes{103});
   EXPECT_EQ(space.arguments[1].buffer().fill->kind, spec::Fill::Kind::normal);
-  EXPECT_EQ(space.reference.kind, spec::Reference::Kind::none);
-  EXPECT_TRUE(test::mentions(warnings, {"unvalidated"}));
+  EXPECT_EQ(space.reference.kind, spec::Reference::Kind::parameters);
 }
 
 TEST_F(T1, KernelTunerAlsoLooksForTheKernelOneFolderUp) {
@@ -241,8 +240,7 @@ TEST_F(T1, LaterErrorsStillNameTheT1Key) {
 
 TEST_F(T1, WarnsOfKeysThatHaveNoEffect) {
   ktt(R"("ReferenceArguments")", R"("Device": {"DeviceId": 1}, "ReferenceArgument")");
-  EXPECT_TRUE(
-      test::mentions(warnings, {"did you mean 'ReferenceArguments'", "--device", "unvalidated"}));
+  EXPECT_TRUE(test::mentions(warnings, {"did you mean 'ReferenceArguments'", "--device"}));
 }
 
 TEST_F(T1, ReadsFilesAsEditorsSaveThem) {

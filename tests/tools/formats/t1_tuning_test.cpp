@@ -24,21 +24,21 @@ void expect_ktt_reference_to_catch_the_wrong_variant(const char* device) {
   }
 }
 
-void expect_kernel_tuner_file_to_tune_unvalidated(const char* device) {
+void expect_kernel_tuner_file_to_be_checked(const char* device) {
   const Json result = tuned("kernel_tuner.json", device);
   EXPECT_EQ(result.at("trials").size(), 3);
   for (const Json& trial : result.at("trials")) EXPECT_EQ(trial["status"], "ok") << trial;
-  EXPECT_EQ(result.at("best").at("validated"), false);
+  EXPECT_EQ(result.at("best").at("validated"), true);
 }
 
 TEST(T1Tuning, KttOnHost) { expect_ktt_reference_to_catch_the_wrong_variant("host"); }
 
-TEST(T1Tuning, KernelTunerOnHost) { expect_kernel_tuner_file_to_tune_unvalidated("host"); }
+TEST(T1Tuning, KernelTunerOnHost) { expect_kernel_tuner_file_to_be_checked("host"); }
 
 TEST(T1Tuning, BothDialectsOnGpu) {
   REQUIRE_GPU();
   expect_ktt_reference_to_catch_the_wrong_variant("0");
-  expect_kernel_tuner_file_to_tune_unvalidated("0");
+  expect_kernel_tuner_file_to_be_checked("0");
 }
 
 }  // namespace
