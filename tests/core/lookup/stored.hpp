@@ -7,6 +7,7 @@
 #include "core/store/winners.hpp"
 #include "core/variant/bundle.hpp"
 #include "testing/testing.hpp"
+#include "testing/update_winners.hpp"
 
 namespace varitune::test {
 

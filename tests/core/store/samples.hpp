@@ -7,6 +7,7 @@
 #include "core/space/reader.hpp"
 #include "core/store/winners.hpp"
 #include "core/support/random.hpp"
+#include "testing/update_winners.hpp"
 
 namespace varitune::test {
 

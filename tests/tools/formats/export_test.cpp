@@ -2,6 +2,7 @@
 
 #include "core/store/winners.hpp"
 #include "testing/testing.hpp"
+#include "testing/update_winners.hpp"
 #include "tools/formats/load_space.hpp"
 
 namespace varitune {

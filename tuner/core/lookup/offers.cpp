@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/store/known_failures.hpp"
 #include "core/support/random.hpp"
 #include "core/support/text.hpp"
 
@@ -244,17 +245,17 @@ bool Offers::is_checked(const Needs& needs) const {
          });
 }
 
-/// Whether the same source was incorrect in this configuration on any comparable problem. Only
-/// a finalist that was checked on the very problem and device is above that suspicion, and only
-/// while no later and different check has rejected it.
+/// Whether the same source was incorrect in this configuration on any comparable problem or device.
+/// A finalist of the very problem and device is still trusted, unless the failure overrules it.
 bool Offers::is_suspect(ResultIndex::VariantId variant, const Source* origin) const {
   return std::ranges::any_of(index_.variants[variant].incorrect_in, [&](const Source* other) {
     if (!distance_to(*other)) return false;
     if (origin == nullptr) return !other->stale;
-    const Result &found = *other->result, &offered = *origin->result;
-    const bool superseded = found.check != offered.check && found.finished > offered.finished;
-    return found.fingerprint == offered.fingerprint &&
-           (match_of(*origin) != Match::exact || superseded || match_of(*other) == Match::exact);
+    if (other->result->fingerprint != origin->result->fingerprint) return false;
+    const bool is_this_model = view_.files_[other->file].same_model;
+    return match_of(*origin) != Match::exact || match_of(*other) == Match::exact ||
+           ((is_this_model || !checked_alike(*other->result, *origin->result)) &&
+            overrules(*other->result, *origin->result));
   });
 }
 

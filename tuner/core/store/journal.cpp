@@ -18,11 +18,6 @@ bool is_incorrect(const Outcome& outcome) {
          (outcome.status == Status::wrong_result || outcome.status == Status::fault);
 }
 
-bool convicts(const Trial& trial) {
-  return is_incorrect(trial.outcome) &&
-         (trial.outcome.status == Status::wrong_result || !trial.check.empty());
-}
-
 bool spelt_alike(const Values& a, const Values& b) {
   return a.size() == b.size() && std::ranges::all_of(a, [&](const Values::Entry& entry) {
            const Value* other = b.find(entry.first);
@@ -43,10 +38,9 @@ std::vector<Trial> read_journal(const Path& path, const Warn& warn) {
         positions.try_emplace(trial_key(trial.context, trial.parameters), trials.size());
     if (is_new) trials.emplace_back();
     Trial& kept = trials[entry->second];
-    const bool stands = convicts(kept) && !convicts(trial) &&
-                        spelt_alike(kept.problem, trial.problem) &&
-                        spelt_alike(kept.parameters, trial.parameters);
-    if (!stands) kept = std::move(trial);
+    const bool is_same =
+        spelt_alike(kept.problem, trial.problem) && spelt_alike(kept.parameters, trial.parameters);
+    if (supersedes(trial.outcome, is_same && is_incorrect(kept.outcome))) kept = std::move(trial);
   });
   return trials;
 }

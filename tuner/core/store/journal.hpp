@@ -12,7 +12,7 @@
 // over keys that they do not know, so adding one needs no new format.
 //
 // A later line with the same `context` and `parameters` supersedes an earlier one, unless that one
-// convicts the variant. Writers hold flock on the journal, which also guards the winners file
+// is incorrect. Writers hold flock on the journal, which also guards the winners file
 // beside it. Readers take no lock.
 #pragma once
 
@@ -46,9 +46,10 @@ std::int64_t milliseconds_now();
 /// Whether a failure shows a mistake in the kernel, rather than a limit or a trouble of the
 /// machine.
 bool is_incorrect(const Outcome& outcome);
-/// Whether no later success overrules it, because a mistake such as a race shows only now and then.
-/// A fault without a `check` is from a release that blamed variants for the machine's faults too.
-bool convicts(const Trial& trial);
+/// Whether a trial takes the place of an earlier one of the same key.
+inline bool supersedes(const Outcome& later, bool earlier_is_incorrect) {
+  return !earlier_is_incorrect || is_incorrect(later);
+}
 /// Whether equal values are also spelt alike. As macros, 2 and 2.0 give different code.
 bool spelt_alike(const Values& a, const Values& b);
 

@@ -6,7 +6,6 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "core/store/plain_json.hpp"
 #include "core/store/serialise.hpp"
 
 namespace varitune {
@@ -67,6 +66,8 @@ class LineReader {
     for (const auto& [name, value] : measurements_) {
       if (!value.is_string()) trial_.outcome.measurements[name] = value.as_double();
     }
+    // The release that wrote no `check` also blamed variants for the machine's own faults.
+    trial_.outcome.retry |= trial_.outcome.status == Status::fault && trial_.check.empty();
     return {format_, std::move(trial_)};
   }
 
@@ -190,7 +191,6 @@ std::string format_line(const Trial& trial) {
 }
 
 ParsedLine parse_line(std::string_view line) {
-  if (LineReader plain; PlainJson(line, plain).read()) return plain.finish(true);
   LineReader reader;
   // The parser takes a zero byte for the end, which would hide whatever follows it.
   const bool well_formed = line.find('\0') == std::string_view::npos &&

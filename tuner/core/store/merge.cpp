@@ -14,6 +14,7 @@
 #include "core/store/explanations.hpp"
 #include "core/store/journal_file.hpp"
 #include "core/store/journal_line.hpp"
+#include "core/store/known_failures.hpp"
 #include "core/store/winners_text.hpp"
 #include "core/support/text.hpp"
 
@@ -23,7 +24,7 @@ namespace {
 /// A trial as its text, so that keys from later releases survive.
 struct Line {
   /// A wrong result may show only now and then, so no other machine's success overrules it.
-  enum class Weight { to_retry, usual, wrong } weight;
+  enum class Weight { to_retry, usual, incorrect } weight;
   std::int64_t finished;
   std::size_t size;  // of one trial's lines, the longest has its counters
   std::string text;
@@ -38,9 +39,9 @@ Lines read_lines(const Path& journal, const Warn& warn) {
   Lines lines;
   scan_lines(journal, warn, [&](std::string_view text, Trial&& trial) {
     Line::Weight weight = trial.outcome.retry ? Line::Weight::to_retry : Line::Weight::usual;
-    if (convicts(trial)) weight = Line::Weight::wrong;
+    if (is_incorrect(trial.outcome)) weight = Line::Weight::incorrect;
     Line& kept = lines[trial_key(trial.context, trial.parameters)];
-    if (kept.weight != Line::Weight::wrong || weight == Line::Weight::wrong) {
+    if (supersedes(trial.outcome, kept.weight == Line::Weight::incorrect)) {
       kept = {weight, trial.finished, text.size(), std::string(text), trial.context};
     }
   });
@@ -125,17 +126,16 @@ const Winners& current_file(const std::vector<Winners>& files, const std::option
   });
 }
 
-/// The trials that convict a variant, the latest first.
-std::vector<Trial> convictions(const Lines& lines) {
-  std::vector<const Line*> wrong;
+/// The latest first.
+KnownFailures failures_in(const Lines& lines) {
+  std::vector<const Line*> incorrect;
   for (const auto& [key, line] : lines) {
-    if (line.weight == Line::Weight::wrong) wrong.push_back(&line);
+    if (line.weight == Line::Weight::incorrect) incorrect.push_back(&line);
   }
-  std::ranges::sort(wrong, [](const Line* a, const Line* b) { return *b < *a; });
-  std::vector<Trial> trials;
-  trials.reserve(wrong.size());
-  for (const Line* line : wrong) trials.push_back(*parse_line(line->text).trial);
-  return trials;
+  std::ranges::sort(incorrect, [](const Line* a, const Line* b) { return *b < *a; });
+  KnownFailures failures;
+  for (const Line* line : incorrect) failures.add(*parse_line(line->text).trial);
+  return failures;
 }
 
 /// Of two results for one problem that were checked alike, the one that stands higher is kept.
@@ -151,7 +151,7 @@ auto standing(const Result& result, const Winners& head) {
 }
 
 /// One problem's results as one. The check at hand decides, or else the latest, since a looser
-/// one lets faster variants through. What was incorrect under that check stays so.
+/// one lets faster variants through.
 Result join_results(std::vector<Result> results, const Winners& head,
                     const std::string& check_at_hand) {
   const std::string check =
@@ -161,15 +161,6 @@ Result join_results(std::vector<Result> results, const Winners& head,
                           result.check);
       }).check;
   std::erase_if(results, [&](const Result& result) { return result.check != check; });
-  for (const Result& witness : std::vector(results)) {
-    for (Result& result : results) {
-      if (check.empty() && result.context != witness.context) continue;
-      for (const Configuration& wrong : witness.incorrect) {
-        if (std::ranges::count(result.incorrect, wrong) == 0)
-          result.strike(wrong, /*is_incorrect=*/true);
-      }
-    }
-  }
   return std::ranges::max(results, {}, [&](const Result& each) { return standing(each, head); });
 }
 
@@ -197,8 +188,8 @@ std::vector<Rule> join_rules(const std::vector<Winners>& files, const Winners& h
                        .result;
     for (const Rule& other : rules) {
       for (const Configuration& wrong : other.result.incorrect) {
-        const bool is_news = std::ranges::count(kept.incorrect, wrong) == 0;
-        if (is_news && other.result.check == kept.check) kept.incorrect.push_back(wrong);
+        if (!kept.lists_as_incorrect(wrong) && other.result.check == kept.check)
+          kept.incorrect.push_back(wrong);
       }
     }
   }
@@ -211,16 +202,15 @@ Winners join_winners(std::vector<Winners> files, const Lines& lines,
   Winners joined = current_file(files, cache);
   const std::optional<Bundle> at_hand = cache ? bundle_at_hand(joined, *cache) : std::nullopt;
   const std::string check = at_hand ? check_fingerprint(*at_hand) : "";
-  const std::vector<Trial> wrong = convictions(lines);
+  const KnownFailures journalled = failures_in(lines);
+  KnownFailures known = journalled;
+  for (const Winners& file : files) {
+    for (const Result& result : file.results) known.add(result);
+  }
   std::map<std::string, std::vector<Result>> by_problem;
   for (Winners& file : files) {
     for (Result& result : file.results) {
-      for (const Trial& trial : wrong) {
-        if (trial.context == result.context &&
-            std::ranges::count(result.incorrect, trial.parameters) == 0) {
-          result.strike(trial.parameters, /*is_incorrect=*/true);
-        }
-      }
+      known.strike_from(result);
       by_problem[result.problem.key()].push_back(std::move(result));
     }
   }
@@ -230,9 +220,9 @@ Winners join_winners(std::vector<Winners> files, const Lines& lines,
   }
   joined.rules = join_rules(files, joined);
   // These may be of runs that never stored a result.
-  for (const Trial& trial : wrong) {
+  for (const Trial& trial : journalled.all()) {
     const Result* result = joined.find(trial.problem);
-    const bool is_known = result && std::ranges::count(result->incorrect, trial.parameters) > 0;
+    const bool is_known = result && result->lists_as_incorrect(trial.parameters);
     if (trial.fingerprint == joined.fingerprint && !is_known) joined.strike(trial);
   }
 

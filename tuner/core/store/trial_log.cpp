@@ -106,8 +106,7 @@ TrialGroup::Index TrialGroup::put(const Trial& given) {
     add_slot(hash, index);
   } else {
     settings_.resize(first);
-    if (brief(index).status != Status::ok && convicts(trial(index)) && !convicts(given))
-      return index;
+    if (!supersedes(given.outcome, brief(index).is_incorrect())) return index;
   }
   const Outcome& outcome = given.outcome;
   Row& row = rows_[index];

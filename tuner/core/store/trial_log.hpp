@@ -62,7 +62,7 @@ class TrialGroup {
   Trial trial(Index index) const;
 
   std::optional<Index> find(const Configuration& parameters) const;
-  /// In the place of any earlier trial of its configuration, unless only that one convicts.
+  /// In the place of any earlier trial of its configuration that it supersedes.
   Index put(const Trial& given);
 
  private:

@@ -12,7 +12,7 @@
 #include "core/space/reader.hpp"
 #include "core/store/cache.hpp"
 #include "core/store/journal_file.hpp"
-#include "core/store/winners_file.hpp"
+#include "core/store/known_failures.hpp"
 #include "core/store/winners_text.hpp"
 #include "core/variant/bundle.hpp"
 
@@ -43,6 +43,14 @@ bool Rule::is_for(const Problem& middle, std::span<const Extent> range) const {
   return result.problem == middle && std::ranges::equal(extents, range);
 }
 
+bool Result::ranks(const Configuration& parameters) const {
+  return std::ranges::count(ranking, parameters, &Finalist::parameters) > 0;
+}
+
+bool Result::lists_as_incorrect(const Configuration& parameters) const {
+  return std::ranges::count(incorrect, parameters) > 0;
+}
+
 void Result::strike(const Configuration& parameters, bool is_incorrect) {
   const auto record_in = [&](std::vector<Configuration>& list) {
     if (std::ranges::find(list, parameters) == list.end()) list.push_back(parameters);
@@ -59,7 +67,7 @@ const Result* Winners::find(const Problem& problem) const {
   return found == results.end() ? nullptr : &*found;
 }
 
-bool Winners::strike(const Trial& trial) {
+std::vector<Problem> Winners::strike(const Trial& trial) {
   const bool incorrect = is_incorrect(trial.outcome);
   if (incorrect && !find(trial.problem)) {
     results.push_back({.problem = trial.problem,
@@ -68,32 +76,21 @@ bool Winners::strike(const Trial& trial) {
                        .finished = trial.finished,
                        .check = trial.check});
   }
-  bool was_ranked = false;
+  std::vector<Problem> lost;
   for (Result& result : results) {
-    if (result.fingerprint != trial.fingerprint) continue;
-    const bool checked_alike =
-        result.context == trial.context || (!trial.check.empty() && result.check == trial.check);
-    // What passed an earlier check is not to be trusted once a later one has rejected it anywhere.
-    const bool superseded = !checked_alike && result.finished <= trial.finished;
-    const bool ranks =
-        std::ranges::count(result.ranking, trial.parameters, &Finalist::parameters) > 0;
-    was_ranked |= ranks;
-    if (result.problem == trial.problem ? checked_alike || superseded
-                                        : ranks && superseded && !trial.check.empty()) {
-      result.strike(trial.parameters, incorrect && checked_alike);
-    }
+    const bool is_here = result.problem == trial.problem;
+    if (!overrules(trial, result) || !(is_here || result.ranks(trial.parameters))) continue;
+    if (!is_here && result.ranking.front().parameters == trial.parameters)
+      lost.push_back(result.problem);
+    result.strike(trial.parameters, incorrect && checked_alike(trial, result));
   }
   for (Rule& rule : rules) {  // its tree counts on the ranking, so the variant is only marked
     Result& result = rule.result;
-    if (!incorrect || result.fingerprint != trial.fingerprint ||
-        std::ranges::count(result.ranking, trial.parameters, &Finalist::parameters) == 0 ||
-        std::ranges::count(result.incorrect, trial.parameters) > 0) {
-      continue;
-    }
-    result.incorrect.push_back(trial.parameters);
-    was_ranked = true;
+    if (incorrect && result.fingerprint == trial.fingerprint && result.ranks(trial.parameters) &&
+        !result.lists_as_incorrect(trial.parameters))
+      result.incorrect.push_back(trial.parameters);
   }
-  return was_ranked;
+  return lost;
 }
 
 Path winners_path(const Path& cache, const DeviceInfo& device, std::string_view name) {
@@ -134,14 +131,6 @@ void write_winners(const Path& path, const Winners& winners) {
   // The rename outlasts a power cut only once its folder is on disk too.
   const Descriptor folder(open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder) fsync(folder.get());
-}
-
-void update_winners(const Path& cache, const DeviceInfo& device, const Space& space,
-                    const Problem& problem, const Warn& warn,
-                    const std::function<Result(const Result* stored)>& decide) {
-  WinnersFile file(cache, device, space, warn);
-  file.update(problem, decide);
-  file.flush();
 }
 
 std::optional<Bundle> bundle_at_hand(const Winners& winners, const Path& cache) {

@@ -52,6 +52,8 @@ struct Result {
   /// Where a program drafted the space and gave the reference: a hash of both, without the sizes.
   std::string origin;
 
+  bool ranks(const Configuration& parameters) const;
+  bool lists_as_incorrect(const Configuration& parameters) const;
   /// Takes a configuration that has failed out of the ranking, and records it for lookups.
   void strike(const Configuration& parameters, bool is_incorrect);
 };
@@ -83,9 +85,9 @@ struct Winners {
   std::vector<Rule> rules;
 
   const Result* find(const Problem& problem) const;
-  /// Takes in a trial that failed, at once and with no final round. Returns whether its
-  /// configuration was in any ranking.
-  bool strike(const Trial& trial);
+  /// Takes in a trial that failed, at once and with no final round. Returns the other
+  /// problems whose winner it was.
+  std::vector<Problem> strike(const Trial& trial);
 };
 
 Path winners_path(const Path& cache, const DeviceInfo& device, std::string_view name);
@@ -94,11 +96,6 @@ Path journal_path(const Path& cache, const DeviceInfo& device, std::string_view 
 /// Nothing where the file is missing. A newer format is an InputError. A damaged file gives a
 /// warning and nothing.
 std::optional<Winners> read_winners(const Path& path, const Warn& warn);
-
-/// As WinnersFile::update, at once.
-void update_winners(const Path& cache, const DeviceInfo& device, const Space& space,
-                    const Problem& problem, const Warn& warn,
-                    const std::function<Result(const Result* stored)>& decide);
 
 /// The space and its sources as they are now, where they can be found from `cache` or among the
 /// bundled spaces.

@@ -131,9 +131,7 @@ void WinnersFile::update(Rule rule) {
 
 void WinnersFile::strike(const Trial& trial) {
   refresh(false);
-  const auto ranks = [&](const Result& result) {
-    return std::ranges::count(result.ranking, trial.parameters, &Finalist::parameters) > 0;
-  };
+  const auto ranks = [&](const Result& result) { return result.ranks(trial.parameters); };
   if (std::ranges::none_of(winners_.results, ranks) &&
       std::ranges::none_of(winners_.rules, ranks, &Rule::result)) {
     return;
@@ -141,25 +139,14 @@ void WinnersFile::strike(const Trial& trial) {
   const JournalLock lock(entry_.journal);
   refresh(false);
   if (!unwritten_.empty()) write();
-  const auto list_won = [&] {
-    std::vector<std::string> problems;
-    for (const Result& result : winners_.results) {
-      if (result.problem != trial.problem && !result.ranking.empty() &&
-          result.ranking.front().parameters == trial.parameters)
-        problems.push_back(result.problem.text());
-    }
-    return problems;
-  };
-  const std::vector<std::string> won_before = list_won();
-  if (winners_.strike(trial)) write_winners(entry_.winners, winners_);
-  const std::vector<std::string> still_won = list_won();
-  const auto lost = std::ranges::mismatch(won_before, still_won).in1;
-  if (lost != won_before.end() && warn_) {
+  const std::vector<Problem> lost = winners_.strike(trial);
+  write_winners(entry_.winners, winners_);
+  if (!lost.empty() && warn_) {
     warn_(
         fmt::format("{} fails a changed check at {{{}}}, so it is no longer the winner of "
                     "{{{}}}{}. Tune again to check it there",
-                    trial.parameters.text(), trial.problem.text(), *lost,
-                    won_before.size() > still_won.size() + 1 ? " and others" : ""));
+                    trial.parameters.text(), trial.problem.text(), lost.front().text(),
+                    lost.size() > 1 ? " and others" : ""));
   }
   read_as_.reset();
 }

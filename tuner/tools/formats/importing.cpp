@@ -7,11 +7,11 @@
 #include <set>
 
 #include "core/space/domain.hpp"
+#include "core/store/known_failures.hpp"
 #include "core/store/serialise.hpp"
 #include "core/store/winners_file.hpp"
 #include "core/support/hash.hpp"
 #include "core/support/text.hpp"
-#include "tune/loop/problem_trials.hpp"
 #include "tune/ranges/learning.hpp"
 #include "tune/ranges/range_run.hpp"
 
@@ -60,7 +60,9 @@ class Importer {
     winners.warn_if_shared(fingerprint_);
     const Path journal = journal_path(request_.cache, request_.device, space_.name);
     TrialLog log(journal, request_.warn);
-    note_incorrect(log);
+    for (const TrialGroup& group : log.groups()) {
+      if (group.fingerprint() == fingerprint_) incorrect_.add(group);
+    }
     for (const Trial& trial : trials) log.group_of(trial).put(trial);
     std::vector<const TrialGroup*> groups;  // of this import and of earlier ones
     for (const TrialGroup& group : log.groups()) {
@@ -72,7 +74,7 @@ class Importer {
     Imported imported{trials.size(), domains_.size()};
     std::vector<RangeSamples> samples(space_.ranges.size());
     for (RangeSamples& each : samples) {
-      for (const Configuration& parameters : incorrect_) each.bar(parameters);
+      for (const Configuration& parameters : incorrect_.configurations()) each.bar(parameters);
     }
     for (const TrialGroup* group : groups) {
       if (!add_to_ranges(*group, samples)) imported.winners += store_winner(*group, winners);
@@ -123,18 +125,7 @@ class Importer {
     return !failed_.empty() && failed_.contains(variant_key(problem, parameters));
   }
 
-  /// What the tuner has found wrong stays so, whatever a record says.
-  void note_incorrect(const TrialLog& log) {
-    for (const TrialGroup& group : log.groups()) {
-      for (TrialGroup::Index index = 0; group.fingerprint() == fingerprint_ && index < group.size();
-           ++index) {
-        if (group.brief(index).status != Status::ok && is_incorrect(group.trial(index).outcome))
-          incorrect_.push_back(group.parameters(index));
-      }
-    }
-  }
-
-  /// No run of the tuner has it, so none takes these trials for its own.
+  /// Imported trials get a context of their own, so that a later run does not resume from them.
   std::string context_of(const Problem& problem) const {
     return Hash().add("imported").add(fingerprint_).add(problem.key()).hex();
   }
@@ -268,12 +259,12 @@ class Importer {
       return false;
     Result result{.context = group.context(),
                   .fingerprint = fingerprint_,
-                  .incorrect = incorrect_,
+                  .incorrect = incorrect_.configurations(),
                   .trials = group.size(),
                   .finished = now_};
     for (TrialGroup::Index index = 0; index < group.size(); ++index) {
       if (!has_failed(group.problem(), group.parameters(index)) &&
-          std::ranges::count(incorrect_, group.parameters(index)) == 0)
+          !incorrect_.find(group.parameters(index)))
         result.ranking.push_back({group.parameters(index), group.brief(index).timing});
     }
     std::ranges::stable_sort(result.ranking, {},
@@ -312,8 +303,8 @@ class Importer {
   const std::string fingerprint_ = source_fingerprint(*request_.bundle);
   const std::int64_t now_ = milliseconds_now();
   std::unordered_map<std::string, std::unique_ptr<Domain>>
-      domains_;  // by problem; null where it is empty
-  std::vector<Configuration> incorrect_;
+      domains_;                   // by problem; null where it is empty
+  KnownFailures incorrect_;       // the tuner's own findings, which hold whatever a record says
   std::set<std::string> failed_;  // by variant_key
   std::size_t strays_ = 0;
   std::string first_stray_;

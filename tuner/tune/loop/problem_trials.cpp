@@ -1,7 +1,6 @@
 #include "tune/loop/problem_trials.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "core/store/serialise.hpp"
 
@@ -25,48 +24,16 @@ std::string_view ProblemTrials::code(const Entry& entry) const {
 }
 
 void ProblemTrials::recall(const Result* stored, bool same_check) {
-  std::set<std::string> doubtful;  // incorrect, but perhaps through no fault of their own
-  for (TrialGroup::Index index = 0; index < group_.size(); ++index) {
-    if (!group_.brief(index).is_incorrect()) continue;
-    const Trial trial = group_.trial(index);
-    if (convicts(trial)) {
-      convicted_.emplace(trial.parameters.key(), trial);
-    } else {
-      doubtful.insert(trial.parameters.key());
-    }
-  }
+  failures_.add(group_);
   if (!stored || !spelt_alike(stored->problem, stamp_.problem) ||
       (stored->context != stamp_.context && !same_check))
     return;
-  for (const Configuration& configuration : stored->incorrect) {
-    if (is_convicted(configuration) || doubtful.contains(configuration.key())) continue;
-    convicted_.emplace(
-        configuration.key(),
-        Trial{.parameters = configuration,
-              .outcome = {Status::wrong_result, "the winners file lists it as incorrect"}});
-  }
-}
-
-const Trial* ProblemTrials::conviction(const Configuration& configuration) const {
-  for (auto [each, end] = convicted_.equal_range(configuration.key()); each != end; ++each) {
-    if (spelt_alike(each->second.parameters, configuration)) return &each->second;
-  }
-  return nullptr;
-}
-
-bool ProblemTrials::is_convicted(const Configuration& configuration) const {
-  return conviction(configuration) != nullptr;
-}
-
-std::vector<Configuration> ProblemTrials::incorrect() const {
-  std::vector<Configuration> all;
-  for (const Entry& entry : entries_) {
-    if (entry.brief().is_incorrect()) all.push_back(entry.parameters());
-  }
-  for (const auto& [key, trial] : convicted_) {
-    if (find(trial.parameters) == nullptr) all.push_back(trial.parameters);
-  }
-  return all;
+  Result listed = *stored;
+  std::erase_if(listed.incorrect, [&](const Configuration& each) {
+    const std::optional<TrialGroup::Index> index = group_.find(each);
+    return index && group_.brief(*index).retry && group_.brief(*index).status == Status::fault;
+  });
+  failures_.add(listed);
 }
 
 const ProblemTrials::Entry* ProblemTrials::resume(TrialGroup::Index index) {
@@ -74,7 +41,7 @@ const ProblemTrials::Entry* ProblemTrials::resume(TrialGroup::Index index) {
   const bool has_longer =
       brief.status == Status::timeout && timeout_s_ > 1.01 * group_.trial(index).timeout_s;
   const bool overruled =
-      !brief.is_incorrect() && !convicted_.empty() && is_convicted(group_.parameters(index));
+      !brief.is_incorrect() && !failures_.all().empty() && failures_.find(group_.parameters(index));
   return brief.retry || has_longer || overruled ? nullptr : &put({&group_, index, true});
 }
 
@@ -84,7 +51,7 @@ const ProblemTrials::Entry& ProblemTrials::record(const Configuration& configura
   Trial trial = stamp_;
   trial.parameters = configuration;
   trial.outcome = outcome;
-  if (const Trial* earlier = conviction(configuration); earlier && !is_incorrect(outcome)) {
+  if (const Trial* earlier = failures_.find(configuration); earlier && !is_incorrect(outcome)) {
     constexpr std::string_view preface =
         "it did not go wrong this time, but did in an earlier run: ";
     trial.outcome = earlier->outcome;
@@ -97,6 +64,7 @@ const ProblemTrials::Entry& ProblemTrials::record(const Configuration& configura
   trial.timeout_s = trial.outcome.status == Status::timeout ? timeout_s_ : 0;
   trial.finished = milliseconds_now();
   journal_.append(trial);
+  failures_.add(trial);
   const TrialGroup::Index index = group_.put(trial);
   codes_[index] = std::move(code);
   return put({&group_, index, false});

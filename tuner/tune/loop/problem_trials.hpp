@@ -3,8 +3,7 @@
 #include <unordered_map>
 
 #include "core/space/domain.hpp"
-#include "core/store/trial_log.hpp"
-#include "core/store/winners.hpp"
+#include "core/store/known_failures.hpp"
 
 namespace varitune {
 
@@ -37,26 +36,24 @@ class ProblemTrials {
   /// Takes note of what earlier runs found incorrect with these sources, inputs and tolerances: the
   /// journal's trials, and the stored result's list where `same_check` says that it applies.
   void recall(const Result* stored, bool same_check);
-  bool is_convicted(const Configuration& configuration) const;
-  /// All that are known to be incorrect, whether or not this run has met them.
-  std::vector<Configuration> incorrect() const;
+  /// Whether or not this run has met them.
+  const KnownFailures& failures() const { return failures_; }
 
   /// Takes a stored trial, unless this run might give it another outcome.
   const Entry* resume(TrialGroup::Index index);
-  /// Journals a trial, in place of any earlier one of this configuration. A convicted
-  /// configuration stays incorrect, whatever the outcome.
+  /// Journals a trial, in place of any earlier one of this configuration. A known
+  /// failure stays incorrect, whatever the outcome.
   const Entry& record(const Configuration& configuration, const Outcome& outcome, double seconds,
                       std::string code = {});
 
  private:
   const Entry& put(Entry entry);
-  const Trial* conviction(const Configuration& configuration) const;
 
   JournalWriter& journal_;
   Trial stamp_;
   TrialGroup& group_;
   double timeout_s_;
-  std::multimap<std::string, Trial> convicted_;  // by the key of their parameters
+  KnownFailures failures_;
   std::vector<Entry> entries_;
   std::vector<std::uint32_t> places_;  // by index in the group: 1 + its place in `entries_`, or 0
   std::unordered_map<TrialGroup::Index, std::string> codes_;

@@ -14,11 +14,6 @@ bool contains(const std::vector<Configuration>& all, const Configuration& one) {
   return std::find(all.begin(), all.end(), one) != all.end();
 }
 
-bool is_ranked(const Result& result, const Configuration& configuration) {
-  return std::ranges::find(result.ranking, configuration, &Finalist::parameters) !=
-         result.ranking.end();
-}
-
 /// Those that were ok, the fastest first.
 std::vector<const ProblemTrials::Entry*> rank_trials(const ProblemTrials& trials) {
   constexpr std::size_t most = 4096;
@@ -81,7 +76,7 @@ class WinnerSelector {
     }
     result.origin = instance_.bundle().given.origin;
     result.failed.clear();
-    result.incorrect = trials_.incorrect();
+    result.incorrect = trials_.failures().configurations();
     const ProblemTrials::Entry* const baseline = trials_.find(baseline_);
     for (const ProblemTrials::Entry& entry : trials_.entries()) {
       if (!entry.ok() && (result.ranking.empty() || &entry == baseline))
@@ -90,10 +85,9 @@ class WinnerSelector {
     result.trials = trials_.entries().size();
     result.space_size = domain_.size().count;
     state_.winners.update(instance_.problem(), [&](const Result* stored) {
-      const bool takes_stored = stored && (beats_unseen(*stored, result) || had_no_chance(*stored));
-      if (takes_stored) result = *stored;
-      for (const Configuration& wrong : trials_.incorrect()) {
-        if (is_ranked(result, wrong) || (takes_stored && !contains(result.incorrect, wrong)))
+      if (stored && (beats_unseen(*stored, result) || had_no_chance(*stored))) result = *stored;
+      for (const Configuration& wrong : trials_.failures().configurations()) {
+        if (result.ranks(wrong) || !result.lists_as_incorrect(wrong))
           result.strike(wrong, /*is_incorrect=*/true);
       }
       return result;
@@ -130,7 +124,7 @@ class WinnerSelector {
         const bool is_no_gain = fallback != result.ranking.end() &&
                                 worth_a_round * entry->time_us() > fallback->timing.time_us;
         if (fallback == result.ranking.begin() || is_no_gain) break;
-        if (!is_ranked(result, entry->parameters())) faster.push_back(entry->parameters());
+        if (!result.ranks(entry->parameters())) faster.push_back(entry->parameters());
       }
       const std::optional<Configuration> found =
           needs_->first_without_needs(thinned_out(faster), of_pointers);
@@ -143,7 +137,7 @@ class WinnerSelector {
   bool is_valid(const Result& stored, const Finalist& finalist) const {
     const ProblemTrials::Entry* entry = trials_.find(finalist.parameters);
     return stored.fingerprint == trials_.stamp().fingerprint && (entry == nullptr || entry->ok()) &&
-           !trials_.is_convicted(finalist.parameters) && domain_.locate(finalist.parameters);
+           !trials_.failures().find(finalist.parameters) && domain_.locate(finalist.parameters);
   }
 
   /// Whether a final round would only repeat the stored one, with new noise.
@@ -151,7 +145,7 @@ class WinnerSelector {
     const auto valid = [&](const Finalist& finalist) { return is_valid(stored, finalist); };
     const auto is_left_out = [&](const Configuration& guest) {
       const ProblemTrials::Entry* entry = trials_.find(guest);
-      return entry && entry->ok() && !is_ranked(stored, guest);
+      return entry && entry->ok() && !stored.ranks(guest);
     };
     const bool timed_otherwise =
         !stored.ranking.empty() &&
@@ -170,7 +164,7 @@ class WinnerSelector {
     };
     const auto was_timed = [&](const Configuration& finalist) {
       const ProblemTrials::Entry* entry = trials_.find(finalist);
-      return is_ranked(stored, finalist) && (entry == nullptr || was_known(*entry));
+      return stored.ranks(finalist) && (entry == nullptr || was_known(*entry));
     };
     return (stored.trials == trials_.entries().size() &&
             std::ranges::all_of(trials_.entries(), was_known)) ||
@@ -181,7 +175,7 @@ class WinnerSelector {
   bool beats_unseen(const Result& stored, const Result& ours) const {
     if (stored.context != ours.context || stored.ranking.empty()) return false;
     const Finalist& theirs = stored.ranking.front();
-    return is_valid(stored, theirs) && !is_ranked(ours, theirs.parameters) &&
+    return is_valid(stored, theirs) && !ours.ranks(theirs.parameters) &&
            (ours.ranking.empty() || theirs.timing.time_us < ours.ranking.front().timing.time_us);
   }
 

@@ -131,7 +131,8 @@ void NeedsFinder::search_one_value(std::size_t size, Subjects subjects, const Pr
   const auto& [name, tuned, least, greatest, is_compiled_in] = sizes_[size];
   const auto right = static_cast<std::int64_t>(start.at(name).as_double());
   std::set<const Subject*> failed;
-  // That would take compiles, and a caller that tunes on demand will tune such a size anyway.
+  // Probing a size that is compiled in takes compiles. Python tunes each such size on demand
+  // anyway.
   const bool is_left_unchecked = is_compiled_in && !tuned_.bundle().given.origin.empty();
   for (const std::int64_t direction : {1, -1}) {
     if (is_left_unchecked) break;

@@ -28,7 +28,8 @@ class Probes {
   }
   /// Whether the variant has cost so many workers that it now fails each size without running.
   bool has_given_up(const Configuration& variant) const;
-  /// The problem values that can turn a step on or off, as no probe that the variant passed did.
+  /// The problem values that decide whether a step runs, where every probe that the variant passed
+  /// decided it the same way.
   std::set<std::string> values_behind_unseen_steps(const Configuration& variant) const;
 
  private:

@@ -11,7 +11,6 @@
 #include "core/support/text.hpp"
 #include "tune/loop/usage.hpp"
 #include "tune/ranges/learning.hpp"
-#include "tune/ranges/range_failures.hpp"
 #include "tune/ranges/range_run.hpp"
 
 namespace varitune {
@@ -35,7 +34,7 @@ class RangeRun {
   ProblemResult run() {
     try {
       const std::optional<Rule> stored = current_rule();
-      for (const Configuration& wrong : failures_.variants()) samples_.bar(wrong);
+      recall_failures();
       if (stored && still_stands(*stored)) {
         Rule rule = *stored;
         if (auto result = check_variants(rule)) return summarise(std::move(*result), rule);
@@ -50,16 +49,16 @@ class RangeRun {
         if (!pass_at_the_ends(*rule)) continue;
         std::optional<ProblemResult> result = check_variants(*rule);
         if (!result) continue;
-        failures_.warn();
+        warn_of_failures();
         rule->request = request();
         store(*rule, stored);
         return summarise(std::move(*result), *rule);
       }
-      if (failures_.variants().empty())
+      if (failures_.all().empty())
         return tune(range_.middle, {.budget = Budget{1}});  // which says why nothing works
-      failures_.warn();
-      failures_.store();
-      return failures_.as_result();
+      warn_of_failures();
+      store_failures();
+      return first_failures();
     } catch (const Interrupted&) {
       return {.device = device_.name, .problem = range_.middle, .interrupted = true};
     }
@@ -82,15 +81,14 @@ class RangeRun {
   /// The stored one, where it was checked as this run checks.
   std::optional<Rule> current_rule() const {
     const Rule* rule = state_.winners.find(range_);
-    const bool is_current =
-        rule && state_.data == nullptr && rule->result.check == check_fingerprint(*state_.bundle);
+    const bool is_current = rule && state_.data == nullptr && rule->result.check == check_;
     return is_current ? std::optional(*rule) : std::nullopt;
   }
 
   void store(const Rule& rule, const std::optional<Rule>& stored) {
     if (stored && !options_.only.empty()) {
       options_.notice("the stored rule stays, since --only has narrowed this one's choice");
-      failures_.store();
+      store_failures();
       return;
     }
     if (stored && stored->sizes > 2 * rule.sizes) {
@@ -105,7 +103,7 @@ class RangeRun {
   bool still_stands(const Rule& rule) const {
     const std::vector<Configuration> barred = samples_.barred();
     const auto is_struck = [&](const Finalist& each) {
-      return std::ranges::count(rule.result.incorrect, each.parameters) > 0 ||
+      return rule.result.lists_as_incorrect(each.parameters) ||
              std::ranges::count(barred, each.parameters) > 0;
     };
     return !options_.fresh && rule.request == request() &&
@@ -146,7 +144,11 @@ class RangeRun {
          spent() < 1 && seen.size() < most_sizes && misses < most_misses; ++number) {
       const double before = spent();
       // Contenders are worth trying only once searches from all over the range have found them.
-      const bool is_early = searched_.size() < 3 || (searched_.size() < 16 && before < 0.4);
+      constexpr std::size_t fewest_searches = 3, enough_searches = 16;
+      constexpr double share_for_early_searches = 0.4;
+      const bool is_early =
+          searched_.size() < fewest_searches ||
+          (searched_.size() < enough_searches && before < share_for_early_searches);
       const bool has_time_to_spare = static_cast<double>(seen.size()) > before * most_sizes;
       const bool searches = is_early || on_searches < on_contenders || has_time_to_spare;
       try {
@@ -167,19 +169,65 @@ class RangeRun {
       options_.warning(fmt::format("some sizes of the range are left out: {}", error.what()));
   }
 
+  void recall_failures() {
+    // The check's fingerprint does not cover data.
+    if (state_.data || !Instance(state_.bundle, range_.middle, {}).data_files().empty()) return;
+    KnownFailures journalled;
+    for (const TrialGroup& group : state_.log.groups()) {
+      if (group.fingerprint() == fingerprint_ && range_.holds(group.problem()))
+        journalled.add(group);
+    }
+    for (const Trial& failure : journalled.all()) {
+      if (failure.check == check_ && failures_.add(failure)) samples_.bar(failure.parameters);
+    }
+  }
+
+  void warn_of_failures() const {
+    if (failures_.all().empty()) return;
+    const Trial& first = failures_.all().front();
+    options_.warning(fmt::format(
+        "{} leaves out {} that went wrong at some size. The first is {} at {{{}}}: {}",
+        range_text(range_.middle, range_.extents),
+        plural(failures_.configurations().size(), "variant"), first.parameters.text(" "),
+        first.problem.text(" "), to_string(first.outcome.status)));
+  }
+
+  /// Keeps the failures from every lookup, where no rule is stored that would.
+  void store_failures() const {
+    for (const Configuration& wrong : failures_.configurations()) {
+      state_.winners.update(failures_.find(wrong)->problem, [&](const Result* stored) {
+        Result result{.fingerprint = fingerprint_, .finished = milliseconds_now(), .check = check_};
+        if (stored && stored->fingerprint == fingerprint_) result = *stored;
+        result.strike(wrong, /*is_incorrect=*/true);
+        return result;
+      });
+    }
+  }
+
+  /// The failures at the first size that had any, as a result without a winner.
+  ProblemResult first_failures() const {
+    ProblemResult result{.device = device_.name, .problem = failures_.all().front().problem};
+    for (const Configuration& wrong : failures_.configurations()) {
+      const Trial& failure = *failures_.find(wrong);
+      if (failure.problem == result.problem) result.trials.push_back({wrong, failure.outcome});
+    }
+    return result;
+  }
+
   /// Bars those of the trials that are incorrect, and says whether there were any.
   bool bar_incorrect(const Problem& problem, const std::vector<TrialResult>& trials) {
     bool any = false;
     for (const TrialResult& trial : trials) {
-      if (!is_incorrect(trial.outcome)) continue;
-      failures_.add(problem, trial);
+      if (!failures_.add(
+              {.problem = problem, .parameters = trial.parameters, .outcome = trial.outcome}))
+        continue;
       samples_.bar(trial.parameters);
       any = true;
     }
     return any;
   }
 
-  /// Samples seldom fall there, where a fixed capacity or an index runs out first.
+  /// A fixed capacity or an index runs out first at the ends of a range, where few samples fall.
   bool pass_at_the_ends(const Rule& rule) {
     ProblemPlan plan{.budget = Budget{}, .screen_only = true};
     for (const Finalist& each : rule.result.ranking) plan.candidates.push_back(each.parameters);
@@ -222,10 +270,11 @@ class RangeRun {
 
   bool measure(const Problem& problem, bool searches) {
     constexpr std::uint64_t whole_search = 200;
+    constexpr double share_of_first_search = 0.25, share_of_later_search = 0.08;
+    const double share = searched_.empty() ? share_of_first_search : share_of_later_search;
     const std::uint64_t most = options_.strategy == "exhaustive" ? UINT64_MAX : whole_search;
     const ProblemResult result =
-        searches ? tune(problem, {.budget = part(searched_.empty() ? 0.25 : 0.08, 4, most),
-                                  .screen_only = true})
+        searches ? tune(problem, {.budget = part(share, 4, most), .screen_only = true})
                  : tune(problem, {.budget = part(1, 1, UINT64_MAX),
                                   .candidates = contenders_,
                                   .screen_only = true});
@@ -339,7 +388,7 @@ class RangeRun {
   ProblemResult summarise(ProblemResult result, const Rule& rule) const {
     result.rule = summarise_rule(rule);
     const auto is_barred = [&](const Configuration& each) {
-      return std::ranges::count(rule.result.incorrect, each) > 0;
+      return rule.result.lists_as_incorrect(each);
     };
     std::erase_if(result.ties, is_barred);
     if (!result.best || !is_barred(result.best->parameters)) return result;
@@ -363,7 +412,9 @@ class RangeRun {
   const double uncounted_before_ = state_.resumed_seconds - state_.executor.seconds_waited();
   double trials_ = 0;
   RangeSamples samples_;
-  RangeFailures failures_{state_, range_};
+  const std::string fingerprint_ = source_fingerprint(*state_.bundle);
+  const std::string check_ = check_fingerprint(*state_.bundle);
+  KnownFailures failures_;             // anywhere in the range, under this run's check
   std::vector<std::size_t> searched_;  // sizes of the samples
   std::vector<Configuration> contenders_;
   bool has_skipped_ = false;
