@@ -26,6 +26,7 @@ Trial random_trial(Random& random) {
                    .retry = random.below(2) == 0};
   if (trial.outcome.status == Status::ok) trial.outcome.timing = random_timing(random);
   if (random.below(2) == 0) trial.outcome.resources = random_resources(random);
+  trial.check = "check";
   trial.seconds = static_cast<double>(random.below(9)) / 8;
   trial.timeout_s = random.unit() * static_cast<double>(random.below(2));
   trial.finished = static_cast<std::int64_t>(random.below(1ULL << 50));
@@ -74,6 +75,11 @@ TEST_F(Journal, RandomTrialsComeBack) {
   });
   EXPECT_EQ(at, written.size());
   EXPECT_TRUE(warnings.all.empty());
+}
+
+TEST_F(Journal, AFaultWithoutACheckIsTriedAgain) {
+  JournalWriter(path).append(Trial{.outcome = {Status::fault}});
+  EXPECT_TRUE(read().at(0).outcome.retry);
 }
 
 TEST(Serialise, OutcomesKeepEveryDigit) {

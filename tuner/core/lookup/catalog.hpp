@@ -28,6 +28,7 @@ class Catalog {
   const Space& space() const { return bundle_->space; }
   /// Its sources are empty where they are not at hand.
   const std::shared_ptr<const Bundle>& bundle() const { return bundle_; }
+  bool has_sources() const { return missing_sources_.empty(); }
   /// Throws InputError, with the reason, where the sources are not at hand.
   void require_sources() const;
 
@@ -40,7 +41,6 @@ class Catalog {
 
   /// Unknown where the sources are not at hand.
   std::optional<bool> is_stale(const std::string& fingerprint) const;
-  std::optional<bool> baseline_is_stale() const { return is_stale(fingerprint_); }
 
   /// The device with this name or folder, from the results of any space.
   std::optional<DeviceInfo> stored_device(std::string_view name) const;

@@ -10,9 +10,6 @@
 namespace varitune {
 namespace {
 
-/// How many configurations are tried in the place of a baseline that is past the device's limits.
-constexpr int most_stand_ins = 10'000;
-
 std::optional<std::string> limit_exceeded_by(const Instance& instance,
                                              const Configuration& parameters) {
   const Scope scope = instance.space().scope(instance.problem(), instance.device(), parameters);
@@ -34,28 +31,45 @@ class Chooser {
   Chooser(const Catalog& catalog, const Question& question)
       : catalog_(catalog), question_(question) {}
 
-  Choice run() {
-    std::optional<Choice> choice;
-    while (!choice) {
-      const std::optional<Offer> offer = offers_.next();
-      if (!offer) break;
-      choice = take(*offer);
+  Answer run() {
+    std::optional<std::string> cause;
+    while (const std::optional<Offer> offer = offers_.next()) {
+      if (offer->cover != Offer::Cover::unchecked) {
+        if (std::optional<Answer> taken = take(*offer)) return std::move(*taken);
+      } else if (!cause) {
+        cause = "none was checked for such a launch";
+      }
     }
-    if (const ResultIndex::Source* stale = offers_.stale_source()) {
-      warn(
-          fmt::format("the source has changed since it was tuned for {{{}}} on {}, so that winner "
-                      "is passed over",
-                      stale->result->problem.text(), catalog_.winners()[stale->file].device.name));
+    const ResultIndex::Source* passed = offers_.passed_over();
+    if (passed != nullptr) {
+      cause = fmt::format(
+          "the winner for {{{}}} on {} is passed over, since {}", passed->result->problem.text(),
+          catalog_.winners()[passed->file].device.name,
+          passed->stale ? "the source has changed" : *passed->result->why_withheld(space_));
     }
-    return choice ? *choice : from_defaults();
+    Choice choice = from_defaults();
+    if (choice.stale && passed) choice.stale = passed->stale;
+    warn(fmt::format("no stored winner suits {{{}}} on {}, so the baseline is used{}",
+                     question_.problem.text(), question_.device.name, cause ? ": " + *cause : ""));
+    return {std::move(choice)};
+  }
+
+  std::optional<Answer> find_challenger() {
+    while (const std::optional<Offer> offer = offers_.next()) {
+      if (offer->cover != Offer::Cover::unchecked) continue;
+      if (offer->is_baseline()) break;  // nothing after it is faster
+      if (std::optional<Answer> taken = take(*offer)) return taken;
+    }
+    return std::nullopt;
   }
 
  private:
-  std::optional<Choice> take(const Offer& offer) {
+  std::optional<Answer> take(const Offer& offer) {
     const Result& result = *offer.source->result;
     const Finalist& finalist = *offer.finalist;
     const Instance instance = offered_instance();
-    if (misfits(instance, finalist.parameters)) return std::nullopt;
+    if (misfits(instance, finalist.parameters) || has_other_scalars(instance, finalist))
+      return std::nullopt;
     Choice choice{.parameters = finalist.parameters,
                   .match = offer.match,
                   .stale = catalog_.is_stale(result.fingerprint),
@@ -65,10 +79,12 @@ class Chooser {
                   .timing = finalist.timing,
                   .blind = result.blind,
                   .compiler = result.compiler,
-                  .checked = offer.checked,
-                  .needs = finalist.needs.describe()};
+                  .checked = offer.cover != Offer::Cover::vouched,
+                  .needs = finalist.needs.describe(),
+                  .checked_sizes = finalist.needs.describe_checked(
+                      offer.source->rule ? finalist.timed_at : result.problem)};
     for (const ResultIndex::Finding& finding : index_.variants[offer.variant].needs) {
-      if (finding.needs->aligned && question_.aligned &&
+      if (finding.needs->aligned && question_.launch.aligned &&
           finding.source->result->fingerprint == result.fingerprint) {
         choice.alignment = wide_alignment;
       }
@@ -79,38 +95,36 @@ class Chooser {
         choice.expected_share = rule->expected_share;
     }
     const std::optional<std::string> reason = attempt(instance, choice);
-    if (!reason) return choice;
+    if (!reason) return Answer{std::move(choice), offer.needs_of_launch(), offer.is_baseline()};
     warn(fmt::format("{} is passed over: {}", choice.parameters.text(), *reason));
     offers_.refuse(offer.variant);
     return std::nullopt;
   }
 
+  /// A question without scalars is about the space's own, which may have been edited since.
+  bool has_other_scalars(const Instance& instance, const Finalist& finalist) const {
+    if (finalist.needs.scalars.empty() || !question_.launch.scalars.empty() ||
+        !catalog_.has_sources())
+      return false;
+    const Variant variant = instance.variant(finalist.parameters);
+    Values own;
+    for (const auto& [name, argument, offset, type] : free_scalars(space_, variant))
+      own.set(name, type.decode(&variant.arguments[argument].value[offset]));
+    return !finalist.needs.allows_scalars(own);
+  }
+
   Choice from_defaults() const {
     const Instance instance = offered_instance();
-    Choice choice{.parameters = baseline(instance), .stale = catalog_.baseline_is_stale()};
+    const auto domain = make_domain(space_, completed_, question_.device);
+    Choice choice{.parameters = domain->configuration(domain->baseline())};
+    if (catalog_.has_sources()) choice.stale = false;
     if (const auto objection = offers_.objection_to(index_.find(choice.parameters))) {
       give_up(*objection + ". Tune this problem to find a variant that works");
     }
+    if (const auto limit = limit_exceeded_by(instance, choice.parameters))
+      give_up("cannot be used: " + *limit + ". Tune this problem to find a variant that works");
     if (const auto reason = attempt(instance, choice)) give_up("cannot be used: " + *reason);
-    warn(fmt::format("no stored winner suits {{{}}} on {}, so the baseline is used",
-                     question_.problem.text(), question_.device.name));
     return choice;
-  }
-
-  /// The baseline, or where that is past the device's limits the first configuration within them.
-  Configuration baseline(const Instance& instance) const {
-    const auto domain = make_domain(space_, completed_, question_.device);
-    Configuration defaults = domain->configuration(domain->baseline());
-    const auto limit = limit_exceeded_by(instance, defaults);
-    if (!limit) return defaults;
-    const Domain::Walk next = domain->walk();
-    for (int tried = 0; tried < most_stand_ins; ++tried) {
-      const auto point = next();
-      if (!point) break;
-      Configuration other = domain->configuration(*point);
-      if (!offers_.objection_to(index_.find(other)) && !misfits(instance, other)) return other;
-    }
-    give_up("cannot be used: " + *limit);
   }
 
   Instance offered_instance() const {
@@ -131,7 +145,7 @@ class Chooser {
   [[noreturn]] void give_up(const std::string& verdict) const {
     throw InputError(fmt::format("{}: no stored winner suits {{{}}}{} on {}, and the baseline {}",
                                  space_.file, question_.problem.text(),
-                                 question_.aligned ? "" : " with these pointers",
+                                 question_.launch.aligned ? "" : " with these pointers",
                                  question_.device.name, verdict));
   }
 
@@ -143,7 +157,7 @@ class Chooser {
   const std::vector<const Value*> asked_ = view_of_asked(space_, question_.problem, completed_);
   const std::vector<const Value*> defaults_ = view_of(space_, space_.problems.front());
   const DeviceView view_{index_, question_.device};
-  Offers offers_{view_, asked_, defaults_, question_.aligned, question_.accept_stale};
+  Offers offers_{view_, asked_, defaults_, question_.launch};
 };
 
 }  // namespace
@@ -157,8 +171,16 @@ bool misfits(const Instance& instance, const Configuration& parameters) {
   }
 }
 
-Choice choose(const Catalog& catalog, const Question& question) {
+Answer answer(const Catalog& catalog, const Question& question) {
   return Chooser(catalog, question).run();
+}
+
+Choice choose(const Catalog& catalog, const Question& question) {
+  return answer(catalog, question).choice;
+}
+
+std::optional<Answer> find_challenger(const Catalog& catalog, const Question& question) {
+  return Chooser(catalog, question).find_challenger();
 }
 
 }  // namespace varitune

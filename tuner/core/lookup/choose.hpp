@@ -1,4 +1,6 @@
-// The answer to a lookup: the first offer that is valid, or else the baseline.
+// Choosing a stored configuration. A Catalog holds a space's winners from every cache, and its
+// ResultIndex arranges them. Offers go through those for one launch, and `choose` takes the first
+// that was checked there and is valid, or else the baseline.
 #pragma once
 
 #include <functional>
@@ -11,11 +13,10 @@ namespace varitune {
 struct Question {
   DeviceInfo device;
   Problem problem;
-  bool accept_stale = true;
+  LaunchFacts launch;
   /// A last test of a configuration that has passed all the others. It returns why that cannot be
   /// used, or nothing. The instance has the problem with its missing values filled in. Optional.
   std::function<std::optional<std::string>(const Instance&, const Choice&)> attempt;
-  bool aligned = true;  // whether every pointer has the wide alignment
   Warn warn = warn_application;
 };
 
@@ -24,5 +25,18 @@ bool misfits(const Instance& instance, const Configuration& parameters);
 
 /// Throws InputError where not even the baseline will do.
 Choice choose(const Catalog& catalog, const Question& question);
+
+struct Answer {
+  Choice choice;
+  /// What the arguments of its launches are to be held to, in the catalog. Null where anything
+  /// goes.
+  const Needs* needs = nullptr;
+  bool is_baseline = true;
+};
+
+/// As `choose`.
+Answer answer(const Catalog& catalog, const Question& question);
+/// The first valid variant that lacks only a check here. A live check may let it serve.
+std::optional<Answer> find_challenger(const Catalog& catalog, const Question& question);
 
 }  // namespace varitune

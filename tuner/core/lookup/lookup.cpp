@@ -25,7 +25,7 @@ Choice Lookup::find(const DeviceModel& device, const Problem& problem,
                     std::size_t alignment) const {
   return choose(*catalog_, {.device = catalog_->describe(device),
                             .problem = problem,
-                            .aligned = alignment >= wide_alignment});
+                            .launch = {.aligned = alignment >= wide_alignment}});
 }
 
 bool detail::note_installed_data(const char* folder) {

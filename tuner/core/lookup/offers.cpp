@@ -31,6 +31,7 @@ DeviceView::DeviceView(const ResultIndex& index, const DeviceInfo& device) : ind
     files_.push_back(
         {other.is_host() == device.is_host(),
          other.slug() == slug && !other.is_other_size_than(device),
+         other.arch == device.arch,
          {device.arch / 10 != other.arch / 10, std::abs(device.arch - other.arch), apart}});
   }
 }
@@ -41,7 +42,8 @@ std::vector<const ResultIndex::Source*> DeviceView::nearest_sources() const {
     return std::pair(!files_[source->file].same_model, files_[source->file].unlikeness);
   };
   for (const ResultIndex::Source& source : index_.sources) {
-    if (files_[source.file].comparable && !source.stale) found.push_back(&source);
+    if (files_[source.file].comparable && !source.stale && !source.withheld)
+      found.push_back(&source);
   }
   if (found.empty()) return found;
   const auto least = remoteness(std::ranges::min(found, {}, remoteness));
@@ -49,14 +51,9 @@ std::vector<const ResultIndex::Source*> DeviceView::nearest_sources() const {
   return found;
 }
 
-Offers::Offers(const DeviceView& view, ProblemView asked, ProblemView defaults, bool aligned,
-               bool accept_stale)
-    : view_(view),
-      index_(view.index()),
-      asked_(asked),
-      defaults_(defaults),
-      aligned_(aligned),
-      accept_stale_(accept_stale) {
+Offers::Offers(const DeviceView& view, ProblemView asked, ProblemView defaults,
+               const LaunchFacts& launch)
+    : view_(view), index_(view.index()), asked_(asked), defaults_(defaults), launch_(launch) {
   for (std::size_t i = 0; i < asked.size(); ++i) logs_[i] = asked[i] ? log_size(*asked[i]) : 0;
 }
 
@@ -80,16 +77,19 @@ bool Offers::is_own_problem(const Source& source) const {
   });
 }
 
-Match Offers::match_of(const Source& source) const {
-  if (!view_.files_[source.file].same_model) return Match::similar_device;
-  if (distance_to(source) != 0) return Match::nearest_problem;
-  if (!source.rule) return is_own_problem(source) ? Match::exact : Match::nearest_problem;
+bool Offers::is_within_range(const Source& source) const {
+  if (!source.rule || distance_to(source) != 0) return false;
   for (std::size_t i = 0; i < source.ranged.size(); ++i) {
     const Value* size = asked_[source.ranged[i]];
-    if (size && size->is_integer() && !source.rule->extents[i].holds(*size))
-      return Match::nearest_problem;
+    if (size && size->is_integer() && !source.rule->extents[i].holds(*size)) return false;
   }
-  return Match::rule;
+  return true;
+}
+
+Match Offers::match_of(const Source& source) const {
+  if (!view_.files_[source.file].same_model) return Match::similar_device;
+  if (is_own_problem(source)) return Match::exact;
+  return is_within_range(source) ? Match::rule : Match::nearest_problem;
 }
 
 std::optional<Offers::Ranked> Offers::rank(const Source& source) const {
@@ -174,8 +174,8 @@ bool Offers::enter_next_source() {
   // What failed there counts against every result that is further away.
   if (source_ != nullptr)
     refused_.insert(refused_.end(), source_->failed.begin(), source_->failed.end());
-  while ((source_ = next_source()) && source_->stale && !accept_stale_) {
-    if (stale_ == nullptr) stale_ = source_;
+  while ((source_ = next_source()) && (source_->stale || source_->withheld)) {
+    if (passed_over_ == nullptr) passed_over_ = source_;
   }
   complete_from(source_);
   place_ = 0;
@@ -206,25 +206,29 @@ std::optional<Offer> Offers::next() {
 std::optional<Offer> Offers::offer_at(std::size_t place) {
   const ResultIndex::VariantId variant = source_->ranking[place];
   const Finalist& finalist = source_->result->ranking[place];
-  if (std::ranges::count(refused_, variant) + std::ranges::count(source_->failed, variant) > 0 ||
+  const Needs& needs = finalist.needs;
+  const auto has_it = [&](const auto& list) { return std::ranges::count(list, variant) > 0; };
+  if (has_it(refused_) || has_it(out_of_bounds_) || has_it(source_->failed) ||
       is_suspect(variant, source_) || unmet_elsewhere(variant, source_)) {
     return std::nullopt;
   }
-  // Where others are known to need alignment, one that was never probed is likely to fault too.
-  if (!aligned_ && !finalist.needs.probed && index_.any_needs_alignment) return std::nullopt;
   const bool is_own = is_own_problem(*source_);
-  const auto allows = [&](const Needs::Size& need) {
-    const std::optional<std::int64_t> size = size_of(need.name);
-    return !size || need.allows(*size);
-  };
-  if (!is_own && !std::ranges::all_of(finalist.needs.sizes, allows)) {
-    refuse(variant);
-    out_of_bounds_.emplace_back(variant, &finalist.needs);
+  if (!is_own && !allows_sizes(needs)) {
+    out_of_bounds_.push_back(variant);
     return std::nullopt;
   }
-  const bool checked = source_->result->validated && (aligned_ || finalist.needs.probed) &&
-                       (is_own || is_checked(finalist.needs));
-  return Offer{source_, &finalist, variant, match_of(*source_), checked};
+  Offer offer{source_, &finalist, variant, match_of(*source_), Offer::Cover::vouched};
+  // A misaligned access ends a GPU's context, so not even a live check may try one.
+  const bool may_fault = !launch_.aligned && !needs.probed &&
+                         (source_->result->validated || index_.any_needs_alignment);
+  if (may_fault) return std::nullopt;
+  if (!source_->result->validated) return offer;
+  if (launch_.overlaps_otherwise || !needs.allows_scalars(launch_.scalars)) return std::nullopt;
+  const bool is_checked = view_.files_[source_->file].same_arch &&
+                          (is_own || were_sizes_checked(needs)) &&
+                          needs.allows_in_place(launch_.in_place);
+  offer.cover = is_checked ? Offer::Cover::checked : Offer::Cover::unchecked;
+  return offer;
 }
 
 std::optional<std::int64_t> Offers::size_of(const std::string& name) const {
@@ -235,14 +239,38 @@ std::optional<std::int64_t> Offers::size_of(const std::string& name) const {
   return whole ? *whole : static_cast<std::int64_t>(std::clamp(value.as_double(), -0x1p62, 0x1p62));
 }
 
-bool Offers::is_checked(const Needs& needs) const {
-  return needs.probed && std::ranges::all_of(needs.sizes, [&](const Needs::Size& need) {
-           const std::optional<std::int64_t> size = size_of(need.name);
-           if (!size) return true;
-           if (need.checked_multiple > 0) return *size % need.checked_multiple == 0;
-           const std::size_t position = index_.position_of(need.name).value_or(0);
-           return is_same_value(*completed_[position], source_->values[position]);
-         });
+bool Offers::allows_sizes(const Needs& needs) const {
+  return std::ranges::all_of(needs.sizes, [&](const Needs::Size& need) {
+    const std::optional<std::int64_t> size = size_of(need.name);
+    return !size || need.allows(*size);
+  });
+}
+
+bool Offers::were_sizes_checked(const Needs& needs) const {
+  if (!needs.probed) return false;
+  bool is_between = source_->result->check_level != CheckLevel::own_problem;
+  double product = 1;
+  for (const Needs::Size& need : needs.sizes) {
+    const std::optional<std::int64_t> size = size_of(need.name);
+    if (!size) continue;
+    const std::size_t position = index_.position_of(need.name).value_or(0);
+    if (need.checked_multiple > 0
+            ? *size % need.checked_multiple != 0
+            : !is_same_value(*completed_[position], source_->values[position]))
+      return false;
+    if (!need.checked_between) continue;
+    is_between &= need.checked_between->first <= *size && *size <= need.checked_between->second;
+    product *= std::max(std::abs(static_cast<double>(*size)), 1.0);
+  }
+  // A rule's variants were also checked at the ends of its range.
+  return (is_between && (needs.checked_product == 0 || product <= needs.checked_product)) ||
+         is_within_range(*source_);
+}
+
+/// An edit to the source need not have mended a baseline, so an older source's findings count until
+/// the present one has passed a check.
+bool Offers::counts_against_baseline(ResultIndex::VariantId variant, const Source& source) const {
+  return !source.stale || !index_.variants[variant].passes_now;
 }
 
 /// Whether the same source was incorrect in this configuration on any comparable problem or device.
@@ -250,7 +278,7 @@ bool Offers::is_checked(const Needs& needs) const {
 bool Offers::is_suspect(ResultIndex::VariantId variant, const Source* origin) const {
   return std::ranges::any_of(index_.variants[variant].incorrect_in, [&](const Source* other) {
     if (!distance_to(*other)) return false;
-    if (origin == nullptr) return !other->stale;
+    if (origin == nullptr) return counts_against_baseline(variant, *other);
     if (other->result->fingerprint != origin->result->fingerprint) return false;
     const bool is_this_model = view_.files_[other->file].same_model;
     return match_of(*origin) != Match::exact || match_of(*other) == Match::exact ||
@@ -262,10 +290,10 @@ bool Offers::is_suspect(ResultIndex::VariantId variant, const Source* origin) co
 /// A need of multiples or of alignment holds wherever it was found, but for a validated problem.
 const Needs* Offers::unmet_elsewhere(ResultIndex::VariantId variant, const Source* origin) const {
   for (const auto& [source, needs] : index_.variants[variant].needs) {
-    const bool same_code =
-        origin ? source->result->fingerprint == origin->result->fingerprint : !source->stale;
+    const bool same_code = origin ? source->result->fingerprint == origin->result->fingerprint
+                                  : counts_against_baseline(variant, *source);
     if (!same_code || !distance_to(*source)) continue;
-    if (needs->aligned && !aligned_) return needs;
+    if (needs->aligned && !launch_.aligned) return needs;
     if (origin && origin->result->validated && is_own_problem(*origin)) continue;
     for (const Needs::Size& need : needs->sizes) {
       if (need.multiple > 1 && size_of(need.name).value_or(0) % need.multiple != 0) return needs;
@@ -278,8 +306,9 @@ std::optional<std::string> Offers::objection_to(
     std::optional<ResultIndex::VariantId> variant) const {
   if (!variant) return std::nullopt;
   const Needs* unmet = unmet_elsewhere(*variant, nullptr);
-  for (const auto& [other, needs] : out_of_bounds_) {
-    if (other == variant) unmet = needs;
+  for (const auto& [source, needs] : index_.variants[*variant].bounds) {
+    if (counts_against_baseline(*variant, *source) && distance_to(*source) && !allows_sizes(*needs))
+      unmet = needs;
   }
   if (unmet != nullptr) return "is right only with this: " + join(unmet->describe(), ", ");
   if (std::ranges::count(refused_, *variant) > 0 || is_suspect(*variant, nullptr))

@@ -1,5 +1,6 @@
-// The order in which stored variants are offered for a problem, and those that are kept back.
-// It goes by what is stored alone. Whether an offer is valid in the space is its taker's question.
+// The order in which stored variants are offered for a launch, and the rule that all interfaces
+// share: a variant is served only where it was checked. It goes by what is stored alone. Whether an
+// offer is valid in the space is its taker's question.
 #pragma once
 
 #include <array>
@@ -18,7 +19,7 @@ class DeviceView {
   DeviceView(const ResultIndex& index, const DeviceInfo& device);
 
   const ResultIndex& index() const { return index_; }
-  /// The sources that are of the most similar device.
+  /// The sources that may serve and are of the most similar device.
   std::vector<const ResultIndex::Source*> nearest_sources() const;
 
  private:
@@ -26,7 +27,7 @@ class DeviceView {
   /// Less is more alike: first the generation, then the architecture, then the size.
   using Unlikeness = std::tuple<bool, int, double>;
   struct File {
-    bool comparable, same_model;
+    bool comparable, same_model, same_arch;
     Unlikeness unlikeness;
   };
 
@@ -38,19 +39,31 @@ class DeviceView {
 };
 
 struct Offer {
+  enum class Cover {
+    checked,
+    vouched,    // the user's word stands for the check: `"reference": "none"`, or a trusted import
+    unchecked,  // nothing speaks against it here, but it is not served until a live check passes
+  };
+
   const ResultIndex::Source* source;
   const Finalist* finalist;
   ResultIndex::VariantId variant;
   Match match;
-  bool checked;  // see Choice
+  Cover cover;
+
+  bool is_baseline() const { return variant == source->baseline; }
+  /// What each launch's arguments are to be held to. Null where anything goes.
+  const Needs* needs_of_launch() const {
+    return cover == Cover::vouched || is_baseline() ? nullptr : &finalist->needs;
+  }
 };
 
 /// The offers for one problem, the likeliest first. Those of the first source take no allocation.
 class Offers {
  public:
-  /// `defaults` has the values of the space's first problem. `aligned` is of the launch's pointers.
-  Offers(const DeviceView& view, ProblemView asked, ProblemView defaults, bool aligned,
-         bool accept_stale);
+  /// `defaults` has the values of the space's first problem. The arguments must outlive it.
+  Offers(const DeviceView& view, ProblemView asked, ProblemView defaults,
+         const LaunchFacts& launch);
 
   std::optional<Offer> next();
   /// The problem that was asked about, with any values that it leaves out from the last offer's.
@@ -60,8 +73,8 @@ class Offers {
 
   /// After the last offer: why a configuration that no result offers cannot stand in, if so.
   std::optional<std::string> objection_to(std::optional<ResultIndex::VariantId> variant) const;
-  /// The first source that was passed over as stale, if any.
-  const ResultIndex::Source* stale_source() const { return stale_; }
+  /// The first source that was passed over whole, as stale or withheld, if any.
+  const ResultIndex::Source* passed_over() const { return passed_over_; }
 
  private:
   using Source = ResultIndex::Source;
@@ -88,21 +101,24 @@ class Offers {
   bool is_suspect(ResultIndex::VariantId variant, const Source* origin) const;
   const Needs* unmet_elsewhere(ResultIndex::VariantId variant, const Source* origin) const;
   std::optional<std::int64_t> size_of(const std::string& name) const;
-  bool is_checked(const Needs& needs) const;
+  bool is_within_range(const Source& source) const;
+  bool allows_sizes(const Needs& needs) const;
+  bool were_sizes_checked(const Needs& needs) const;
+  bool counts_against_baseline(ResultIndex::VariantId variant, const Source& source) const;
 
   const DeviceView& view_;
   const ResultIndex& index_;
   const ProblemView asked_, defaults_;
-  const bool aligned_, accept_stale_;
+  const LaunchFacts& launch_;
   std::array<double, limits::problem_values> logs_;
   std::array<const Value*, limits::problem_values> completed_;
 
-  const Source *first_ = nullptr, *source_ = nullptr, *stale_ = nullptr;
+  const Source *first_ = nullptr, *source_ = nullptr, *passed_over_ = nullptr;
   std::optional<std::vector<Ranked>> later_;  // the last first
   const std::vector<std::uint8_t>* order_ = nullptr;
   std::size_t place_ = 0;
   std::vector<ResultIndex::VariantId> refused_;
-  std::vector<std::pair<ResultIndex::VariantId, const Needs*>> out_of_bounds_;
+  std::vector<ResultIndex::VariantId> out_of_bounds_;
 };
 
 }  // namespace varitune

@@ -25,38 +25,6 @@ bool launches_nothing(const Space& space, const DeviceInfo& device, const Result
   }
 }
 
-/// Gives the result's configurations the default of each parameter that the space has gained since.
-void add_new_parameters(const Space& space, const DeviceInfo& device, Result& result) {
-  const auto complete = [&](Configuration& stored) {
-    for (const spec::Parameter& parameter : space.parameters) {
-      if (stored.find(parameter.name)) continue;
-      const Scope scope = space.scope(space.complete(result.problem), device);
-      stored.set(parameter.name, parameter.default_in(scope));
-    }
-  };
-  try {
-    for (Finalist& finalist : result.ranking) complete(finalist.parameters);
-    std::ranges::for_each(result.failed, complete);
-    std::ranges::for_each(result.incorrect, complete);
-  } catch (const InputError&) {
-    return;  // its problem is no longer one of the space's, so a lookup passes over it
-  }
-}
-
-/// Only a result that is known to be stale is changed, since no check ran with those defaults.
-std::vector<Winners> with_new_parameters(const Space& space, std::vector<Winners> files,
-                                         const std::optional<std::string>& fingerprint) {
-  for (Winners& file : files) {
-    const auto update = [&](Result& result) {
-      if (fingerprint && result.fingerprint != *fingerprint)
-        add_new_parameters(space, file.device, result);
-    };
-    std::ranges::for_each(file.results, update);
-    std::ranges::for_each(file.rules, update, &Rule::result);
-  }
-  return files;
-}
-
 bool has_same_strings(const ResultIndex::Source& a, const ResultIndex::Source& b) {
   return std::ranges::equal(a.values, b.values, [](const Value* x, const Value* y) {
     return !x || !y || !x->is_string() || *x == *y;
@@ -71,7 +39,7 @@ double log_size(const Value& value) {
 
 ResultIndex::ResultIndex(const Space& space, std::vector<Winners> files,
                          const std::optional<std::string>& fingerprint)
-    : winners(with_new_parameters(space, std::move(files), fingerprint)) {
+    : winners(std::move(files)) {
   for (const auto& [name, value] : space.problems.front()) names.push_back(name);
   for (std::size_t file = 0; file < winners.size(); ++file) {
     const std::string current = fingerprint.value_or(winners[file].fingerprint);
@@ -99,6 +67,7 @@ void ResultIndex::add(const Space& space, std::size_t file, const Result& result
                 &result,
                 rule,
                 stale,
+                result.why_withheld(space).has_value(),
                 !rule && launches_nothing(space, winners[file].device, result),
                 view_of(space, result.problem)};
   for (std::size_t i = 0; i < names.size(); ++i) {
@@ -115,11 +84,19 @@ void ResultIndex::add(const Space& space, std::size_t file, const Result& result
   for (const Finalist& finalist : result.ranking)
     source.ranking.push_back(add(finalist.parameters));
   for (const Configuration& failed : result.failed) source.failed.push_back(add(failed));
+  if (result.baseline) source.baseline = add(result.baseline->parameters);
   sources.push_back(std::move(source));
 }
 
 void ResultIndex::note_needs(const Source& source, const Needs& needs, Variant& variant) {
   any_needs_alignment |= needs.aligned;
+  variant.passes_now |= !source.stale && source.result->validated;
+  for (const Values::Entry& scalar : needs.scalars) {
+    if (std::ranges::count(fixed_scalars, scalar) == 0) fixed_scalars.push_back(scalar);
+  }
+  if (std::ranges::any_of(needs.sizes,
+                          [](const Needs::Size& size) { return size.least || size.most; }))
+    variant.bounds.push_back({&source, &needs});
   const auto multiples = [](const Needs& of) {
     std::vector<std::pair<std::string_view, std::int64_t>> all;
     for (const Needs::Size& size : of.sizes) {

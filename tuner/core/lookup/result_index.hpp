@@ -17,12 +17,14 @@ struct ResultIndex {
     const Result* result;
     const Rule* rule;  // null for the result of one problem
     bool stale;
+    bool withheld;  // see Result::why_withheld
     bool launches_nothing;
     std::vector<const Value*> values;  // its problem, as a ProblemView
     /// For each value, the logarithms between which it counts as no distance away.
     std::vector<std::pair<double, double>> bounds;
     std::vector<std::size_t> ranged;  // the positions of a rule's extents
     std::vector<VariantId> ranking, failed;
+    std::optional<VariantId> baseline;
   };
 
   /// What one result found of a variant, which holds beyond that result.
@@ -34,7 +36,9 @@ struct ResultIndex {
   struct Variant {
     Configuration parameters;
     std::vector<const Source*> incorrect_in;
-    std::vector<Finding> needs;  // of multiples and of alignment, each once
+    std::vector<Finding> needs;   // of multiples and of alignment, each once
+    std::vector<Finding> bounds;  // needs of a least or a greatest size
+    bool passes_now = false;      // whether the present source has it among some finalists
   };
 
   /// `fingerprint` is that of the sources, where they are at hand.
@@ -50,6 +54,7 @@ struct ResultIndex {
   std::vector<Source> sources;
   std::vector<Variant> variants;
   bool any_needs_alignment = false;
+  std::vector<Values::Entry> fixed_scalars;  // each value that some finalist needs a scalar to have
 
  private:
   VariantId add(const Configuration& parameters);

@@ -1,4 +1,5 @@
-// What a variant needs of a problem and of its pointers, to be right away from where it was tuned.
+// What a variant needs of a problem and of its arguments. Some needs are known from a failure, such
+// as "4 divides n". The others are simply the limits of what was checked.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +18,25 @@ inline constexpr std::size_t wide_alignment = 16;
 /// such as a counter, often lies within another array, and no such load fits it.
 bool may_need_alignment(const spec::Argument& argument);
 
+/// An output and an input, by name, that are one buffer.
+using InPlace = std::pair<std::string, std::string>;
+
+/// What a launch's arguments are like. As it starts out, it describes those of the space itself.
+struct LaunchFacts {
+  bool aligned = true;  // whether every pointer has the wide alignment
+  Values scalars;       // the free ones, by name
+  std::vector<InPlace> in_place;
+  bool overlaps_otherwise = false;  // whether a written buffer overlaps another in any other way
+
+  struct Span {
+    std::string_view name;
+    std::uint64_t address, bytes;
+    bool is_written;
+  };
+  /// Takes note of two of its buffers, if they overlap and the first is written.
+  void note_overlap(const Span& written, const Span& other);
+};
+
 struct Needs {
   /// Of one value of the problem.
   struct Size {
@@ -25,6 +45,8 @@ struct Needs {
     std::optional<std::int64_t> least, most;
     /// It could be checked only at multiples of this, or with 0, only where it was tuned.
     std::int64_t checked_multiple = 1;
+    /// The least and the greatest value at which it passed.
+    std::optional<std::pair<std::int64_t, std::int64_t>> checked_between;
 
     bool allows(std::int64_t size) const {
       return size % multiple == 0 && size >= least.value_or(size) && size <= most.value_or(size);
@@ -34,23 +56,30 @@ struct Needs {
   };
 
   bool probed = false;      // false: nothing is known of other sizes
-  std::vector<Size> sizes;  // only the values of which there is something to say
+  std::vector<Size> sizes;  // a real or a boolean is listed only where it has to stay as tuned
   bool aligned = false;     // pointers have to have the wide alignment
   /// The free scalars that no check could vary, each with the one value that it had.
   Values scalars;
   /// Pairs of an output and an input that it was checked with as one buffer. No other buffer may
   /// overlap one that is written.
-  std::vector<std::pair<std::string, std::string>> in_place;
+  std::vector<InPlace> in_place;
+  /// The greatest product of the sizes at which it passed, since an index overflows by that. 0:
+  /// any.
+  double checked_product = 0;
 
-  /// Each in words, such as "4 divides n" and "16-byte pointers".
+  /// Whether those of a launch's scalars that have to keep a value do so.
+  bool allows_scalars(const Values& given) const;
+  bool allows_in_place(const std::vector<InPlace>& given) const;
+
+  /// Each in words, such as "4 divides n", "16-byte pointers" and "mode is 2".
   std::vector<std::string> describe() const;
+  /// The limits of the checked sizes in words, such as "n from 0 to 8193".
+  std::vector<std::string> describe_checked(const Problem& tuned) const;
 
   bool operator==(const Needs&) const = default;
 };
 
-/// {"sizes": {"n": {"multiple_of": 4, "at_least": 8, "at_most": 4096, "checked_at_multiples_of":
-/// 0}},
-///  "alignment": 16}, without what it does not need.
+/// docs/stored-files.md has the keys.
 void to_json(Json& json, const Needs& needs);
 void from_json(const Json& json, Needs& needs);
 

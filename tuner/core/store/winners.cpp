@@ -43,6 +43,19 @@ bool Rule::is_for(const Problem& middle, std::span<const Extent> range) const {
   return result.problem == middle && std::ranges::equal(extents, range);
 }
 
+std::optional<std::string_view> Result::why_withheld(const Space& space) const {
+  if (is_imported()) {
+    if (trusted) return std::nullopt;
+    return "it was imported and never checked. Tune it, or import it with --trust";
+  }
+  if (!validated && space.reference.kind != spec::Reference::Kind::none)
+    return "it was tuned without the reference that the space now has";
+  const bool is_baseline_alone =
+      baseline && ranking.size() == 1 && ranking.front().parameters == baseline->parameters;
+  if (!blind.empty() && !is_baseline_alone) return "its check was blind";
+  return std::nullopt;
+}
+
 bool Result::ranks(const Configuration& parameters) const {
   return std::ranges::count(ranking, parameters, &Finalist::parameters) > 0;
 }
@@ -91,6 +104,10 @@ std::vector<Problem> Winners::strike(const Trial& trial) {
       result.incorrect.push_back(trial.parameters);
   }
   return lost;
+}
+
+Path namesakes_folder(const Path& winners_file) {
+  return Path(winners_file).replace_extension(".namesakes");
 }
 
 Path winners_path(const Path& cache, const DeviceInfo& device, std::string_view name) {

@@ -28,6 +28,13 @@ struct Finalist {
   Problem timed_at;  // in a rule, whose variants need not all be valid at one size
 };
 
+/// How much the check of a result's finalists covered. The numbers are stored.
+enum class CheckLevel {
+  own_problem = 0,  // two ordinary sets of inputs, and no record of the sizes that were probed
+  hard_inputs = 1,
+  hazards = 2,  // races and stray reads as well
+};
+
 struct Result {
   Problem problem;
   std::string context;      // of its trials
@@ -51,6 +58,12 @@ struct Result {
   std::vector<Rival> rivals;
   /// Where a program drafted the space and gave the reference: a hash of both, without the sizes.
   std::string origin;
+  CheckLevel check_level = CheckLevel::own_problem;
+  bool trusted = false;  // it was imported, and the user vouches for it
+
+  bool is_imported() const { return compiler.empty() && !validated; }
+  /// Why none of its variants may be served in a space, if so.
+  std::optional<std::string_view> why_withheld(const Space& space) const;
 
   bool ranks(const Configuration& parameters) const;
   bool lists_as_incorrect(const Configuration& parameters) const;
@@ -70,6 +83,7 @@ struct Rule {
   std::uint64_t sizes = 0;  // that were measured
   /// All that it was asked to be: the budget, the most variants and the parameters' values.
   std::string request;
+  std::string choices;  // a hash of the variants that it could choose from, and how many
 
   bool is_for(const Problem& middle, std::span<const Extent> range) const;
 };
@@ -90,6 +104,9 @@ struct Winners {
   std::vector<Problem> strike(const Trial& trial);
 };
 
+/// Where the winners of other spaces of the same name, or of other cards of the same name, are
+/// kept.
+Path namesakes_folder(const Path& winners_file);
 Path winners_path(const Path& cache, const DeviceInfo& device, std::string_view name);
 Path journal_path(const Path& cache, const DeviceInfo& device, std::string_view name);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -9,6 +10,7 @@
 
 #include "core/store/journal_file.hpp"
 #include "core/store/winners_text.hpp"
+#include "core/support/hash.hpp"
 
 namespace varitune {
 namespace {
@@ -39,24 +41,31 @@ WinnersFile::~WinnersFile() {
   }
 }
 
-void WinnersFile::warn_if_shared(const std::string& fingerprint) const {
-  if (winners_.device.is_other_size_than(device_)) {
-    warn_(fmt::format(
-        "{} is from a '{}' with {} multiprocessors, and this one has {}. This run replaces its "
-        "winners; "
-        "give each model its own cache to keep both",
-        entry_.winners.string(), device_.name, winners_.device.sm_count, device_.sm_count));
-  }
+void WinnersFile::claim_for(const std::string& fingerprint) {
+  fingerprint_ = fingerprint;
+  read_as_.reset();
+  refresh(false);
+}
+
+bool WinnersFile::is_namesake(const Winners& winners) const {
+  if (!fingerprint_) return false;
+  if (winners.device.is_other_size_than(device_)) return true;
   const std::string own = portable_file(space_, entry_.cache());
-  if (own.empty() || winners_.space_file.empty() || winners_.fingerprint == fingerprint) return;
-  const bool may_be_two_files =
-      !Path(own).has_parent_path() && winners_.space.entry != space_.entry;
-  if (winners_.space_file == own && !may_be_two_files) return;
-  warn_(fmt::format(
-      "{} holds the winners of a different space with the same name: {}, whose kernel is '{}'. "
-      "This run replaces them. "
-      "To keep both, give one space its own \"name\"; the journal keeps the trials of each",
-      entry_.winners.string(), winners_.space_file, winners_.space.entry));
+  if (own.empty() || winners.space_file.empty() || winners.fingerprint == *fingerprint_)
+    return false;
+  // A bare name does not say in which folder the file lies.
+  return winners.space_file != own ||
+         (!Path(own).has_parent_path() && winners.space.entry != space_.entry);
+}
+
+Path WinnersFile::place_among_namesakes(const std::string& file, const Space& space,
+                                        const DeviceInfo& device) const {
+  return namesakes_folder(entry_.winners) /
+         (Hash().add(file).add(space.entry).add(device.sm_count).hex() + ".json");
+}
+
+Path WinnersFile::own_place() const {
+  return place_among_namesakes(portable_file(space_, entry_.cache()), space_, device_);
 }
 
 WinnersFile::Stamp WinnersFile::stamp() const {
@@ -72,6 +81,8 @@ void WinnersFile::refresh(bool to_write) {
   std::optional<Winners> read =
       to_write ? claim_winners(entry_.winners, warn_) : read_winners(entry_.winners, {});
   read_as_ = read ? std::optional(now) : std::nullopt;
+  namesake_.reset();
+  if (read && is_namesake(*read)) namesake_ = std::exchange(read, read_winners(own_place(), {}));
   winners_ = std::move(read).value_or(Winners{});
   positions_.clear();
   for (std::size_t i = 0; i < winners_.results.size(); ++i) {
@@ -118,14 +129,16 @@ void WinnersFile::update(Rule rule) {
   const JournalLock lock(entry_.journal);
   refresh(true);
   std::erase_if(winners_.rules, [&](const Rule& other) {
+    const auto is_its = [&](const ProblemRange& range) {
+      return other.is_for(range.middle, range.extents);
+    };
     return other.is_for(rule.result.problem, rule.extents) ||
-           std::ranges::none_of(space_.ranges, [&](const ProblemRange& range) {
-             return other.is_for(range.middle, range.extents);
-           });
+           (other.result.fingerprint != rule.result.fingerprint &&
+            std::ranges::none_of(space_.ranges, is_its));
   });
   winners_.fingerprint = rule.result.fingerprint;
   winners_.tuned = std::max(winners_.tuned, rule.result.finished);
-  winners_.rules.push_back(std::move(rule));
+  winners_.rules.insert(winners_.rules.begin(), std::move(rule));  // where ranges overlap, it leads
   write();
 }
 
@@ -140,7 +153,7 @@ void WinnersFile::strike(const Trial& trial) {
   refresh(false);
   if (!unwritten_.empty()) write();
   const std::vector<Problem> lost = winners_.strike(trial);
-  write_winners(entry_.winners, winners_);
+  write_winners(namesake_ ? own_place() : entry_.winners, winners_);
   if (!lost.empty() && warn_) {
     warn_(
         fmt::format("{} fails a changed check at {{{}}}, so it is no longer the winner of "
@@ -165,7 +178,19 @@ void WinnersFile::write() {
   winners_.device = device_;
   winners_.space = space_;
   winners_.space_file = portable_file(space_, entry_.cache());
+  if (namesake_) {
+    const Path place =
+        place_among_namesakes(namesake_->space_file, namesake_->space, namesake_->device);
+    write_file(place, read_file(entry_.winners), Durability::on_disk);
+    warn_(
+        fmt::format("{} held the winners of a different space or card with the same name: {} on {} "
+                    "multiprocessors. Lookups now find those in {}. To report on both, give one "
+                    "its own \"name\" or cache",
+                    entry_.winners.string(), namesake_->space_file, namesake_->device.sm_count,
+                    place.string()));
+  }
   write_winners(entry_.winners, winners_);
+  if (std::exchange(namesake_, std::nullopt)) unlink(own_place().c_str());
   unwritten_.clear();
   read_as_ = stamp();
   written_once_ = true;

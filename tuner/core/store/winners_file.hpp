@@ -26,14 +26,15 @@ class WinnersFile {
   /// moment, if any. A damaged file is moved aside first, never overwritten. The lock is the
   /// journal's, so `decide` must not append to that.
   void update(const Problem& problem, const std::function<Result(const Result* stored)>& decide);
-  /// Replaces the rules of the same range, and those of ranges that the space no longer has.
+  /// Replaces the rule of the same range, and stale ones of ranges that the space no longer has.
   void update(Rule rule);
   /// Takes a configuration that has just failed out of the rankings, on disk too.
   void strike(const Trial& trial);
   /// Writes what is not yet written. Throws Error.
   void flush();
-  /// Two spaces that have one name share this file, and so do two models of device.
-  void warn_if_shared(const std::string& fingerprint) const;
+  /// Says which source this run tunes. Two spaces, or two cards, may have one name. The file then
+  /// goes to whichever was tuned last, and the other's winners are kept in `namesakes_folder`.
+  void claim_for(const std::string& fingerprint);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -41,6 +42,10 @@ class WinnersFile {
 
   Stamp stamp() const;
   void refresh(bool to_write);
+  bool is_namesake(const Winners& winners) const;
+  Path place_among_namesakes(const std::string& file, const Space& space,
+                             const DeviceInfo& device) const;
+  Path own_place() const;  // among them
   void put(Result result);
   void write();
 
@@ -48,7 +53,9 @@ class WinnersFile {
   const DeviceInfo device_;
   const Space& space_;
   const Warn warn_;
-  std::optional<Stamp> read_as_;  // nothing where it is to be read again
+  std::optional<std::string> fingerprint_;  // see claim_for
+  std::optional<Stamp> read_as_;            // nothing where it is to be read again
+  std::optional<Winners> namesake_;         // whose winners the file now holds, if not this space's
   Winners winners_;
   std::unordered_map<std::string, std::size_t> positions_;  // by problem
   std::map<std::string, Result> unwritten_;

@@ -32,6 +32,8 @@ Json stored(const Result& result) {
   if (!result.incorrect.empty()) json["incorrect"] = result.incorrect;
   json["validated"] = result.validated;
   if (!result.check.empty() || !result.blind.empty()) json["blind"] = result.blind;
+  if (result.check_level != CheckLevel::own_problem) json["check_level"] = result.check_level;
+  if (result.trusted) json["trusted"] = true;
   if (result.sanitized) json["sanitized"] = true;
   json["trials"] = result.trials;
   json["space_size"] = result.space_size;
@@ -64,7 +66,9 @@ Result read_result(const Json& json) {
                 .blind = json.value("blind", std::vector<BlindSpot>{}),
                 .sanitized = json.value("sanitized", false),
                 .rivals = json.value("rivals", std::vector<Rival>{}),
-                .origin = json.value("origin", "")};
+                .origin = json.value("origin", ""),
+                .check_level = static_cast<CheckLevel>(checked_value(json, "check_level", 0)),
+                .trusted = json.value("trusted", false)};
   if (json.contains("baseline")) result.baseline = json.at("baseline").get<Finalist>();
   return result;
 }
@@ -76,6 +80,7 @@ Json stored(const Rule& rule) {
   json["expected_share"] = rounded(rule.expected_share, 4);
   json["sizes"] = rule.sizes;
   json["request"] = rule.request;
+  if (!rule.choices.empty()) json["choices"] = rule.choices;
   json["tree"] = rule.tree;
   return json;
 }
@@ -86,7 +91,8 @@ Rule read_rule(const Json& json) {
             .tree = json.at("tree").get<SizeTree>(),
             .expected_share = json.value("expected_share", 0.0),
             .sizes = checked_value(json, "sizes", std::uint64_t{0}),
-            .request = json.value("request", "")};
+            .request = json.value("request", ""),
+            .choices = json.value("choices", "")};
   for (const auto& [name, bounds] : json.at("range").items()) {
     const auto [low, high, step] = checked_get<std::array<std::int64_t, 3>>(bounds);
     if (low < 0 || high < low || step < 1 || !rule.result.problem.at(name).is_integer()) {

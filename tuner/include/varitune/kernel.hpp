@@ -51,7 +51,8 @@ struct Workspace {
 /// Who provides scratch memory.
 enum class ScratchMemory { owned, workspace };
 
-class Plan;
+class Planner;
+class Route;
 
 /// The launch of one problem in one context, with the lookup and the compile behind it. It is cheap
 /// to copy, may outlive its Kernel, and may be used on several threads at once.
@@ -59,7 +60,8 @@ class Prepared {
  public:
   /// Queues the launch. The arguments are the space's, in order, without symbols, scratch buffers
   /// and scalars that depend on a parameter. Throws InputError where their count, sizes or kinds
-  /// are wrong, and Error where the driver refuses.
+  /// are wrong, and Error where the driver refuses. Arguments that the variant was not checked for,
+  /// such as an output that overlaps an input, are served by one that was, or by the baseline.
   template <typename... Arguments>
   void launch(Stream stream, const Arguments&... arguments) const {
     launch_list(stream, list(arguments...));
@@ -72,7 +74,8 @@ class Prepared {
   void launch_list(Stream stream, std::span<const KernelArgument> arguments,
                    const Workspace* workspace = nullptr) const;
 
-  /// The configuration that runs, and how well it matches.
+  /// The configuration that runs, and how well it matches. Where it is the baseline for want of a
+  /// check, a launch may check a faster variant on copies of its data, which then takes over.
   const Choice& choice() const;
   /// Whether this configuration uses an argument. Where not, nullptr will do for a buffer or a
   /// texture.
@@ -84,14 +87,16 @@ class Prepared {
 
  private:
   friend class Kernel;
-  explicit Prepared(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {}
+  Prepared(std::shared_ptr<Planner> planner, std::shared_ptr<const Route> route)
+      : planner_(std::move(planner)), route_(std::move(route)) {}
 
   template <typename... Arguments>
   static std::array<KernelArgument, sizeof...(Arguments)> list(const Arguments&... arguments) {
     return {KernelArgument::of(arguments)...};
   }
 
-  std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<Planner> planner_;
+  std::shared_ptr<const Route> route_;
 };
 
 /// A tuned kernel or pipeline. It works in whichever context is current, so one object serves
@@ -104,9 +109,9 @@ class Kernel {
   /// For the library's own bindings.
   explicit Kernel(const Catalog& catalog);
 
-  /// As Prepared::launch, with the best variant whose needs the problem and the pointers meet. The
-  /// first launch of each variant compiles it. After that, a new size costs no more than a known
-  /// one.
+  /// As Prepared::launch, with the best variant that was checked for the problem and the arguments.
+  /// The first launch of each variant compiles it. After that, a new size costs no more than a
+  /// known one.
   template <typename... Arguments>
   void launch(const Problem& problem, Stream stream, const Arguments&... arguments) const {
     launch_list(problem, stream, Prepared::list(arguments...));
@@ -114,7 +119,7 @@ class Kernel {
   void launch_list(const Problem& problem, Stream stream,
                    std::span<const KernelArgument> arguments) const;
 
-  /// Looks up, compiles and loads the best configuration that is not stale, and allocates its
+  /// Looks up, compiles and loads the best configuration that was checked there, and allocates its
   /// scratch memory unless that is to come from a workspace. `alignment` is what all the pointers
   /// of its launches will have.
   Prepared prepare(const Problem& problem, ScratchMemory scratch = ScratchMemory::owned,
@@ -123,7 +128,8 @@ class Kernel {
   /// Compiles and loads every variant that the current device may be served, so that no later
   /// launch has to. It also allocates one stream's scratch memory.
   void warm_up() const;
-  /// Lets `launch` use a valid variant that is loaded, while a thread compiles a better one.
+  /// Lets `launch` use a valid variant that is loaded, while a thread compiles a better one. It
+  /// then never waits for a live check either.
   void compile_in_background(bool enabled = true);
 
   /// Sets a symbol from host memory in every variant, whether it is loaded now or later. It first

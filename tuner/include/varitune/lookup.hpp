@@ -31,7 +31,8 @@ std::string_view to_string(Match match);
 struct Choice {
   Configuration parameters;
   Match match = Match::baseline;
-  /// Whether the source has changed since tuning. Unknown where the sources are not at hand.
+  /// Whether a winner was passed over because its source has changed. Unknown where the sources are
+  /// not at hand.
   std::optional<bool> stale;
   /// Whether it was checked against a reference, where it was measured.
   bool validated = false;
@@ -43,11 +44,15 @@ struct Choice {
   std::vector<BlindSpot> blind;  // what its check could not see
   std::string compiler;          // "NVRTC 13.0", "nvcc 13.0"
 
-  /// Whether its check speaks for the problem that was asked about: it was validated there, or at
-  /// awkward sizes near its own, and what it needs holds.
+  /// Whether it was checked for the problem that was asked about. It is false only for the
+  /// baseline, and where the user's word stands for a check: `"reference": "none"` or `tune import
+  /// --trust`.
   bool checked = false;
-  std::vector<std::string> needs;  // such as "4 divides n" and "16-byte pointers"
-  std::size_t alignment = 0;       // that its pointers need in bytes; 0: just their elements'
+  /// What the launch has to meet, such as "4 divides n", "16-byte pointers" and "mode is 2". A
+  /// buffer that is written must also overlap no other.
+  std::vector<std::string> needs;
+  std::vector<std::string> checked_sizes;  // such as "n from 0 to 8193"
+  std::size_t alignment = 0;  // that its pointers need in bytes; 0: just their elements'
   /// Of a rule: the share of the best speed that it reached on sizes that it was not fitted to.
   std::optional<double> expected_share;
 };
@@ -80,9 +85,10 @@ class Lookup {
   explicit Lookup(std::string_view space, const std::filesystem::path& cache_dir = {});
   explicit Lookup(Embedded space, const std::filesystem::path& cache_dir = {});
 
-  /// The best known configuration that is valid for the problem on the device. A problem value
-  /// that is left out matches anything. Throws InputError where no configuration is valid.
-  /// `alignment` is the greatest power of two that divides every pointer of the launch.
+  /// The fastest configuration that was checked for the problem on the device, or else the
+  /// baseline. A problem value that is left out matches anything. Throws InputError where the
+  /// baseline is known to be wrong, or past the device's limits. `alignment` is the greatest power
+  /// of two that divides every pointer of the launch.
   Choice find(const DeviceModel& device, const Problem& problem,
               std::size_t alignment = allocation_alignment) const;
 

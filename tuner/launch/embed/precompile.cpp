@@ -23,8 +23,7 @@ std::string pack_with_cubins(const Bundle& bundle, std::span<const Path> winner_
     }
     std::map<std::string, Program> by_hash;
     for (const DeviceInfo& device : devices) {
-      for (const ServingVariant& each :
-           serving_variants(catalog, device, /*with_baselines=*/true)) {
+      for (const ServingVariant& each : serving_variants(catalog, device)) {
         const Program program = each.instance.variant(each.parameters).program;
         by_hash.try_emplace(program.hash(), program);
       }

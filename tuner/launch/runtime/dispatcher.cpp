@@ -85,21 +85,28 @@ std::optional<std::shared_ptr<const Resizer>> Dispatcher::try_variant(const Serv
   return nullptr;
 }
 
-Dispatcher::Found Dispatcher::find(const Problem& problem, bool aligned, Gap gap,
+Dispatcher::Found Dispatcher::find(const Problem& problem, bool aligned, IfUnplanned unplanned,
                                    Sizing& sizing) const {
   std::array<const Value*, limits::problem_values> values;
   const std::span<const Value*> asked(values.data(), defaults_.size());
   if (!read_problem(problem, asked)) return {};
-  Offers offers(view_, asked, defaults_, aligned, /*accept_stale=*/false);
+  const LaunchFacts launch{.aligned = aligned};
+  Offers offers(view_, asked, defaults_, launch);
   const std::shared_lock lock(mutex_);
+  bool has_challenger = false;
   while (const std::optional<Offer> offer = offers.next()) {
-    auto resizer = try_variant(variants_[offer->variant], offers.problem(), asked, sizing);
-    if (resizer && (*resizer || gap == Gap::stop)) {
-      return {std::move(*resizer), offer->checked || !offer->source->result->validated};
+    if (offer->cover == Offer::Cover::unchecked) {
+      has_challenger |= !offer->is_baseline();
+      continue;
     }
+    auto resizer = try_variant(variants_[offer->variant], offers.problem(), asked, sizing);
+    if (resizer && (*resizer || unplanned == IfUnplanned::stop))
+      return {std::move(*resizer), offer->needs_of_launch(),
+              has_challenger && offer->is_baseline()};
   }
   if (offers.objection_to(baseline_id_)) return {};
-  return {try_variant(baseline_, offers.problem(), asked, sizing).value_or(nullptr)};
+  return {try_variant(baseline_, offers.problem(), asked, sizing).value_or(nullptr), nullptr,
+          has_challenger};
 }
 
 bool Dispatcher::has_misaligned_pointer(std::span<const KernelArgument> given) const {

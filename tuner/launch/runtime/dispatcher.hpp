@@ -13,17 +13,18 @@ namespace varitune {
 class Dispatcher {
  public:
   /// What it does on meeting a valid offer for which it has no plan.
-  enum class Gap { stop, pass_over };
+  enum class IfUnplanned { stop, pass_over };
 
   struct Found {
     std::shared_ptr<const Resizer> resizer;  // null where a plan has to be made
-    bool checked = true;                     // see Choice
+    const Needs* needs = nullptr;            // see Offer::needs_of_launch
+    bool has_challenger = false;  // it is the baseline, and a faster variant lacks only a check
   };
 
   /// The catalog must outlive it.
   Dispatcher(const Catalog& catalog, const DeviceInfo& device);
 
-  Found find(const Problem& problem, bool aligned, Gap gap, Sizing& sizing) const;
+  Found find(const Problem& problem, bool aligned, IfUnplanned unplanned, Sizing& sizing) const;
   /// False also where no variant cares, or where no plan has yet shown which arguments are
   /// pointers.
   bool has_misaligned_pointer(std::span<const KernelArgument> given) const;

@@ -8,7 +8,7 @@ namespace varitune {
 /// All of a launch that can change with the problem's size while its code and its steps stay.
 struct Sizing {
   std::vector<cuda::ReadyLaunch::Extents> calls;
-  std::vector<std::size_t> buffer_bytes;  // by argument, of those that are scratch or cleared
+  std::vector<std::size_t> buffer_bytes;  // by argument; 0 for all but buffers
   Bytes constants;                        // the frame, before what the caller and the library add
 };
 

@@ -95,9 +95,11 @@ void Kernel::launch_list(const Problem& problem, Stream stream,
 
 Prepared Kernel::prepare(const Problem& problem, ScratchMemory scratch,
                          std::size_t alignment) const {
-  Prepared prepared(state_->planner(nullptr).plan(problem, alignment >= wide_alignment));
-  if (scratch == ScratchMemory::owned) prepared.plan_->reserve_scratch();
-  return prepared;
+  const std::shared_ptr<Planner> planner(state_, &state_->planner(nullptr));
+  std::shared_ptr<const Route> route =
+      planner->route(problem, {.aligned = alignment >= wide_alignment});
+  if (scratch == ScratchMemory::owned) planner->state().scratch().reserve(route->scratch_bytes());
+  return {planner, std::move(route)};
 }
 
 void Kernel::warm_up() const { state_->planner(nullptr).warm_up(); }
@@ -114,21 +116,21 @@ void Kernel::set_symbol(std::string_view name, const void* data, std::size_t siz
 
 void Prepared::launch_list(Stream stream, std::span<const KernelArgument> arguments,
                            const Workspace* workspace) const {
-  plan_->launch(stream, arguments, workspace);
+  planner_->launch(*route_, stream, arguments, workspace);
 }
 
-const Choice& Prepared::choice() const { return plan_->choice(); }
+const Choice& Prepared::choice() const { return route_->plan().choice(); }
 
 bool Prepared::uses(std::string_view argument) const {
-  return plan_->variant().reaches(argument_index(plan_->instance().space(), argument, false));
+  return route_->uses(argument_index(route_->plan().instance().space(), argument, false));
 }
 
-std::size_t Prepared::workspace_bytes() const { return plan_->scratch_bytes(); }
+std::size_t Prepared::workspace_bytes() const { return route_->scratch_bytes(); }
 
 void* Prepared::symbol_address(std::string_view name) const {
-  const Space& space = plan_->instance().space();
-  const auto* symbol =
-      plan_->program().find(space.arguments[argument_index(space, name, true)].name);
+  const Plan& plan = route_->pin();
+  const Space& space = plan.instance().space();
+  const auto* symbol = plan.program().find(space.arguments[argument_index(space, name, true)].name);
   return symbol == nullptr ? nullptr : reinterpret_cast<void*>(symbol->address);
 }
 

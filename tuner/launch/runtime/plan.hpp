@@ -8,7 +8,7 @@
 
 namespace varitune {
 
-/// What stands behind a Prepared: one variant, loaded in one context, with all worked out that
+/// One variant, loaded in one context, with all worked out that
 /// does not change from launch to launch.
 class Plan {
  public:
@@ -25,8 +25,8 @@ class Plan {
 
   /// Has the next launch that is not part of a graph save its arguments under `folder`.
   void capture_next_launch(Path folder);
-  void reserve_scratch() const { state_->scratch().reserve(scratch_bytes()); }
 
+  const ContextRef& context() const { return state_->context(); }
   const Instance& instance() const { return instance_; }
   const Choice& choice() const { return choice_; }
   const Variant& variant() const { return variant_; }

@@ -4,15 +4,10 @@
 
 #include <algorithm>
 
-#include "core/lookup/choose.hpp"
 #include "launch/runtime/serving_variants.hpp"
 
 namespace varitune {
 namespace {
-
-std::string key_of_plan(const Problem& problem, bool aligned) {
-  return problem.key() + (aligned ? "" : "!");
-}
 
 /// Whether the problem can change what is compiled.
 bool is_specialised(const Space& space) {
@@ -39,51 +34,95 @@ Planner::Planner(Shared& shared, const ContextRef& context)
 void Planner::launch(const Problem& problem, CUstream stream, std::span<const KernelArgument> given,
                      bool wait) {
   thread_local Sizing sizing;
-  const auto launch_quickly = [&](bool aligned, Dispatcher::Gap gap) {
-    const auto [resizer, checked] = dispatcher_.find(problem, aligned, gap, sizing);
+  const LaunchFacts usual{.aligned = !dispatcher_.has_misaligned_pointer(given)};
+  const auto launch_quickly = [&](Dispatcher::IfUnplanned unplanned) {
+    const auto [resizer, needs, has_challenger] =
+        dispatcher_.find(problem, usual.aligned, unplanned, sizing);
     if (!resizer) return false;
-    if (!checked) warn_of_unchecked(problem);
+    if (has_challenger && find(key_of(problem, usual))) return false;
+    if (has_challenger && wait && detours_left_ > 0) return --detours_left_, false;
+    const Signature& signature = resizer->plan().signature();
+    if (needs != nullptr) {
+      signature.check(given);
+      if (!signature.meets(*needs, given, {sizing.buffer_bytes, signature.knows_sizes(problem)}))
+        return false;
+    }
     resizer->plan().launch(stream, given, nullptr, sizing);
     return true;
   };
-  const bool aligned = !dispatcher_.has_misaligned_pointer(given);
-  if (launch_quickly(aligned, Dispatcher::Gap::stop)) return;
-  if (!wait && !find(key_of_plan(problem, aligned)) &&
-      launch_quickly(aligned, Dispatcher::Gap::pass_over)) {
-    return plan_in_background(problem, aligned);
-  }
-  std::shared_ptr<const Plan> made = plan(problem, aligned);
+  if (launch_quickly(Dispatcher::IfUnplanned::stop)) return;
+  if (!wait && !find(key_of(problem, usual)) && launch_quickly(Dispatcher::IfUnplanned::pass_over))
+    return plan_in_background(problem, usual.aligned);
+  std::shared_ptr<const Route> made = route(problem, usual, wait);
   // Before the first plan, it was not known which arguments are pointers.
-  if (aligned && shared_.catalog.index().any_needs_alignment && made->signature().misaligned(given))
-    made = plan(problem, false);
-  made->launch(stream, given, nullptr);
+  if (usual.aligned && shared_.catalog.index().any_needs_alignment &&
+      made->plan().signature().misaligned(given))
+    made = route(problem, {.aligned = false}, wait);
+  launch(*made, stream, given, nullptr, wait);
 }
 
-std::shared_ptr<const Plan> Planner::find(const std::string& key) {
+void Planner::launch(const Route& usual, CUstream stream, std::span<const KernelArgument> given,
+                     const Workspace* workspace, bool may_challenge) {
+  if (usual.suits(given)) return usual.launch(stream, given, workspace);
+  const UseContext use(state_->context());
+  const LaunchFacts facts = usual.facts(given);
+  const std::shared_ptr<const Route> other = route(usual.asked(), facts, may_challenge);
+  const Space& space = shared_.catalog.space();
+  const auto refuse = [&](const std::string& cause) {
+    throw InputError(
+        fmt::format("{}: these arguments overlap, or have a scalar, as {} was not checked for. "
+                    "Another variant would serve them, but {}",
+                    space.file, usual.plan().choice().parameters.text(), cause));
+  };
+  if (usual.is_pinned()) refuse("it would not see what was written through `symbol_address`");
+  for (const std::size_t index : other->plan().signature().arguments()) {
+    if (usual.uses(index) || !other->uses(index)) continue;
+    const KernelArgument& passed = given[*other->plan().signature().position(index)];
+    const std::string_view bytes(static_cast<const char*>(passed.data), passed.size);
+    if (!space.arguments[index].as<spec::Scalar>() && bytes.find_first_not_of('\0') == bytes.npos)
+      refuse(fmt::format("it uses '{}', which is null", space.arguments[index].name));
+  }
+  other->launch(stream, given,
+                workspace && workspace->size >= other->scratch_bytes() ? workspace : nullptr);
+}
+
+// Scalars count only by whether they have a value that some variant needs, since they may change
+// at every launch.
+std::string Planner::key_of(const Problem& problem, const LaunchFacts& facts) const {
+  std::string key =
+      problem.key() + (facts.aligned ? "" : "!") + (facts.overlaps_otherwise ? "&" : "");
+  for (const auto& [output, input] : facts.in_place)
+    key.append("\n").append(output).append("=").append(input);
+  if (facts.scalars.empty()) return key;
+  key += '\n';
+  for (const auto& [name, value] : shared_.catalog.index().fixed_scalars) {
+    const Value* given = facts.scalars.find(name);
+    key += given && *given != value ? '0' : '1';
+  }
+  return key;
+}
+
+std::shared_ptr<const Route> Planner::find(const std::string& key) {
   const std::shared_lock reading(plans_mutex_);
-  const auto found = plans_.find(key);
-  return found == plans_.end() ? nullptr : found->second;
+  const auto found = routes_.find(key);
+  return found == routes_.end() ? nullptr : found->second;
 }
 
-std::shared_ptr<const Plan> Planner::plan(const Problem& problem, bool aligned) {
-  constexpr std::size_t most_plans = 1024;  // their compiled code stays
-  const std::string key = key_of_plan(problem, aligned);
+std::shared_ptr<const Route> Planner::route(const Problem& problem, const LaunchFacts& facts,
+                                            bool may_challenge) {
+  constexpr std::size_t most_routes = 1024;  // their compiled code stays
+  const std::string key = key_of(problem, facts);
   if (auto known = find(key)) return known;
   const std::lock_guard building(shared_.building);
   if (auto known = find(key)) return known;
-  std::shared_ptr<Plan> made = make_plan(problem, aligned);
-  if (made->choice().validated && !made->choice().checked) warn_of_unchecked(problem);
-  if (!shared_.capture_folder) {
-    dispatcher_.add(made);
-  } else if (shared_.captured.insert(problem.key()).second) {
-    made->capture_next_launch(*shared_.capture_folder);
-  }
+  std::shared_ptr<const Route> made = make_route(problem, facts, may_challenge);
   const std::lock_guard writing(plans_mutex_);
-  if (plans_.size() >= most_plans) plans_.erase(plans_.begin());
-  return plans_[key] = std::move(made);
+  if (routes_.size() >= most_routes) routes_.erase(routes_.begin());
+  return routes_[key] = std::move(made);
 }
 
-std::shared_ptr<Plan> Planner::make_plan(const Problem& problem, bool aligned) {
+std::shared_ptr<const Route> Planner::make_route(const Problem& problem, const LaunchFacts& facts,
+                                                 bool may_challenge) {
   std::shared_ptr<Plan> made;
   const auto attempt = [&](const Instance& instance,
                            const Choice& choice) -> std::optional<std::string> {
@@ -99,8 +138,28 @@ std::shared_ptr<Plan> Planner::make_plan(const Problem& problem, bool aligned) {
       return error.what();
     }
   };
-  choose(shared_.catalog, {state_->device(), problem, /*accept_stale=*/false, attempt, aligned});
-  return made;
+  const Question question{state_->device(), problem, facts, attempt};
+  const Answer chosen = answer(shared_.catalog, question);
+  const Route::Leg safe{made, chosen.needs};
+  if (shared_.capture_folder) {
+    if (shared_.captured.insert(problem.key()).second)
+      made->capture_next_launch(*shared_.capture_folder);
+    return std::make_shared<const Route>(problem, safe, Route::Leg{});
+  }
+  dispatcher_.add(made);
+
+  Route::Leg challenger;
+  if (chosen.is_baseline && may_challenge && challenges_left_ > 0) {
+    const bool can_check = Route::can_be_checked_live(*made, problem, facts);
+    const std::optional<Answer> faster =
+        can_check ? find_challenger(shared_.catalog, question) : std::nullopt;
+    if (faster && faster->choice.parameters != chosen.choice.parameters &&
+        Route::can_be_checked_live(*made, problem, facts)) {
+      challenger = {made, faster->needs};
+      --challenges_left_;
+    }
+  }
+  return std::make_shared<const Route>(problem, safe, challenger);
 }
 
 std::shared_ptr<Plan> Planner::build(const Instance& instance, const Choice& choice,
@@ -128,7 +187,7 @@ void Planner::plan_in_background(const Problem& problem, bool aligned) {
   background_ = std::async(std::launch::async, [this, problem, aligned] {
     try {
       const UseContext use(state_->context());
-      plan(problem, aligned);
+      route(problem, {.aligned = aligned}, /*may_challenge=*/false);
     } catch (const Error& error) {
       warn_application(error.what());
     }
@@ -140,7 +199,7 @@ void Planner::warm_up() {
   std::vector<ServingVariant> wanted;
   std::vector<Program> programs;
   std::set<std::string> seen, hashes;
-  for (ServingVariant& each : serving_variants(shared_.catalog, state_->device(), false)) {
+  for (ServingVariant& each : serving_variants(shared_.catalog, state_->device())) {
     const Program program = each.instance.variant(each.parameters).program;
     if (hashes.insert(program.hash()).second) programs.push_back(program);
     if (seen.insert(program.hash() + each.parameters.key()).second)
@@ -153,7 +212,7 @@ void Planner::warm_up() {
     try {
       const std::shared_ptr<const Plan> made = build(instance, choice, instance.problem());
       if (!shared_.capture_folder) dispatcher_.add(made);
-      made->reserve_scratch();
+      state_->scratch().reserve(made->scratch_bytes());
     } catch (const OutOfMemory&) {
       throw;
     } catch (const LaunchError& error) {
@@ -171,19 +230,11 @@ void Planner::reserve_scratch_for_ranges() {
     largest.reserve(range.extents.size());
     for (const Extent& extent : range.extents) largest.push_back(extent.at(1));
     Sizing sizing;
-    const auto [resizer, checked] =
-        dispatcher_.find(range.with(largest), true, Dispatcher::Gap::pass_over, sizing);
+    const auto resizer =
+        dispatcher_.find(range.with(largest), true, Dispatcher::IfUnplanned::pass_over, sizing)
+            .resizer;
     if (resizer) state_->scratch().reserve(resizer->plan().frame().scratch_bytes(sizing));
   }
-}
-
-void Planner::warn_of_unchecked(const Problem& problem) const {
-  if (shared_.warned_of_unchecked.load(std::memory_order_relaxed) ||
-      shared_.warned_of_unchecked.exchange(true))
-    return;
-  warn_application(fmt::format(
-      "{}: the variant for {{{}}} was validated at another size, and is unchecked at this one",
-      shared_.catalog.space().name, problem.text()));
 }
 
 }  // namespace varitune

@@ -1,9 +1,12 @@
+// varitune::Kernel. In each context a Planner turns a lookup's answer into a Route, whose Plans
+// are compiled and loaded variants. The Dispatcher then serves other sizes from the same plans.
 #pragma once
 
 #include <future>
 #include <set>
 
 #include "launch/runtime/dispatcher.hpp"
+#include "launch/runtime/route.hpp"
 
 namespace varitune {
 
@@ -19,7 +22,6 @@ class Planner {
     std::mutex building;  // guards the rest, and each context's code
     SymbolValues symbols;
     std::set<std::string> captured;
-    std::atomic<bool> warned_of_unchecked = false;
   };
 
   /// `shared` must outlive it.
@@ -27,19 +29,25 @@ class Planner {
 
   ContextState& state() const { return *state_; }
 
-  std::shared_ptr<const Plan> plan(const Problem& problem, bool aligned);
+  /// With `may_challenge` false, a new route gets no challenger.
+  std::shared_ptr<const Route> route(const Problem& problem, const LaunchFacts& facts,
+                                     bool may_challenge = true);
+  /// Through `usual` where the arguments suit it, and otherwise through a route of their own.
+  void launch(const Route& usual, CUstream stream, std::span<const KernelArgument> given,
+              const Workspace* workspace, bool may_challenge = true);
   /// With `wait` false, a variant that is loaded stands in while a better one is made ready.
   void launch(const Problem& problem, CUstream stream, std::span<const KernelArgument> given,
               bool wait);
   void warm_up();
 
  private:
-  std::shared_ptr<const Plan> find(const std::string& key);
-  std::shared_ptr<Plan> make_plan(const Problem& problem, bool aligned);
+  std::string key_of(const Problem& problem, const LaunchFacts& facts) const;
+  std::shared_ptr<const Route> find(const std::string& key);
+  std::shared_ptr<const Route> make_route(const Problem& problem, const LaunchFacts& facts,
+                                          bool may_challenge);
   std::shared_ptr<Plan> build(const Instance& instance, const Choice& choice, const Problem& asked);
   void plan_in_background(const Problem& problem, bool aligned);
   void reserve_scratch_for_ranges();
-  void warn_of_unchecked(const Problem& problem) const;
 
   Shared& shared_;
   const std::shared_ptr<ContextState> state_;
@@ -47,7 +55,10 @@ class Planner {
 
   // Launches take only this, so a compile does not hold them up.
   std::shared_mutex plans_mutex_;
-  std::unordered_map<std::string, std::shared_ptr<const Plan>> plans_;
+  std::unordered_map<std::string, std::shared_ptr<const Route>> routes_;
+  /// A live check waits for the stream, and even looking for a challenger takes a plan. So a
+  /// program with ever new sizes gets only so many of each.
+  std::atomic<int> challenges_left_ = 64, detours_left_ = 64;
 
   std::mutex background_mutex_;
   std::future<void> background_;  // last, so that it is waited for first

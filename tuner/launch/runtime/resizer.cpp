@@ -94,7 +94,7 @@ void Resizer::add_argument(std::size_t index) {
       add_fields,
       [&](const spec::Buffer& buffer) {
         keep_placeholders(buffer.type);
-        if (made.present && buffer.role == Role::scratch) add_buffer(index);
+        if (made.present) add_buffer(index);
         if (made.symbol) add_own(0, {}, buffer.shape);
       },
       [&](const spec::Texture&) {
@@ -140,10 +140,6 @@ void Resizer::add_steps() {
   for (const spec::Step& step : space_.launch.steps) {
     if (step.when) keep({"1 if (" + step.when->text() + ") else 0", step.place});
     if (step.when && !step.when->holds(scope_)) continue;
-    for (const std::string& name : step.clear) {
-      const std::size_t index = space_.find_argument(name).value();
-      if (plan_->variant().arguments[index].present) add_buffer(index);
-    }
     if (!step.clear.empty()) continue;
     keep_placeholders(step.entry);
     for (const Expression& extent : step.cluster) keep(extent);
@@ -187,7 +183,9 @@ Resizer::Fit Resizer::resize(ProblemView problem, Sizing& sizing) const {
       for (const Id extent : shape) {
         if (__builtin_mul_overflow(bytes, at.size(extent), &bytes)) return Fit::past_limits;
       }
-      if (bytes > plan_->instance().device().memory_bytes) return Fit::needs_other_plan;
+      if (bytes > plan_->instance().device().memory_bytes &&
+          space_.arguments[argument].has_role(Role::scratch))
+        return Fit::needs_other_plan;
     }
     for (std::size_t index = 0; index < calls_.size(); ++index) {
       if (!resize_call(at, index, sizing)) return Fit::past_limits;

@@ -9,8 +9,7 @@
 
 namespace varitune {
 
-std::vector<ServingVariant> serving_variants(const Catalog& catalog, const DeviceInfo& device,
-                                             bool with_baselines) {
+std::vector<ServingVariant> serving_variants(const Catalog& catalog, const DeviceInfo& device) {
   const Space& space = catalog.space();
   std::vector<ServingVariant> all;
   for (const ResultIndex::Source* source : DeviceView(catalog.index(), device).nearest_sources()) {
@@ -27,7 +26,6 @@ std::vector<ServingVariant> serving_variants(const Catalog& catalog, const Devic
       if (!misfits(*instance, finalist.parameters)) all.push_back({*instance, finalist.parameters});
     }
   }
-  if (!all.empty() && !with_baselines) return all;
   const bool with_nvcc =
       space.compiler == CompilerKind::nvcc || (!all.empty() && all.front().instance.uses_nvcc());
   for (const Problem& problem : space.problems) {

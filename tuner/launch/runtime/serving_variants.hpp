@@ -14,9 +14,8 @@ struct ServingVariant {
 };
 
 /// Those of the device's own results, or else of the most similar device's, and then the baseline
-/// of each of the space's problems where there are none or where `with_baselines` asks for them.
-std::vector<ServingVariant> serving_variants(const Catalog& catalog, const DeviceInfo& device,
-                                             bool with_baselines);
+/// of each of the space's problems, which serves wherever those were not checked.
+std::vector<ServingVariant> serving_variants(const Catalog& catalog, const DeviceInfo& device);
 
 /// Compiles on every core, through the cubin cache.
 std::vector<Compilation> compile_all(const std::vector<Program>& programs, int arch);

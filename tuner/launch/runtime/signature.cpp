@@ -6,7 +6,6 @@
 #include <cstring>
 #include <set>
 
-#include "core/store/needs.hpp"
 #include "core/support/match.hpp"
 #include "core/support/text.hpp"
 
@@ -160,10 +159,75 @@ Signature::Signature(const Space& space, const Variant& variant) : file_(space.f
     if (argument.as<arg::Buffer>()) pointers = {{0, index}};
     for (const auto [offset, target] : pointers) {
       const spec::Argument& buffer = space.arguments[target];
-      if (may_need_alignment(buffer)) pointers_.push_back({expected_.size(), offset, buffer.name});
+      if (!buffer.as<spec::Buffer>() || buffer.has_role(Role::scratch)) continue;
+      buffers_.push_back({expected_.size(), offset, target, buffer.name, buffer.is_output(),
+                          may_need_alignment(buffer)});
+      for (const Expression& extent : buffer.buffer().shape) {
+        for (const std::string& name : space.problem_values_read(extent)) {
+          if (std::ranges::count(shape_values_, name) == 0) shape_values_.push_back(name);
+        }
+      }
     }
     expected_.push_back(expect(index, argument));
   }
+  for (const FreeScalar& scalar : free_scalars(space, variant)) {
+    if (const auto place = position(scalar.argument)) scalars_.push_back({*place, scalar});
+  }
+}
+
+std::uint64_t Signature::BufferPlace::address_in(std::span<const KernelArgument> given) const {
+  std::uint64_t address = 0;
+  std::memcpy(&address, static_cast<const std::byte*>(given[position].data) + offset,
+              sizeof address);
+  return address;
+}
+
+Value Signature::ScalarPlace::value_in(std::span<const KernelArgument> given) const {
+  return scalar.type.decode(static_cast<const std::byte*>(given[position].data) + scalar.offset);
+}
+
+bool Signature::knows_sizes(const Problem& problem) const {
+  return std::ranges::all_of(
+      shape_values_, [&](const std::string& name) { return problem.find(name) != nullptr; });
+}
+
+LaunchFacts Signature::overlaps(std::span<const KernelArgument> given, Sizes sizes) const {
+  const auto span_of = [&](const BufferPlace& buffer) {
+    const std::uint64_t address = buffer.address_in(given), bytes = sizes.bytes[buffer.argument];
+    return LaunchFacts::Span{buffer.name, address,
+                             address == 0  ? 0
+                             : sizes.known ? bytes
+                                           : std::min<std::uint64_t>(bytes, 1),
+                             buffer.is_written};
+  };
+  LaunchFacts facts;
+  for (const BufferPlace& buffer : buffers_) {
+    if (!buffer.is_written) continue;
+    const LaunchFacts::Span written = span_of(buffer);
+    for (const BufferPlace& other : buffers_) {
+      if (other.argument != buffer.argument) facts.note_overlap(written, span_of(other));
+    }
+  }
+  return facts;
+}
+
+LaunchFacts Signature::facts(std::span<const KernelArgument> given, Sizes sizes) const {
+  LaunchFacts facts = overlaps(given, sizes);
+  facts.aligned = !misaligned(given);
+  for (const ScalarPlace& place : scalars_)
+    facts.scalars.set(place.scalar.name, place.value_in(given));
+  return facts;
+}
+
+bool Signature::meets(const Needs& needs, std::span<const KernelArgument> given,
+                      Sizes sizes) const {
+  for (const auto& [name, value] : needs.scalars) {
+    for (const ScalarPlace& place : scalars_) {
+      if (place.scalar.name == name && place.value_in(given) != value) return false;
+    }
+  }
+  const LaunchFacts found = overlaps(given, sizes);
+  return !found.overlaps_otherwise && needs.allows_in_place(found.in_place);
 }
 
 Signature::Expected Signature::expect(std::size_t index, const Argument& argument) {
@@ -210,11 +274,9 @@ void Signature::check(std::span<const KernelArgument> given) const {
 
 std::optional<std::string_view> Signature::misaligned(std::span<const KernelArgument> given) const {
   check(given);
-  for (const auto& [position, offset, name] : pointers_) {
-    std::uint64_t address = 0;
-    std::memcpy(&address, static_cast<const std::byte*>(given[position].data) + offset,
-                sizeof address);
-    if (address % wide_alignment != 0) return name;
+  for (const BufferPlace& buffer : buffers_) {
+    if (buffer.may_need_alignment && buffer.address_in(given) % wide_alignment != 0)
+      return buffer.name;
   }
   return std::nullopt;
 }

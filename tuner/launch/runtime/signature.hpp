@@ -3,6 +3,7 @@
 
 #include <varitune/kernel.hpp>
 
+#include "core/store/needs.hpp"
 #include "core/variant/variant.hpp"
 
 namespace varitune {
@@ -25,10 +26,36 @@ class Signature {
   /// does.
   std::optional<std::string_view> misaligned(std::span<const KernelArgument> given) const;
 
- private:
-  struct PointerPlace {
-    std::size_t position, offset;
+  /// One of the caller's buffers, and where its address lies among the arguments.
+  struct BufferPlace {
+    std::size_t position, offset, argument;
     std::string name;
+    bool is_written, may_need_alignment;
+
+    std::uint64_t address_in(std::span<const KernelArgument> given) const;
+  };
+  const std::vector<BufferPlace>& buffers() const { return buffers_; }
+  /// Whether a problem has every value that their shapes read.
+  bool knows_sizes(const Problem& problem) const;
+
+  /// The sizes of a launch's buffers, by argument. Where they are not `known`, only buffers that
+  /// start at one address are seen to overlap.
+  struct Sizes {
+    std::span<const std::size_t> bytes;
+    bool known;
+  };
+  // `given` has passed `check` for these two.
+  LaunchFacts facts(std::span<const KernelArgument> given, Sizes sizes) const;
+  /// Whether its scalars and overlaps are as a variant needs them. It is quick for separate
+  /// buffers.
+  bool meets(const Needs& needs, std::span<const KernelArgument> given, Sizes sizes) const;
+
+ private:
+  struct ScalarPlace {
+    std::size_t position;
+    FreeScalar scalar;
+
+    Value value_in(std::span<const KernelArgument> given) const;
   };
   struct Expected {
     std::size_t argument;
@@ -37,13 +64,16 @@ class Signature {
     KernelArgument::Kind kind;
   };
 
+  LaunchFacts overlaps(std::span<const KernelArgument> given, Sizes sizes) const;
   static Expected expect(std::size_t index, const Argument& argument);
   [[noreturn]] void throw_wrong_count(std::size_t count) const;
   [[noreturn]] void throw_wrong_type(std::size_t position, const KernelArgument& given) const;
 
   std::string file_;
   std::vector<Expected> expected_;
-  std::vector<PointerPlace> pointers_;
+  std::vector<BufferPlace> buffers_;
+  std::vector<ScalarPlace> scalars_;
+  std::vector<std::string> shape_values_;  // the problem values that the buffers' shapes read
 };
 
 /// The problem values that the variant's code, launch or scratch memory depends on.

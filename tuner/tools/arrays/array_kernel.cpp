@@ -117,10 +117,8 @@ std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& call,
 bool ArrayKernel::is_tuned_for(const Reading& reading, const Wanted& wanted) {
   const Catalog& catalog = reading.space->catalog;
   try {
-    const Choice choice = choose(catalog, {.device = describe(wanted.device),
-                                           .problem = wanted.problem,
-                                           .accept_stale = false,
-                                           .warn = {}});
+    const Choice choice =
+        choose(catalog, {.device = describe(wanted.device), .problem = wanted.problem, .warn = {}});
     // Another object's data may have been a warm-up's, and this one's may show more.
     if (!choice.blind.empty() && !tuned_here_.contains(reading.origin + choice.problem.key()))
       return false;

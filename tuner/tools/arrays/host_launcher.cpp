@@ -184,8 +184,10 @@ class HostLauncher final : public Launcher {
         return error.what();
       }
     };
-    choose(space_->catalog, {asked.device(), problem, /*accept_stale=*/false, attempt,
-                             space_->alignment_of(call) >= wide_alignment});
+    choose(space_->catalog, {asked.device(),
+                             problem,
+                             {.aligned = space_->alignment_of(call) >= wide_alignment},
+                             attempt});
     space_->require_arrays(
         call, [&](std::size_t argument) { return bound->variant().arguments[argument].present; });
     return bound;

@@ -41,6 +41,7 @@ class ImportCommand final : public Subcommand {
          {"--arch", "N", "Its architecture, such as 86, where the name does not tell", &arch_},
          {"--problem", "K=V,...", "Problem values for which the data has no column", &problem_},
          {"--variants", "N", "The most variants that serve one range (default: 12)", &variants_},
+         {"--trust", "", "Vouch for these results, so that lookups serve them unchecked", &trust_},
          cache_dir_flag(cache_dir_),
          json_flag(json_)},
         "  tune import --space sgemm.json --data h100.csv --device 'NVIDIA H100 80GB HBM3'\n"};
@@ -56,7 +57,8 @@ class ImportCommand final : public Subcommand {
                                 writable_cache(optional_path(cache_dir_)),
                                 parse_values("--problem", problem_),
                                 variants,
-                                warn};
+                                warn,
+                                trust_};
     const Imported imported = import_results(request, read_recorded(data_, warn));
     std::string text =
         fmt::format("Imported {} of {}, unvalidated, for {}\n", plural(imported.trials, "trial"),
@@ -64,6 +66,10 @@ class ImportCommand final : public Subcommand {
     if (imported.winners > 0)
       text += fmt::format("  {} stored\n", plural(imported.winners, "winner"));
     for (const RuleSummary& rule : imported.rules) text += rule_text(rule, "  ");
+    if (!trust_)
+      text +=
+          "They guide the next `tune`, which checks their finalists. Until then lookups do not "
+          "serve them.\n";
     fmt::print(json_ ? stderr : stdout, "{}", text);
     if (json_) {
       print_json({{"name", bundle->space.name},
@@ -92,7 +98,7 @@ class ImportCommand final : public Subcommand {
 
   std::string space_, data_, device_;
   std::optional<std::string> arch_, problem_, variants_, cache_dir_;
-  bool json_ = false;
+  bool trust_ = false, json_ = false;
 };
 
 }  // namespace

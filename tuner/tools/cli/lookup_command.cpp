@@ -25,11 +25,10 @@ void print_choice(const Choice& choice) {
     row("expected",
         fmt::format("{:.1f}% of the best speed, on average", 100 * *choice.expected_share));
   }
-  if (choice.validated && !choice.checked) row("checked", "no: it is unchecked at this size");
+  if (!choice.checked_sizes.empty()) row("checked", join(choice.checked_sizes, ", "));
   if (!choice.needs.empty()) row("needs", join(choice.needs, ", "));
   for (const BlindSpot& spot : choice.blind) warn(spot.describe());
-  if (!choice.stale) return row("stale", "unknown: the sources are not at hand");
-  row("stale", *choice.stale ? "yes: the source has changed, so Kernel passes over it" : "no");
+  if (!choice.stale) row("stale", "unknown: the sources are not at hand");
 }
 
 class LookupCommand final : public Subcommand {
@@ -61,10 +60,10 @@ class LookupCommand final : public Subcommand {
         asked_device(catalog, device_, arch_ ? std::optional(parse_arch(*arch_)) : std::nullopt,
                      [](const std::string& text) { fmt::print(stderr, "notice: {}\n", text); });
     const Choice choice = choose(
-        catalog,
-        {.device = device,
-         .problem = problem,
-         .aligned = parse_count("--alignment", alignment_.value_or("256")) >= wide_alignment});
+        catalog, {.device = device,
+                  .problem = problem,
+                  .launch = {.aligned = parse_count("--alignment", alignment_.value_or("256")) >=
+                                        wide_alignment}});
     if (json_) {
       print_json(choice);
     } else {

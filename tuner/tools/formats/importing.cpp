@@ -57,7 +57,7 @@ class Importer {
                                 plural(strays_, "row"), first_stray_));
     }
     WinnersFile winners(request_.cache, request_.device, space_, request_.warn);
-    winners.warn_if_shared(fingerprint_);
+    winners.claim_for(fingerprint_);
     const Path journal = journal_path(request_.cache, request_.device, space_.name);
     TrialLog log(journal, request_.warn);
     for (const TrialGroup& group : log.groups()) {
@@ -261,7 +261,8 @@ class Importer {
                   .fingerprint = fingerprint_,
                   .incorrect = incorrect_.configurations(),
                   .trials = group.size(),
-                  .finished = now_};
+                  .finished = now_,
+                  .trusted = request_.trust};
     for (TrialGroup::Index index = 0; index < group.size(); ++index) {
       if (!has_failed(group.problem(), group.parameters(index)) &&
           !incorrect_.find(group.parameters(index)))
@@ -285,6 +286,7 @@ class Importer {
     if (!rule) return;
     rule->result.fingerprint = fingerprint_;
     rule->result.finished = now_;
+    rule->result.trusted = request_.trust;
     rule->result.failed = std::exchange(rule->result.incorrect, {});
     for (Finalist& variant : rule->result.ranking) {
       const std::size_t number = std::ranges::find(samples.configurations(), variant.parameters) -

@@ -15,6 +15,7 @@ struct ImportRequest {
   Problem problem;  // values for which the data has no column
   std::size_t variants = 12;
   Warn warn;
+  bool trust = false;  // whether lookups may serve them unchecked
 };
 
 struct Imported {

@@ -64,6 +64,7 @@ void to_json(Json& json, const Choice& choice) {
           {"blind", choice.blind},
           {"checked", choice.checked},
           {"needs", choice.needs},
+          {"checked_sizes", choice.checked_sizes},
           {"expected_share", choice.expected_share ? Json(*choice.expected_share) : Json()},
           {"measured", measured ? Json{{"device", choice.device},
                                        {"problem", choice.problem},

@@ -280,20 +280,13 @@ class ProblemRun {
     }
     if (!result_.best) result_.best = fastest_listed();
     if (!result_.best) return;
-    caution(stored);
-    result_.usage = describe_usage(instance_, result_.best->parameters);
-  }
-
-  /// Says what the winner's check could not see.
-  void caution(const Result& stored) {
     result_.blind = stored.blind;
     for (const BlindSpot& spot : stored.blind) state_.say_once(options_.warning, spot.describe());
-    const bool uses_shared = result_.best->outcome.resources.value_or(Resources{}).shared_bytes > 0;
-    if (uses_shared && !stored.sanitized && !options_.sanitize) {
-      state_.say_once(options_.notice,
-                      "the winner uses shared memory, where a race can pass the check by luck. "
-                      "--sanitize looks for races on a GPU");
-    }
+    // Advice is a way of serving too, so it is given only for a finalist, and with its needs.
+    const auto best =
+        std::ranges::find(stored.ranking, result_.best->parameters, &Finalist::parameters);
+    if (best != stored.ranking.end() && !stored.why_withheld(instance_.space()))
+      result_.usage = describe_usage(instance_, *best);
   }
 
   /// The best of this run's own trials, which under --only need not be among the best of all.
@@ -329,7 +322,7 @@ TuningState::TuningState(Executor& on, std::shared_ptr<const Bundle> tuned,
       winners(cache, on.capability().device, bundle->space, options.warning),
       log(journal_path(cache, on.capability().device, bundle->space.name), options.warning),
       journal(journal_path(cache, on.capability().device, bundle->space.name)) {
-  winners.warn_if_shared(source_fingerprint(*bundle));
+  winners.claim_for(source_fingerprint(*bundle));
 }
 
 ProblemResult tune_problem(TuningState& state, const Problem& problem, const ProblemPlan& plan) {

@@ -1,4 +1,5 @@
-// Tuning one problem or one range, and what the problems of a run share.
+// Tuning one problem. A ScreeningLoop keeps the executor busy with a strategy's proposals, and
+// ProblemTrials journals them. `select_winner` then holds the final round and stores the result.
 #pragma once
 
 #include <set>
@@ -81,6 +82,9 @@ struct FinalRoundInput {
 /// Takes a configuration that has just failed out of the stored ranking at once, so that a run
 /// which never reaches its final round does not leave it there as a winner.
 void strike(TuningState& state, const ProblemTrials::Entry& entry);
+
+/// What a final round under these options covers.
+CheckLevel check_level(const TuneOptions& options);
 
 /// A finalist of `stored`, as the caller gets it.
 TrialResult as_trial(const Finalist& finalist, const Result& stored);

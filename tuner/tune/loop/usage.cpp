@@ -68,9 +68,20 @@ std::string through_library(const Instance& instance) {
 
 }  // namespace
 
-std::string describe_usage(const Instance& instance, const Configuration& configuration) {
-  const std::optional<std::string> own = by_hand(instance, instance.variant(configuration));
-  return (own ? *own + "or let the library choose at run time:\n" : "") + through_library(instance);
+std::string describe_usage(const Instance& instance, const Finalist& finalist) {
+  std::optional<std::string> own = by_hand(instance, instance.variant(finalist.parameters));
+  if (!own) return through_library(instance);
+  const bool is_baseline = finalist.parameters == instance.baseline();
+  if (const auto needs = finalist.needs.describe(); !needs.empty())
+    *own += fmt::format("  This is right only with: {}.\n", join(needs, ", "));
+  if (finalist.needs.probed && !is_baseline) {
+    std::vector<std::string> limits = finalist.needs.describe_checked(instance.problem());
+    limits.emplace_back("outputs that overlap no other buffer");
+    if (!instance.device().is_host())
+      limits.push_back(fmt::format("sm_{}", instance.device().arch));
+    *own += fmt::format("  Use it only where it was checked: {}.\n", join(limits, ", "));
+  }
+  return *own + "or let the library choose at run time:\n" + through_library(instance);
 }
 
 }  // namespace varitune

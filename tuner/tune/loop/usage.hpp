@@ -1,10 +1,11 @@
 #pragma once
 
+#include "core/store/winners.hpp"
 #include "core/variant/instance.hpp"
 
 namespace varitune {
 
-/// How to use a configuration: by hand, with its macros and launches, and through the library.
-std::string describe_usage(const Instance& instance, const Configuration& configuration);
+/// How to use a finalist: by hand, with its macros, launches and needs, and through the library.
+std::string describe_usage(const Instance& instance, const Finalist& finalist);
 
 }  // namespace varitune

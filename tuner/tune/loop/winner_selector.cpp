@@ -70,7 +70,7 @@ class WinnerSelector {
     const std::optional<Result> earlier = found ? std::optional(*found) : std::nullopt;
     Result result =
         earlier && still_stands(*earlier) ? *earlier : judge(earlier ? &*earlier : nullptr);
-    if (add_needs(result) && invite_least_needy(result)) {
+    if (add_needs(result) && result.blind.empty() && invite_least_needy(result)) {
       result = judge(earlier ? &*earlier : nullptr);
       add_needs(result);
     }
@@ -105,7 +105,11 @@ class WinnerSelector {
     if (!needs_)
       needs_ = std::make_unique<NeedsFinder>(instance_, ranked, state_.data, input_.hold);
     const std::vector<Needs> needs = needs_->find(ranked);
-    for (std::size_t i = 0; i < needs.size(); ++i) result.ranking[i].needs = needs[i];
+    for (std::size_t i = 0; i < needs.size(); ++i) {
+      Needs& own = result.ranking[i].needs;  // the final round has found the rest
+      std::tie(own.probed, own.sizes, own.aligned, own.checked_product) =
+          std::tie(needs[i].probed, needs[i].sizes, needs[i].aligned, needs[i].checked_product);
+    }
     return true;
   }
 
@@ -145,13 +149,14 @@ class WinnerSelector {
     const auto valid = [&](const Finalist& finalist) { return is_valid(stored, finalist); };
     const auto is_left_out = [&](const Configuration& guest) {
       const ProblemTrials::Entry* entry = trials_.find(guest);
-      return entry && entry->ok() && !stored.ranks(guest);
+      return entry && entry->ok() && !stored.ranks(guest) && stored.blind.empty();
     };
     const bool timed_otherwise =
         !stored.ranking.empty() &&
         stored.ranking.front().timing.sustained_s != instance_.space().sustained_s;
-    if (options_.sanitize || stored.context != trials_.stamp().context ||
-        stored.check != trials_.stamp().check || !stored.warnings.empty() || timed_otherwise ||
+    if (options_.sanitize || (stored.validated && stored.check_level < check_level(options_)) ||
+        stored.context != trials_.stamp().context || stored.check != trials_.stamp().check ||
+        !stored.warnings.empty() || timed_otherwise ||
         !std::ranges::all_of(stored.ranking, valid) ||
         (stored.baseline && stored.baseline->parameters != baseline_) ||
         std::ranges::any_of(guests_, is_left_out) ||
@@ -210,14 +215,17 @@ class WinnerSelector {
   }
 
   /// The stored winner defends its place in every final round, so a short run cannot lose it.
+  /// Finalists that were imported, or had a lesser check, all take part.
   std::vector<Configuration> finalists(const Result* earlier) const {
     std::vector<Configuration> finalists = select_finalists(trials_);
     const auto add = [&](const Configuration& configuration) {
       if (!contains(finalists, configuration)) finalists.push_back(configuration);
     };
     keep_within_memory(finalists);
-    if (earlier && !earlier->ranking.empty() && is_valid(*earlier, earlier->ranking.front())) {
-      add(domain_.configuration(*domain_.locate(earlier->ranking.front().parameters)));
+    for (const Finalist& stored : earlier ? earlier->ranking : std::vector<Finalist>{}) {
+      if (is_valid(*earlier, stored))
+        add(domain_.configuration(*domain_.locate(stored.parameters)));
+      if (earlier->check_level != CheckLevel::own_problem) break;
     }
     std::vector<Configuration> guests = guests_;
     guests.insert(guests.begin(), baseline_);
@@ -233,7 +241,8 @@ class WinnerSelector {
                   .fingerprint = trials_.stamp().fingerprint,
                   .compiler = input_.compiler,
                   .validated = instance_.space().reference.kind != spec::Reference::Kind::none,
-                  .check = trials_.stamp().check};
+                  .check = trials_.stamp().check,
+                  .check_level = check_level(options_)};
     // A finalist that fails makes room for another, so the round is held again.
     while (!hold_round(finalists(earlier), result)) {
     }
@@ -266,9 +275,10 @@ class WinnerSelector {
 
     for (std::size_t i = 0; i < finalists.size(); ++i) {
       const Outcome& outcome = round.outcomes[i];
-      result.ranking.push_back({finalists[i], rounded(*outcome.timing),
-                                rounded(outcome.resources.value_or(Resources{})),
-                                outcome.measurements});
+      result.ranking.push_back(
+          {finalists[i], rounded(*outcome.timing), rounded(outcome.resources.value_or(Resources{})),
+           outcome.measurements, i < round.needs.size() ? round.needs[i] : Needs{}});
+      result.ranking.back().needs.probed = false;
       if (finalists[i] == baseline_) result.baseline = result.ranking.back();
     }
     std::stable_sort(result.ranking.begin(), result.ranking.end(),
@@ -276,6 +286,8 @@ class WinnerSelector {
     result.copy_gb_per_s = round.copy_gb_per_s;
     result.warnings = round.warnings;
     result.blind = round.blind;
+    // A blind check cannot tell right variants from wrong ones, so only the baseline stays.
+    if (!result.blind.empty() && result.baseline) result.ranking = {*result.baseline};
     result.sanitized = round.sanitized;
     for (const std::string& warning : round.warnings)
       options_.warning("while the finalists were timed, " + warning);
@@ -299,6 +311,10 @@ class WinnerSelector {
 void strike(TuningState& state, const ProblemTrials::Entry& entry) {
   if (entry.ok() || entry.brief().status == Status::timeout || entry.brief().retry) return;
   state.winners.strike(entry.trial());
+}
+
+CheckLevel check_level(const TuneOptions& options) {
+  return options.no_sanitize ? CheckLevel::hard_inputs : CheckLevel::hazards;
 }
 
 TrialResult as_trial(const Finalist& finalist, const Result& stored) {

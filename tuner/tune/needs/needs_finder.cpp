@@ -128,7 +128,7 @@ NeedsFinder::Subjects NeedsFinder::failing_one_awkward_size(Subjects alike) {
 // A size at which the variant is right is a multiple of what it needs, so the least divisor of that
 // by which it can be off is the need.
 void NeedsFinder::search_one_value(std::size_t size, Subjects subjects, const Problem& start) {
-  const auto& [name, tuned, least, greatest, is_compiled_in] = sizes_[size];
+  const auto& [name, tuned, least, greatest, is_compiled_in, gives_a_shape] = sizes_[size];
   const auto right = static_cast<std::int64_t>(start.at(name).as_double());
   std::set<const Subject*> failed;
   // Probing a size that is compiled in takes compiles. Python tunes each such size on demand
@@ -250,7 +250,7 @@ void NeedsFinder::try_round_sizes(const Subjects& alike) {
 // proportions, which no need can say.
 void NeedsFinder::find_most(std::size_t size, const Subjects& alike) {
   const Limits limits = alike.front()->needs;
-  const auto& [name, tuned, least, greatest, is_compiled_in] = sizes_[size];
+  const auto& [name, tuned, least, greatest, is_compiled_in, gives_a_shape] = sizes_[size];
   if (!sizes_.is_free(size, limits) || tuned <= 0) return;
   const std::int64_t unit = unit_of(limits[size]);
   const auto at = [&](std::int64_t value) {
@@ -269,6 +269,68 @@ void NeedsFinder::find_most(std::size_t size, const Subjects& alike) {
     }
   }
   for (Subject* subject : limited) hold_to_tuned_sizes(*subject);
+}
+
+// A small number that gives no shape often chooses among a few cases, and each has its own code.
+void NeedsFinder::try_small_values(std::size_t size, const Subjects& alike) {
+  constexpr std::int64_t most_cases = 8;
+  const Limits limits = alike.front()->needs;
+  const ProbeSizes::Size& value = sizes_[size];
+  if (value.gives_a_shape || !sizes_.is_free(size, limits)) return;
+  Problem problem = sizes_.neighbour(limits, 0, true);
+  for (std::int64_t other = 0; other < (value.tuned < most_cases ? most_cases : 1); ++other) {
+    if (!limits[size].allows(other)) continue;
+    problem.set(value.name, other);
+    for (Subject* subject : having(Verdict::fail, problem, alike)) {
+      Needs::Size& need = subject->needs[size];
+      if (other < value.tuned) need.least = other + 1;
+      if (other > value.tuned) need.most = std::min(other - 1, need.most.value_or(other));
+    }
+  }
+}
+
+void NeedsFinder::try_other_values(const std::string& name, const Subjects& alike) {
+  if (sizes_.is_compiled_in(name)) return;
+  const Value& tuned = tuned_.problem().at(name);
+  const double number = tuned.as_double();
+  const std::vector<Value> others =
+      tuned.is_bool() ? std::vector<Value>{!tuned.as_bool()}
+                      : std::vector<Value>{0.0, 1.0, 3.25 * std::abs(number) + 0.375,
+                                           -0.625 * std::abs(number) - 0.25};
+  Subjects passing = tuned.is_integer() ? Subjects{} : alike;
+  Problem problem = sizes_.neighbour(alike.front()->needs, 0, true);
+  for (const Value& other : others) {
+    problem.set(name, other);
+    passing = having(Verdict::pass, problem, passing);
+  }
+  for (Subject* subject : passing) subject->takes_other_values.insert(name);
+}
+
+Needs NeedsFinder::conclude(const Subject& subject) const {
+  Needs needs{true, subject.needs, subject.needs_alignment};
+  const std::set<std::string> deciding = probes_.values_behind_unseen_steps(subject.variant);
+  for (const Problem& problem : probes_.passed_by(subject.variant)) {
+    double product = 1;
+    for (Needs::Size& need : needs.sizes) {
+      const auto size = static_cast<std::int64_t>(problem.at(need.name).as_double());
+      const auto [least, most] = need.checked_between.value_or(std::pair(size, size));
+      need.checked_between = {std::min(least, size), std::max(most, size)};
+      product *= std::max(std::abs(static_cast<double>(size)), 1.0);
+    }
+    needs.checked_product = std::max(needs.checked_product, product);
+  }
+  for (std::size_t i = 0; i < sizes_.count(); ++i) {
+    Needs::Size& need = needs.sizes[i];
+    if (deciding.contains(need.name)) need.checked_multiple = 0;
+    // Below the smallest buffers there are only empty ones, which leave nothing to get wrong.
+    if (sizes_[i].gives_a_shape && need.checked_between->first == 1)
+      need.checked_between->first = 0;
+  }
+  for (const std::string& name : sizes_.unvaried()) {
+    if (!subject.takes_other_values.contains(name) || deciding.contains(name))
+      needs.sizes.push_back({.name = name, .checked_multiple = 0});
+  }
+  return needs;
 }
 
 // A GPU takes a second to report a fault on all its multiprocessors, and a tenth for a few, so a
@@ -325,20 +387,20 @@ std::vector<Needs> NeedsFinder::find(const Variants& variants) {
   for (std::size_t size = 0; size < sizes_.count(); ++size) {
     for (const Subjects& alike : group_alike(all)) find_most(size, alike);
   }
+  for (std::size_t size = 0; size < sizes_.count(); ++size) {
+    for (const Subjects& alike : group_alike(all)) try_small_values(size, alike);
+  }
+  for (const Subjects& alike : group_alike(all)) {
+    for (const std::string& name : sizes_.unvaried()) try_other_values(name, alike);
+    // A pass here widens the product of the sizes that counts as checked.
+    if (const Problem doubled = sizes_.doubled(alike.front()->needs);
+        sizes_.count() > 1 && sizes_.is_affordable(doubled))
+      probe(doubled, alike);
+  }
   // Last, since a fault then costs no new worker.
   if (std::ranges::any_of(tuned_.space().arguments, may_need_alignment)) find_alignment(all);
 
-  for (Subject* subject : all) {
-    const std::set<std::string> deciding = probes_.values_behind_unseen_steps(subject->variant);
-    for (Needs::Size& need : subject->needs) {
-      if (deciding.contains(need.name)) need.checked_multiple = 0;
-    }
-    std::erase_if(subject->needs,
-                  [](const Needs::Size& need) { return need == Needs::Size{need.name}; });
-    for (const std::string& name : sizes_.unvaried())
-      subject->needs.push_back({.name = name, .checked_multiple = 0});
-    found_[subject->variant.key()] = {true, subject->needs, subject->needs_alignment};
-  }
+  for (const Subject* subject : all) found_[subject->variant.key()] = conclude(*subject);
   std::vector<Needs> needs;
   for (const Configuration& variant : variants) needs.push_back(found_.at(variant.key()));
   return needs;
@@ -346,8 +408,8 @@ std::vector<Needs> NeedsFinder::find(const Variants& variants) {
 
 bool NeedsFinder::takes_any_size(const Configuration& variant) const {
   return std::ranges::all_of(found_.at(variant.key()).sizes, [&](const Needs::Size& need) {
-    return (!need.restricts() && need.checked_multiple <= 1) ||
-           std::ranges::find(sizes_.all(), need.name, &ProbeSizes::Size::name)->is_compiled_in;
+    return (!need.restricts() && need.checked_multiple <= 1) || sizes_.is_compiled_in(need.name) ||
+           std::ranges::count(sizes_.unvaried(), need.name) > 0;
   });
 }
 

@@ -1,4 +1,5 @@
-// Finding what variants need of a problem's sizes and of its pointers. docs/sizes.md has the
+// Finding where else a finalist is right. ProbeSizes proposes other problems, Probes has the worker
+// check variants there, and the NeedsFinder turns the verdicts into Needs. docs/sizes.md has the
 // method.
 #pragma once
 
@@ -32,6 +33,7 @@ class NeedsFinder {
     bool fails_when_small = false;
     /// It fails for a size's remainder, by so little that only small sizes show it.
     bool hides_remainder = false;
+    std::set<std::string> takes_other_values;  // of the reals and booleans
   };
   using Subjects = std::vector<Subject*>;
   using Limits = ProbeSizes::Limits;
@@ -47,6 +49,9 @@ class NeedsFinder {
   void hold_to_tuned_sizes(Subject& subject) const;
   void try_round_sizes(const Subjects& alike);
   void find_most(std::size_t size, const Subjects& alike);
+  void try_small_values(std::size_t size, const Subjects& alike);
+  void try_other_values(const std::string& name, const Subjects& alike);
+  Needs conclude(const Subject& subject) const;
   void find_alignment(const Subjects& all);
 
   const Instance& tuned_;

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
-#include <set>
 
 namespace varitune {
 namespace {
@@ -23,9 +22,8 @@ bool gives_a_shape(const Space& space, const std::string& name) {
 ProbeSizes::ProbeSizes(const Instance& tuned, const std::vector<Configuration>& variants)
     : tuned_(tuned) {
   const Space& space = tuned_.space();
-  std::set<std::string> compiled_in;
   const auto note = [&](const Expression& expression) {
-    for (const std::string& name : space.problem_values_read(expression)) compiled_in.insert(name);
+    for (const std::string& name : space.problem_values_read(expression)) compiled_in_.insert(name);
   };
   for (const Configuration& variant : variants) {
     const std::vector<Program::Macro> macros = tuned_.variant(variant).program.macros;
@@ -48,7 +46,8 @@ ProbeSizes::ProbeSizes(const Instance& tuned, const std::vector<Configuration>& 
       continue;
     }
     const auto whole = static_cast<std::int64_t>(number);
-    Size& size = sizes_.emplace_back(Size{name, whole, 1, whole, compiled_in.contains(name)});
+    Size& size = sizes_.emplace_back(
+        Size{name, whole, 1, whole, is_compiled_in(name), gives_a_shape(space, name)});
     for (const ProblemRange& range : space.ranges) {
       const auto extent = std::ranges::find(range.extents, name, &Extent::name);
       if (extent == range.extents.end() || !extent->holds(value)) continue;
@@ -123,6 +122,15 @@ Problem ProbeSizes::halved(const Limits& limits, int times, std::int64_t units_m
     const std::int64_t size = std::max({sizes_[i].tuned >> times, sizes_[i].least, few});
     problem.set(sizes_[i].name,
                 std::min(sizes_[i].tuned, ((size + unit - 1) / unit + units_more) * unit));
+  }
+  return problem;
+}
+
+Problem ProbeSizes::doubled(const Limits& limits) const {
+  Problem problem = tuned_.problem();
+  for (std::size_t i = 0; i < sizes_.size(); ++i) {
+    if (is_free(i, limits) && sizes_[i].gives_a_shape && !limits[i].most)
+      problem.set(sizes_[i].name, 2 * sizes_[i].tuned);
   }
   return problem;
 }

@@ -4,6 +4,8 @@
 #include "core/store/needs.hpp"
 #include "core/variant/instance.hpp"
 
+#include <set>
+
 namespace varitune {
 
 /// The step by which a value can move within a need.
@@ -19,6 +21,7 @@ class ProbeSizes {
     std::int64_t tuned;
     std::int64_t least, greatest;  // the ends of its range; with none, 1 and the tuned size
     bool is_compiled_in;
+    bool gives_a_shape;  // if not, it may be a flag or a choice among a few cases
   };
   /// What is known of a variant so far, by size. Each problem below keeps within it.
   using Limits = std::vector<Needs::Size>;
@@ -32,6 +35,7 @@ class ProbeSizes {
   std::size_t count() const { return sizes_.size(); }
   /// The names of the other reals, and of the booleans.
   const std::vector<std::string>& unvaried() const { return unvaried_; }
+  bool is_compiled_in(const std::string& name) const { return compiled_in_.contains(name); }
   /// Whether a value changes along with the others.
   bool is_free(std::size_t size, const Limits& limits) const;
 
@@ -44,6 +48,8 @@ class ProbeSizes {
   /// Sizes halved so many times, but to no less than a few.
   Problem halved(const Limits& limits, int times, std::int64_t units_more = 0) const;
   static constexpr int to_a_few = 61, to_one = 62;
+  /// Every size that gives a shape at twice the tuned one, as far as the limits allow.
+  Problem doubled(const Limits& limits) const;
   /// Sizes of a block or a few.
   Problem tiny(const std::vector<Limits>& limits) const;
   /// Whether a problem's buffers are small, or no larger than the tuned one's.
@@ -51,6 +57,7 @@ class ProbeSizes {
 
  private:
   const Instance& tuned_;
+  std::set<std::string> compiled_in_;
   std::vector<Size> sizes_;
   std::vector<std::string> unvaried_;
 };

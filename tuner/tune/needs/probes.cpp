@@ -54,6 +54,13 @@ std::vector<Probes::Verdict> Probes::misaligned(const Problem& sizes, const Vari
   return task ? run({*task, variants, pointers}) : std::vector(variants.size(), Verdict::unknown);
 }
 
+std::vector<Problem> Probes::passed_by(const Configuration& variant) const {
+  std::vector<Problem> problems{tuned_.problem()};
+  for (auto [each, end] = passed_.equal_range(variant.key()); each != end; ++each)
+    problems.push_back(each->second);
+  return problems;
+}
+
 bool Probes::has_given_up(const Configuration& variant) const {
   const auto lost = lost_workers_.find(variant.key());
   return lost != lost_workers_.end() && lost->second >= most_lost_workers;

@@ -26,6 +26,8 @@ class Probes {
   bool was_refused(const Problem& problem) const {
     return refused_.contains(spelt_as_tuned(problem).key());
   }
+  /// The problems at which a variant has passed, the tuned one among them.
+  std::vector<Problem> passed_by(const Configuration& variant) const;
   /// Whether the variant has cost so many workers that it now fails each size without running.
   bool has_given_up(const Configuration& variant) const;
   /// The problem values that decide whether a step runs, where every probe that the variant passed

@@ -35,9 +35,8 @@ class RangeRun {
     try {
       const std::optional<Rule> stored = current_rule();
       recall_failures();
-      if (stored && still_stands(*stored)) {
-        Rule rule = *stored;
-        if (auto result = check_variants(rule)) return summarise(std::move(*result), rule);
+      if (stored && stored->request == request()) {
+        if (auto result = keep(*stored)) return std::move(*result);
       }
       if (stored && !options_.fresh) {
         for (const Configuration& wrong : stored->result.incorrect) samples_.bar(wrong);
@@ -46,11 +45,22 @@ class RangeRun {
       // A variant that fails a last check is barred, and the rule is learnt again without it.
       while (std::optional<Rule> rule =
                  learn_rule(space_, device_, range_, samples_, options_.variants)) {
+        if (stored && knows_more(*stored, *rule)) {
+          store_failures();
+          if (auto result = keep(*stored)) {
+            options_.notice(
+                fmt::format("the stored rule stays, since it knows {} and this run only {}. "
+                            "--fresh replaces it",
+                            plural(stored->sizes, "size"), rule->sizes));
+            return std::move(*result);
+          }
+        }
         if (!pass_at_the_ends(*rule)) continue;
         std::optional<ProblemResult> result = check_variants(*rule);
         if (!result) continue;
         warn_of_failures();
         rule->request = request();
+        rule->choices = choices();
         store(*rule, stored);
         return summarise(std::move(*result), *rule);
       }
@@ -91,23 +101,38 @@ class RangeRun {
       store_failures();
       return;
     }
-    if (stored && stored->sizes > 2 * rule.sizes) {
-      options_.warning(
-          fmt::format("this rule from {} replaces one from {}. The earlier budget brings that back "
-                      "from the journal",
-                      plural(rule.sizes, "size"), stored->sizes));
-    }
     state_.winners.update(rule);
   }
 
-  bool still_stands(const Rule& rule) const {
+  std::string choices() const {
+    Hash hash;
+    for (const char* key : {"parameters", "constraints"})
+      hash.add(dump(space_.document->value(key, Json())));
+    return hash.add(options_.variants).hex();
+  }
+
+  /// Whether a stored rule is worth more than a new one. With other variants to choose from, a new
+  /// one may know somewhat fewer sizes.
+  bool knows_more(const Rule& stored, const Rule& learnt) const {
+    const bool has_same_choices = stored.choices.empty() || stored.choices == choices();
+    return options_.only.empty() && stored.sizes > (has_same_choices ? 1 : 2) * learnt.sizes;
+  }
+
+  /// Goes on with a stored rule, whose variants get the present check if they lack it. Nothing
+  /// where one of them has failed.
+  std::optional<ProblemResult> keep(Rule rule) {
     const std::vector<Configuration> barred = samples_.barred();
     const auto is_struck = [&](const Finalist& each) {
       return rule.result.lists_as_incorrect(each.parameters) ||
-             std::ranges::count(barred, each.parameters) > 0;
+             std::ranges::count(barred, each.parameters) > 0 ||
+             violation(space_, each.timed_at, device_, each.parameters);
     };
-    return !options_.fresh && rule.request == request() &&
-           std::ranges::none_of(rule.result.ranking, is_struck);
+    if (options_.fresh || std::ranges::any_of(rule.result.ranking, is_struck)) return std::nullopt;
+    const CheckLevel level = rule.result.check_level;
+    std::optional<ProblemResult> result = check_variants(rule);
+    if (!result) return std::nullopt;
+    if (rule.result.check_level > level) state_.winners.update(rule);
+    return summarise(std::move(*result), rule);
   }
 
   /// How much of the budget is gone, with some kept back for learning and for the final round.
@@ -381,6 +406,7 @@ class RangeRun {
              own.space_size) =
         std::tie(stored.fingerprint, stored.compiler, stored.validated, stored.check, stored.blind,
                  stored.origin, stored.space_size);
+    own.check_level = stored.check_level;
     own.finished = milliseconds_now();
     return all_passed;
   }
@@ -397,8 +423,7 @@ class RangeRun {
     });
     result.best = as_trial(fastest, rule.result);
     result.ties.clear();
-    result.usage =
-        describe_usage({state_.bundle, result.problem, device_}, result.best->parameters);
+    result.usage = describe_usage({state_.bundle, result.problem, device_}, fastest);
     return result;
   }
 

@@ -52,9 +52,9 @@ inline const char* order(int source, const Problem& p) {{
   return "";
 }}
 
-// The variant at a place in a source, and whether what it needs holds.
-inline bool fits(int source, char place, const Problem& p, unsigned long long alignment, int& variant) {{
-  (void)p, (void)alignment;
+// The variant at a place in a source, whether it was checked there, and whether what it needs holds.
+inline bool fits(int source, char place, const Problem& p, unsigned long long alignment, int& variant, bool& checked) {{
+  (void)p, (void)alignment, (void)checked;
   switch (source * 128LL + place) {{
 {fits}  }}
   return false;
@@ -62,8 +62,9 @@ inline bool fits(int source, char place, const Problem& p, unsigned long long al
 
 }}  // namespace detail
 
-// The fastest variant whose needs hold, from the nearest result or rule of this model of device, or
-// null where there is none. `alignment` is what all the pointers of the launch are aligned to.
+// The fastest variant that was checked for the problem, from the nearest result or rule of this model
+// of device, or null where there is none. `alignment` is what all the pointers of the launch are
+// aligned to. A buffer that the kernel writes must overlap no other.
 inline const Parameters* choose(const char* device, const Problem& problem, unsigned long long alignment = 256) {{
   bool refused[{variant_count}] = {{}};
   double passed = -1;
@@ -78,8 +79,9 @@ inline const Parameters* choose(const char* device, const Problem& problem, unsi
     if (next < 0) return nullptr;
     for (const char* place = detail::order(next, problem); *place; ++place) {{
       int variant = 0;
-      if (detail::fits(next, *place, problem, alignment, variant) && !refused[variant]) return &detail::variants[variant];
-      refused[variant] = true;
+      bool checked = false;
+      if (!detail::fits(next, *place, problem, alignment, variant, checked)) refused[variant] = true;
+      if (checked && !refused[variant]) return &detail::variants[variant];
     }}
     last = next, passed = nearest;
   }}
@@ -149,8 +151,10 @@ class ChoiceWriter {
       places.push_back(place);
       const std::size_t variant = std::ranges::find(used_, source.ranking[place]) - used_.begin();
       if (variant == used_.size()) used_.push_back(source.ranking[place]);
-      fits_ += fmt::format("    case {}: return variant = {}, {};\n", number * 128 + 'A' + place,
-                           variant, fit_text(source, place));
+      fits_ +=
+          fmt::format("    case {}: return variant = {}, checked = {}, {};{}\n",
+                      number * 128 + 'A' + place, variant, checked_text(source, finalist.needs),
+                      fit_text(source, place), scalars_remark(finalist.needs));
     }
     distances_ += fmt::format("    case {}: return {};\n", number, distance_text(source));
     orders_ += fmt::format("    case {}: return {};\n", number,
@@ -190,6 +194,44 @@ class ChoiceWriter {
       }
     }
     return fmt::format("{} ? {} : -1", answers, sum);
+  }
+
+  /// As Offers::were_sizes_checked.
+  static std::string checked_text(const Source& source, const Needs& needs) {
+    if (!source.result->validated) return "true";
+    if (!needs.probed) return is_own_text(source);
+    std::string steps = "true", product = "1.0", in_range = source.rule ? "true" : "false";
+    std::string between = source.result->check_level == CheckLevel::own_problem ? "false" : "true";
+    for (const Needs::Size& need : needs.sizes) {
+      const std::string size = member(need.name);
+      const Value* own = source.result->problem.find(need.name);
+      if (need.checked_multiple > 1)
+        steps += fmt::format(" && {} % {} == 0", size, need.checked_multiple);
+      if (need.checked_multiple == 0 && own)
+        steps += fmt::format(" && {} == {}", size, own->text());
+      if (!need.checked_between) continue;
+      between += fmt::format(" && {0} >= {1} && {0} <= {2}", size, need.checked_between->first,
+                             need.checked_between->second);
+      product += fmt::format(" * most(1, most({0}, -{0}))", size);
+    }
+    if (needs.checked_product > 0)
+      between += fmt::format(" && {} <= {:.17e}", product, needs.checked_product);
+    for (const auto& [name, value] : source.rule ? source.result->problem : Problem{}) {
+      const auto extent = std::ranges::find(source.rule->extents, name, &Extent::name);
+      if (extent != source.rule->extents.end()) {
+        in_range += fmt::format(" && {0} >= {1} && {0} <= {2} && ({0} - {1}) % {3} == 0",
+                                member(name), extent->low, extent->high, extent->step);
+      } else if (!value.is_string() && std::ranges::count(source.rule->computed, name) == 0) {
+        in_range += fmt::format(" && {} == {}", member(name), value.text());
+      }
+    }
+    return fmt::format("({}) || ({} && (({}) || ({})))", is_own_text(source), steps, between,
+                       in_range);
+  }
+
+  /// The header is not told a launch's scalars, so it can only say which have to keep their values.
+  static std::string scalars_remark(const Needs& needs) {
+    return needs.scalars.empty() ? "" : "  // only with " + string_literal(needs.scalars.text(" "));
   }
 
   std::string fit_text(const Source& source, std::size_t place) const {

@@ -104,14 +104,18 @@ bool keep_allowed(Result& result, const Winners& winners, const Space& space, co
   return false;
 }
 
-bool is_fit(const Result& result, const Winners& winners, const Warn& warn) {
+bool is_fit(const Result& result, const Winners& winners, const Space& space, const Warn& warn) {
   const std::string subject = subject_of(result, winners);
   if (result.ranking.empty()) {
     warn(subject + " is left out: no variant worked");
     return false;
   }
   if (result.fingerprint != winners.fingerprint) {
-    warn(subject + " is left out: it was tuned on an earlier source");
+    warn(subject + " is left out: the source has changed since it was tuned");
+    return false;
+  }
+  if (const auto reason = result.why_withheld(space)) {
+    warn(fmt::format("{} is left out: {}", subject, *reason));
     return false;
   }
   if (!result.validated) warn(subject + " is unvalidated");
@@ -137,7 +141,9 @@ ExportedWinners select_winners(const Selection& selection, const Warn& warn) {
   for (const CacheEntry& entry : entries) {
     std::optional<Winners> winners = read_winners(entry.winners, warn);
     if (!winners) continue;
-    warn_if_stale(*winners, entry, warn);
+    const auto at_hand = selection.fingerprint ? selection.fingerprint
+                                               : fingerprint_at_hand(*winners, entry.cache());
+    winners->fingerprint = at_hand.value_or(winners->fingerprint);
     stored = "; stored are:\n  " + problems_of(*winners);
     const Space space = current_space(selection, *winners, entry);
     Winners& known = selected.known.emplace_back(*winners);
@@ -145,13 +151,13 @@ ExportedWinners select_winners(const Selection& selection, const Warn& warn) {
     std::erase_if(known.results, is_stale);
     std::erase_if(known.rules, [&](const Rule& rule) { return is_stale(rule.result); });
     for (Result& result : std::exchange(winners->results, {})) {
-      if (has_values(result.problem, selection.problem) && is_fit(result, *winners, warn) &&
+      if (has_values(result.problem, selection.problem) && is_fit(result, *winners, space, warn) &&
           keep_allowed(result, *winners, space, warn)) {
         winners->results.push_back(std::move(result));
       }
     }
     std::erase_if(winners->rules, [&](const Rule& rule) {
-      return !selection.problem.empty() || !is_fit(rule.result, *winners, warn);
+      return !selection.problem.empty() || !is_fit(rule.result, *winners, space, warn);
     });
     winners->space = space;
     if (!winners->results.empty() || !winners->rules.empty())

@@ -1,0 +1,194 @@
+#include "launch/runtime/live_check.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include "launch/device/device.hpp"
+#include "launch/runtime/context.hpp"
+
+namespace varitune {
+namespace {
+
+constexpr std::size_t live_margin = 64 << 10;
+constexpr std::size_t kept_alignment = 512;  // a texture's, which is the strictest
+constexpr std::size_t most_copied_bytes = std::size_t{1} << 30;
+constexpr unsigned char live_poison = 0xFF;
+
+/// Where each buffer lies in one block of copies.
+struct CopyLayout {
+  explicit CopyLayout(std::span<const LiveBuffer> buffers) : offsets(buffers.size()) {
+    std::vector<std::size_t> order(buffers.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](std::size_t i) { return buffers[i].address; });
+    CUdeviceptr start = 0, end = 0;  // of the run of overlapping buffers in hand
+    std::size_t start_offset = 0;
+    for (const std::size_t i : order) {
+      const LiveBuffer& buffer = buffers[i];
+      if (buffer.address >= end) {
+        start = buffer.address;
+        start_offset =
+            (bytes + kept_alignment - 1) / kept_alignment * kept_alignment + start % kept_alignment;
+      }
+      end = std::max(end, buffer.address + buffer.bytes);
+      offsets[i] = start_offset + (buffer.address - start);
+      bytes = start_offset + (end - start) + live_margin;
+    }
+  }
+
+  std::vector<std::size_t> offsets;
+  std::size_t bytes = live_margin;
+};
+
+/// One output as it was before a launch, and as the trusted launch left it.
+class RightOutput {
+ public:
+  RightOutput(const LiveBuffer& buffer, const std::byte* before, const std::byte* after)
+      : buffer_(buffer), before_(before), after_(after) {}
+
+  /// Whether a launch that wrote nothing, or one value throughout, would be told from the right
+  /// one.
+  bool has_teeth() const {
+    std::optional<double> first;
+    for (std::size_t at = 0; at < buffer_.bytes; at += width_) {
+      if (std::memcmp(before_ + at, after_ + at, width_) == 0) continue;
+      const double value = read(after_ + at);
+      if (!std::isfinite(value)) continue;
+      if (value != first.value_or(buffer_.bytes == width_ ? 0 : value)) return true;
+      first = value;
+    }
+    return false;
+  }
+
+  bool accepts(const std::byte* got) const {
+    if (std::memcmp(got, after_, buffer_.bytes) == 0) return true;
+    const auto [fixed_abs, rel] = buffer_.tolerance;
+    if (fixed_abs == 0 && rel == 0) return false;
+    const double abs = buffer_.follows_scale ? rel * lower_quartile() : fixed_abs;
+    for (std::size_t at = 0; at < buffer_.bytes; at += width_) {
+      if (std::memcmp(got + at, after_ + at, width_) == 0) continue;
+      const double want = read(after_ + at), value = read(got + at);
+      if (value == want || (std::isnan(value) && std::isnan(want))) continue;
+      const double allowed =
+          abs + rel * size_at(at) + (buffer_.follows_scale ? rounding_at(at) : 0);
+      if (!std::isfinite(want) || !(std::abs(value - want) <= allowed)) return false;
+    }
+    return true;
+  }
+
+ private:
+  double read(const std::byte* from) const { return buffer_.type.decode(from).as_double(); }
+
+  /// What the relative tolerance applies to. A small update must not hide in a large value.
+  double size_at(std::size_t at) const {
+    const double value = read(after_ + at);
+    if (buffer_.role != Role::inout || !buffer_.follows_scale) return std::abs(value);
+    return std::fmin(std::abs(value), std::abs(value - read(before_ + at)));
+  }
+
+  /// Two units in the last place.
+  double rounding_at(std::size_t at) const {
+    std::array<std::byte, sizeof(double)> next{};
+    std::memcpy(next.data(), after_ + at, width_);
+    next[0] ^= std::byte{1};
+    return 2 * std::abs(read(next.data()) - read(after_ + at));
+  }
+
+  double lower_quartile() const {
+    constexpr std::size_t most_samples = 4096;
+    const std::size_t stride = ((buffer_.bytes / width_ / most_samples) | 1) * width_;
+    std::vector<double> sizes;
+    for (std::size_t at = 0; at < buffer_.bytes; at += stride) {
+      if (const double size = size_at(at); size > 0 && std::isfinite(size)) sizes.push_back(size);
+    }
+    std::ranges::sort(sizes);
+    return sizes.empty() ? 0 : sizes[sizes.size() / 4];
+  }
+
+  const LiveBuffer& buffer_;
+  const std::byte *before_, *after_;
+  const std::size_t width_ = buffer_.type.scalar_bytes;
+};
+
+class LiveCheck {
+ public:
+  LiveCheck(CUstream stream, std::span<const LiveBuffer> buffers)
+      : stream_(stream), buffers_(buffers) {}
+
+  LiveVerdict run(const LiveLaunch& trusted, const LiveLaunch& challenger) {
+    CUdeviceptr block = 0;
+    if (layout_.bytes > most_copied_bytes ||
+        driver_.cuMemAlloc(&block, layout_.bytes + kept_alignment) != CUDA_SUCCESS)
+      return LiveVerdict::unknown;
+    const cuda::Owned<CUdeviceptr, &cuda::Driver::cuMemFree> owner(block);
+    start_ = (block + kept_alignment - 1) / kept_alignment * kept_alignment;
+
+    const Bytes before = after([](std::span<const CUdeviceptr>) {});
+    const Bytes want = after(trusted);
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      if (is_judged(i) && !right(i, before, want).has_teeth()) return LiveVerdict::unknown;
+    }
+    Bytes got = after(challenger);
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      if (buffers_[i].role == Role::in) continue;
+      const std::size_t at = layout_.offsets[i];
+      if (is_judged(i) && !right(i, before, want).accepts(&got[at])) return LiveVerdict::differs;
+      std::copy_n(&want[at], buffers_[i].bytes, &got[at]);
+    }
+    return got == want ? LiveVerdict::agrees : LiveVerdict::differs;  // the inputs and the margins
+  }
+
+ private:
+  bool is_judged(std::size_t i) const {
+    return buffers_[i].role != Role::in && buffers_[i].is_compared;
+  }
+
+  RightOutput right(std::size_t i, const Bytes& before, const Bytes& want) const {
+    return {buffers_[i], &before[layout_.offsets[i]], &want[layout_.offsets[i]]};
+  }
+
+  /// The whole block, after a launch on fresh copies. An output starts as poison, since the
+  /// application's may already hold the right values.
+  Bytes after(const LiveLaunch& launch) const {
+    constexpr std::string_view action = "checking a variant on the application's data";
+    cuda::check(driver_.cuMemsetD8Async(start_, live_poison, layout_.bytes, stream_), action);
+    std::vector<CUdeviceptr> copies;
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      copies.push_back(start_ + layout_.offsets[i]);
+      if (buffers_[i].role == Role::out) continue;
+      cuda::check(
+          driver_.cuMemcpyDtoDAsync(copies[i], buffers_[i].address, buffers_[i].bytes, stream_),
+          action);
+    }
+    launch(copies);
+    Bytes content(layout_.bytes);
+    cuda::check(driver_.cuMemcpyDtoHAsync(content.data(), start_, content.size(), stream_), action);
+    cuda::check(driver_.cuStreamSynchronize(stream_), action);
+    return content;
+  }
+
+  const cuda::Driver& driver_ = cuda::driver();
+  CUstream stream_;
+  std::span<const LiveBuffer> buffers_;
+  const CopyLayout layout_{buffers_};
+  CUdeviceptr start_ = 0;
+};
+
+}  // namespace
+
+LiveVerdict check_live(CUstream stream, std::span<const LiveBuffer> buffers,
+                       const LiveLaunch& trusted, const LiveLaunch& challenger) {
+  const auto is_judged = [](const LiveBuffer& each) {
+    return each.role != Role::in && each.is_compared;
+  };
+  if (std::ranges::none_of(buffers, is_judged)) return LiveVerdict::unknown;
+  const AllowDuringCapture allow;  // another thread may be building a graph
+  try {
+    return LiveCheck(stream, buffers).run(trusted, challenger);
+  } catch (const LaunchError&) {
+    return LiveVerdict::unknown;  // such as a buffer that is smaller than the space says
+  }
+}
+
+}  // namespace varitune
