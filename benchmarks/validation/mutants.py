@@ -10,11 +10,12 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from subjects import BLOCK, KERNELS, STORAGES, SUBJECTS, Subject
+from subjects import BLOCK, HARD_SUBJECTS, KERNELS, SUBJECTS, Subject, type_of
 
 
 @dataclass
@@ -29,16 +30,19 @@ class Verdict:
 def space_of(subject: Subject, storage: str) -> dict[str, Any]:
     """It gives no fill and no tolerance."""
     buffers = [
-        {"name": each.name, "type": storage, "shape": [each.elements], "role": each.role}
+        {
+            "name": each.name,
+            "type": type_of(each.parameter, storage),
+            "shape": [each.elements],
+            "role": each.role,
+        }
         for each in subject.buffers()
     ]
-    scalars = {**subject.sizes(), "mode": "MODE"}
     return {
         "kernel": {"source": str(KERNELS / f"{subject.name}.cu"), "entry": "kernel"},
         "parameters": {"MODE": list(range(len(subject.modes())))},
         "defines": {f"STORAGE_{storage}": 1},
-        "arguments": buffers
-        + [{"name": k, "type": "int32", "value": v} for k, v in scalars.items()],
+        "arguments": buffers + subject.values(storage),
         "launch": {"block": [BLOCK], "grid": [-(-subject.threads // BLOCK)]},
         "reference": {"parameters": {"MODE": 0}},
     }
@@ -56,7 +60,7 @@ def judge(tune: Path, device: str, subject: Subject, storage: str) -> list[Verdi
     verdicts = []
     for trial in result["trials"]:
         mode = subject.modes()[trial["parameters"]["MODE"]]
-        if trial["status"] not in ("ok", "wrong_result"):
+        if trial["status"] not in ("ok", "wrong_result", "fault"):
             raise SystemExit(f"{subject.name} in {storage}, {mode}: {trial['message']}")
         passed = trial["status"] == "ok"
         verdicts.append(Verdict(subject.name, storage, mode, passed, bool(result["best"]["blind"])))
@@ -88,8 +92,7 @@ def summarise(tuner: str, verdicts: list[Verdict]) -> bool:
         print(f"  {title}: {len(members)}")
         for each in members:
             print(f"    {each.subject} in {each.storage}: {each.mode}")
-    _, silent, refused = groups.values()
-    return rejected >= 0.97 * len(mutants) and not silent and not refused
+    return rejected == len(mutants) and not groups["rewrites that are rejected"]
 
 
 def main() -> int:
@@ -97,19 +100,30 @@ def main() -> int:
     parser.add_argument("tune", type=Path, help="the built command")
     parser.add_argument("--device", default="0")
     parser.add_argument("--peer", action="store_true", help="run Kernel Tuner too")
+    parser.add_argument("--jobs", type=int, default=1, help="how many runs go side by side")
+    parser.add_argument("--only", nargs="+", metavar="KERNEL", help="leave the other kernels out")
     options = parser.parse_args()
 
-    cases = [(subject, storage) for subject in SUBJECTS for storage in STORAGES]
-    ours = [each for case in cases for each in judge(options.tune, options.device, *case)]
-    holds = summarise("Varitune", ours)
+    def cases_of(subjects: list[Subject]) -> list[tuple[Subject, str]]:
+        chosen = [each for each in subjects if not options.only or each.name in options.only]
+        return [(subject, storage) for subject in chosen for storage in subject.storages()]
+
+    holds = True
+    for title, subjects in {"ordinary": SUBJECTS, "hard": HARD_SUBJECTS}.items():
+        with ThreadPoolExecutor(options.jobs) as threads:
+            parts = threads.map(
+                lambda case: judge(options.tune, options.device, *case), cases_of(subjects)
+            )
+            if ours := [each for part in parts for each in part]:
+                holds &= summarise(f"Varitune, {title} mistakes", ours)
     if options.peer:
         # Kernel Tuner leaves a file in the working directory for each variant that it rejects.
         with (
             tempfile.TemporaryDirectory() as folder,
             multiprocessing.get_context("spawn").Pool(None, os.chdir, [folder]) as pool,
         ):
-            theirs = [each for part in pool.starmap(judge_by_peer, cases) for each in part]
-        summarise("Kernel Tuner", theirs)
+            answers = pool.starmap(judge_by_peer, cases_of(SUBJECTS))
+        summarise("Kernel Tuner, ordinary mistakes", [each for part in answers for each in part])
     return 0 if holds else 1
 
 

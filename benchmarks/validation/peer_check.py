@@ -16,6 +16,7 @@ def passes(subject: Subject, storage: str) -> list[bool]:
         values = random.standard_normal(each.elements) * (each.role != "out")
         buffers.append((abs(values) if each.name == "second" else values).astype(dtype))
     header = (KERNELS / "common.cuh").read_text(encoding="utf-8").replace("#pragma once", "")
+    header = header.replace("#include <cstdint>", "")  # NVRTC lacks it, and these kernels need none
     source = subject.source().replace('#include "common.cuh"', header)
     options = {"lang": "nvcuda", "quiet": True, "compiler_options": [f"-DSTORAGE_{storage}=1"]}
 

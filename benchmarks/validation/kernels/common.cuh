@@ -1,10 +1,14 @@
 // Each kernel here takes a `mode`. The first is the plain form, which is the reference. Those named
 // right_* compute the same in another way, and those named wrong_* each have one ordinary mistake.
-// All of them compute in float, and keep their data in the type that STORAGE names.
+// Those that use T compute in float, and keep their data in the type that STORAGE names.
+// Where screening lets mutants through, at most two rewrites stand beside them, so that each
+// mutant comes to be a finalist.
 #pragma once
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+
+#include <cstdint>
 
 #if STORAGE_float16
 using T = __half;
@@ -14,7 +18,7 @@ using T = __nv_bfloat16;
 using T = float;
 #endif
 
-constexpr int tile = 32;
+constexpr int tile = 32, block = 64;
 
 __device__ inline float load(const T* from, int i) { return static_cast<float>(from[i]); }
 __device__ inline void store(T* to, int i, float value) { to[i] = static_cast<T>(value); }

@@ -3,7 +3,7 @@
 
 enum Mode {
   plain,
-  right_no_maximum,
+  wrong_no_maximum,
   right_reciprocal,
   wrong_zeros,
   wrong_uniform,
@@ -18,7 +18,7 @@ extern "C" __global__ void kernel(const T* in, T* out, int rows, int cols, int m
   if (row >= rows) return;
   in += row * cols, out += row * cols;
   float top = 0;
-  for (int c = 0; c < cols && mode != right_no_maximum; ++c) top = fmaxf(top, load(in, c));
+  for (int c = 0; c < cols && mode != wrong_no_maximum; ++c) top = fmaxf(top, load(in, c));
   const auto power = [&](int c) {
     const float x = load(in, c) - top;
     return mode == wrong_base_two ? exp2f(x) : mode == right_reciprocal ? __expf(x) : expf(x);
