@@ -73,6 +73,11 @@ CUresult cuMemAlloc(CUdeviceptr* address, std::size_t size) {
 
 CUresult cuMemFree(CUdeviceptr address) { return give(&allocated, allocated - (address >> 8)); }
 
+CUresult cuMemGetAllocationGranularity(std::size_t* bytes, const CUmemAllocationProp*,
+                                       CUmemAllocationGranularity_flags) {
+  return give(bytes, 2 << 20);
+}
+
 CUresult cuMemHostAlloc(void** memory, std::size_t, unsigned) {
   static unsigned word = 0;
   return give(memory, &word);

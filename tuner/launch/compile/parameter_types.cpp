@@ -75,9 +75,11 @@ ParameterType read_type(std::string_view text) {
   return type;
 }
 
-/// Signedness and lanes are left out, as are bytes, through which any data may be passed.
+/// Signedness and lanes are left out, as are bytes and vectors of integers such as `uint4`, through
+/// which any data may be passed.
 bool is_other_kind(ElementType given, ElementType taken, bool through_pointer) {
   if (through_pointer && (given.scalar_bytes == 1 || taken.scalar_bytes == 1)) return false;
+  if (through_pointer && !taken.is_floating() && taken.lanes > 1) return false;
   if (given.is_floating() || taken.is_floating()) return given.scalar() != taken.scalar();
   return given.scalar_bytes != taken.scalar_bytes;
 }
@@ -157,7 +159,7 @@ std::vector<std::string> find_type_mismatches(const Variant& variant, const Bina
               ? type.text
               : element_type_of(type.base)->name() + std::string(type.pointers, '*');
       mismatches.push_back(fmt::format(
-          "{}: '{}' {}, but {} takes {} there. Its bits are passed without conversion",
+          "{}: '{}' {}, but {} takes {} there. Nothing converts it, so give it that type",
           variant.file, argument.name, *given, entry.substr(0, entry.find('<')), taken));
     }
   }

@@ -91,6 +91,11 @@ class RecordedCommands {
   virtual double time() = 0;
 };
 
+/// The order in which threads run between barriers, and blocks within a grid. A right kernel gives
+/// the same result in each.
+enum class RunSchedule : std::uint32_t { natural, threads_reversed, blocks_reversed };
+inline constexpr const char* schedule_symbol = "varitune_schedule";
+
 /// Commands run in order. Any call may throw DeviceFault for an earlier launch.
 class Device {
  public:
@@ -100,6 +105,9 @@ class Device {
   virtual std::uint64_t free_bytes() const = 0;
 
   virtual std::unique_ptr<Memory> allocate(std::size_t size) = 0;
+  /// Whole pages of at least `size` bytes, with no margins: an access on either side of them
+  /// faults.
+  virtual std::unique_ptr<Memory> allocate_fenced(std::size_t size) = 0;
   /// A texture or a surface over a buffer, whose shape has the slowest extent first.
   virtual std::unique_ptr<Texture> make_texture(Address buffer, ElementType type,
                                                 const Shape& shape, const TextureStyle& style) = 0;
@@ -118,6 +126,9 @@ class Device {
   }
   /// Sets the word that the next launch finds in shared memory that it has not written.
   virtual void dirty_shared_memory(std::uint32_t word) = 0;
+  /// Sets the schedule of a module's launches. A GPU can do so only where the module was compiled
+  /// with a `schedule_symbol`.
+  virtual void set_schedule(Module& module, RunSchedule schedule) = 0;
 
   /// These three wait for all that is queued.
   virtual void upload(Address to, std::span<const std::byte> from) = 0;

@@ -86,12 +86,23 @@ void BlockRunner::run(const Work& work) {
   abi::Block& block = *work.block;
   block = {.indices = work.threads.data(), .wait = wait, .fail = fail};
   const auto count = static_cast<u32>(work.threads.size());
-  while (block.next < count) {
+  if (work.backwards) start_backwards();
+  while (!work.backwards && block.next < count) {
     block.end = count;  // until a thread waits, which brings it back to the end of that warp
     while (block.next < block.end) start_threads();
     if (waiting_ != 0) settle((block.end - 1) / warp_size);
   }
   while (waiting_ != 0) pass_barrier();
+}
+
+void BlockRunner::start_backwards() {
+  abi::Block& block = *work_.block;
+  for (auto rank = static_cast<u32>(work_.threads.size()); rank-- > 0;) {
+    block.next = rank;
+    block.end = rank + 1;
+    start_threads();
+    if (rank % warp_size == 0 && waiting_ != 0) settle(rank / warp_size);
+  }
 }
 
 void BlockRunner::start_threads() {
@@ -116,11 +127,14 @@ void BlockRunner::enter(Stack& stack) {
 
 void BlockRunner::resume(unsigned warp, Wait kind, u32 lanes) {
   warps_[warp][kind] &= ~lanes;
-  for_lanes(warp, lanes, [&](unsigned rank) {
+  while (lanes != 0) {
+    const unsigned rank =
+        work_.backwards ? warp * warp_size + std::bit_width(lanes) - 1 : first_rank(warp, lanes);
+    lanes &= ~lane_bit(rank);
     --waiting_;
     work_.block->rank = rank;
     enter(*threads_[rank].stack);
-  });
+  }
 }
 
 /// Runs a warp until its lanes have returned, or wait for the rest of the block.
@@ -191,7 +205,8 @@ void BlockRunner::pass_barrier() {
     });
   }
   const Wait kind = paused ? Wait::turn : Wait::barrier;
-  for (unsigned warp = 0; warp < warps; ++warp) {
+  for (unsigned turn = 0; turn < warps; ++turn) {
+    const unsigned warp = work_.backwards ? warps - 1 - turn : turn;
     resume(warp, kind, warps_[warp][kind]);
     settle(warp);
   }

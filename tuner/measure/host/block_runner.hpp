@@ -34,6 +34,7 @@ class BlockRunner {
     const void* const* arguments;
     std::span<const abi::Index> threads;
     std::uint32_t dirty_word;  // what a shuffle reads from a lane that takes no part
+    bool backwards = false;    // whether the last thread runs first
   };
 
   BlockRunner();
@@ -74,6 +75,7 @@ class BlockRunner {
   static const abi::Meeting* wait(abi::Wait kind, abi::u32 mask, abi::u64 value, abi::Site site);
   static void fail(abi::Failure failure, const char* detail, abi::Site site);
 
+  void start_backwards();
   void start_threads();
   void enter(Stack& stack);
   void resume(unsigned warp, abi::Wait kind, abi::u32 lanes);

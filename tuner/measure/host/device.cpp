@@ -87,6 +87,10 @@ class HostDevice : public Device {
     return std::make_unique<Buffer>(size, buffers_);
   }
 
+  std::unique_ptr<Memory> allocate_fenced(std::size_t size) override {
+    return allocate((size + page_size() - 1) / page_size() * page_size());
+  }
+
   std::unique_ptr<Texture> make_texture(Address buffer, ElementType type, const Shape& shape,
                                         const TextureStyle& style) override {
     return make_host_texture(buffer, type, shape, style);
@@ -104,6 +108,8 @@ class HostDevice : public Device {
   }
 
   void dirty_shared_memory(std::uint32_t word) override { dirty_word_ = word; }
+
+  void set_schedule(Module& module, RunSchedule schedule) override { reorder(module, schedule); }
 
   void upload(Address to, std::span<const std::byte> from) override {
     finish();

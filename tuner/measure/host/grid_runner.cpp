@@ -180,12 +180,16 @@ struct GridRunner::Core {
 
   void run_blocks(Job& job, const abi::Storage& storage,
                   const std::optional<SharedMemory>& shared) {
-    const BlockRunner::Work work{storage.block, job.function.kernel.run, job.arguments.data(),
-                                 job.threads, job.dirty_word};
+    const BlockRunner::Work work{
+        storage.block,        job.function.kernel.run,
+        job.arguments.data(), job.threads,
+        job.dirty_word,       *job.function.schedule == RunSchedule::threads_reversed};
+    const bool backwards = *job.function.schedule == RunSchedule::blocks_reversed;
     for (std::uint64_t rank = 0; (rank = job.next.fetch_add(job.batch)) < job.blocks;) {
       *storage.block_index = position(rank, job.launch.grid);
       for (auto left = std::min(job.batch, job.blocks - rank); left > 0; --left) {
         if (job.failed) return;
+        if (backwards) *storage.block_index = position(job.blocks - ++rank, job.launch.grid);
         if (shared) shared->dirty();
         runner.run(work);
         advance(*storage.block_index, *storage.grid_size);
@@ -238,7 +242,9 @@ std::optional<BlockFault> GridRunner::run(const Launch& launch, std::uint32_t di
   std::unique_lock lock(mutex_);
   job_ = &job;
   lock.unlock();
-  if (blocks > 1) posted_.notify_all();
+  // The cores would take so few blocks in any order.
+  const bool keeps_order = *job.function.schedule != RunSchedule::natural && blocks <= 64;
+  if (blocks > 1 && !keeps_order) posted_.notify_all();
   own_core_->work_on(job);
   lock.lock();
   job_ = nullptr;

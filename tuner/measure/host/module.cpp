@@ -34,6 +34,7 @@ class HostModule : public Module {
     found.kernel = *find<varitune_host::Kernel>(lowered(entry));
     found.facts = *find<varitune_host::KernelFacts>(lowered(entry) + "_facts");
     found.find_storage = find<void(varitune_host::Storage*)>("varitune_storage");
+    found.schedule = &schedule;
     return functions_[entry] = found;
   }
 
@@ -41,6 +42,8 @@ class HostModule : public Module {
     const auto* variable = find<varitune_host::Variable>(lowered(name));
     return {reinterpret_cast<Address>(variable->address), variable->size};
   }
+
+  RunSchedule schedule = RunSchedule::natural;
 
  private:
   const std::string& lowered(const std::string& name) const {
@@ -95,6 +98,10 @@ void HostFunction::check(const Launch& launch) const {
 
 std::unique_ptr<Module> load_module(const Binary& binary) {
   return std::make_unique<HostModule>(binary);
+}
+
+void reorder(Module& module, RunSchedule schedule) {
+  static_cast<HostModule&>(module).schedule = schedule;
 }
 
 }  // namespace varitune::host

@@ -18,12 +18,15 @@ class HostFunction : public Function {
   std::string name;
   varitune_host::Kernel kernel{};
   varitune_host::KernelFacts facts{};
+  const RunSchedule* schedule = nullptr;  // its module's
   /// Finds the module's storage for the calling thread.
   void (*find_storage)(varitune_host::Storage*) = nullptr;
 };
 
 /// Throws LaunchError where the binary is no shared object from the host compiler.
 std::unique_ptr<Module> load_module(const Binary& binary);
+/// Sets the schedule of a module that `load_module` gave.
+void reorder(Module& module, RunSchedule schedule);
 
 /// Throws LaunchError where a GPU has no such texture.
 std::unique_ptr<Texture> make_host_texture(Address buffer, ElementType type, const Shape& shape,

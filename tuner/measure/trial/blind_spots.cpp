@@ -67,6 +67,13 @@ bool gets_through(const Impostor& impostor, Runner& runner, const InputSet& set)
 
 }  // namespace
 
+bool has_teeth(Runner& runner, const InputSet& set, std::size_t position) {
+  std::vector<Impostor> impostors;
+  add_impostors(impostors, runner, set, position);
+  return std::ranges::none_of(
+      impostors, [&](const Impostor& each) { return gets_through(each, runner, set); });
+}
+
 std::vector<BlindSpot> find_blind_spots(Testbed& testbed) {
   Runner& runner = testbed.runner();
   std::vector<Impostor> impostors;

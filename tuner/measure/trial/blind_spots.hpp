@@ -8,4 +8,7 @@ namespace varitune {
 /// At most one for each output. An impostor counts only where it passes on every set of inputs.
 std::vector<BlindSpot> find_blind_spots(Testbed& testbed);
 
+/// Whether no such output passes on this set, which the runner's buffers hold.
+bool has_teeth(Runner& runner, const InputSet& set, std::size_t position);
+
 }  // namespace varitune

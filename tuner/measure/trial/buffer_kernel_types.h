@@ -27,6 +27,22 @@ struct Pattern {
   double lowest, highest;  // what a normal draw is clamped to
 };
 
+/// Other values for a buffer, in the place of those that it usually has.
+struct Variation {
+  enum Kind : unsigned {
+    draw,     // from `low` to `high`, with both of those among them
+    spikes,   // the same at both ends and in one of `every` places, and elsewhere far smaller
+    zeros,    // the usual ones, but for a zero in one of `every` places
+    stretch,  // `low + high * usual`, which keeps their order
+    nudge,    // the usual ones, each moved up or down by `every` units in the last place
+  };
+
+  Kind kind;
+  u64 seed;
+  double low, high;
+  u64 every;  // of a draw: 1 to have zeros among its values, and 0 to have none
+};
+
 /// The leading part of an array, with the fastest dimension first.
 struct Box {
   static constexpr int max_rank = 9;
@@ -43,6 +59,8 @@ struct Allowance {
   /// then also be within `change_abs + rel * abs(change) + rounding * abs(value)`.
   u64 before;
   double change_abs, rounding;
+  /// Where this address is not 0, it holds a float for each scalar, which is allowed on top.
+  u64 noise;
 };
 
 /// One scalar of a right output, and what its place held before. `right` is NaN where none was

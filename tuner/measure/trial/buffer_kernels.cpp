@@ -44,7 +44,8 @@ std::shared_ptr<const Binary> BufferKernels::compile(Compiler& compiler) {
   return compile_own_kernels(
       compiler, buffer_kernel_files(),
       {"varitune_fill", "varitune_compare", "varitune_check_margins", "varitune_checksum",
-       "varitune_sweep", "varitune_sample", "varitune_copy"});
+       "varitune_sweep", "varitune_sample", "varitune_copy", "varitune_vary", "varitune_add_noise",
+       "varitune_count_above"});
 }
 
 BufferKernels::BufferKernels(Device& device, const Binary& binary)
@@ -58,6 +59,22 @@ BufferKernels::BufferKernels(Device& device, const Binary& binary)
 
 void BufferKernels::fill(const View& to, const buffer_kernel::Pattern& pattern) {
   launch("varitune_fill", to.scalars(), pack_arguments(scalars_of(to), pattern));
+}
+
+void BufferKernels::vary(const View& to, Address usual, const Variation& how) {
+  launch("varitune_vary", to.scalars(),
+         pack_arguments(scalars_of(to), scalars_of({usual, to.type, to.shape}), how));
+}
+
+void BufferKernels::add_noise(const View& got, Address want, Address noise) {
+  launch("varitune_add_noise", got.scalars(),
+         pack_arguments(scalars_of(got), scalars_of({want, got.type, got.shape}), noise));
+}
+
+std::uint64_t BufferKernels::count_above(const View& view, const Shape& box, double ceiling) {
+  launch("varitune_count_above", view.scalars(),
+         pack_arguments(scalars_of(view), upload_box(view, box), ceiling, finding_->address));
+  return collect().count;
 }
 
 Finding BufferKernels::compare(const View& got, Address want, const Shape& box,

@@ -76,6 +76,45 @@ __device__ u64 draw(const Scalars& type, const Pattern& pattern, u64 i) {
 
 __device__ double infinity() { return __longlong_as_double(0x7FF0000000000000); }
 
+// Saturates, so that an end of a 64-bit range survives its way through a double.
+__device__ u64 from_whole(const Scalars& type, double real) {
+  const bool is_signed = type.kind == Scalars::signed_integer;
+  const u64 most = ~0ULL >> (64 - 8 * type.bytes + is_signed);
+  real = rint(real);
+  if (real >= static_cast<double>(most)) return most;
+  if (real >= 0) return static_cast<u64>(real);
+  return !is_signed ? 0 : -real > static_cast<double>(most) ? ~most : -static_cast<u64>(-real);
+}
+
+__device__ u64 vary(const Scalars& type, u64 usual, const Variation& how, u64 i) {
+  const u64 random = scramble(how.seed + (i + 1) * 0x9E3779B97F4A7C15);
+  if (how.kind == Variation::zeros) return (random & (how.every - 1)) == 0 ? 0 : usual;
+  const double was = to_real(type, usual);
+  if (how.kind == Variation::nudge) {
+    const u64 moved = random & 1 ? usual + how.every : usual - how.every;
+    const bool stays = was == 0 || !(fabs(was) + fabs(to_real(type, moved)) < infinity());
+    return stays ? usual : moved;
+  }
+  double real = how.low + (how.high - how.low) * ((random >> 11) * 0x1p-53);
+  // The ends keep to the first half, or every long row would have the same extremes.
+  const unsigned pick = how.kind == Variation::draw && 2 * i < type.count ? random & 31 : 31;
+  if (pick < 2) real = pick == 0 ? how.low : how.high;
+  if (pick == 2 && how.every == 1) real = 0;
+  if (how.kind == Variation::stretch) real = how.low + how.high * was;
+  if (how.kind == Variation::spikes) {
+    // The places do not depend on the seed, so that those of two factors meet.
+    const bool is_spike = (scramble(i + 1) & (how.every - 1)) == 0;
+    if (!is_spike) real = fmin(fmax(real * 0x1p-8, how.low), how.high);
+    if (i == 0 || i + 1 == type.count) real = how.high;
+  }
+  if (type.kind >= Scalars::ieee) return from_real(type, real);
+  if (pick == 3 && how.low < 0 && how.high > 0) real = -1;
+  u64 whole = from_whole(type, real);
+  if (how.kind != Variation::draw) return whole;
+  if (pick > 3 && fabs(real) > 0x1p53) whole ^= random & 0x7FF;  // bits that a double lacks
+  return whole == 0 && how.every == 0 ? 1 : whole;
+}
+
 __device__ double share(double error, double allowed) {
   return error <= allowed ? 0 : allowed > 0 ? error / allowed : infinity();
 }
@@ -83,13 +122,15 @@ __device__ double share(double error, double allowed) {
 // 0 where the scalar at `i` passes, and otherwise its error as a multiple of what is allowed.
 __device__ double excess(const Scalars& type, u64 got, u64 want, const Allowance& allow, u64 i) {
   if (got == want) return 0;
+  const double noise = allow.noise == 0 ? 0 : reinterpret_cast<const float*>(allow.noise)[i];
+  if (noise == infinity()) return 0;
   if (type.kind < Scalars::ieee) {
     // Integers are subtracted as integers, because a double cannot tell 2^63 from 2^63 + 1.
     // Flipping the sign bit turns signed order into unsigned order, with zero at that bit.
     const u64 zero = type.kind == Scalars::signed_integer ? 1ULL << (8 * type.bytes - 1) : 0;
     const auto distance = [](u64 a, u64 b) { return static_cast<double>(a > b ? a - b : b - a); };
     return share(distance(got ^ zero, want ^ zero),
-                 allow.abs + allow.rel * distance(want ^ zero, zero));
+                 noise + allow.abs + allow.rel * distance(want ^ zero, zero));
   }
   const double g = to_real(type, got), w = to_real(type, want);
   if (w != w && g != g) return 0;
@@ -100,7 +141,7 @@ __device__ double excess(const Scalars& type, u64 got, u64 want, const Allowance
     allowed = fmin(allowed, allow.change_abs + allow.rel * fabs(w - b) +
                                 allow.rounding * fmax(fabs(w), fabs(b)));
   }
-  return share(fabs(g - w), allowed);
+  return share(fabs(g - w), noise + allowed);
 }
 
 __device__ bool inside(const Box& box, u64 i) {
@@ -136,6 +177,31 @@ extern "C" __global__ void varitune_fill(Scalars to, Pattern pattern) {
   for_each_index(to.count, [&](u64 i) { store(to, i, draw(to, pattern, i)); });
 }
 
+extern "C" __global__ void varitune_vary(Scalars to, Scalars usual, Variation how) {
+  for_each_index(to.count, [&](u64 i) { store(to, i, vary(to, load(usual, i), how, i)); });
+}
+
+// Raises each scalar's noise to twice the distance of `got` from `want`.
+extern "C" __global__ void varitune_add_noise(Scalars got, Scalars want, float* noise) {
+  for_each_index(got.count, [&](u64 i) {
+    const u64 a = load(got, i), b = load(want, i);
+    const double distance = a == b ? 0 : fabs(to_real(got, a) - to_real(got, b));
+    noise[i] =
+        fmax(static_cast<double>(noise[i]), distance < infinity() ? 2 * distance : infinity());
+  });
+}
+
+// Counts the scalars that are NaN, or whose magnitude is above `ceiling`.
+extern "C" __global__ void varitune_count_above(Scalars from, const Box* box, double ceiling,
+                                                Finding* finding) {
+  Tally tally;
+  for_each_index(from.count, [&](u64 i) {
+    if (fabs(to_real(from, load(from, i))) <= ceiling) return;
+    if (box == nullptr || inside(*box, i)) tally.add(i);
+  });
+  tally.report(finding);
+}
+
 // Equal bits always pass, so only the 16-byte words that differ are taken apart.
 extern "C" __global__ void varitune_compare(Scalars got, Scalars want, const Box* box,
                                             Allowance allow, Finding* finding) {
@@ -160,7 +226,7 @@ extern "C" __global__ void varitune_compare(Scalars got, Scalars want, const Box
 
 // Takes one sample from each of `count` stretches: a scalar that has moved from `before`, or from
 // zero, by less than `ceiling`. Each stretch is searched, so that a sparse output gives samples
-// too.
+// too. A `ceiling` of 0 takes any scalar.
 extern "C" __global__ void varitune_sample(Scalars right, Scalars before, const Box* box,
                                            double ceiling, u64 count, Sample* samples) {
   const u64 stretch = (right.count + count - 1) / count;
@@ -174,7 +240,7 @@ extern "C" __global__ void varitune_sample(Scalars right, Scalars before, const 
       const Sample sample{to_real(right, load(right, i)),
                           before.address == 0 ? 0 : to_real(before, load(before, i))};
       const double size = fabs(sample.right - sample.before);
-      if (size > 0 && size < ceiling && (box == nullptr || inside(*box, i))) {
+      if ((ceiling == 0 || (size > 0 && size < ceiling)) && (box == nullptr || inside(*box, i))) {
         samples[slot] = sample;
         break;
       }

@@ -10,6 +10,7 @@ namespace varitune {
 using buffer_kernel::Allowance;
 using buffer_kernel::Finding;
 using buffer_kernel::Sample;
+using buffer_kernel::Variation;
 
 /// Elements of one type in device memory.
 struct View {
@@ -30,13 +31,20 @@ class BufferKernels {
   Device& device() const { return device_; }
 
   void fill(const View& to, const buffer_kernel::Pattern& pattern);
+  /// Writes a variation of the scalars at `usual`.
+  void vary(const View& to, Address usual, const Variation& how);
+  /// Raises the floats at `noise` to twice the distance of `got` from the scalars at `want`.
+  void add_noise(const View& got, Address want, Address noise);
+  /// How many scalars of the leading `box` are NaN, or of a magnitude above `ceiling`.
+  std::uint64_t count_above(const View& view, const Shape& box, double ceiling);
   /// The scalars within the leading `box` of `got` that are further from those at `want` than the
   /// tolerance allows. Without a tolerance, those whose bits differ.
   Finding compare(const View& got, Address want, const Shape& box,
                   std::optional<Allowance> tolerance);
 
   /// Up to a few thousand scalars from all over the leading `box` of `right`, which differ from
-  /// those at `before` by less than `ceiling`. Where `before` is 0, it stands for zeros.
+  /// those at `before` by less than `ceiling`. Where `before` is 0, it stands for zeros. A
+  /// `ceiling` of 0 takes scalars whatever their difference.
   std::vector<Sample> sample(const View& right, Address before, const Shape& box, double ceiling);
 
   /// A copy that runs as a kernel.

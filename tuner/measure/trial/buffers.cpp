@@ -77,7 +77,8 @@ std::size_t Buffers::copy_index(std::size_t position, std::size_t copy) const {
 }
 
 const Memory& Buffers::memory(std::size_t position, std::size_t copy) const {
-  return *slots_[position].at(copy_index(position, copy)).memory;
+  const Copy& held = slots_[position].at(copy_index(position, copy));
+  return held.stand_in != nullptr ? *held.stand_in : *held.memory;
 }
 
 View Buffers::view(std::size_t position, std::size_t copy) const {
@@ -141,10 +142,14 @@ void Buffers::shift(std::size_t position, std::size_t elements) {
   if (buffer.role != Role::out) restore(position);
 }
 
+void Buffers::redirect(std::size_t position, const Memory* memory) {
+  slots_[position].front().stand_in = memory;
+}
+
 void Buffers::restore(std::size_t position, std::size_t copy) {
-  const Copy& target = slots_[position][copy];
-  device_.enqueue(CopyBytes{target.memory->address, original(position), target.memory->size});
-  for (const auto& [name, texture] : target.textures) {
+  const Memory& target = memory(position, copy);
+  device_.enqueue(CopyBytes{target.address, original(position), target.size});
+  for (const auto& [name, texture] : slots_[position][copy].textures) {
     if (texture) texture->refresh();
   }
 }

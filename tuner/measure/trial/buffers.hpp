@@ -13,7 +13,7 @@ namespace varitune {
 /// original, and under a cold L2 all of them, so that no launch finds what another has left.
 class Buffers {
  public:
-  using Originals = std::map<std::size_t, std::unique_ptr<Memory>>;
+  using Originals = std::map<std::size_t, std::shared_ptr<const Memory>>;
 
   /// Throws InputError where they cannot fit the device.
   Buffers(Device& device, const Instance& instance);
@@ -42,6 +42,9 @@ class Buffers {
   std::vector<std::size_t> misalign(const Space& space);
   /// Moves one of those to so many elements past an aligned address.
   void shift(std::size_t position, std::size_t elements);
+  /// Lets other memory stand in for the first copy of a buffer, or with null, its own again. It
+  /// copies nothing, and textures go on reading the buffer's own.
+  void redirect(std::size_t position, const Memory* memory);
   /// Puts one input back as it was.
   void restore(std::size_t position, std::size_t copy = 0);
   /// Puts back the first `copies` of each `inout` buffer.
@@ -61,6 +64,7 @@ class Buffers {
   struct Copy {
     std::unique_ptr<Memory> memory;
     std::map<std::string, std::unique_ptr<Texture>> textures;
+    const Memory* stand_in = nullptr;
   };
 
   bool rotates(std::size_t position) const;

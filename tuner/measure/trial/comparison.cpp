@@ -45,6 +45,7 @@ std::optional<Mismatch> compare_in_order(BufferKernels& kernels, const View& got
   const std::size_t size = got.type.scalar_bytes;
   Mismatch mismatch{finding.count, element_count(expected.box) * got.type.lanes, "element"};
   mismatch.worst = finding.worst;
+  mismatch.first = finding.first;
   mismatch.index = show_index(got, finding.first);
   mismatch.got_bits = download(kernels.device(), got.address + finding.first * size, size);
   mismatch.want_bits = download(kernels.device(), expected.want + finding.first * size, size);
@@ -72,7 +73,11 @@ std::optional<Mismatch> compare_in_any_order(Device& device, const View& view,
 
 }  // namespace
 
-std::string Mismatch::describe(std::string_view verb) const {
+std::string Mismatch::describe(std::string_view verb, bool with_values) const {
+  if (!with_values) {
+    return fmt::format("{} of {} {}; the first is at {}", format_count(count), plural(total, unit),
+                       verb, index);
+  }
   return fmt::format("{} of {} {}; the first, at {}, is {} {} {}", format_count(count),
                      plural(total, unit), verb, index, got,
                      unit == "row" ? "and one that is missing is" : "and should be", want);

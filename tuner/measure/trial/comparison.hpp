@@ -18,10 +18,12 @@ struct Mismatch {
   std::string unit;              // "element" or "row"
   std::string index, got, want;  // of the first
   Bytes got_bits, want_bits;
-  double worst = INFINITY;  // the greatest error, as a multiple of what was allowed
+  double worst = INFINITY;             // the greatest error, as a multiple of what was allowed
+  std::optional<std::uint64_t> first;  // among the scalars, where they are compared in order
 
   /// "3 of 1,000 elements <verb>; the first, at [617], is nan and should be 2.5".
-  std::string describe(std::string_view verb) const;
+  /// Without values, it ends in "the first is at [617]".
+  std::string describe(std::string_view verb, bool with_values) const;
 };
 
 std::optional<Mismatch> find_mismatch(BufferKernels& kernels, const View& got,

@@ -73,6 +73,28 @@ InputSet::InputSet(Runner& runner, const Binaries& binaries, Draw draw, const Pa
   checksum_ = checksum();
 }
 
+InputSet::InputSet(Runner& runner, const InputSet& usual)
+    : runner_(runner), activity_(Activity::reference_on_hard_case) {
+  allocate_outputs(false);
+  for (const auto& [position, output] : usual.outputs_) {
+    usual_sizes_[position] =
+        typical_size(runner.kernels(), usual.right(position), output.expectation.box);
+  }
+}
+
+void InputSet::take(std::shared_ptr<const Buffers::Originals> originals, LoadedVariant& reference) {
+  originals_ = std::move(originals);
+  use();
+  run_reference(reference, poisons[0]);
+  keep_outputs(0);
+  check_reference(reference);
+  checksum_ = checksum();
+}
+
+void InputSet::allow_noise(std::size_t position, Address noise) {
+  outputs_.at(position).expectation.tolerance->noise = noise;
+}
+
 void InputSet::allocate_outputs(bool can_draw_again) {
   const Space& space = runner_.instance().space();
   if (space.reference.kind == spec::Reference::Kind::none) return;
@@ -115,7 +137,7 @@ void InputSet::take_given_outputs() {
 }
 
 void InputSet::run_reference(LoadedVariant& reference, std::uint8_t poison) {
-  runner_.execute(reference, poison, Activity::reference);
+  runner_.execute(reference, poison, activity_);
   if (const auto damage = runner_.find_damage(reference); !damage.empty()) {
     throw Error(fmt::format("{}: the reference is at fault: {}", runner_.instance().space().file,
                             join(damage, "\n")));
@@ -159,7 +181,7 @@ void InputSet::check_reference(LoadedVariant& reference) {
     throw Error(fmt::format(
         "{}: two runs of the reference disagree on '{}': {}. It reads memory that nothing wrote, "
         "or has a race, or the tolerance is too tight for its rounding",
-        space.file, name, found->describe("differ")));
+        space.file, name, found->describe("differ", runner_.shows_values())));
   }
 }
 
@@ -190,25 +212,27 @@ void InputSet::expect(std::size_t position) {
   const Shape box = instance.compared_shape(position, read_output);
   const Tolerance fixed = instance.tolerance(position);
   Allowance tolerance{fixed.abs, fixed.rel};
-  if (instance.has_scaled_tolerance(position)) {
+  const bool is_scaled = instance.has_scaled_tolerance(position);
+  if (is_scaled) {
     std::vector<View> all(draws(position));
     for (std::size_t draw = 0; draw < all.size(); ++draw) all[draw] = right(position, draw);
     const bool in_place = buffer.role == Role::inout && !buffer.any_order;
     tolerance = scaled_tolerance(runner_.kernels(), all,
                                  in_place ? originals_->at(position)->address : 0, box, fixed);
   }
+  if (const auto usual = usual_sizes_.find(position); usual != usual_sizes_.end()) {
+    tolerance = widened(tolerance, !is_scaled, right(position).type,
+                        typical_size(runner_.kernels(), right(position), box), usual->second);
+  }
   outputs_[position].expectation = {right(position).address, box, tolerance, buffer.any_order};
 }
 
-std::uint64_t InputSet::count_non_finite() const {
+std::uint64_t InputSet::count_non_finite(bool nan_alone) const {
   std::uint64_t count = 0;
   for (const auto& [position, output] : outputs_) {
-    const View zeros = runner_.buffers().view(position);
-    if (!zeros.type.is_floating()) continue;
-    runner_.device().enqueue(SetBytes{zeros.address, zeros.bytes()});
-    const Expectation& expected = output.expectation;
-    count +=
-        runner_.kernels().compare(zeros, expected.want, expected.box, Allowance{DBL_MAX}).count;
+    if (!right(position).type.is_floating()) continue;
+    count += runner_.kernels().count_above(right(position), output.expectation.box,
+                                           nan_alone ? HUGE_VAL : DBL_MAX);
   }
   return count;
 }

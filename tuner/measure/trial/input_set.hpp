@@ -22,15 +22,23 @@ class InputSet {
   /// trusted. `stash` is a file, empty at first, in which a slow reference's outputs outlive this
   /// process, so that a crash does not cost another run of it.
   InputSet(Runner& runner, const Binaries& binaries, Draw draw, const Path& stash);
+  /// One that is empty until `take`, for variations of `usual`.
+  InputSet(Runner& runner, const InputSet& usual);
 
+  /// Turns it to other inputs. Throws Error where the reference cannot be trusted on them.
+  void take(std::shared_ptr<const Buffers::Originals> originals, LoadedVariant& reference);
+  /// Allows each scalar of an output the float at `noise` on top of its tolerance.
+  void allow_noise(std::size_t position, Address noise);
+
+  const Buffers::Originals& originals() const { return *originals_; }
   /// Fills the runner's buffers with it again.
   void use() const { runner_.buffers().use(originals_); }
   /// Those that are compared, by position.
   const std::map<std::size_t, Output>& outputs() const { return outputs_; }
   /// The right content of an output.
   View right(std::size_t position, std::size_t draw = 0) const;
-  /// How many of the compared scalars are NaN or infinite.
-  std::uint64_t count_non_finite() const;
+  /// How many of the compared scalars are NaN, or unless `nan_alone`, infinite.
+  std::uint64_t count_non_finite(bool nan_alone = false) const;
   /// Whether the originals and the right outputs are still as they were made.
   bool is_intact() const { return checksum() == checksum_; }
 
@@ -51,6 +59,8 @@ class InputSet {
   Runner& runner_;
   std::shared_ptr<const Buffers::Originals> originals_;
   std::map<std::size_t, Output> outputs_;
+  std::map<std::size_t, double> usual_sizes_;  // of a variation: each output's in the usual set
+  Activity activity_ = Activity::reference;
   std::uint64_t checksum_ = 0;
 };
 

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "core/support/match.hpp"
+#include "core/support/text.hpp"
+#include "launch/compile/parameter_types.hpp"
 
 namespace varitune {
 
@@ -13,12 +15,30 @@ LoadedVariant::LoadedVariant(Buffers& buffers, Variant variant, const Binary& bi
       variant_(std::move(variant)),
       module_(buffers.device().load(binary)),
       plan_(variant_, *module_, buffers.device().info()) {
+  if (const auto mismatches = find_type_mismatches(variant_, binary); !mismatches.empty())
+    throw InputError(join(mismatches, "\n"));
   for (std::size_t position = 0; position < variant_.arguments.size(); ++position) {
     const Argument& argument = variant_.arguments[position];
     if (!argument.present || !argument.has_role(Role::scratch) || !variant_.reaches(position))
       continue;
     scratch_[position] = buffers.device().allocate(argument.buffer().bytes());
   }
+}
+
+void LoadedVariant::set_scalars(const Space& space, const Values& values) {
+  for (const auto& [position, value] : usual_values_) variant_.arguments[position].value = value;
+  if (values.empty()) return;
+  for (const FreeScalar& scalar : free_scalars(space, variant_)) {
+    const Value* value = values.find(scalar.name);
+    if (value == nullptr) continue;
+    Bytes& bytes = variant_.arguments[scalar.argument].value;
+    usual_values_.try_emplace(scalar.argument, bytes);
+    scalar.type.encode(*value, &bytes[scalar.offset]);
+  }
+}
+
+void LoadedVariant::replace_scratch(std::size_t position, std::unique_ptr<Memory> memory) {
+  scratch_.at(position) = std::move(memory);
 }
 
 void LoadedVariant::set_symbols() {

@@ -17,6 +17,12 @@ class LoadedVariant {
   /// By argument position.
   const std::map<std::size_t, std::unique_ptr<Memory>>& scratch() const { return scratch_; }
 
+  /// Gives its free scalars these values, and those that are not named the space's.
+  void set_scalars(const Space& space, const Values& values);
+  void set_schedule(RunSchedule schedule) { buffers_.device().set_schedule(*module_, schedule); }
+  /// Gives it other memory for a scratch buffer that no texture reads.
+  void replace_scratch(std::size_t position, std::unique_ptr<Memory> memory);
+
   /// Copies the symbols' present values into its module.
   void set_symbols();
   /// Whether a symbol holds a buffer's address, and so ties the variant to the first copy.
@@ -36,6 +42,7 @@ class LoadedVariant {
   Variant variant_;
   std::unique_ptr<Module> module_;
   LaunchPlan plan_;
+  std::map<std::size_t, Bytes> usual_values_;  // of the arguments that `set_scalars` has changed
   std::map<std::size_t, std::unique_ptr<Memory>> scratch_;
   std::map<std::size_t, std::unique_ptr<Texture>> scratch_textures_;
   std::map<std::vector<Address>, std::unique_ptr<Memory>> pointer_lists_;  // by content

@@ -29,9 +29,9 @@ class Attempt {
     step([&] { judge("", testbed_.check(*loaded_)); });
   }
 
-  void check_once(Inputs inputs) {
+  void check_once() {
     step([&] {
-      judge("", testbed_.check_once(*loaded_, inputs, poisons[0], ScratchState::poisoned));
+      judge("", testbed_.check_once(*loaded_, Inputs::first, poisons[0], ScratchState::poisoned));
     });
   }
 
@@ -149,10 +149,10 @@ Outcome screen(Testbed& testbed, const CompiledVariant& variant, std::optional<d
   return attempt.outcome();
 }
 
-Outcome try_once(Testbed& testbed, const CompiledVariant& variant, Inputs inputs) {
-  testbed.use(inputs);
+Outcome try_once(Testbed& testbed, const CompiledVariant& variant) {
+  testbed.use(Inputs::first);
   Attempt attempt(testbed, variant);
-  attempt.check_once(inputs);
+  attempt.check_once();
   return attempt.verdict();
 }
 
@@ -160,11 +160,11 @@ Outcome try_misaligned(Testbed& testbed, const CompiledVariant& variant) {
   testbed.use(Inputs::first);
   Buffers& buffers = testbed.runner().buffers();
   const std::vector<std::size_t> positions = buffers.misalign(testbed.instance().space());
-  Outcome outcome = try_once(testbed, variant, Inputs::first);
+  Outcome outcome = try_once(testbed, variant);
   for (const std::size_t alone : positions) {
     if (outcome.status != Status::ok || positions.size() == 1) break;
     for (const std::size_t position : positions) buffers.shift(position, position == alone ? 1 : 0);
-    outcome = try_once(testbed, variant, Inputs::first);
+    outcome = try_once(testbed, variant);
   }
   return outcome;
 }

@@ -15,8 +15,8 @@ struct CompiledVariant {
 /// Checks a variant and takes a few samples, the fewest where it clearly loses to `best_us`.
 Outcome screen(Testbed& testbed, const CompiledVariant& variant, std::optional<double> best_us);
 
-/// One run on one set of inputs, with no timing.
-Outcome try_once(Testbed& testbed, const CompiledVariant& variant, Inputs inputs);
+/// One run on the first set of inputs, with no timing.
+Outcome try_once(Testbed& testbed, const CompiledVariant& variant);
 /// The same on buffers that are aligned just to their elements. Then on each such buffer among
 /// aligned ones, as a kernel may test some and forget another. It leaves them moved.
 Outcome try_misaligned(Testbed& testbed, const CompiledVariant& variant);

@@ -20,10 +20,17 @@ Runner::Runner(BufferKernels& kernels, Instance instance, Announce announce)
     : kernels_(kernels),
       instance_(std::move(instance)),
       announce_(std::move(announce)),
-      buffers_(kernels.device(), instance_) {}
+      buffers_(kernels.device(), instance_),
+      shows_values_(instance_.bundle().given.inputs.empty() && !instance_.bundle().given.expected &&
+                    instance_.data_files().empty()) {}
 
 void Runner::execute(LoadedVariant& variant, std::uint8_t poison, Activity activity,
                      ScratchState scratch) {
+  prepare(variant, poison);
+  run(variant, poison, activity, scratch);
+}
+
+void Runner::prepare(const LoadedVariant& variant, std::uint8_t poison) {
   buffers_.restore_inout(1);
   poison_margins(variant, poison);
   for (const std::size_t position : buffers_.positions()) {
@@ -31,7 +38,6 @@ void Runner::execute(LoadedVariant& variant, std::uint8_t poison, Activity activ
     const Memory& memory = buffers_.memory(position);
     device().enqueue(SetBytes{memory.address, memory.size, poison});
   }
-  run(variant, poison, activity, scratch);
 }
 
 void Runner::run(LoadedVariant& variant, std::uint8_t poison, Activity activity,
@@ -96,8 +102,8 @@ std::vector<std::string> Runner::find_changed_inputs(std::size_t copies) {
       buffers_.restore(position, copy);
     }
     if (changed) {
-      faults.push_back(
-          fmt::format("'{}' is an input, but {}", buffer.name, changed->describe("were changed")));
+      faults.push_back(fmt::format("'{}' is an input, but {}", buffer.name,
+                                   changed->describe("were changed", shows_values_)));
     }
   }
   return faults;

@@ -8,7 +8,14 @@
 namespace varitune {
 
 /// What the device is about to do. Whoever watches this process ends it if that takes too long.
-enum class Activity { housekeeping, generator, reference, variant, variant_on_signed_inputs };
+enum class Activity {
+  housekeeping,
+  generator,
+  reference,
+  reference_on_hard_case,
+  variant,
+  variant_on_signed_inputs
+};
 using Announce = std::function<void(Activity)>;
 
 // No right value is near both, so an element that nothing wrote fails in one run or the other.
@@ -29,12 +36,17 @@ class Runner {
   Device& device() const { return kernels_.device(); }
   Buffers& buffers() { return buffers_; }
   void announce(Activity activity) const { announce_(activity); }
+  /// Whether messages may show values. Those of a user's own arrays would reach journals and
+  /// reports, which are made to be shared.
+  bool shows_values() const { return shows_values_; }
 
   /// Runs a variant once on restored `inout` data, with its outputs, the margins and shared memory
   /// set to `poison`.
   void execute(LoadedVariant& variant, std::uint8_t poison, Activity activity,
                ScratchState scratch = ScratchState::poisoned);
-  /// The same, but with the shared buffers left as they are.
+  /// Does that to the shared buffers, and runs nothing.
+  void prepare(const LoadedVariant& variant, std::uint8_t poison);
+  /// Runs it as `execute` does, but with the shared buffers left as they are.
   void run(LoadedVariant& variant, std::uint8_t poison, Activity activity,
            ScratchState scratch = ScratchState::poisoned);
 
@@ -50,6 +62,7 @@ class Runner {
   Instance instance_;
   Announce announce_;
   Buffers buffers_;
+  bool shows_values_;
   std::uint8_t margin_poison_ = 0;
 };
 

@@ -70,13 +70,18 @@ void Testbed::fill_only() {
 }
 
 const InputSet& Testbed::use(Inputs inputs) {
+  const InputSet& set = made(inputs);
+  set.use();
+  return set;
+}
+
+const InputSet& Testbed::made(Inputs inputs) {
   const auto index = static_cast<std::size_t>(inputs);
   if (!sets_[index]) {
     if (!runner_.buffers().fits_two_sets()) sets_[1 - index].reset();
     const Draw draw = inputs == Inputs::first ? Draw{} : Draw{2, setup_.signed_inputs};
     sets_[index].emplace(runner_, setup_.binaries, draw, setup_.stashes[index]);
   }
-  sets_[index]->use();
   return *sets_[index];
 }
 
@@ -131,10 +136,7 @@ std::vector<std::string> Testbed::try_on(LoadedVariant& variant, Inputs inputs, 
     const auto found =
         find_mismatch(runner_.kernels(), runner_.buffers().view(position), output.expectation);
     misses.add(argument.name, *output.expectation.tolerance, found);
-    if (!found) continue;
-    faults.push_back(fmt::format(
-        "'{}': {}{}", argument.name, found->describe("are wrong"),
-        is_poison(found->got_bits, poison) ? " (the poison: it may be unwritten)" : ""));
+    if (found) faults.push_back(describe_wrong_output(runner_, argument.name, *found, poison));
   }
   if (faults.empty() || !repair()) return faults;
   misses.narrow = false;
@@ -155,6 +157,12 @@ bool Testbed::repair() {
   for (std::optional<InputSet>& set : sets_) set.reset();
   prepare();
   return true;
+}
+
+std::string describe_wrong_output(const Runner& runner, const std::string& name,
+                                  const Mismatch& found, std::uint8_t poison) {
+  return fmt::format("'{}': {}{}", name, found.describe("are wrong", runner.shows_values()),
+                     is_poison(found.got_bits, poison) ? " (the poison: it may be unwritten)" : "");
 }
 
 std::string signed_inputs_advice(const Instance& instance) {

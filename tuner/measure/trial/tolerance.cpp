@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <set>
 
 namespace varitune {
 namespace {
@@ -61,6 +62,47 @@ Allowance scaled_tolerance(BufferKernels& kernels, std::span<const View> draws, 
     return size ? std::max(fixed.rel * *size, precision.smallest) : fixed.abs;
   };
   return {abs_from(0), fixed.rel, before, before == 0 ? 0 : abs_from(before), precision.rounding};
+}
+
+double typical_size(BufferKernels& kernels, const View& right, const Shape& box) {
+  const std::vector<double> sizes = magnitudes(kernels, {&right, 1}, 0, box, 1e30);  // no sentinels
+  return sizes.empty() ? 0 : sizes[sizes.size() * 3 / 4];
+}
+
+Allowance widened(Allowance tolerance, bool is_own, ElementType type, double size, double usual) {
+  if (is_own && usual > 0) tolerance.abs *= std::max(size / usual, 1.0);
+  if (!type.is_floating() || (tolerance.abs == 0 && tolerance.rel == 0)) return tolerance;
+  // Hard cases give many outputs near zero, as what is left of terms of the typical size. On small
+  // inputs those terms may keep their usual size, as in exp(x) - 1, but have 32 bits or more.
+  const double of_terms =
+      precision_of({NumberKind::ieee, std::max(type.scalar_bytes, 4U)}).rounding;
+  const double least =
+      std::max(precision_of(type).rounding * size, 2 * of_terms * std::max(size, usual));
+  tolerance.abs = std::max(tolerance.abs, least);
+  tolerance.change_abs = std::max(tolerance.change_abs, 2 * of_terms * size);
+  return tolerance;
+}
+
+std::optional<double> find_bias(BufferKernels& kernels, const View& got,
+                                const Expectation& expected) {
+  if (got.type.scalar_bytes != 2 || expected.any_order) return std::nullopt;
+  const Allowance& tolerance = *expected.tolerance;
+  double count = 0, sum = 0, squares = 0;
+  std::set<double> distinct;
+  for (const auto [value, right] : kernels.sample(got, expected.want, expected.box, 0)) {
+    const double error = value / right - 1;
+    if (!std::isfinite(error) || tolerance.rel * std::abs(right) < tolerance.abs) continue;
+    count += 1, sum += error, squares += error * error;
+    if (distinct.size() < 64) distinct.insert(right);
+  }
+  if (count < 8) return std::nullopt;
+  const double mean = sum / count, variance = std::max(squares / count - mean * mean, 0.0);
+  // A factor that all outputs share may be rounded, and equal outputs all round the same way.
+  const double last_place = precision_of(got.type).rounding / 2;
+  const double allowed = std::max(0.625 * last_place, 0x1p-9) +
+                         last_place / static_cast<double>(distinct.size()) +
+                         5 * std::sqrt(variance / count);
+  return std::abs(mean) > allowed ? std::optional(mean) : std::nullopt;
 }
 
 }  // namespace varitune

@@ -14,4 +14,16 @@ inline constexpr std::uint64_t few_scalars = 16, draws_of_few = 4;
 Allowance scaled_tolerance(BufferKernels& kernels, std::span<const View> draws, Address before,
                            const Shape& box, Tolerance fixed);
 
+/// The upper quartile of the magnitudes that are finite and not zero, or 0 where there are none.
+double typical_size(BufferKernels& kernels, const View& right, const Shape& box);
+
+/// The tolerance on a hard case, whose outputs have the typical size `size` where those of the
+/// first set have `usual`. `is_own` tells a space's own tolerance from the default.
+Allowance widened(Allowance tolerance, bool is_own, ElementType type, double size, double usual);
+
+/// By what share the magnitudes of a 16-bit output are too large on average, where that is more
+/// than rounding explains. Each of them may well be within the tolerance.
+std::optional<double> find_bias(BufferKernels& kernels, const View& got,
+                                const Expectation& expected);
+
 }  // namespace varitune

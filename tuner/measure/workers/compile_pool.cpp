@@ -47,11 +47,11 @@ void CompilePool::close() {
 
 void CompilePool::request(Program program, CompileMode mode, std::weak_ptr<void> owner,
                           Callback done) {
-  enqueue(std::move(program), mode, {std::move(owner), std::move(done)}, false);
+  enqueue({std::move(program), mode}, {std::move(owner), std::move(done)}, false);
 }
 
 std::vector<std::future<Compilation>> CompilePool::rush(const std::vector<Program>& programs,
-                                                        CompileMode mode) {
+                                                        CompileMode mode, bool scheduled) {
   std::vector<std::future<Compilation>> futures;
   futures.reserve(programs.size());
   for (const Program& program : programs) {
@@ -60,7 +60,7 @@ std::vector<std::future<Compilation>> CompilePool::rush(const std::vector<Progra
     const auto keep = [promise](const Result& result) {
       result.error ? promise->set_exception(result.error) : promise->set_value(result);
     };
-    enqueue(program, mode, {always_, keep}, true);
+    enqueue({program, mode, scheduled}, {always_, keep}, true);
   }
   return futures;
 }
@@ -87,11 +87,13 @@ std::shared_future<Binaries> CompilePool::compile_setup(const Instance& instance
       });
 }
 
-void CompilePool::enqueue(Program program, CompileMode mode, Waiter waiter, bool urgent) {
-  const std::string key = program.hash() + (mode == CompileMode::alone ? "alone" : "");
+void CompilePool::enqueue(Job wanted, Waiter waiter, bool urgent) {
+  const std::string key = wanted.program.hash() +
+                          (wanted.mode == CompileMode::alone ? "alone" : "") +
+                          (wanted.scheduled ? "scheduled" : "");
   const std::lock_guard lock(mutex_);
   if (closed_) throw Abandoned{};
-  const auto [job, is_new] = jobs_.try_emplace(key, Job{std::move(program), mode});
+  const auto [job, is_new] = jobs_.try_emplace(key, std::move(wanted));
   job->second.waiters.push_back(std::move(waiter));
   if (!is_new) return;
   urgent ? queue_.push_front(key) : queue_.push_back(key);
@@ -133,13 +135,15 @@ void CompilePool::work() {
 CompilePool::Result CompilePool::compile(const Job& job, std::unique_ptr<Process>& process) {
   Result result;
   try {
-    if (!job.program.with_nvcc) result.binary = cache_.find(identity_, job.program, job.mode);
+    if (!job.program.with_nvcc && !job.scheduled)
+      result.binary = cache_.find(identity_, job.program, job.mode);
     if (result.binary) return result;
     if (!process)
       process = std::make_unique<Process>(std::vector{settings_.program.string()}, closed_);
     const Json reply = process->call({{"do", "compile"},
                                       {"device", device_},
                                       {"program", job.program},
+                                      {"scheduled", job.scheduled},
                                       {"alone", job.mode == CompileMode::alone}},
                                      settings_.compile_timeout_s);
     result.log = reply.at("log");

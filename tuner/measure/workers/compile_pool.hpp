@@ -45,8 +45,9 @@ class CompilePool {
   void request(Program program, CompileMode mode, std::weak_ptr<void> owner, Callback done);
 
   /// Compiles ahead of all else. The futures throw Abandoned where the pool ends first.
-  std::vector<std::future<Compilation>> rush(const std::vector<Program>& programs,
-                                             CompileMode mode);
+  /// `scheduled` asks for the compiler of scheduling.hpp.
+  std::vector<std::future<Compilation>> rush(const std::vector<Program>& programs, CompileMode mode,
+                                             bool scheduled = false);
 
   /// Starts on an instance's generators and reference. The future throws where one fails.
   std::shared_future<Binaries> compile_setup(const Instance& instance);
@@ -62,10 +63,11 @@ class CompilePool {
   struct Job {
     Program program;
     CompileMode mode;
+    bool scheduled = false;
     std::vector<Waiter> waiters;
   };
 
-  void enqueue(Program program, CompileMode mode, Waiter waiter, bool urgent);
+  void enqueue(Job wanted, Waiter waiter, bool urgent);
   void work();
   Result compile(const Job& job, std::unique_ptr<Process>& process);
 

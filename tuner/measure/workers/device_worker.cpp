@@ -14,13 +14,7 @@
 namespace varitune {
 
 Assignment make_assignment(CompilePool& pool, const Instance& instance, bool optional) {
-  Assignment assignment{.instance = instance, .optional = optional};
-  if (!instance.signed_buffers().empty()) {
-    const Program baseline = instance.variant(instance.baseline()).program;
-    assignment.baseline = pool.rush({baseline}, CompileMode::quick).front().share();
-  }
-  assignment.setup = pool.compile_setup(instance);
-  return assignment;
+  return {instance, pool.compile_setup(instance), optional, !instance.signed_buffers().empty()};
 }
 
 DeviceWorker::DeviceWorker(Card card, WorkerSettings settings, const std::atomic<bool>& abandon,
@@ -31,27 +25,25 @@ void DeviceWorker::assign(std::shared_ptr<const Assignment> assignment) {
   if (assignment == assignment_) return;
   const auto start = std::chrono::steady_clock::now();
   set_up(std::move(assignment), "prepare");
+  setup_s_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   if (!signed_inputs_) return;
-  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  probe_limit_s_ = std::max(settings_.timeout_s, 2 * took.count());
+  probe_limit_s_ = std::max(settings_.timeout_s, 2 * setup_s_);
   const std::optional<std::string> objection = object_to_signed_inputs();
   probe_limit_s_.reset();
   if (!objection) return;
-  domain_notice_ =
-      fmt::format("{} where '{}' may be negative, so variants are checked on positive values alone",
-                  *objection, fmt::join(assignment_->instance.signed_buffers(), "', '"));
+  domain_notice_ = fmt::format(
+      "{} where '{}' may be negative, so variants are screened on positive values alone",
+      *objection, fmt::join(assignment_->instance.signed_buffers(), "', '"));
   signed_inputs_ = loaded_ = false;
   stashes_[1] = MemoryFile();
 }
 
 // This is decided here and not in the worker, because finding out may take the worker down.
 std::optional<std::string> DeviceWorker::object_to_signed_inputs() {
-  const auto ask = [&](const Json& request, const char* key) {
-    Json reply;
-    return attempt(request, reply) ? Json() : reply.at(key);
-  };
   const auto non_finite = [&](Inputs inputs) {
-    return ask({{"do", "count_non_finite"}, {"inputs", inputs}}, "count");
+    Json reply;
+    return attempt({{"do", "count_non_finite"}, {"inputs", inputs}}, reply) ? Json()
+                                                                            : reply.at("count");
   };
   const Json usual = non_finite(Inputs::first);
   try {
@@ -59,14 +51,6 @@ std::optional<std::string> DeviceWorker::object_to_signed_inputs() {
   } catch (const Error&) {
     return "the reference fails";
   }
-  const CompiledVariant baseline{assignment_->instance.baseline(),
-                                 assignment_->baseline.get().binary};
-  const auto passes = [&](Inputs inputs) {
-    const Json outcome = ask({{"do", "try"}, {"variant", baseline}, {"inputs", inputs}}, "outcome");
-    return !outcome.is_null() && outcome.get<Outcome>().status == Status::ok;
-  };
-  if (baseline.binary && !passes(Inputs::second) && passes(Inputs::first))
-    return "the baseline fails";
   return std::nullopt;
 }
 
@@ -74,7 +58,7 @@ Json DeviceWorker::set_up(std::shared_ptr<const Assignment> assignment, const ch
   assignment_ = std::move(assignment);
   given_ = GivenFiles(assignment_->instance.bundle().given);
   stashes_ = {};
-  signed_inputs_ = assignment_->baseline.valid();
+  signed_inputs_ = assignment_->signed_inputs;
   domain_notice_.reset();
   loaded_ = false;
   may_skip_ = card_.info.is_host() && assignment_->optional;
@@ -106,9 +90,8 @@ void DeviceWorker::assign_briefly(std::shared_ptr<const Assignment> assignment) 
 
 Outcome DeviceWorker::try_once(const CompiledVariant& variant, bool misaligned) {
   Json reply;
-  const auto failure = attempt(
-      {{"do", "try"}, {"variant", variant}, {"inputs", Inputs::first}, {"misaligned", misaligned}},
-      reply);
+  const auto failure =
+      attempt({{"do", "try"}, {"variant", variant}, {"misaligned", misaligned}}, reply);
   return failure ? failure->outcome : reply.at("outcome").get<Outcome>();
 }
 
@@ -131,6 +114,23 @@ FinalRound DeviceWorker::final_round(const std::vector<CompiledVariant>& variant
     return round;
   }
   return {std::move(outcomes)};
+}
+
+void DeviceWorker::examine(const Examinees& examinees, double slowest_s) {
+  examinees_ = {{"do", "examine"}, {"examinees", examinees}};
+  has_examinees_ = false;
+  case_limit_s_ = std::max(1.0, 2 * setup_s_) + 20 * slowest_s;
+}
+
+CaseResult DeviceWorker::try_case(const CaseRequest& request) {
+  variant_may_hang_ = request.hard_case.may_hang();
+  Json reply;
+  const auto failure = attempt({{"do", "try_case"}, {"request", request}}, reply);
+  variant_may_hang_ = false;
+  if (!failure) return reply.at("result").get<CaseResult>();
+  if (activity_ == Activity::reference_on_hard_case) return {.soundness = Soundness::strays};
+  if (!has_begun_variants_) fail_setup(failure->outcome);
+  return {.failed = failure->variant, .outcome = failure->outcome};
 }
 
 double DeviceWorker::time_empty_launch() {
@@ -180,8 +180,10 @@ std::optional<DeviceWorker::WorkerFailure> DeviceWorker::attempt(const Json& req
         process_ = std::make_unique<Process>(std::vector{settings_.program.string()}, abandon_);
         call(open_request(true));
       }
+      has_examinees_ &= loaded_;
       if (!loaded_) call(load_request());
       loaded_ = true;
+      if (request.at("do") == "try_case" && !std::exchange(has_examinees_, true)) call(examinees_);
       reply = call(request);
       return std::nullopt;
     } catch (const WatchdogTimeout& timeout) {
@@ -214,18 +216,22 @@ std::optional<DeviceWorker::WorkerFailure> DeviceWorker::attempt(const Json& req
 Json DeviceWorker::call(const Json& request) {
   activity_ = Activity::housekeeping;
   variant_ = 0;
+  has_begun_variants_ = false;
   // Until its first note, the worker may be waiting for another process to leave the card.
   if (waits_ != nullptr) waits_->start();
   return process_->call(request, Process::no_limit, [this](const Json& note) {
     if (waits_ != nullptr) waits_->stop();
     if (note.contains("activity")) activity_ = note["activity"].get<Activity>();
     if (note.contains("variant")) variant_ = note["variant"];
+    has_begun_variants_ |= note.contains("variant");
     return limit();
   });
 }
 
 double DeviceWorker::limit() const {
   constexpr double host_patience_s = 2;
+  if (activity_ == Activity::reference_on_hard_case) return case_limit_s_;
+  if (activity_ == Activity::variant && variant_may_hang_) return case_limit_s_;
   if (activity_ == Activity::variant || activity_ == Activity::variant_on_signed_inputs)
     return settings_.timeout_s;
   if (activity_ != Activity::housekeeping && probe_limit_s_) return *probe_limit_s_;

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "measure/profile/profiler.hpp"
+#include "measure/trial/hard_case.hpp"
 #include "measure/workers/cards.hpp"
 #include "measure/workers/compile_pool.hpp"
 #include "measure/workers/executor.hpp"
@@ -16,9 +17,8 @@ namespace varitune {
 struct Assignment {
   Instance instance;
   std::shared_future<Binaries> setup;
-  bool optional = false;  // see Task
-  /// The instance's baseline, where it has signed inputs to be tried on.
-  std::shared_future<Compilation> baseline;
+  bool optional = false;       // see Task
+  bool signed_inputs = false;  // whether to try them in the second set
 };
 
 /// Starts the compiles that it waits for.
@@ -42,6 +42,10 @@ class DeviceWorker {
   Outcome try_once(const CompiledVariant& variant, bool misaligned);
   /// A variant that takes the worker down fails, and the round starts again without it.
   FinalRound final_round(const std::vector<CompiledVariant>& variants);
+  /// Names the finalists that `try_case` means. `slowest_s` is the longest that one of them takes.
+  void examine(const Examinees& examinees, double slowest_s);
+  /// A reference that takes the worker down is unsound on the case.
+  CaseResult try_case(const CaseRequest& request);
   double time_empty_launch();
   /// Or why it cannot be had. Nothing is to be timed after it, since CUPTI stays in the worker.
   std::variant<std::vector<Profile::Launch>, std::string> profile(const CompiledVariant& variant,
@@ -81,10 +85,16 @@ class DeviceWorker {
   std::unique_ptr<Process> process_;
   bool loaded_ = false;  // whether the process has the assignment
   bool may_skip_ = false;
+  double setup_s_ = 0;          // what the assignment took, with two runs of the reference
+  double case_limit_s_ = 0;     // on a run that a hard case may well hang
+  Json examinees_;              // the request that names them
+  bool has_examinees_ = false;  // whether the process has had it
+  bool variant_may_hang_ = false;
 
   // Where the request in hand has got to.
   Activity activity_ = Activity::housekeeping;
   std::size_t variant_ = 0;
+  bool has_begun_variants_ = false;
 };
 
 struct SanitizerVerdict {

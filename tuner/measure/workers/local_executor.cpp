@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/support/hash.hpp"
-#include "launch/compile/parameter_types.hpp"
 #include "measure/workers/compile_pool.hpp"
 #include "measure/workers/compiler_choice.hpp"
+#include "measure/workers/examiner.hpp"
 #include "measure/workers/prober.hpp"
 
 namespace varitune {
@@ -16,7 +16,6 @@ struct Ready {
   std::uint64_t id;
   CompiledVariant variant;
   std::string code;
-  std::vector<std::string> warnings;
 };
 
 /// All the state of one problem, guarded by the executor's mutex. Work that is still running for an
@@ -31,6 +30,7 @@ struct ProblemQueue {
   std::exception_ptr failure;
   std::optional<double> best_us;
   std::map<std::string, Outcome> measured;  // by code: identical variants are timed once
+  Examiner examiner;  // for the first card's thread alone, which needs no lock for it
 };
 
 /// Where the reference does not compile, the warnings say what became of nvcc.
@@ -148,15 +148,11 @@ class LocalExecutor final : public Executor {
       if (!queue) return;
       const std::string code =
           result.binary ? Hash().add(result.binary->image).add(variant.launch_hash()).hex() : "";
-      const std::vector<std::string> warnings = result.binary
-                                                    ? find_type_mismatches(variant, *result.binary)
-                                                    : std::vector<std::string>{};
       update([&] {
         if (result.error) {
           queue->failure = result.error;
         } else if (result.binary) {
-          queue->ready.push_back(
-              {screening.id, {screening.configuration, result.binary}, code, warnings});
+          queue->ready.push_back({screening.id, {screening.configuration, result.binary}, code});
         } else {
           queue->events.emplace_back(Screened{screening.id, compile_failure(result)});
         }
@@ -233,7 +229,7 @@ class LocalExecutor final : public Executor {
     update([&] {
       if (outcome.timing) improve(queue, outcome.timing->time_us);
       queue.measured[ready.code] = outcome;
-      Screened screened{ready.id, outcome, ready.code, {}, ready.warnings};
+      Screened screened{ready.id, outcome, ready.code};
       if (worker.domain_notice()) screened.notices.push_back(*worker.domain_notice());
       queue.events.emplace_back(std::move(screened));
     });
@@ -253,12 +249,14 @@ class LocalExecutor final : public Executor {
       if (binary) variants.push_back({final.finalists[i], binary});
     }
 
-    FinalRound round = worker.final_round(variants);
+    FinalRound round = queue.examiner.hold_round(pool_, worker, queue.assignment->instance,
+                                                 variants, final.seek_hazards);
     if (final.sanitize) sanitize_winner(worker, variants, round);
     for (std::size_t i = 0; i < compiled.size(); ++i) {
       if (compiled[i].binary) continue;
       round.outcomes.insert(round.outcomes.begin() + static_cast<std::ptrdiff_t>(i),
                             compile_failure(compiled[i]));
+      round.needs.emplace(round.needs.begin() + static_cast<std::ptrdiff_t>(i));
     }
     update([&] { queue.events.emplace_back(std::move(round)); });
   }

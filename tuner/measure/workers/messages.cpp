@@ -12,6 +12,15 @@ std::string encode(const Json& message) {
 
 Json decode(std::string_view bytes) { return Json::from_cbor(bytes); }
 
+namespace buffer_kernel {
+VARITUNE_WIRE(Variation, kind, seed, low, high, every)
+}  // namespace buffer_kernel
+
+VARITUNE_WIRE(CaseRequest, hard_case, variants, blind)
+VARITUNE_WIRE(CaseResult, soundness, has_teeth, failed, outcome)
+VARITUNE_WIRE(Change, position, variation, copied)
+VARITUNE_WIRE(Examinees, finalists, scheduled, stand_in)
+VARITUNE_WIRE(HardCase, changes, scalars, seeks_bias, fence, schedule, in_place)
 VARITUNE_WIRE(Capability, device, compiler, width)
 VARITUNE_WIRE(CompiledVariant, configuration, binary)
 VARITUNE_WIRE(Final, finalists, sanitize, seek_hazards)

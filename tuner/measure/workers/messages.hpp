@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "core/support/wire.hpp"
+#include "measure/trial/hard_case.hpp"
 #include "measure/workers/executor.hpp"
 
 namespace varitune {
@@ -16,9 +17,14 @@ Json decode(std::string_view bytes);
   void to_json(Json& json, const Type& value); \
   void from_json(const Json& json, Type& value); /* NOLINT(bugprone-macro-parentheses) */
 VARITUNE_DECLARE(Capability)
+VARITUNE_DECLARE(CaseRequest)
+VARITUNE_DECLARE(CaseResult)
+VARITUNE_DECLARE(Change)
 VARITUNE_DECLARE(CompiledVariant)
+VARITUNE_DECLARE(Examinees)
 VARITUNE_DECLARE(Final)
 VARITUNE_DECLARE(FinalRound)
+VARITUNE_DECLARE(HardCase)
 VARITUNE_DECLARE(Probe)
 VARITUNE_DECLARE(Screened)
 VARITUNE_DECLARE(Screening)

@@ -15,6 +15,7 @@
 #include "measure/workers/cards.hpp"
 #include "measure/workers/given_files.hpp"
 #include "measure/workers/messages.hpp"
+#include "measure/workers/scheduling.hpp"
 
 namespace varitune {
 
@@ -29,6 +30,14 @@ Json Service::answer(const Json& request) {
   if (!card_lock_.empty()) turn.emplace(card_lock_);
   announce(Activity::housekeeping);
 
+  if (verb == "try_case")
+    return {{"result", examination_->run(request.at("request").get<CaseRequest>())}};
+  examination_.reset();
+  if (verb == "examine") {
+    examination_ =
+        std::make_unique<Examination>(*testbed_, request.at("examinees").get<Examinees>(),
+                                      [this](std::size_t variant) { blame(variant); });
+  }
   if (verb == "screen") {
     const auto best_us = from_wire<std::optional<double>>(request.at("best_us"));
     return {{"outcome", screen(*testbed_, request.at("variant").get<CompiledVariant>(), best_us)}};
@@ -42,9 +51,8 @@ Json Service::answer(const Json& request) {
   }
   if (verb == "try") {
     const auto variant = request.at("variant").get<CompiledVariant>();
-    return {{"outcome", request.value("misaligned", false)
-                            ? try_misaligned(*testbed_, variant)
-                            : try_once(*testbed_, variant, request.at("inputs").get<Inputs>())}};
+    return {{"outcome", request.value("misaligned", false) ? try_misaligned(*testbed_, variant)
+                                                           : try_once(*testbed_, variant)}};
   }
   if (verb == "open") open(request);
   if (verb == "load") load(request);
@@ -60,9 +68,13 @@ Json Service::compile(const Json& request) {
     keep_freed_memory();
   }
   const auto program = request.at("program").get<Program>();
-  std::unique_ptr<Compiler>& compiler = compilers_[program.with_nvcc];
-  if (!compiler)
-    compiler = make_compiler(request.at("device").get<DeviceInfo>(), program.with_nvcc);
+  const bool scheduled = request.at("scheduled");
+  std::unique_ptr<Compiler>& compiler = compilers_[{program.with_nvcc, scheduled}];
+  if (!compiler) {
+    const auto device = request.at("device").get<DeviceInfo>();
+    compiler = scheduled ? make_scheduling_compiler(device, program.with_nvcc)
+                         : make_compiler(device, program.with_nvcc);
+  }
   const Compilation compiled = BinaryCache().compile(
       *compiler, program, request.at("alone") ? CompileMode::alone : CompileMode::quick);
   return {{"log", compiled.log}, {"retry", compiled.retry}, {"binary", to_wire(compiled.binary)}};
@@ -112,9 +124,7 @@ Json Service::read_inputs() {
 
 Json Service::run_final(const Json& request) {
   const auto variants = request.at("variants").get<std::vector<CompiledVariant>>();
-  return run_final_round(*testbed_, variants, [this](std::size_t variant) {
-    channel_.send({{"note", {{"variant", variant}}}});
-  });
+  return run_final_round(*testbed_, variants, [this](std::size_t variant) { blame(variant); });
 }
 
 Json Service::profile(const Json& request) {
@@ -136,5 +146,7 @@ void Service::run_once(const CompiledVariant& compiled) {
 }
 
 void Service::announce(Activity activity) { channel_.send({{"note", {{"activity", activity}}}}); }
+
+void Service::blame(std::size_t variant) { channel_.send({{"note", {{"variant", variant}}}}); }
 
 }  // namespace varitune

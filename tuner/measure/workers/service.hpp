@@ -1,6 +1,6 @@
 #pragma once
 
-#include "measure/trial/rounds.hpp"
+#include "measure/trial/examination.hpp"
 #include "measure/workers/channel.hpp"
 
 namespace varitune {
@@ -21,13 +21,16 @@ class Service {
   Json profile(const Json& request);
   void run_once(const CompiledVariant& compiled);
   void announce(Activity activity);
+  void blame(std::size_t variant);
 
   Channel& channel_;
-  std::map<bool, std::unique_ptr<Compiler>> compilers_;  // by Program::with_nvcc
+  /// By Program::with_nvcc, and by whether they compile for other schedules.
+  std::map<std::pair<bool, bool>, std::unique_ptr<Compiler>> compilers_;
   Path card_lock_;
   std::unique_ptr<Device> device_;
   std::unique_ptr<BufferKernels> kernels_;
   std::unique_ptr<Testbed> testbed_;
+  std::unique_ptr<Examination> examination_;  // until a request of another kind
 };
 
 }  // namespace varitune

@@ -45,10 +45,52 @@ struct GpuMemory final : Memory {
   Owned<CUdeviceptr, &Driver::cuMemFree> allocation;
 };
 
+/// Pages that are mapped in the middle of a larger range of addresses.
+class FencedMemory final : public Memory {
+ public:
+  FencedMemory(CUdevice device, std::size_t at_least) {
+    constexpr std::size_t gap = 256 << 20;
+    constexpr std::string_view action = "mapping memory between gaps";
+    const Driver& api = driver();
+    const CUmemLocation location{CU_MEM_LOCATION_TYPE_DEVICE, device};
+    const CUmemAllocationProp kind{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
+    std::size_t page = 1;
+    check(api.cuMemGetAllocationGranularity(&page, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
+          action);
+    size = std::max<std::size_t>((at_least + page - 1) / page, 1) * page;
+    check(api.cuMemCreate(pages_.put(), size, &kind, 0), action);
+    check(api.cuMemAddressReserve(&range_.start, size + 2 * gap, 0, 0, 0), action);
+    range_.size = size + 2 * gap;
+    address = range_.start + gap;
+    check(api.cuMemMap(address, size, 0, pages_.get(), 0), action);
+    mapping_.start = address;
+    mapping_.size = size;
+    const CUmemAccessDesc access{location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    check(api.cuMemSetAccess(address, size, &access, 1), action);
+  }
+  // Unlike cuMemFree, unmapping does not wait for the commands that use the memory.
+  ~FencedMemory() override { driver().cuCtxSynchronize(); }
+
+ private:
+  template <auto Driver::*Free>
+  struct Addresses {
+    CUdeviceptr start = 0;
+    std::size_t size = 0;
+
+    ~Addresses() {
+      if (size != 0) (driver().*Free)(start, size);
+    }
+  };
+
+  Owned<CUmemGenericAllocationHandle, &Driver::cuMemRelease> pages_;
+  Addresses<&Driver::cuMemAddressFree> range_;
+  Addresses<&Driver::cuMemUnmap> mapping_;
+};
+
 class Gpu final : public Device {
  public:
   Gpu(CUdevice device, std::size_t margin, unsigned companions)
-      : info_(describe(device)), margin_(margin), companions_(companions) {
+      : device_(device), info_(describe(device)), margin_(margin), companions_(companions) {
     // All three take a good part of a second.
     monitor_ = std::async(std::launch::async, [uuid = uuid_of(device)] { return Monitor(uuid); });
     auto kernels = std::async(std::launch::async, [this] {
@@ -85,6 +127,10 @@ class Gpu final : public Device {
     memory->size = size;
     memory->before = memory->after = margin_;
     return memory;
+  }
+
+  std::unique_ptr<Memory> allocate_fenced(std::size_t size) override {
+    return std::make_unique<FencedMemory>(device_, size);
   }
 
   std::unique_ptr<Texture> make_texture(Address buffer, ElementType type, const Shape& shape,
@@ -134,6 +180,10 @@ class Gpu final : public Device {
                   .block = {256, 1, 1},
                   .shared_bytes = info_.max_shared_bytes,
                   .arguments = pack_arguments(word, words)});
+  }
+
+  void set_schedule(Module& module, RunSchedule schedule) override {
+    upload(module.symbol(schedule_symbol).address, bytes_of(schedule));
   }
 
   void upload(Address to, std::span<const std::byte> from) override {
@@ -231,6 +281,7 @@ class Gpu final : public Device {
   }
 
   const Driver& api_ = driver();
+  CUdevice device_;
   DeviceInfo info_;
   std::size_t margin_;
   unsigned companions_;

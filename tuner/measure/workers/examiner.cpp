@@ -1,0 +1,292 @@
+#include "measure/workers/examiner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/store/serialise.hpp"
+#include "measure/trial/case_plan.hpp"
+#include "measure/workers/messages.hpp"
+#include "measure/workers/scheduling.hpp"
+
+namespace varitune {
+namespace {
+
+constexpr std::array other_schedules{RunSchedule::threads_reversed, RunSchedule::blocks_reversed};
+
+/// `host` compiles no PTX, so there the sources have to tell.
+bool mentions_a_wait(const Program& program) {
+  return std::ranges::any_of(*program.sources, [](const auto& file) {
+    return file.second.find("griddepcontrol.wait") != std::string::npos ||
+           file.second.find("cudaGridDependencySynchronize") != std::string::npos;
+  });
+}
+
+}  // namespace
+
+/// The hard cases of the finalists that are new in one round.
+class Examiner::Sitting final : public Proctor {
+ public:
+  Sitting(Examiner& owner, DeviceWorker& worker, const Instance& instance, Examinees examinees,
+          FinalRound& round, std::vector<std::size_t> left)
+      : owner_(owner),
+        worker_(worker),
+        instance_(instance),
+        examinees_(std::move(examinees)),
+        round_(round),
+        left_(std::move(left)),
+        reference_(instance.reference()) {
+    if (examinees_.stand_in) reference_ = instance.variant(examinees_.stand_in->configuration);
+    double slowest_us = 0;
+    for (const Outcome& outcome : round.outcomes)
+      slowest_us = std::max(slowest_us, outcome.timing.value_or(Timing{}).time_us);
+    worker.examine(examinees_, 1e-6 * slowest_us);
+    for (const std::size_t index : left_)
+      variants_.emplace(index, instance.variant(examinees_.finalists[index].configuration));
+  }
+
+  /// Returns the finalists that pass.
+  std::vector<std::size_t> run(bool seek_hazards) {
+    const bool compares = instance_.space().reference.kind != spec::Reference::Kind::none;
+    if (seek_hazards) require_waits();
+    if (compares) {
+      if (has_16_bit_output()) require({.seeks_bias = true}, "", "");
+      if (reference_) ordinary_ = try_hard_inputs(instance_, *this);
+      note_fixed_scalars(reference_ ? try_other_scalars(instance_, *reference_, ordinary_, *this)
+                                    : std::set<std::string>{});
+      if (seek_hazards) seek_races();
+    }
+    if (seek_hazards) seek_stray_reads();
+    if (compares) try_in_place();
+    return left_;
+  }
+
+  Soundness probe(const HardCase& hard_case) override {
+    const auto known = owner_.soundness_.find(key_of(hard_case));
+    return known != owner_.soundness_.end() ? known->second : run_case(hard_case, {}, {});
+  }
+
+  Soundness require(const HardCase& hard_case, const std::string& where,
+                    const std::string& advice) override {
+    return run_case(hard_case, left_, [&](std::size_t index, Outcome outcome) {
+      if (outcome.status == Status::launch_error) return note_gap(outcome.message);
+      if (outcome.status == Status::timeout && hard_case.may_hang()) return;
+      outcome.message = where + outcome.message + (advice.empty() ? "" : '\n' + advice);
+      fail(index, std::move(outcome));
+    });
+  }
+
+  void offer(const HardCase& hard_case) override {
+    run_case(hard_case, left_, [&](std::size_t index, const Outcome&) {
+      for (const auto& [name, value] : hard_case.scalars) held_.emplace(index, name);
+    });
+  }
+
+ private:
+  using OnFailure = std::function<void(std::size_t, Outcome)>;
+
+  static std::string key_of(const HardCase& hard_case) {
+    return encode(HardCase{hard_case.changes, hard_case.scalars});
+  }
+
+  Soundness run_case(const HardCase& hard_case, std::vector<std::size_t> variants,
+                     const OnFailure& on_failure) {
+    const std::string key = key_of(hard_case);
+    const auto known = owner_.soundness_.find(key);
+    if (known != owner_.soundness_.end() && known->second != Soundness::sound) return known->second;
+    if (hard_case.schedule != RunSchedule::natural)
+      std::erase_if(variants, [&](std::size_t i) { return !examinees_.scheduled[i].binary; });
+    if (left_.empty()) return Soundness::no_room;
+
+    CaseRequest request{hard_case, std::move(variants)};
+    for (const BlindSpot& spot : round_.blind) {
+      if (on_failure && !hard_case.in_place && !owner_.has_teeth_.contains(spot.argument))
+        request.blind.push_back(instance_.space().find_argument(spot.argument).value());
+    }
+    do {
+      const CaseResult result = worker_.try_case(request);
+      if (result.soundness == Soundness::no_room) note_gap(result.outcome.message);
+      if (hard_case.needs_reference()) owner_.soundness_[key] = result.soundness;
+      if (result.soundness != Soundness::sound) return result.soundness;
+      for (const std::size_t position : result.has_teeth)
+        owner_.has_teeth_.insert(instance_.space().arguments[position].name);
+      if (!result.failed) break;
+      on_failure(*result.failed, result.outcome);
+      request.variants.erase(request.variants.begin(),
+                             std::ranges::find(request.variants, *result.failed) + 1);
+    } while (!request.variants.empty());
+    return Soundness::sound;
+  }
+
+  void fail(std::size_t index, Outcome outcome) {
+    outcome.resources = round_.outcomes[index].resources;
+    round_.outcomes[index] = std::move(outcome);
+    std::erase(left_, index);
+  }
+
+  /// Says once that a case could not be run, which is no finalist's fault.
+  void note_gap(const std::string& cause) {
+    if (!std::exchange(has_gap_, true))
+      round_.warnings.push_back("some hard cases had to be left out of their check: " + cause);
+  }
+
+  bool has_16_bit_output() const {
+    return std::ranges::any_of(arguments_, [](const Argument& each) {
+      return each.present && !each.has_role(Role::in) && each.buffer().type.is_floating() &&
+             each.buffer().type.scalar_bytes == 2;
+    });
+  }
+
+  void note_fixed_scalars(const std::set<std::string>& varied) {
+    for (const std::size_t index : left_) {
+      const Variant& variant = variants_.at(index);
+      for (const FreeScalar& scalar : free_scalars(instance_.space(), variant)) {
+        if (!varied.contains(scalar.name) || held_.contains({index, scalar.name}))
+          round_.needs[index].scalars.set(scalar.name, value_of(scalar, variant));
+      }
+    }
+  }
+
+  /// The tuner's own launches never let the next one start early, so no run would show the lack.
+  void require_waits() {
+    constexpr int first_to_overlap = 90;
+    for (const auto& [index, variant] : variants_) {
+      const std::shared_ptr<const Binary>& scheduled = examinees_.scheduled[index].binary;
+      for (const Step& step : variant.steps) {
+        if (!step.overlap || !scheduled || instance_.device().arch < first_to_overlap) continue;
+        const std::string& entry = variant.program.entries[step.entry];
+        if (instance_.device().is_host() ? mentions_a_wait(variant.program)
+                                         : waits_for_launch_before(*scheduled, entry))
+          continue;
+        fail(index,
+             {Status::wrong_result,
+              fmt::format("'{}' has \"overlap\", so it may start before the launch ahead of it "
+                          "ends, but it never runs griddepcontrol.wait",
+                          entry)});
+      }
+    }
+    for (const std::size_t index : left_) {
+      std::shared_ptr<const Binary>& scheduled = examinees_.scheduled[index].binary;
+      if (scheduled && !scheduled->image.empty()) continue;
+      note_gap("a finalist does not compile with the delays that show races");
+      scheduled.reset();
+    }
+  }
+
+  void seek_races() {
+    for (const RunSchedule schedule : other_schedules) {
+      require({.changes = ordinary_, .schedule = schedule},
+              fmt::format("it has a race: where its {} run one after another, the {} first, ",
+                          schedule == RunSchedule::threads_reversed || !instance_.device().is_host()
+                              ? "threads"
+                              : "blocks",
+                          schedule == RunSchedule::threads_reversed || instance_.device().is_host()
+                              ? "last"
+                              : "first"),
+              "A barrier or an atomic may be missing. --no-sanitize leaves this search out");
+    }
+  }
+
+  void seek_stray_reads() {
+    for (const Fence fence : {Fence::after, Fence::before}) {
+      if (fence == Fence::after && instance_.device().is_host()) continue;  // each run has that one
+      require(
+          {.fence = fence},
+          fmt::format("it reads outside a buffer: with no memory {} each, ",
+                      fence == Fence::after ? "after" : "before"),
+          "Guard the read, or give the buffer's whole shape. --no-sanitize leaves this search out");
+    }
+  }
+
+  void try_in_place() {
+    const Space& space = instance_.space();
+    for (std::size_t output = 0; output < arguments_.size(); ++output) {
+      for (std::size_t input = 0; input < arguments_.size(); ++input) {
+        const Argument &to = arguments_[output], &from = arguments_[input];
+        if (to.present && from.present && !to.has_role(Role::in) && from.has_role(Role::in) &&
+            to.buffer().type == from.buffer().type && to.buffer().shape == from.buffer().shape &&
+            space.arguments[output].buffer().compared && !space.arguments[input].symbol)
+          try_in_place(output, input);
+      }
+    }
+  }
+
+  void try_in_place(std::size_t output, std::size_t input) {
+    HardCase hard_case{.changes = ordinary_, .in_place = std::pair(output, input)};
+    if (arguments_[output].has_role(Role::inout)) {
+      if (!reference_) return;
+      hard_case.changes.push_back({.position = output, .copied = input});
+    }
+    // A texture would go on reading the input's own memory.
+    std::vector<std::size_t> right = left_;
+    std::erase_if(right, [&](std::size_t index) {
+      return std::ranges::any_of(variants_.at(index).arguments, [&](const Argument& each) {
+        const auto* texture = each.as<arg::Texture>();
+        return each.present && texture && (texture->source == input || texture->source == output);
+      });
+    });
+    // Threads that read what others write may be right by the luck of one schedule.
+    for (const RunSchedule schedule :
+         {RunSchedule::natural, other_schedules[0], other_schedules[1]}) {
+      hard_case.schedule = schedule;
+      const auto leave_out = [&](std::size_t index, const Outcome&) { std::erase(right, index); };
+      if (right.empty() || run_case(hard_case, right, leave_out) != Soundness::sound) return;
+    }
+    for (const std::size_t index : right)
+      round_.needs[index].in_place.emplace_back(arguments_[output].name, arguments_[input].name);
+  }
+
+  Examiner& owner_;
+  DeviceWorker& worker_;
+  const Instance& instance_;
+  const std::vector<Argument> arguments_ = instance_.shared_arguments();
+  Examinees examinees_;
+  FinalRound& round_;
+  std::vector<std::size_t> left_;  // the finalists that have not failed
+  std::optional<Variant> reference_;
+  std::map<std::size_t, Variant> variants_;
+  std::vector<Change> ordinary_;
+  std::set<std::pair<std::size_t, std::string>> held_;  // scalars that a finalist needs as they are
+  bool has_gap_ = false;
+};
+
+FinalRound Examiner::hold_round(CompilePool& pool, DeviceWorker& worker, const Instance& instance,
+                                const std::vector<CompiledVariant>& variants, bool seek_hazards) {
+  std::vector<std::size_t> fresh;
+  std::vector<Program> programs;
+  for (std::size_t i = 0; i < variants.size(); ++i) {
+    if (passed_.contains(variants[i].configuration.key())) continue;
+    fresh.push_back(i);
+    if (seek_hazards && !instance.device().is_host())
+      programs.push_back(instance.variant(variants[i].configuration).program);
+  }
+  auto compiling =
+      pool.rush(programs, CompileMode::quick, /*scheduled=*/true);  // while they are timed
+  FinalRound round = worker.final_round(variants);
+  round.needs.resize(variants.size());
+
+  Examinees examinees{variants, std::vector<CompiledVariant>(variants.size())};
+  for (std::size_t i = 0; seek_hazards && i < fresh.size(); ++i) {
+    examinees.scheduled[fresh[i]] = variants[fresh[i]];
+    if (!compiling.empty()) examinees.scheduled[fresh[i]].binary = compiling[i].get().binary;
+  }
+  const auto has_failed = [&](std::size_t i) { return round.outcomes[i].status != Status::ok; };
+  for (std::size_t i = 0; i < variants.size(); ++i) {
+    if (instance.space().reference.kind == spec::Reference::Kind::files && !has_failed(i) &&
+        variants[i].configuration == instance.baseline())
+      examinees.stand_in = variants[i];
+  }
+  std::erase_if(fresh, has_failed);
+  if (!fresh.empty()) {
+    Sitting sitting(*this, worker, instance, std::move(examinees), round, std::move(fresh));
+    for (const std::size_t i : sitting.run(seek_hazards))
+      passed_[variants[i].configuration.key()] = round.needs[i];
+  }
+  for (std::size_t i = 0; i < variants.size(); ++i)
+    round.needs[i] = has_failed(i) ? Needs{} : passed_.at(variants[i].configuration.key());
+  std::erase_if(round.blind,
+                [&](const BlindSpot& spot) { return has_teeth_.contains(spot.argument); });
+  return round;
+}
+
+}  // namespace varitune
