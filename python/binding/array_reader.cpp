@@ -21,7 +21,7 @@ struct VersionedTensor {
   Tensor tensor;
 };
 
-constexpr std::uint64_t read_only_flag = 1;
+constexpr std::uint64_t read_only_flag = 1, copied_flag = 2;
 
 enum DeviceType : std::int32_t { cpu = 1, gpu = 2, pinned = 3, managed = 13 };
 
@@ -45,17 +45,6 @@ ElementType element_type(nb::dlpack::dtype dtype) {
   throw InputError("has a dtype that Varitune does not know");
 }
 
-/// Strides are in elements, and null for a contiguous array.
-bool is_contiguous(const Shape& shape, const std::int64_t* strides) {
-  if (strides == nullptr) return true;
-  bool contiguous = true;
-  std::uint64_t step = 1;
-  for (std::size_t i = shape.size(); i-- > 0; step *= shape[i]) {
-    contiguous &= shape[i] == 1 || static_cast<std::uint64_t>(strides[i]) == step;
-  }
-  return contiguous || step == 0;
-}
-
 Array from_tensor(const Tensor& tensor, bool read_only) {
   const std::int32_t place = tensor.device.device_type;
   if (place != cpu && place != gpu && place != pinned && place != managed) {
@@ -66,16 +55,16 @@ Array from_tensor(const Tensor& tensor, bool read_only) {
               .shape = {tensor.shape, tensor.shape + tensor.ndim},
               .device = place == gpu || place == managed ? tensor.device.device_id : on_host,
               .read_only = read_only};
-  array.contiguous = is_contiguous(array.shape, tensor.strides);
+  if (tensor.strides != nullptr) array.set_strides({tensor.strides, array.shape.size()});
   return array;
 }
 
-/// The capsule is left unconsumed, so it frees its tensor itself. The caller's array keeps the
-/// memory.
+/// The capsule is left unconsumed, so it frees its tensor itself.
 Array from_capsule(nb::handle capsule) {
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0) {
     const auto* held = static_cast<const VersionedTensor*>(
         PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
+    if ((held->flags & copied_flag) != 0) throw InputError("hands over a copy of its memory");
     return from_tensor(held->tensor, (held->flags & read_only_flag) != 0);
   }
   const void* held = PyCapsule_GetPointer(capsule.ptr(), "dltensor");
@@ -87,13 +76,17 @@ ElementType element_type(nb::handle dtype) {
   // NumPy has one object for each of its plain types. They are kept, so that no address is reused.
   static auto& known = *new std::unordered_map<PyObject*, ElementType>;
   if (const auto found = known.find(dtype.ptr()); found != known.end()) return found->second;
+  if (!nb::cast<bool>(dtype.attr("isnative"))) throw InputError("has its bytes in the other order");
   const auto name = nb::cast<std::string>(dtype.attr("name"));
   const std::string_view ours = name == "complex64"    ? "float2"
                                 : name == "complex128" ? "double2"
+ : name == "float8_e4m3fn" ? "float8_e4m3"
                                                        : std::string_view(name);
   try {
     const ElementType type = ElementType::parse(ours);
-    return known[dtype.inc_ref().ptr()] = type;
+    constexpr std::size_t most_known = 64;  // each array that is unpickled brings its own
+    if (known.size() < most_known) known[dtype.inc_ref().ptr()] = type;
+    return type;
   } catch (const InputError&) {
     throw InputError("has the dtype " + name + ", which Varitune does not know");
   }
@@ -106,14 +99,31 @@ int current_device() {
   return device;
 }
 
-/// `__cuda_array_interface__` names no device, so its arrays are taken to be on the current one.
-Array from_fields(const nb::tuple& fields) {
-  return {.address = nb::cast<Address>(fields[0]),
-          .type = element_type(fields[1]),
-          .shape = nb::cast<Shape>(fields[2]),
-          .device = fields[4].is_none() ? current_device() : nb::cast<int>(fields[4]),
-          .contiguous = nb::cast<bool>(fields[3]),
-          .read_only = fields.size() > 5 && nb::cast<bool>(fields[5])};
+/// See Library.export. `__cuda_array_interface__` names no device, so its arrays are taken to be on
+/// the current one.
+LentArray from_fields(const nb::tuple& fields) {
+  LentArray lent{{.address = nb::cast<Address>(fields[0]),
+                  .type = element_type(fields[1]),
+                  .shape = nb::cast<Shape>(fields[2]),
+                  .device = fields[4].is_none() ? current_device() : nb::cast<int>(fields[4])}};
+  Array& array = lent.array;
+  if (!fields[3].is_none()) {
+    auto strides = nb::cast<std::vector<std::int64_t>>(fields[3]);
+    if (strides.size() != array.shape.size()) throw InputError("has not one stride for each extent");
+    const auto size = static_cast<std::int64_t>(array.type.size());
+    for (std::size_t i = 0; i < strides.size(); ++i) {
+      if (strides[i] % size != 0 && array.shape[i] > 1)
+        throw InputError("is not contiguous, and its strides are no whole elements");
+      strides[i] /= size;
+    }
+    array.set_strides(strides);
+  }
+  if (fields.size() > 5) {
+    array.read_only = nb::cast<bool>(fields[5]);
+    if (!fields[6].is_none())
+      lent.stream = reinterpret_cast<Stream>(nb::cast<std::uintptr_t>(fields[6]));
+  }
+  return lent;
 }
 
 }  // namespace
@@ -145,7 +155,14 @@ const ArrayLibrary* ArrayLibrary::of(nb::handle object) {
 ArrayLibrary::ArrayLibrary(nb::object described, nb::handle type)
     : described_(std::move(described)),
       export_(described_.attr("export")),
-      current_stream_(described_.attr("current_stream")) {
+      current_stream_(described_.attr("current_stream")),
+      is_negated_(described_.attr("is_negated")),
+      is_conjugated_(described_.attr("is_conjugated")),
+      note_written_(described_.attr("note_written")),
+      refusal_(nb::cast<std::string>(described_.attr("refusal")(type))),
+      is_immutable_(nb::cast<bool>(described_.attr("is_immutable"))),
+      hides_streams_(nb::cast<bool>(described_.attr("hides_streams"))),
+      has_graph_memory_(nb::cast<bool>(described_.attr("has_graph_memory"))) {
   constexpr const char* name = "dlpack_exchange_api";
   const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return;
@@ -153,20 +170,35 @@ ArrayLibrary::ArrayLibrary(nb::object described, nb::handle type)
   if (api->major == 1 && api->view != nullptr) exchange_ = api;
 }
 
-Array ArrayLibrary::read(nb::handle array) const {
+LentArray ArrayLibrary::read(nb::handle array) const {
+  if (!refusal_.empty()) throw InputError(refusal_);
   try {
     if (exchange_ != nullptr) {
       Tensor tensor;
       if (exchange_->view(array.ptr(), &tensor) != 0) throw nb::python_error();
-      return from_tensor(tensor, false);
+      return {from_tensor(tensor, is_immutable_)};
     }
     const nb::object exported = export_(array);
-    return nb::isinstance<nb::tuple>(exported) ? from_fields(nb::borrow<nb::tuple>(exported))
-                                               : from_capsule(exported);
+    if (nb::isinstance<nb::tuple>(exported)) return from_fields(nb::borrow<nb::tuple>(exported));
+    LentArray lent{from_capsule(exported), exported};
+    lent.array.read_only |= is_immutable_;
+    return lent;
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
     throw InputError(fmt::format("cannot be passed: {}", nb::str(error.value()).c_str()));
   }
+}
+
+void ArrayLibrary::refuse_lazy_view(nb::handle array, ElementType type) const {
+  if (is_negated_.is_none()) return;
+  if (type.lanes > 1 && is_conjugated_(array).is(Py_True))
+    throw InputError("is a conjugate view, whose memory holds other values: use resolve_conj()");
+  if (is_negated_(array).is(Py_True))
+    throw InputError("is a negative view, whose memory holds other values: use resolve_neg()");
+}
+
+void ArrayLibrary::note_written(nb::handle array) const {
+  if (!note_written_.is_none()) note_written_(nb::make_tuple(array));
 }
 
 Stream ArrayLibrary::current_stream(int device) const {

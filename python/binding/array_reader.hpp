@@ -7,6 +7,13 @@
 
 namespace varitune::python {
 
+/// An array as its library has handed it over.
+struct LentArray {
+  Array array;
+  nb::object owner;              // has to outlive the launch; null where the array itself does
+  std::optional<Stream> stream;  // on which it becomes ready, where the array itself names one
+};
+
 /// What the binding needs of an array library. varitune._libraries describes each.
 class ArrayLibrary {
  public:
@@ -15,15 +22,26 @@ class ArrayLibrary {
 
   explicit ArrayLibrary(nb::object described, nb::handle type);
 
-  /// Throws InputError with a cause that reads on from the argument's name.
-  Array read(nb::handle array) const;
+  /// These throw InputError with a cause that reads on from the argument's name.
+  LentArray read(nb::handle array) const;
+  void refuse_lazy_view(nb::handle array, ElementType type) const;
+
+  /// Tells the library that a kernel has written the array behind its back.
+  void note_written(nb::handle array) const;
   Stream current_stream(int device) const;
+  /// Whether the library works on streams that it does not name, so that a launch has to be over
+  /// before it gets its arrays back.
+  bool hides_streams() const { return hides_streams_; }
+  /// Whether memory that it lends while a graph is captured stays with that graph.
+  bool has_graph_memory() const { return has_graph_memory_; }
   const nb::object& described() const { return described_; }
 
  private:
   struct ExchangeApi;
 
-  nb::object described_, export_, current_stream_;
+  nb::object described_, export_, current_stream_, is_negated_, is_conjugated_, note_written_;
+  std::string refusal_;
+  bool is_immutable_, hides_streams_, has_graph_memory_;
   const ExchangeApi* exchange_ = nullptr;
 };
 

@@ -71,7 +71,7 @@ std::pair<CallForm, Call> as_call(const Space& space, const nb::dict& inputs) {
     try {
       const ArrayLibrary* library = ArrayLibrary::of(object);
       if (library == nullptr) throw InputError("has to be an array");
-      call.given.emplace_back(library->read(object));
+      call.given.emplace_back(library->read(object).array);
     } catch (const InputError& error) {
       form.refuse(form.slots.size() - 1, error.what());
     }
@@ -93,13 +93,15 @@ std::vector<std::string> input_names(const Space& space) {
 CallerData::CallerData(const SpaceHandle& space, nb::object data, TuneOptions& options)
     : data_(std::move(data)), host_{.origin = nb::cast<std::string>(data_.attr("origin"))} {
   take_inputs(space, options);
+  for (const auto [name, bytes] : nb::cast<nb::dict>(data_.attr("symbols")))
+    host_.inputs[nb::cast<std::string>(name)] = copy_content(bytes);
   if (!data_.attr("reference").is_none()) {
     host_.reference = [this](const auto& instance, const auto& inputs) {
-      return expected(instance, inputs);
+      return expected(instance, inputs, false);
     };
-    host_.reference_nearby = [this](const auto& instance, const auto& inputs) {
+    host_.reference_nearby = [this](const auto& instance, const auto& inputs, bool on_cpu) {
       try {
-        return expected(instance, inputs);
+        return expected(instance, inputs, on_cpu);
       } catch (const nb::python_error& error) {
         const nb::gil_scoped_acquire locked;
         if (!error.matches(PyExc_Exception)) throw;
@@ -141,11 +143,11 @@ void CallerData::take_inputs(const SpaceHandle& space, TuneOptions& options) {
 }
 
 GivenData::Contents CallerData::expected(const Instance& instance,
-                                         const HostData::Inputs& inputs) const {
+                                         const HostData::Inputs& inputs, bool on_cpu) const {
   const nb::gil_scoped_acquire locked;
   const std::vector<Argument> arguments = instance.shared_arguments();
   GivenData::Contents contents;
-  const nb::object outputs = data_.attr("expected")(*describe_problem(instance, inputs));
+  const nb::object outputs = data_.attr("expected")(on_cpu, *describe_problem(instance, inputs));
   for (const auto [key, output] : nb::borrow<nb::dict>(outputs)) {
     const auto name = nb::cast<std::string>(key);
     const auto shape = nb::cast<Shape>(output[0]);

@@ -116,10 +116,14 @@ std::string look_up(const Catalog& catalog, const std::optional<std::string>& de
   return dump(choice);
 }
 
-SpaceHandle open_space(const std::string& word, const Path& cache_dir) {
+SpaceHandle open_space(const std::string& word, const std::vector<Path>& caches) {
   if (find_space(word))
     return {std::make_shared<const Bundle>(make_bundle(load_space(word, warn_application)))};
-  const Catalog stored = Catalog::open(word, cache_dir);
+  Path latest = caches.empty() ? Path() : caches.back();
+  for (const Path& cache : caches) {
+    if (std::ranges::count(list_caches({cache}), word, &CacheEntry::name) > 0) latest = cache;
+  }
+  const Catalog stored = Catalog::open(word, latest);
   stored.require_sources();
   return {stored.bundle()};
 }
@@ -139,9 +143,9 @@ void define_tuning(nb::module_& module) {
     return space;
   });
   module.def("open_space", open_space);
-  module.def("parse_space", [](const std::string& text) {
+  module.def("parse_space", [](const std::string& text, const Path& folder) {
     return SpaceHandle{
-        std::make_shared<const Bundle>(make_bundle(parse_given_space(Json::parse(text))))};
+        std::make_shared<const Bundle>(make_bundle(parse_given_space(Json::parse(text), folder)))};
   });
   module.def("tune", tune);
   module.def("explain", explain_pair);

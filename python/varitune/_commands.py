@@ -127,10 +127,11 @@ def device_name(device: Any) -> str:
     return {"cpu": "host", "cuda": "0"}.get(name, name.removeprefix("cuda:"))
 
 
-def read_space(space: SpaceLike, *, has_reference: bool) -> _core.Space:
+def read_space(space: SpaceLike, *, has_reference: bool, folder: Folder = None) -> _core.Space:
     if not isinstance(space, Mapping):
         return _core.read_space(os.fspath(space))
-    return _core.parse_space(to_json({"reference": "none", **space} if has_reference else space))
+    text = to_json({"reference": "none", **space} if has_reference else space)
+    return _core.parse_space(text, folder or os.getcwd())
 
 
 def to_json(document: Mapping[str, Any]) -> str:

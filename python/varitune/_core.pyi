@@ -1,16 +1,17 @@
-from collections.abc import Callable
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._data import Data
 from ._progress import Listener
+from ._tuner import Tuner
 
 _Path = str | PathLike[str]
-_Tune = Callable[[Untuned, dict[str, Any]], None] | None
+_Tune = Tuner | None
 
 version: str
 
@@ -22,6 +23,9 @@ class Untuned:
     problem: dict[str, Any]
     device: int
     origin: str
+    cache: Path
+    views: dict[str, tuple[list[str], list[str]]]
+    free_integers: set[str]
     def space(self, outputs_read: set[str], /) -> Space: ...
 
 class Kernel:
@@ -29,15 +33,25 @@ class Kernel:
     is_drafted: bool
     arguments: list[str]
     outputs: list[str]
-    def __init__(self, space: Space | str, cache_dir: _Path, reference: str, /) -> None: ...
+    arrays: list[str]
+    inouts: list[str]
+    @overload
+    def __init__(self, space: Space, caches: Sequence[_Path], reference: str, /) -> None: ...
+    @overload
+    def __init__(
+        self, keys: str, folder: _Path, caches: Sequence[_Path], reference: str, /
+    ) -> None: ...
     def launch(self, args: tuple[Any, ...], kwargs: dict[str, Any], tune: _Tune) -> None: ...
     def choice(self, args: tuple[Any, ...], kwargs: dict[str, Any], tune: _Tune) -> str: ...
-    def set_symbol(self, name: str, content: NDArray[np.uint8], /) -> None: ...
+    def set_symbol(
+        self, name: str, content: NDArray[np.uint8], dtype: str, shape: list[int], /
+    ) -> None: ...
 
+def evaluate_size(text: str, values: dict[str, Any], place: str, /) -> int: ...
 def set_executable_dir(folder: _Path, /) -> None: ...
 def read_space(word: str, /) -> Space: ...
-def open_space(word: str, cache_dir: _Path, /) -> Space: ...
-def parse_space(text: str, /) -> Space: ...
+def open_space(word: str, caches: Sequence[_Path], /) -> Space: ...
+def parse_space(text: str, folder: _Path, /) -> Space: ...
 def tune(
     space: Space, options: dict[str, Any], data: Data, listener: Listener, /
 ) -> tuple[str, str, str, Path]: ...

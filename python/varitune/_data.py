@@ -8,8 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import _core
 from ._errors import InputError
-from ._libraries import Bytes, Library, library_of, on_stream
+from ._libraries import (
+    Bytes,
+    Library,
+    NumPy,
+    dtype_name,
+    full_precision,
+    library_of,
+    on_stream,
+)
 
 Reference = Callable[[dict[str, Any], dict[str, Any]], Any]
 
@@ -22,23 +31,52 @@ class Buffer(NamedTuple):
     is_compared: bool
 
 
+class Symbol(NamedTuple):
+    """What a `__constant__` or `__device__` variable was set to."""
+
+    content: Bytes
+    dtype: str
+    shape: list[int]
+
+    @staticmethod
+    def of(value: Any) -> "Symbol":
+        dtype = dtype_name(value.dtype)
+        dtype = {"complex64": "float32", "complex128": "float64"}.get(dtype, dtype)
+        return Symbol(_library(value).to_bytes(value).copy(), dtype, _scalar_shape(value) or [1])
+
+    def like(self, array: Any) -> Any:
+        return _library(array).from_bytes(self.content, self.dtype, self.shape, array)
+
+
 @dataclass
 class Data:
     inputs: dict[str, Any] = field(default_factory=dict)
     reference: Reference | None = None
     rivals: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     origin: str = ""
+    symbols: dict[str, Bytes] = field(default_factory=dict)
+    # The extents and strides of the arrays that the space knows as flat runs of memory.
+    views: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
+    absent: list[str] = field(default_factory=list)
+    beside_problem: dict[str, Any] = field(default_factory=dict)
+    _own_shapes: dict[str, Sequence[int]] = field(default_factory=dict)
 
     def input_bytes(self, name: str) -> Bytes:
         return _library(self.inputs[name]).to_bytes(self.inputs[name])
 
     def expected(
-        self, problem: dict[str, Any], numbers: dict[str, Any], buffers: list[tuple[Any, ...]]
+        self,
+        on_cpu: bool,
+        problem: dict[str, Any],
+        numbers: dict[str, Any],
+        buffers: list[tuple[Any, ...]],
     ) -> dict[str, tuple[list[int], Bytes]]:
         """The shape and content of each output, by the reference."""
         assert self.reference
         outputs = {each.name: each for each in map(Buffer._make, buffers) if each.is_compared}
-        returned = self.reference(self._arguments(numbers, buffers), problem)
+        arguments = self._arguments(problem, numbers, buffers, on_cpu)
+        with full_precision():
+            returned = self.reference(arguments, problem | self.beside_problem)
         if not isinstance(returned, Mapping) and returned is not None and len(outputs) == 1:
             returned = dict.fromkeys(outputs, returned)
         if not isinstance(returned, Mapping) or outputs.keys() - returned.keys():
@@ -46,7 +84,12 @@ class Data:
             raise InputError(
                 f"the reference has to return the outputs {list(outputs)}, and gave {got}"
             )
-        return {name: _convert(returned[name], output) for name, output in outputs.items()}
+        converted = {name: _convert(returned[name], output) for name, output in outputs.items()}
+        for name in converted.keys() & self.views.keys():
+            converted[name] = _scatter(
+                converted[name][1], outputs[name], *self._view(name, problem)
+            )
+        return converted
 
     def rival_calls(
         self, problem: dict[str, Any], numbers: dict[str, Any], buffers: list[tuple[Any, ...]]
@@ -63,22 +106,46 @@ class Data:
         calls: dict[str, Callable[[int], None]] = {}
         for name, rival in self.rivals.items():
             if _takes_arguments(rival):
-                rival = functools.partial(rival, self._arguments(numbers, buffers), problem)
+                arguments = self._arguments(problem, numbers, buffers, on_cpu=False)
+                rival = functools.partial(rival, arguments, problem | self.beside_problem)
             calls[name] = functools.partial(run, rival)
         return calls
 
-    def _arguments(self, numbers: dict[str, Any], buffers: list[tuple[Any, ...]]) -> dict[str, Any]:
+    def _arguments(
+        self,
+        problem: dict[str, Any],
+        numbers: dict[str, Any],
+        buffers: list[tuple[Any, ...]],
+        on_cpu: bool,
+    ) -> dict[str, Any]:
         """Copies, so that a function which works in place spoils nothing of the caller's."""
-        arguments = dict(numbers)
+        arguments = numbers | dict.fromkeys(self.absent)
         first = next(iter(self.inputs.values()), None)
         for name, dtype, shape, content, _ in map(Buffer._make, buffers):
             given = self.inputs.get(name)
-            if given is not None and np.prod(_scalar_shape(given)) == np.prod(shape):
-                arguments[name] = _library(given).copy(given)
+            like = first if given is None else given
+            if on_cpu:
+                like = _library(like).on_cpu(like)
+            library: Library = _library(like)
+            if given is not None and self._own_shapes.setdefault(name, shape) == shape:
+                array = library.copy(like)
             elif content is not None:
-                like = first if given is None else given
-                arguments[name] = _library(like).from_bytes(content, dtype, shape, like)
+                array = library.from_bytes(content, dtype, shape, like)
+                if given is not None and _is_complex(given) and shape[-1] == 2:
+                    array = library.as_complex(array)
+            else:
+                continue
+            if name in self.views:
+                array = library.as_strided(array, *self._view(name, problem))
+            arguments[name] = array
         return arguments
+
+    def _view(self, name: str, problem: dict[str, Any]) -> tuple[list[int], list[int]]:
+        extents, strides = (
+            [_core.evaluate_size(text, problem, name) for text in texts]
+            for texts in self.views[name]
+        )
+        return extents, strides
 
 
 def outputs_read(
@@ -97,16 +164,25 @@ def outputs_read(
             read.add(name)
             return self[name]
 
-    reference(Watched({name: copy(name) for name in arguments if name not in outputs}), problem)
+        def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
+            return self[name] if name in arguments else default
+
+    inputs = {name: copy(name) for name in arguments if name not in outputs}
+    with full_precision():
+        reference(Watched(inputs), problem)
     return read
 
 
 def _library(array: Any) -> Library:
-    return library_of(array) or Library()
+    return library_of(array) or NumPy()
+
+
+def _is_complex(array: Any) -> bool:
+    return "complex" in str(getattr(array, "dtype", ""))
 
 
 def _scalar_shape(array: Any) -> list[int]:
-    return [*np.shape(array), *([2] if "complex" in str(getattr(array, "dtype", "")) else [])]
+    return [*np.shape(array), *([2] if _is_complex(array) else [])]
 
 
 def _convert(value: Any, output: Buffer) -> tuple[list[int], Bytes]:
@@ -119,6 +195,22 @@ def _convert(value: Any, output: Buffer) -> tuple[list[int], Bytes]:
         return _scalar_shape(value), _library(value).to_bytes(value, output.dtype)
     except (TypeError, ValueError) as error:
         raise InputError(f"the reference gives no array of numbers for '{output.name}'") from error
+
+
+def _scatter(
+    values: Bytes, output: Buffer, extents: list[int], strides: list[int]
+) -> tuple[list[int], Bytes]:
+    """The run of memory that a strided output lies in, with its gaps as they were."""
+    assert output.content is not None
+    memory = np.array(output.content, np.uint8)
+    size = memory.size // max(output.shape[0], 1)
+    if values.size != size * np.prod(extents):
+        raise InputError(
+            f"'{output.name}' has the shape {extents}, and the reference gives another"
+        )
+    view = NumPy().as_strided(memory, [*extents, size], [*(s * size for s in strides), 1])
+    view[...] = values.reshape(view.shape)
+    return list(output.shape), memory
 
 
 def _takes_arguments(function: Callable[..., Any]) -> bool:

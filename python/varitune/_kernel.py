@@ -1,75 +1,230 @@
 """Kernels that are called like functions."""
 
-import itertools
+import collections
+import dataclasses
+import hashlib
 import os
+import pickle
 import sys
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
 
 from . import _core
-from ._commands import Folder, SpaceLike, make_options, read_space, run, to_json
-from ._data import Data, Reference, outputs_read
-from ._errors import Error, InputError
+from ._commands import Folder, SpaceLike, read_space, to_json
+from ._data import Reference, Symbol
+from ._errors import InputError
 from ._identity import identity
-from ._libraries import Library, library_of
 from ._progress import ProgressChoice
 from ._results import Choice, Results, parse
+from ._returns import Extents, Returned, allocate, read_returns
+from ._tuner import Tuner
 
-# A compiled graph holds no objects, so it finds its kernels here.
-by_key: "weakref.WeakValueDictionary[str, Kernel]" = weakref.WeakValueDictionary()
-_numbers = itertools.count()
+Backward = Callable[[dict[str, Any], dict[str, Any]], Mapping[str, Any]]
+Folders = Folder | Sequence[str | os.PathLike[str]]
+
+# A traced program holds no objects, so it finds its kernels by their keys. One that is in such a
+# program stays for good.
+_by_key: "weakref.WeakValueDictionary[str, Kernel]" = weakref.WeakValueDictionary()
+_traced: dict[str, "Kernel"] = {}
+_twins: collections.Counter[str] = collections.Counter()
 
 _KERNEL_KEYS = {"code", "source", "entry", "options", "include_dirs", "compiler"}
 _LAUNCH_KEYS = {"block", "grid", "shared_bytes", "cluster", "cooperative"}
 
 
+@dataclass(frozen=True)
+class _Recipe:
+    """All that a Kernel is made from, in this process or in another."""
+
+    space: SpaceLike | None
+    keys: dict[str, Any] | None  # of a space that lacks its arguments
+    folder: Path  # that relative paths start at
+    caches: list[Path]  # none: the usual ones
+    returns: dict[str, Returned]
+    backward: Backward | None
+    tunes: bool = False
+    reference: Reference | None = None
+    reference_identity: str = ""
+    rivals: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    strategy: str | None = None
+    budget: int | str | None = None
+    progress: ProgressChoice = None
+    on_miss: str = "tune"
+
+    def open(self) -> _core.Kernel:
+        if self.keys is not None:
+            return _core.Kernel(
+                to_json(self.keys), self.folder, self.caches, self.reference_identity
+            )
+        assert self.space is not None
+        space = self.space
+        if not isinstance(space, Mapping) and (self.folder / space).is_file():
+            space = space if self.folder == Path.cwd() else self.folder / space
+        if self.tunes or isinstance(space, Mapping):
+            has_reference = bool(self.reference_identity) or not self.tunes
+            read = read_space(space, has_reference=has_reference, folder=self.folder)
+        else:
+            read = _core.open_space(os.fspath(space), self.caches)
+        return _core.Kernel(read, self.caches, self.reference_identity)
+
+    def digest(self) -> str:
+        """The same in every process that describes the kernel in the same way."""
+        described = self.keys or self.space
+        if not isinstance(described, Mapping):
+            described = {"space": Path(described or "").name}
+        elif "source" in described.get("kernel", {}):
+            kernel = described["kernel"]
+            described = {**described, "kernel": {**kernel, "source": Path(kernel["source"]).name}}
+        text = to_json(described) + repr(self.returns)
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
 class Kernel:
     """Launches the stored winner for each call's device and problem.
 
-    `space` is a path, a bundled name, a name in the cache, or a dict with a space file's keys.
+    `space` is a path, a bundled name, a name in the cache, or a dict with a space file's keys. The
+    keywords are those of `autotune`.
     """
 
-    def __init__(self, space: SpaceLike, *, cache_dir: Folder = None) -> None:
-        self._start(_core.Kernel(_open(space, cache_dir), cache_dir or "", ""), None)
+    def __init__(
+        self,
+        space: SpaceLike,
+        *,
+        cache_dir: Folders = None,
+        returns: Mapping[str, Any] | None = None,
+        backward: Backward | None = None,
+    ) -> None:
+        made = read_returns(returns or {})
+        self._start(_Recipe(space, None, Path.cwd(), _caches(cache_dir), made, backward))
 
-    def _start(self, core: _core.Kernel, tuner: "_Tuner | None") -> None:
-        self._core = core
-        self._tuner = tuner
+    def _start(self, recipe: _Recipe) -> None:
+        self._recipe = recipe
+        self._core = core = recipe.open()
+        self._symbols: dict[str, Symbol] = {}
+        self._tuner = None
+        if recipe.tunes:
+            self._tuner = Tuner(
+                core,
+                recipe.reference,
+                recipe.rivals,
+                recipe.strategy,
+                recipe.budget,
+                recipe.progress,
+                may_search=bool(recipe.reference) == bool(recipe.reference_identity),
+                searches_again=recipe.on_miss == "tune",
+                symbols=self._symbols,
+            )
+        self._returns, self._backward = recipe.returns, recipe.backward
+        self._shapes = (recipe.keys or {}).get("shapes", {})
+        self._arrays, self._inouts = tuple(core.arrays), tuple(core.inouts)
         self.name = core.name
-        self.arguments = tuple(core.arguments)
+        self.arguments = tuple(name for name in core.arguments if name not in self._returns)
         self.outputs = tuple(core.outputs)
-        self.key = f"{self.name}:{next(_numbers)}"
-        by_key[self.key] = self
+        self._check_returns()
+        described = f"{self.name}:{recipe.digest()}"
+        self.key = f"{described}:{_twins[described]}"
+        _twins[described] += 1
+        _by_key[self.key] = self
+        if "torch" in sys.modules and not sys.modules["torch"].compiler.is_compiling():
+            from . import _torch  # noqa: F401  # a saved program needs its operators to be loaded
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> None:
+    def _check_returns(self) -> None:
+        passed = [name for name in self._arrays if name not in self._returns]
+        for name, (like, _, _) in self._returns.items():
+            if name not in self.outputs or name in self._inouts:
+                raise InputError(f"{self.name}: returns: '{name}' is no array that is only written")
+            if like is not None and like not in passed:
+                raise InputError(f"{self.name}: returns: '{like}' is none of the arrays {passed}")
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Queues the launch on the current stream of the first array's library.
 
         Beside the arguments by position or name, it takes `stream`, and `problem` with any values
-        that do not follow from them.
+        that do not follow from them. It returns the arrays of `returns`, in a tuple where there are
+        several.
         """
         torch = sys.modules.get("torch")
-        if torch is not None and torch.compiler.is_dynamo_compiling():
-            from ._torch import trace_launch
+        if torch is not None and (
+            torch.compiler.is_dynamo_compiling() or _is_watched(torch, args, kwargs)
+        ):
+            from ._torch import call
 
-            trace_launch(self, args, kwargs)
-        else:
-            self._core.launch(args, kwargs, self._tuner)
+            return call(self, args, kwargs)
+        if self._returns:
+            return self._run(self._name_arguments(args, kwargs))
+        return self._core.launch(args, kwargs, self._tuner)
 
     def prepare(self, /, *args: Any, **kwargs: Any) -> Choice:
         """Does all that such a call would do but launch, and says which variant it would run."""
-        return Choice(parse(self._core.choice(args, kwargs, self._tuner)))
+        named = self._name_arguments(args, kwargs)
+        return Choice(parse(self._core.choice((), named | self._allocate(named), self._tuner)))
 
     def set_symbol(self, name: str, value: Any) -> None:
         """Sets a `__constant__` or `__device__` variable from an array or a NumPy scalar."""
         if not hasattr(value, "dtype"):
             raise InputError(f"{self.name}: the symbol {name} takes an array or a NumPy scalar")
-        self._core.set_symbol(name, (library_of(value) or Library()).to_bytes(value))
+        self._set_symbol(name, Symbol.of(value))
+
+    def _set_symbol(self, name: str, symbol: Symbol) -> None:
+        self._core.set_symbol(name, *symbol)
+        self._symbols[name] = symbol
 
     @property
     def results(self) -> Results | None:
         """Those of the latest tuning that this object has done."""
         return self._tuner.results if self._tuner else None
+
+    def _name_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        named = {self.arguments[i]: value for i, value in enumerate(args[: len(self.arguments)])}
+        mistakes = [f"was given {len(args)}"] if len(args) > len(self.arguments) else []
+        for name, value in kwargs.items():
+            if name in named:
+                mistakes.append(f"was given '{name}' twice")
+            elif name not in self.arguments and name not in ("problem", "stream"):
+                mistakes.append(f"has none named '{name}'")
+            named[name] = value
+        mistakes += [f"was not given '{name}'" for name in self.arguments if name not in named]
+        if mistakes:
+            taken = f"{len(self.arguments)} arguments ({', '.join(self.arguments)})"
+            raise InputError(f"{self.name}: the kernel takes {taken}, and {mistakes[0]}")
+        return named
+
+    def _allocate(self, named: dict[str, Any]) -> dict[str, Any]:
+        return allocate(self.name, self._returns, self._shapes, named)
+
+    def _launch(self, named: dict[str, Any]) -> None:
+        self._core.launch((), named, self._tuner)
+
+    def _returned(self, outputs: dict[str, Any]) -> Any:
+        returned = tuple(outputs[name] for name in self._returns)
+        return returned if len(returned) > 1 else returned[0] if returned else None
+
+    def _run(self, named: dict[str, Any]) -> Any:
+        named |= self._allocate(named)
+        self._launch(named)
+        return self._returned(named)
+
+    def __getstate__(self) -> tuple[_Recipe, dict[str, Symbol]]:
+        """A copy without its reference, such as a lambda, still has the winners of that."""
+        recipe = self._recipe
+        portable = dataclasses.replace(
+            recipe,
+            reference=recipe.reference if _can_be_pickled(recipe.reference) else None,
+            rivals={name: each for name, each in recipe.rivals.items() if _can_be_pickled(each)},
+            progress=recipe.progress if _can_be_pickled(recipe.progress) else None,
+        )
+        return portable, self._symbols
+
+    def __setstate__(self, state: tuple[_Recipe, dict[str, Symbol]]) -> None:
+        self._start(state[0])
+        for name, symbol in state[1].items():
+            self._set_symbol(name, symbol)
+
+    def __copy__(self) -> "Kernel":
+        return self
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Kernel":
         return self  # as for a function, so that a model which holds one can be copied
@@ -83,13 +238,17 @@ def autotune(
     *,
     outputs: Sequence[str] = (),
     inouts: Sequence[str] = (),
-    shapes: Mapping[str, Sequence[str | int]] | None = None,
+    returns: Mapping[str, Any] | None = None,
+    shapes: Mapping[str, Extents] | None = None,
+    strides: Mapping[str, Extents] | None = None,
+    backward: Backward | None = None,
     reference: Reference | Mapping[str, Any] | str | None = None,
     rivals: Mapping[str, Callable[..., Any]] | None = None,
     strategy: str | None = None,
     budget: int | str | None = None,
-    cache_dir: Folder = None,
+    cache_dir: Folders = None,
     progress: ProgressChoice = None,
+    on_miss: Literal["tune", "serve"] = "tune",
     **keys: Any,
 ) -> Kernel:
     """A Kernel that tunes on the arguments of its first call, and stores the result.
@@ -97,62 +256,75 @@ def autotune(
     Without a `space`, `keys` are those of a space file, with those of its `kernel` and `launch`
     among them: `code` or `source`, `entry`, `parameters`, `block`, `grid` and so on. The arguments'
     names then come from the kernel's signature, and their types and shapes from the arrays.
-    `outputs` are the arrays that it writes, and `shapes` may name extents for `grid` to use.
+    `outputs` are the arrays that it writes, `returns` those that the call allocates too, and
+    `shapes` may name extents for `grid` to use. docs/python.md has the rest.
     """
+    if on_miss not in ("tune", "serve"):
+        raise InputError(f"`on_miss` is {on_miss!r}, and has to be 'tune' or 'serve'")
     function = reference if callable(reference) else None
-    described: _core.Space | str
+    made = read_returns(returns or {})
     if space is None:
         keys["kernel"] = {key: keys.pop(key) for key in list(keys) if key in _KERNEL_KEYS}
         keys.setdefault("launch", {key: keys.pop(key) for key in list(keys) if key in _LAUNCH_KEYS})
         keys["reference"] = "none" if function else reference or {"parameters": {}}
-        roles = {"outputs": _names(outputs), "inouts": _names(inouts), "shapes": shapes or {}}
-        described = to_json(keys | roles)
-    elif keys or outputs or inouts or shapes or reference is not function:
+        keys["outputs"], keys["inouts"] = [*_names(outputs), *made], _names(inouts)
+        stated = {name: each.shape for name, each in made.items() if each.shape}
+        keys["shapes"], keys["strides"] = stated | dict(shapes or {}), dict(strides or {})
+    elif keys or outputs or inouts or shapes or strides or reference is not function:
         raise InputError("autotune takes a whole space or the keys of one, and not both")
-    else:
-        described = read_space(space, has_reference=function is not None)
-
-    core = _core.Kernel(described, cache_dir or "", identity(function) if function else "")
-    options = make_options(None, None, cache_dir, strategy=strategy, budget=budget)
+    recipe = _Recipe(
+        space,
+        keys if space is None else None,
+        Path.cwd(),
+        _caches(cache_dir),
+        made,
+        backward,
+        tunes=True,
+        reference=function,
+        reference_identity=identity(function) if function else "",
+        rivals=rivals or {},
+        strategy=strategy,
+        budget=budget,
+        progress=progress,
+        on_miss=on_miss,
+    )
     kernel = Kernel.__new__(Kernel)
-    kernel._start(core, _Tuner(core, function, rivals or {}, options, progress))
+    kernel._start(recipe)
     return kernel
 
 
-class _Tuner:
-    """What the library calls back for a call that no stored winner serves."""
-
-    def __init__(
-        self,
-        core: _core.Kernel,
-        reference: Reference | None,
-        rivals: Mapping[str, Callable[..., Any]],
-        options: dict[str, Any],
-        progress: ProgressChoice,
-    ) -> None:
-        self.core, self.reference, self.rivals = core, reference, rivals
-        self.options, self.progress = options, progress
-        self.results: Results | None = None
-
-    def __call__(self, untuned: _core.Untuned, arguments: dict[str, Any]) -> None:
-        read: set[str] = set()
-        if self.reference and self.core.is_drafted:
-            read = outputs_read(self.reference, arguments, self.core.outputs, untuned.problem)
-        space = untuned.space(read)
-        inputs = {name: arguments[name] for name in space.inputs if arguments.get(name) is not None}
-        device = "host" if untuned.device < 0 else str(untuned.device)
-        options = self.options | {"device": device, "problems": [untuned.problem]}
-        data = Data(inputs, self.reference, self.rivals, untuned.origin)
-        self.results = run(space, options, data, self.progress)
-        if not self.results[0].best:
-            reason = self.results[0].skip_reason or self.results.failures.rstrip()
-            raise Error(f"{space.name}: no variant works for {untuned.problem}\n{reason}")
+def find_kernel(key: str) -> Kernel:
+    if key not in _traced:
+        if key not in _by_key:
+            raise InputError(
+                f"the program launches '{key.partition(':')[0]}', and this process has not made "
+                "that kernel. Make it as it was when the program was traced"
+            )
+        _traced[key] = _by_key[key]
+    return _traced[key]
 
 
-def _open(space: SpaceLike, cache_dir: Folder) -> _core.Space:
-    if isinstance(space, Mapping):
-        return read_space(space, has_reference=True)
-    return _core.open_space(os.fspath(space), cache_dir or "")
+def _is_watched(torch: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """Whether autograd or a tracer would miss a plain launch."""
+    return bool(
+        (torch.is_grad_enabled() and torch._C._any_requires_grad(*args, **kwargs))
+        or torch.utils._python_dispatch._is_in_torch_dispatch_mode
+        or torch.autograd.forward_ad._current_level >= 0
+        or torch._C._is_tracing()
+    )
+
+
+def _caches(given: Folders) -> list[Path]:
+    folders = [given] if given is None or isinstance(given, str | os.PathLike) else given
+    return [Path(folder).absolute() for folder in folders if folder]
+
+
+def _can_be_pickled(thing: Any) -> bool:
+    try:
+        pickle.dumps(thing)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return False
+    return True
 
 
 def _names(names: Sequence[str]) -> list[str]:

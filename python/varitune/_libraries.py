@@ -6,7 +6,7 @@ None is imported here. Where one of its arrays is met, the caller has imported i
 import contextlib
 import operator
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,14 +16,31 @@ from ._errors import InputError
 
 Bytes = NDArray[np.uint8]
 
+_MASKED = "has a mask, which the kernel would not see"
+
 
 class Library:
-    """NumPy, and the defaults for a library of which only DLPack is known."""
+    """The defaults for a library of which only DLPack is known."""
+
+    is_immutable = False
+    hides_streams = True  # the binding then waits for each launch, having no other way to order it
+    has_graph_memory = False  # whether what it allocates during a capture stays with the graph
+    # These three are called on every launch, so they are builtins or None.
+    is_negated: Callable[[Any], bool] | None = None
+    is_conjugated: Callable[[Any], bool] | None = None
+    note_written: Callable[[tuple[Any]], None] | None = None
+
+    def refusal(self, kind: type) -> str:
+        """Why no array of this class can be passed, if that is so."""
+        return ""
 
     def export(self, array: Any) -> Any:
-        """A DLPack capsule, or a tuple of address, dtype, shape, contiguity and device."""
+        """A DLPack capsule, or a tuple of address, dtype, shape, strides in bytes and device.
+
+        The tuple may go on with whether it is read-only, and the stream that it is made ready on.
+        """
         try:
-            return array.__dlpack__(max_version=(1, 0))
+            return array.__dlpack__(max_version=(1, 0), copy=False)
         except TypeError:  # from before DLPack 1.0
             return array.__dlpack__()
 
@@ -36,6 +53,30 @@ class Library:
 
     def copy(self, array: Any) -> Any:
         return np.array(self.to_host(array))
+
+    def empty(self, shape: Sequence[int], dtype: str | None, like: Any) -> Any:
+        """A contiguous array on the device of `like`, and with its dtype unless one is given."""
+        raise InputError(f"no array can be made that is like a {type(like).__name__}")
+
+    def as_strided(self, array: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
+        """A view from its first element on, with strides in elements."""
+        raise InputError(f"a {type(array).__name__} has to be contiguous")
+
+    def strides(self, array: Any) -> Sequence[int]:
+        return [stride // array.itemsize for stride in array.strides]
+
+    def span(self, array: Any) -> Any:
+        """The flat run of memory from its first element to its last."""
+        steps = zip(array.shape, self.strides(array), strict=True)
+        length = 0 if 0 in array.shape else 1 + sum((extent - 1) * step for extent, step in steps)
+        return self.as_strided(array, [length], [1])
+
+    def on_cpu(self, array: Any) -> Any:
+        """Its values on the CPU, in an array that is as much like it as can be."""
+        return self.to_host(array)
+
+    def as_complex(self, pairs: Any) -> Any:
+        return pairs.view(np.result_type(pairs.dtype, np.complex64))[..., 0]
 
     def to_host(self, array: Any) -> NDArray[Any]:
         return np.asarray(array)
@@ -62,9 +103,42 @@ class Library:
         return np.frombuffer(content, element).reshape(shape).copy()
 
 
+class NumPy(Library):
+    hides_streams = False
+
+    def refusal(self, kind: type) -> str:
+        return _MASKED if hasattr(kind, "mask") else ""
+
+    def export(self, array: Any) -> Any:
+        """Before NumPy 2, DLPack cannot carry an array that is read-only."""
+        address, read_only = array.__array_interface__["data"]
+        return address, array.dtype, array.shape, array.strides, -1, read_only, None
+
+    def empty(self, shape: Sequence[int], dtype: str | None, like: Any) -> Any:
+        return np.empty(shape, dtype or like.dtype)
+
+    def as_strided(self, array: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
+        return np.lib.stride_tricks.as_strided(array, shape, [s * array.itemsize for s in strides])
+
+
+class Jax(Library):
+    is_immutable = True
+
+
 class Torch(Library):
+    hides_streams = False
+    has_graph_memory = True
+
     def __init__(self) -> None:
-        self.torch = sys.modules["torch"]
+        self.torch = torch = sys.modules["torch"]
+        self.is_negated = torch._C.TensorBase.is_neg
+        self.is_conjugated = torch._C.TensorBase.is_conj
+        self.note_written = torch._C._increment_version
+
+    def refusal(self, kind: Any) -> str:
+        if kind.__torch_dispatch__ is self.torch.Tensor.__torch_dispatch__:
+            return ""
+        return f"is a {kind.__name__}, whose values are not plain memory. Pass the tensor within it"
 
     def export(self, array: Any) -> Any:
         return self.torch.utils.dlpack.to_dlpack(array)
@@ -85,8 +159,25 @@ class Torch(Library):
     def copy(self, array: Any) -> Any:
         return array.detach().clone()
 
+    def empty(self, shape: Sequence[int], dtype: str | None, like: Any) -> Any:
+        return like.new_empty(
+            shape, dtype=getattr(self.torch, _usual_name(dtype)) if dtype else None
+        )
+
+    def as_strided(self, array: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
+        return array.detach().as_strided(shape, strides)
+
+    def strides(self, array: Any) -> Sequence[int]:
+        return tuple(array.stride())
+
+    def on_cpu(self, array: Any) -> Any:
+        return array.detach().cpu()
+
+    def as_complex(self, pairs: Any) -> Any:
+        return self.torch.view_as_complex(pairs)
+
     def to_bytes(self, array: Any, dtype: str | None = None) -> Bytes:
-        values = array.detach().resolve_conj()
+        values = array.detach().resolve_conj().resolve_neg()
         if values.is_complex():
             values = self.torch.view_as_real(values)
         if dtype:
@@ -106,13 +197,13 @@ class Torch(Library):
 
 
 class CuPy(Library):
+    hides_streams = False
+
     def __init__(self) -> None:
         self.cupy = sys.modules["cupy"]
 
     # Its DLPack export would take a third of a launch's time.
-    export = operator.attrgetter(
-        "data.ptr", "dtype", "shape", "flags.c_contiguous", "data.device_id"
-    )  # type: ignore[assignment]
+    export = operator.attrgetter("data.ptr", "dtype", "shape", "strides", "data.device_id")  # type: ignore[assignment]
 
     def current_stream(self, device: int) -> int:
         return int(self.cupy.cuda.get_current_stream(device).ptr)
@@ -134,6 +225,14 @@ class CuPy(Library):
     def copy(self, array: Any) -> Any:
         return array.copy()
 
+    def empty(self, shape: Sequence[int], dtype: str | None, like: Any) -> Any:
+        with like.device:
+            return self.cupy.empty(shape, dtype or like.dtype)
+
+    def as_strided(self, array: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
+        in_bytes = tuple(stride * array.itemsize for stride in strides)
+        return self.cupy.ndarray(tuple(shape), array.dtype, array.data, in_bytes)
+
     def to_host(self, array: Any) -> NDArray[Any]:
         return np.asarray(array.get())
 
@@ -145,16 +244,15 @@ class CuPy(Library):
 class CudaArrayInterface(Library):
     """Numba's arrays, and others that have no DLPack."""
 
+    hides_streams = False
+
     def export(self, array: Any) -> Any:
         fields = array.__cuda_array_interface__
-        dtype, shape = np.dtype(fields["typestr"]), fields["shape"]
-        strides = fields.get("strides")
-        contiguous = strides is None or all(
-            extent == 1 or stride == dtype.itemsize * np.prod(shape[i + 1 :], dtype=int)
-            for i, (extent, stride) in enumerate(zip(shape, strides, strict=True))
-        )
+        if fields.get("mask") is not None:
+            raise InputError(f"it {_MASKED}")
         address, read_only = fields["data"]
-        return address or 0, dtype, tuple(shape), contiguous, None, bool(read_only)
+        layout = np.dtype(fields["typestr"]), tuple(fields["shape"]), fields.get("strides")
+        return address or 0, *layout, None, bool(read_only), fields.get("stream")
 
     def to_host(self, array: Any) -> NDArray[Any]:
         return np.asarray(array.copy_to_host() if hasattr(array, "copy_to_host") else array.get())
@@ -174,6 +272,10 @@ def library_of(array: Any) -> Library | None:
         return Torch()
     if "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray):
         return CuPy()
+    if isinstance(array, np.ndarray):
+        return NumPy()
+    if "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array):
+        return Jax()
     if hasattr(array, "__dlpack__"):
         return Library()
     return CudaArrayInterface() if hasattr(array, "__cuda_array_interface__") else None
@@ -197,6 +299,22 @@ def on_stream(stream: int) -> Iterator[None]:
         if "cupy" in sys.modules:
             stack.enter_context(CuPy().on_stream(stream))
         yield
+
+
+@contextlib.contextmanager
+def full_precision() -> Iterator[None]:
+    """Keeps the caller's autocast from lowering what a reference computes."""
+    with contextlib.ExitStack() as stack:
+        for kind in ("cpu", "cuda") if "torch" in sys.modules else ():
+            if sys.modules["torch"].is_autocast_enabled(kind):
+                stack.enter_context(sys.modules["torch"].autocast(kind, enabled=False))
+        yield
+
+
+def dtype_name(dtype: Any) -> str:
+    """As a space file has it, from any library's dtype or its name."""
+    name = np.dtype(dtype).name if isinstance(dtype, type) else str(dtype)
+    return name.removeprefix("torch.").replace("e4m3fn", "e4m3")
 
 
 def _usual_name(dtype: str) -> str:

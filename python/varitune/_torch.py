@@ -1,73 +1,310 @@
-"""A launch as an operator, so that torch.compile keeps it in its graph and knows what it writes.
+"""Calls that PyTorch is watching: for autograd, or for a compiler or a tracer.
 
-The operator takes tensors and numbers in lists. A layout, with an entry for each argument, says how
-to put the call together again.
+A tracer sees only operators, so there a call becomes one. The operators take tensors and numbers in
+lists. A layout, with an entry for each argument, says how to put the call together again.
+`launch` writes its outputs in place. `call` returns new ones, and so can have a gradient.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+from torch.fx.experimental.symbolic_shapes import has_static_value
+from torch.utils import _python_dispatch
 
-from ._errors import InputError
-from ._kernel import Kernel, by_key
+from ._errors import Error, InputError
+from ._kernel import Kernel, find_kernel
+from ._libraries import stream_handle
+
+Named = dict[str, Any]
 
 _PROBLEM = "problem."
+_LANE = "[]"
 _CONSTANTS = {"None": None, "True": True, "False": False}
 
 
-def trace_launch(kernel: Kernel, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    if len(args) > len(kernel.arguments):
-        raise InputError(f"{kernel.name}: the kernel takes {kernel.arguments}, and was given more")
-    named = [(kernel.arguments[i], value) for i, value in enumerate(args)]
-    for name, value in kwargs.items():
+def call(kernel: Kernel, args: tuple[Any, ...], kwargs: Named) -> Any:
+    named = kernel._name_arguments(args, kwargs)
+    tensors = [named[name] for name in kernel._arrays if isinstance(named.get(name), Tensor)]
+    if not tensors:
+        return kernel._run(named)
+    needs_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
+    if torch.compiler.is_dynamo_compiling():
+        return _trace(kernel, named, needs_gradient)
+    _refuse_tangents(kernel, named)
+    if needs_gradient:
+        _refuse_writing_leaves(kernel, named)
+    if _python_dispatch._is_in_torch_dispatch_mode or torch._C._is_tracing():
+        return _trace(kernel, named, needs_gradient)
+    if needs_gradient and kernel._backward:
+        return _hand_over(kernel, named, _Call.apply(kernel, named, *_tensors(named).values()))
+    named |= kernel._allocate(named)
+    kernel._launch(named)
+    if needs_gradient:
+        _forbid_gradient(kernel.name, [named[name] for name in kernel.outputs], tensors)
+    return kernel._returned(named)
+
+
+def _refuse_tangents(kernel: Kernel, named: Named) -> None:
+    for name, tensor in _tensors(named).items() if forward_ad._current_level >= 0 else ():
+        if forward_ad.unpack_dual(tensor).tangent is not None:
+            raise InputError(
+                f"{kernel.name}: '{name}' has a tangent, and forward mode is not known"
+            )
+
+
+def _refuse_writing_leaves(kernel: Kernel, named: Named) -> None:
+    for name, tensor in _tensors(named).items():
+        whole = tensor if tensor._base is None else tensor._base
+        if name in kernel.outputs and tensor.requires_grad and whole.is_leaf:
+            raise InputError(
+                f"{kernel.name}: '{name}' is a leaf that requires a gradient, and the kernel "
+                "writes it. Call it under torch.no_grad()"
+            )
+
+
+def _tensors(named: Named) -> dict[str, Tensor]:
+    return {name: value for name, value in named.items() if isinstance(value, Tensor)}
+
+
+# Gradients
+
+
+class _NoGradient(torch.autograd.Function):  # type: ignore[misc]
+    """Becomes the history of an output, so that a backward pass which reaches it raises."""
+
+    @staticmethod
+    def forward(ctx: Any, output: Tensor, kernel: str, *inputs: Tensor) -> Tensor:
+        ctx.kernel = kernel
+        ctx.mark_dirty(output)
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return _no_gradient(ctx.kernel, gradient, gradient)
+
+
+def _forbid_gradient(kernel: str, outputs: Sequence[Any], tensors: Sequence[Tensor]) -> None:
+    for output in outputs:
+        if isinstance(output, Tensor) and (output.is_floating_point() or output.is_complex()):
+            _NoGradient.apply(output, kernel, *(each for each in tensors if each is not output))
+
+
+def _no_gradient(kernel: str, gradient: Tensor, like: Tensor) -> Tensor:
+    raise Error(f"{kernel}: a backward pass has reached the kernel, which was given no `backward`")
+
+
+class _Call(torch.autograd.Function):  # type: ignore[misc]
+    """The operator `call` without the dispatcher, which would take most of a small call's time."""
+
+    @staticmethod
+    def forward(ctx: Any, kernel: Kernel, named: Named, *tensors: Tensor) -> tuple[Tensor, ...]:
+        outputs = _new_outputs(kernel, named)
+        kernel._launch(named | outputs)
+        _save(ctx, kernel, named, outputs)
+        return tuple(outputs.values())
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Any, ...]:
+        return None, None, *_gradients(ctx, gradients, ctx.needs_input_grad[2:])
+
+
+def _output_names(kernel: Kernel, named: Named) -> list[str]:
+    return [name for name in kernel.outputs if name not in named or named[name] is not None]
+
+
+def _new_outputs(kernel: Kernel, named: Named) -> dict[str, Tensor]:
+    """Those that the call returns, and a copy of each that was passed."""
+    made = kernel._allocate(named)
+    return {
+        name: made[name] if name in made else _copy_with_strides(named[name])
+        for name in _output_names(kernel, named)
+    }
+
+
+def _copy_with_strides(tensor: Tensor) -> Tensor:
+    return tensor.new_empty_strided(tensor.shape, tensor.stride()).copy_(tensor)
+
+
+def _hand_over(kernel: Kernel, named: Named, results: Sequence[Tensor]) -> Any:
+    outputs = dict(zip(_output_names(kernel, named), results, strict=True))
+    for name, output in outputs.items():
+        if name in named:
+            named[name].copy_(output)
+    return kernel._returned(outputs)
+
+
+def _save(ctx: Any, kernel: Kernel, named: Named, outputs: dict[str, Tensor]) -> None:
+    inputs = _tensors(named)
+    saved = inputs | outputs
+    ctx.kernel, ctx.inputs, ctx.outputs, ctx.saved = kernel, [*inputs], [*outputs], [*saved]
+    ctx.others = {name: value for name, value in named.items() if name not in saved}
+    ctx.save_for_backward(*saved.values())
+
+
+def _gradients(ctx: Any, given: Sequence[Tensor], needed: Sequence[bool]) -> list[Tensor | None]:
+    """One for each tensor among the arguments."""
+    kernel: Kernel = ctx.kernel
+    arguments = ctx.others | dict(zip(ctx.saved, ctx.saved_tensors, strict=True))
+    wanted = [name for name, is_needed in zip(ctx.inputs, needed, strict=True) if is_needed]
+    if kernel._backward is None:
+        # A compiler traces this with the forward pass, so only running it may raise.
+        refuse = torch.ops.varitune.no_gradient
+        found = {name: refuse(kernel.name, given[0], arguments[name]) for name in wanted}
+    else:
+        # A sum's gradient is one number expanded, and a kernel expects memory behind each element.
+        gradients = {name: each.contiguous() for name, each in zip(ctx.outputs, given, strict=True)}
+        found = kernel._backward(arguments, gradients)
+        _check_gradients(kernel, found, wanted, arguments)
+    return [found.get(name) if name in wanted else None for name in ctx.inputs]
+
+
+def _check_gradients(kernel: Kernel, found: Any, wanted: list[str], arguments: Named) -> None:
+    wanted = [name for name in wanted if name not in kernel.outputs or name in kernel._inouts]
+    if not isinstance(found, Mapping) or set(wanted) - set(found) or set(found) - set(arguments):
+        got = list(found) if isinstance(found, Mapping) else f"a {type(found).__name__}"
+        raise InputError(
+            f"{kernel.name}: `backward` has to return a dict with the gradients of {wanted}, or "
+            f"None for those that are zero, and gave {got}"
+        )
+
+
+# Operators
+
+
+def _trace(kernel: Kernel, named: Named, needs_gradient: bool) -> Any:
+    in_place = not (needs_gradient or kernel._backward or kernel._returns)
+    entries: list[tuple[str, Any]] = []
+    for name, value in named.items():
         if name == "problem":
-            named += [(_PROBLEM + key, each) for key, each in (value or {}).items()]
-        elif name != "stream" or value is not None:
-            named.append((name, value))
+            entries += [(_PROBLEM + key, each) for key, each in (value or {}).items()]
+        elif name == "stream":
+            entries += [] if value is None else [(name, stream_handle(value))]
+        elif isinstance(value, (tuple, list)):
+            entries += [(name + _LANE, lane) for lane in value]
+        else:
+            entries.append((name, value))
 
     lists: dict[str, list[Any]] = {"in": [], "out": [], "int": [], "float": []}
     layout = ""
-    for name, value in named:
-        kind = _kind(kernel, name, value)
+    for name, value in entries:
+        if isinstance(value, np.generic):
+            value = value.item()
+        kind = _kind(kernel, name, value, in_place)
+        if kind == "float" and not has_static_value(value):
+            # As an operator's number, each new value would be compiled anew.
+            kind, value = "item", torch.ones((), dtype=torch.float64, device="cpu") * value
         layout += f"{name}={kind};"  # Inductor would copy a line end into a comment
-        if kind in lists:
-            lists[kind].append(value)
-    torch.ops.varitune.launch(
-        kernel.key, layout, lists["in"], lists["out"], lists["int"], lists["float"]
-    )
+        if kind in lists or kind == "item":
+            lists["in" if kind == "item" else kind].append(value)
+    inputs, outputs, integers, reals = lists.values()
+    if in_place:
+        return torch.ops.varitune.launch(kernel.key, layout, inputs, outputs, integers, reals)
+    results = torch.ops.varitune.call(kernel.key, layout, inputs, integers, reals)
+    return _hand_over(kernel, named, results)
 
 
-def _kind(kernel: Kernel, name: str, value: Any) -> str:
-    if isinstance(value, torch.Tensor):
-        return "out" if name in kernel.outputs else "in"
+def _kind(kernel: Kernel, name: str, value: Any, in_place: bool) -> str:
+    if isinstance(value, Tensor) and name in kernel._arrays:
+        return "out" if in_place and name in kernel.outputs else "in"
+    if isinstance(value, Tensor) and torch.jit.is_tracing():  # it turns sizes into tensors
+        return "item"
     if value is None or isinstance(value, bool):
         return str(value)
     if isinstance(value, str):
         return "'" + value
+    if isinstance(value, int) and name not in kernel._arrays and not -(2**63) <= value < 2**63:
+        return f"#{value}"
     if isinstance(value, (int, torch.SymInt)):
         return "int"
     if isinstance(value, (float, torch.SymFloat)):
         return "float"
-    raise InputError(f"{kernel.name}: under torch.compile, '{name}' has to be a tensor or a number")
+    wanted = "a tensor" if name in kernel._arrays else "a number"
+    raise InputError(f"{kernel.name}: while PyTorch traces, '{name}' has to be {wanted}")
+
+
+def _rebuild(layout: str, *lists: Sequence[Any], items: bool = True) -> Named:
+    """Without `items`, the numbers that travel as tensors stay so."""
+    values = dict(zip(("in", "out", "int", "float"), map(iter, lists), strict=True))
+    named: Named = {}
+    for line in layout.split(";")[:-1]:
+        name, _, kind = line.partition("=")
+        if kind == "item":
+            value = next(values["in"]).item() if items else next(values["in"])
+        elif kind in values:
+            value = next(values[kind])
+        else:
+            value = int(kind[1:]) if kind[0] == "#" else _CONSTANTS.get(kind, kind[1:])
+        if name.startswith(_PROBLEM):
+            named.setdefault("problem", {})[name.removeprefix(_PROBLEM)] = value
+        elif name.endswith(_LANE):
+            named.setdefault(name.removesuffix(_LANE), []).append(value)
+        else:
+            named[name] = value
+    return named
 
 
 def _launch(key: str, layout: str, *lists: list[Any]) -> None:
-    values = dict(zip(("in", "out", "int", "float"), map(iter, lists), strict=True))
-    kwargs: dict[str, Any] = {}
-    for line in layout.split(";")[:-1]:
-        name, _, kind = line.partition("=")
-        value = next(values[kind]) if kind in values else _CONSTANTS.get(kind, kind[1:])
-        if name.startswith(_PROBLEM):
-            kwargs.setdefault("problem", {})[name.removeprefix(_PROBLEM)] = value
-        else:
-            kwargs[name] = value
-    by_key[key](**kwargs)
+    find_kernel(key)._launch(_rebuild(layout, *lists))
 
 
+def _launch_under_autograd(key: str, layout: str, *lists: list[Any]) -> None:
+    """A program that was traced without gradients may later be run with them."""
+    with torch._C._AutoDispatchBelowAutograd():
+        torch.ops.varitune.launch(key, layout, *lists)
+    inputs, outputs = lists[:2]
+    if torch.is_grad_enabled() and any(each.requires_grad for each in (*inputs, *outputs)):
+        _forbid_gradient(find_kernel(key).name, outputs, inputs)
+
+
+def _fake_launch(key: str, *others: Any) -> None:
+    find_kernel(key)
+
+
+def _call(key: str, layout: str, inputs: list[Tensor], *numbers: list[Any]) -> list[Tensor]:
+    kernel, named = find_kernel(key), _rebuild(layout, inputs, [], *numbers)
+    outputs = _new_outputs(kernel, named)
+    kernel._launch(named | outputs)
+    return list(outputs.values())
+
+
+def _fake_call(key: str, layout: str, inputs: list[Tensor], *numbers: list[Any]) -> list[Tensor]:
+    named = _rebuild(layout, inputs, [], *numbers, items=False)
+    return list(_new_outputs(find_kernel(key), named).values())
+
+
+def _set_up_call(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
+    key, layout, tensors, integers, reals = inputs
+    kernel, named = find_kernel(key), _rebuild(layout, tensors, [], integers, reals, items=False)
+    _save(ctx, kernel, named, dict(zip(_output_names(kernel, named), output, strict=True)))
+    ctx.for_numbers = [None if each else [] for each in (integers, reals)]
+
+
+def _differentiate_call(ctx: Any, gradients: list[Tensor]) -> tuple[Any, ...]:
+    return None, None, _gradients(ctx, gradients, ctx.needs_input_grad[2]), *ctx.for_numbers
+
+
+_NUMBERS = "SymInt[] integers, float[] reals"
 torch.library.define(
     "varitune::launch",
-    "(str kernel, str layout, Tensor[] inputs, Tensor(a!)[] outputs, SymInt[] integers,"
-    " float[] reals) -> ()",
+    f"(str kernel, str layout, Tensor[] inputs, Tensor(a!)[] outputs, {_NUMBERS}) -> ()",
 )
 torch.library.impl("varitune::launch", "default", _launch)
-torch.library.register_fake("varitune::launch", lambda *arguments: None)
+torch.library.impl("varitune::launch", "Autograd", _launch_under_autograd)
+torch.library.register_fake("varitune::launch", _fake_launch)
+
+torch.library.define(
+    "varitune::call", f"(str kernel, str layout, Tensor[] inputs, {_NUMBERS}) -> Tensor[]"
+)
+torch.library.impl("varitune::call", "default", _call)
+torch.library.register_fake("varitune::call", _fake_call)
+torch.library.register_autograd("varitune::call", _differentiate_call, setup_context=_set_up_call)
+
+torch.library.define(
+    "varitune::no_gradient", "(str kernel, Tensor gradient, Tensor like) -> Tensor"
+)
+torch.library.impl("varitune::no_gradient", "default", _no_gradient)
+torch.library.register_fake("varitune::no_gradient", lambda _, __, like: torch.empty_like(like))

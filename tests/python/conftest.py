@@ -1,5 +1,8 @@
 import importlib.util
+import os
+import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +25,11 @@ def require(module, gpu):
     if gpu and not has_gpu():
         pytest.skip("no GPU on this machine")
     return importlib.import_module(module)
+
+
+def environment():
+    """For a child process that imports the tests' own modules."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])}
 
 
 class Arrays:

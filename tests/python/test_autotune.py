@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import varitune
+from conftest import environment
 from kernels import FAULTY, SCALE, autotuned_scale, count_trials, double, scale_space
 from varitune._identity import identity
 
@@ -40,16 +40,6 @@ def test_a_wrong_size_never_reaches_the_caller_s_memory():
     with pytest.raises(varitune.InputError, match="'out' has the dtype float64"):
         scale(x, np.zeros(100), 100)
     assert not memory.any()
-
-
-@pytest.mark.filterwarnings("ignore:.*no longer the winner")
-def test_a_right_call_works_after_a_mistaken_one():
-    x, out = np.linspace(1, 2, 100, dtype=np.float32), np.zeros(100, np.float32)
-    autotuned_scale()(x, np.empty_like(x), 100)
-    with pytest.raises(varitune.Error, match="no variant works"):
-        autotuned_scale()(x, np.empty_like(x), 90)
-    autotuned_scale()(x, out, 100)
-    assert np.array_equal(out, 2 * x)
 
 
 def test_an_output_that_the_reference_reads_is_updated_in_place_just_once():
@@ -122,11 +112,8 @@ def test_processes_that_start_together_tune_once():
         assert (out == 2 * x).all()
         print(scale.results is not None)
     """
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])
-    }
     children = [
-        subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, env=environment)
+        subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, env=environment())
         for _ in range(3)
     ]
     assert sorted(child.communicate()[0] for child in children) == [

@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import varitune
+from conftest import environment
 from kernels import FAULTY, HANGING, count_trials, double, scale_space
 
 
@@ -173,11 +173,10 @@ def test_ctrl_c_ends_a_run_that_hangs_and_keeps_its_trials():
         space = kernels.scale_space(kernels.HANGING)
         varitune.tune(space, device="host", reference=kernels.double, timeout=600, jobs=1)
     """
-    paths = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     child = subprocess.Popen(
         [sys.executable, "-c", script],
         stderr=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": paths},
+        env=environment(),
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while count_trials() == 0 and child.poll() is None:

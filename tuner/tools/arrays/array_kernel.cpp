@@ -1,6 +1,8 @@
 #include "tools/arrays/array_kernel.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -32,157 +34,278 @@ bool is_near(const Space& space, const Problem& asked, const Problem& tuned) {
   return true;
 }
 
+/// Nothing says how large a table has to be, whose extent no argument gives. A size that was within
+/// it and no longer is may overrun it, which has to be seen on copies first.
+bool stays_within_tables(const DraftedSpace::Draft& draft, const Problem& tuned) {
+  const auto is_table = [&](const std::string& name) { return draft.unnamed_extents.contains(name); };
+  for (const std::string& table : draft.unnamed_extents) {
+    for (const auto& [name, value] : draft.problem) {
+      if (!value.is_integer() || is_table(name) || !tuned.find(name) || !tuned.find(table)) continue;
+      if (!(tuned.at(table) < tuned.at(name)) && draft.problem.at(table) < value) return false;
+    }
+  }
+  return true;
+}
+
+bool can_be_written(Path folder) {
+  std::error_code ignored;
+  while (!exists(folder, ignored) && folder.has_relative_path()) folder = folder.parent_path();
+  return faccessat(AT_FDCWD, folder.c_str(), W_OK, AT_EACCESS) == 0;
+}
+
+std::vector<bool> numbers_giving_problem(const CallForm& form) {
+  std::vector<bool> all;
+  std::ranges::transform(form.slots, std::back_inserter(all), &Slot::gives_problem);
+  return all;
+}
+
 void append_word(std::string& key, std::uint64_t word) {
   key.append(reinterpret_cast<const char*>(&word), sizeof word);
 }
 
 }  // namespace
 
-ArrayKernel::ArrayKernel(const std::shared_ptr<const Bundle>& bundle, Path cache_dir,
+ArrayKernel::ArrayKernel(const std::shared_ptr<const Bundle>& bundle, std::vector<Path> caches,
                          std::string reference)
     : bundle_(bundle),
       form_(form_of_launch(bundle->space, launch_arguments(bundle))),
-      cache_dir_(std::move(cache_dir)),
-      reference_(std::move(reference)) {}
+      caches_(caches.empty() ? std::vector<Path>(1) : std::move(caches)),
+      reference_(std::move(reference)),
+      is_keyed_(numbers_giving_problem(form_)) {}
 
-ArrayKernel::ArrayKernel(DraftedSpace drafted, Path cache_dir, std::string reference)
+ArrayKernel::ArrayKernel(DraftedSpace drafted, std::vector<Path> caches, std::string reference)
     : drafted_(std::move(drafted)),
       form_(drafted_->form()),
-      cache_dir_(std::move(cache_dir)),
-      reference_(std::move(reference)) {}
+      caches_(caches.empty() ? std::vector<Path>(1) : std::move(caches)),
+      reference_(std::move(reference)),
+      is_keyed_(numbers_giving_problem(form_)) {}
 
-/// All that `bind` looks at.
+/// All that `bind` looks at. The caller holds `finding_`.
 std::string ArrayKernel::key_of(const Call& call) const {
   std::string key;
   key.reserve(32 * call.given.size());
   for (std::size_t slot = 0; slot < call.given.size(); ++slot) {
     key += static_cast<char>(call.given[slot].index());
     if (const Array* array = call.array(slot)) {
+      std::uint64_t traits = 0;
       for (const std::size_t trait :
            {std::size_t(array->type.kind), array->type.size(), std::size_t(array->type.lanes),
-            std::size_t(array->device + 1), array->shape.size(), std::size_t(array->contiguous),
-            std::size_t(array->read_only), std::size_t(array->address % 16)}) {
-        key += static_cast<char>(trait);
+            std::size_t(array->device + 1), array->shape.size(), array->strides.size(),
+            std::size_t(array->read_only), std::size_t(array->address ? array->address % 16 : 16)}) {
+        traits = traits << 8 | trait;
       }
+      append_word(key, traits);
       for (const std::uint64_t extent : array->shape) append_word(key, extent);
+      for (const std::int64_t stride : array->strides) append_word(key, stride);
     } else if (const Value* number = call.number(slot); number && form_.slots[slot].gives_problem) {
       const auto* whole = std::get_if<std::int64_t>(&number->storage());
       key += static_cast<char>(number->storage().index());
-      append_word(key, whole ? *whole : std::bit_cast<std::uint64_t>(number->as_double()));
+      if (is_keyed_[slot])
+        append_word(key, whole ? *whole : std::bit_cast<std::uint64_t>(number->as_double()));
     }
   }
   return call.problem.empty() ? std::move(key) : key + call.problem.key();
 }
 
 std::shared_ptr<const BoundLaunch> ArrayKernel::find(const Call& call) const {
-  const std::string key = key_of(call);
   const std::lock_guard lock(finding_);
-  const auto found = bound_.find(key);
+  const auto found = bound_.find(key_of(call));
   return found == bound_.end() ? nullptr : found->second;
 }
 
-std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& call,
+std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& given,
                                                      const Autotuning* autotuning) {
-  const int device = check_memory(form_, call);
+  Wanted wanted{given, check_memory(form_, given)};
   const std::lock_guard binding(binding_);
-  const std::optional<DraftedSpace::Draft> draft =
-      drafted_ ? std::optional(drafted_->draft(call)) : std::nullopt;
-  const auto make = [&](const DraftedSpace::Names& outputs_read) {
-    if (!draft) return bundle_;
-    return std::make_shared<const Bundle>(
-        make_bundle(parse_given_space(drafted_->draft(call, outputs_read).document)));
-  };
-  const std::string kind = draft ? draft->kind : "";
-  Reading* reading =
-      latest_.contains(kind) ? latest_.at(kind) : &read(make({}), kind, autotuning != nullptr);
-
-  const Space& space = reading->space->catalog.space();
-  const Problem problem = draft ? draft->problem : infer_problem(space, form_, call);
-  const Instance instance(reading->space->catalog.bundle(), space.complete(problem),
-                          describe(device));
-  check_call(instance, form_, call);
-  const Wanted wanted{instance.problem(), device, kind, draft && draft->has_unnamed_extent};
-  if (autotuning && !is_tuned_for(*reading, wanted)) {
-    reading = &tune_once(*reading, wanted, make, *autotuning);
+  Call call = given;
+  if (drafted_) {
+    wanted.draft = drafted_->draft(given, learnt_);
+    note_free_integers(*wanted.draft);
+    for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
+      if (wanted.draft->views.contains(form_.slots[slot].name))
+        call.given[slot] = flattened(*given.array(slot));
+    }
   }
-  auto bound = launcher(*reading, device).bind(instance, problem, call, device);
+  const auto known = latest_.find(wanted.kind());
+  Reading* reading =
+      known != latest_.end() ? known->second : &read(make(wanted, {}), wanted, autotuning != nullptr);
+
+  const Space& space = reading->catalog().space();
+  const Problem problem = drafted_ ? wanted.draft->problem : infer_problem(space, form_, call);
+  wanted.problem = space.complete(problem);
+  const Instance instance(reading->catalog().bundle(), wanted.problem, describe(wanted.device));
+  check_call(instance, form_, call);
+  auto [shelf, fit] = best_shelf(*reading, wanted);
+  if (autotuning && fit < Fit::near && is_to_tune(*reading, wanted, *autotuning)) {
+    std::tie(shelf, fit) = best_shelf(tune_once(*reading, wanted, *autotuning), wanted);
+  }
+  auto bound = launcher(*shelf, wanted.device).bind(instance, problem, call, wanted.device);
+  has_served_ |= fit > Fit::none;
+  if (autotuning && fit < Fit::near && call.in_graph) return bound;  // a later call may tune
 
   constexpr std::size_t most_remembered = 4096;
   const std::lock_guard finding(finding_);
   if (bound_.size() >= most_remembered) bound_.erase(bound_.begin());
-  return bound_[key_of(call)] = std::move(bound);
+  return bound_[key_of(given)] = std::move(bound);
 }
 
-/// Whether a winner is stored for the problem, or one that is checked for it and was tuned nearby.
-bool ArrayKernel::is_tuned_for(const Reading& reading, const Wanted& wanted) {
-  const Catalog& catalog = reading.space->catalog;
+/// A seed or a counter must not make each call a new one.
+void ArrayKernel::note_free_integers(const DraftedSpace::Draft& draft) {
+  const std::lock_guard finding(finding_);
+  for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
+    const std::string& name = form_.slots[slot].name;
+    const bool is_free = draft.free_integers.contains(name);
+    const bool changes = is_free ? learnt_.no_sizes.insert(name).second
+                                 : form_.slots[slot].gives_problem && !is_keyed_[slot];
+    if (!changes) continue;
+    is_keyed_[slot] = !is_free;
+    bound_.clear();
+  }
+}
+
+std::shared_ptr<const Bundle> ArrayKernel::make(const Wanted& wanted,
+                                                const DraftedSpace::Names& outputs_read) const {
+  if (!drafted_) return bundle_;
+  return std::make_shared<const Bundle>(make_bundle(parse_given_space(
+      drafted_->draft(wanted.call, learnt_, outputs_read).document, drafted_->folder())));
+}
+
+ArrayKernel::Fit ArrayKernel::fit_of(const Shelf& shelf, const Reading& reading,
+                                     const Wanted& wanted) {
+  const Catalog& catalog = shelf.space->catalog;
   try {
     const Choice choice =
         choose(catalog, {.device = describe(wanted.device), .problem = wanted.problem, .warn = {}});
+    if (choice.match == Match::baseline) return Fit::none;
     // Another object's data may have been a warm-up's, and this one's may show more.
-    if (!choice.blind.empty() && !tuned_here_.contains(reading.origin + choice.problem.key()))
-      return false;
-    if (choice.match == Match::exact) return true;
-    if (wanted.only_exact) return false;
-    return choice.match == Match::rule ||
-           (choice.match == Match::nearest_problem && (choice.checked || !choice.validated) &&
-            is_near(catalog.space(), wanted.problem, choice.problem));
+    if (!choice.blind.empty() && !tuned_here_.contains(reading.use.origin + choice.problem.key()))
+      return Fit::none;
+    if (choice.match == Match::exact) return Fit::exact;
+    if (wanted.draft && !stays_within_tables(*wanted.draft, choice.problem)) return Fit::far;
+    const bool is_close =
+        choice.match == Match::rule ||
+        (choice.match == Match::nearest_problem && (choice.checked || !choice.validated) &&
+         is_near(catalog.space(), wanted.problem, choice.problem));
+    return is_close ? Fit::near : Fit::far;
   } catch (const InputError&) {
-    return false;
+    return Fit::none;
   }
+}
+
+std::pair<ArrayKernel::Shelf*, ArrayKernel::Fit> ArrayKernel::best_shelf(Reading& reading,
+                                                                         const Wanted& wanted) {
+  std::pair best{&reading.shelves.front(), Fit::none};
+  for (Shelf& shelf : reading.shelves) {
+    if (const Fit fit = fit_of(shelf, reading, wanted); fit > best.second) best = {&shelf, fit};
+  }
+  return best;
+}
+
+/// For a call that has no winner nearby.
+bool ArrayKernel::is_to_tune(const Reading& reading, const Wanted& wanted,
+                             const Autotuning& autotuning) {
+  const bool has_results = std::ranges::any_of(reading.shelves, [&](const Shelf& shelf) {
+    return std::ranges::any_of(shelf.space->catalog.winners(), [&](const Winners& file) {
+      return file.device.slug() == describe(wanted.device).slug() && !file.results.empty();
+    });
+  });
+  const bool has_tuned = has_served_ || has_results;
+  if (!autotuning.may_search || (has_tuned && !autotuning.searches_again)) return false;
+  if (!wanted.call.in_graph) return true;
+  if (has_results) return false;
+  throw InputError(form_.title +
+                   ": it cannot be tuned while a CUDA graph is captured. Call it once before that");
 }
 
 /// Of the processes that come here together, the first tunes and the others then read its winner.
 ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Wanted& wanted,
-                                             const Untuned::MakeBundle& make,
                                              const Autotuning& autotuning) {
-  const Path cache = cache_dir_.empty() ? writable_cache({}) : cache_dir_;
-  const Path lock = winners_path(cache, describe(wanted.device), known.space->catalog.space().name)
-                        .concat(".lock");
-  const PatientLock turn(lock, autotuning.meanwhile);
+  const DeviceInfo& device = describe(wanted.device);
+  const Path cache = cache_to_write(device);
+  const PatientLock lock(winners_path(cache, device, known.catalog().space().name).concat(".lock"),
+                         autotuning.meanwhile);
 
   // The files are read again, since the caller may have mended them after a failure.
-  const std::shared_ptr<const Bundle> bundle = make({});
-  Reading& fresh = read(bundle, wanted.kind, true);
-  if (fresh.origin != known.origin) {
+  const std::shared_ptr<const Bundle> bundle = make(wanted, {});
+  Reading& fresh = read(bundle, wanted, true);
+  if (fresh.use != known.use) {
     const std::lock_guard finding(finding_);
     bound_.clear();
   }
-  if (is_tuned_for(fresh, wanted)) return fresh;
-  autotuning.tune({make, wanted.problem, wanted.device, fresh.origin});
-  tuned_here_.insert(fresh.origin + wanted.problem.key());
-  Reading& tuned = read(bundle, wanted.kind, true);
-  if (is_tuned_for(tuned, wanted)) return tuned;
+  if (best_shelf(fresh, wanted).second >= Fit::near) return fresh;
+
+  const TuningTurn turn(cache, device, bundle->space, fresh.use);
+  Untuned untuned{[&](const DraftedSpace::Names& outputs_read) { return make(wanted, outputs_read); },
+                  wanted.problem, wanted.device, fresh.use.origin, turn.cache()};
+  if (wanted.draft) {
+    untuned.views = wanted.draft->views;
+    untuned.free_integers = wanted.draft->free_integers;
+  }
+  try {
+    autotuning.tune(untuned);
+  } catch (...) {
+    turn.undo();
+    throw;
+  }
+  tuned_here_.insert(fresh.use.origin + wanted.problem.key());
+  Reading& tuned = read(bundle, wanted, true);
+  if (best_shelf(tuned, wanted).second >= Fit::near) return tuned;
   throw Error(form_.title + ": its files or its cache changed while it was tuned. Call it again");
 }
 
-ArrayKernel::Reading& ArrayKernel::read(const std::shared_ptr<const Bundle>& bundle,
-                                        const std::string& kind, bool may_tune) {
-  std::string origin = reference_;
-  if (drafted_) {
-    Hash hash;
-    for (const auto& [key, text] : *bundle->sources) hash.add(text);
-    origin = hash.add(kind).add(reference_).hex();
+Path ArrayKernel::cache_to_write(const DeviceInfo& device) {
+  Path cache = absolute(writable_cache(caches_.back()));
+  if (!own_cache_ && !can_be_written(cache / device.slug())) {
+    own_cache_.emplace();
+    warn_application(fmt::format(
+        "{}: {} cannot be written, so what is tuned now is not kept. To keep it, give `cache_dir` "
+        "a list that ends with a folder that can",
+        form_.title, cache.string()));
   }
-  Catalog catalog(*bundle, cache_dir_);
-  if (may_tune) {
-    const std::string check = check_fingerprint(*bundle);
-    catalog.keep_only([&](const Result& result) {
-      // A draft's check differs from call to call, and its origin covers what matters of that.
-      const bool is_checked_alike = drafted_ || result.check == check;
-      return is_checked_alike && (origin.empty() || result.origin == origin);
-    });
-  }
-  auto space = std::make_shared<const CalledSpace>(
-      CalledSpace{std::move(catalog), launch_arguments(bundle), form_});
-  readings_.push_back(std::make_unique<Reading>(Reading{std::move(space), std::move(origin)}));
-  return *(latest_[kind] = readings_.back().get());
+  return own_cache_ ? own_cache_->path() : cache;
 }
 
-Launcher& ArrayKernel::launcher(Reading& reading, int device) {
-  std::unique_ptr<Launcher>& made = device == on_host ? reading.on_host : reading.on_gpus;
+ArrayKernel::Reading& ArrayKernel::read(const std::shared_ptr<const Bundle>& bundle,
+                                        const Wanted& wanted, bool may_tune) {
+  Reading reading{.use{source_fingerprint(*bundle), reference_}};
+  std::string origin_in_place = reference_;
+  if (wanted.draft) {
+    Hash sources;
+    for (const auto& [key, text] : *bundle->sources) sources.add(text);
+    reading.use.origin = Hash(sources).add(wanted.draft->kind).add(reference_).hex();
+    origin_in_place = sources.add(wanted.draft->kind_in_place).add(reference_).hex();
+  }
+  const std::string check = check_fingerprint(*bundle);
+  const auto is_own = [&](const Result& result) {
+    // A draft's check differs from call to call, and its origin covers what matters of that.
+    const std::string& origin = reading.use.origin;
+    return (drafted_ || result.check == check) &&
+           (origin.empty() || result.origin == origin || result.origin == origin_in_place);
+  };
+  const std::vector<std::size_t> arguments = launch_arguments(bundle);
+  const auto add_shelf = [&](const Path& cache) {
+    Catalog catalog(*bundle, cache);
+    if (may_tune) catalog.keep_only(is_own);
+    reading.shelves.push_back(
+        {std::make_shared<const CalledSpace>(CalledSpace{std::move(catalog), arguments, form_})});
+  };
+  std::vector<Path> caches = caches_;
+  if (own_cache_) caches.push_back(own_cache_->path());
+  std::ranges::reverse(caches);
+  for (const Path& cache : caches) {
+    for (const std::string& origin : std::set{reading.use.origin, origin_in_place}) {
+      const Path aside = cache_of_use(writable_cache(cache), {reading.use.fingerprint, origin});
+      if (!list_caches({aside}).empty()) add_shelf(aside);
+    }
+    add_shelf(cache);
+  }
+  return *(latest_[wanted.kind()] = &readings_.emplace_back(std::move(reading)));
+}
+
+Launcher& ArrayKernel::launcher(Shelf& shelf, int device) {
+  std::unique_ptr<Launcher>& made = device == on_host ? shelf.on_host : shelf.on_gpus;
   if (made) return *made;
-  made = device == on_host ? make_host_launcher(reading.space) : make_gpu_launcher(reading.space);
+  made = device == on_host ? make_host_launcher(shelf.space) : make_gpu_launcher(shelf.space);
   for (const auto& [name, bytes] : symbols_) made->set_symbol(name, bytes);
   return *made;
 }
@@ -195,15 +318,30 @@ const DeviceInfo& ArrayKernel::describe(int device) {
   return devices_.at(device);
 }
 
-void ArrayKernel::set_symbol(const std::string& name, const Bytes& bytes) {
-  const auto index = bundle_ ? bundle_->space.find_argument(name) : std::nullopt;
-  if (!index || !bundle_->space.arguments[*index].symbol) {
-    throw InputError(fmt::format("{}: the space has no symbol named '{}'", form_.title, name));
+void ArrayKernel::set_symbol(const std::string& name, const Bytes& bytes,
+                             DraftedSpace::SymbolType type) {
+  const auto has_symbol = [&](const Space& space) {
+    const std::optional<std::size_t> index = space.find_argument(name);
+    return index && space.arguments[*index].symbol;
+  };
+  if (drafted_ ? !drafted_->may_have_symbol(name) : !has_symbol(bundle_->space)) {
+    throw InputError(fmt::format("{}: there is no symbol named '{}'", form_.title, name));
   }
   const std::lock_guard binding(binding_);
-  for (const auto& reading : readings_) {
-    if (reading->on_gpus) reading->on_gpus->set_symbol(name, bytes);
-    if (reading->on_host) reading->on_host->set_symbol(name, bytes);
+  if (drafted_ && symbols_.contains(name) && learnt_.symbols.at(name) != type) {
+    const auto& [first_type, first_shape] = learnt_.symbols.at(name);
+    throw InputError(fmt::format("{}: the symbol {} was first set as {} {}, and has to stay so", form_.title, name, first_type, to_string(first_shape)));
+  }
+  if (drafted_ && learnt_.symbols.emplace(name, std::move(type)).second) {  // the space changes
+    const std::lock_guard finding(finding_);
+    bound_.clear();
+  }
+  for (Reading& reading : readings_) {
+    if (!has_symbol(reading.catalog().space())) continue;
+    for (const Shelf& shelf : reading.shelves) {
+      if (shelf.on_gpus) shelf.on_gpus->set_symbol(name, bytes);
+      if (shelf.on_host) shelf.on_host->set_symbol(name, bytes);
+    }
   }
   symbols_[name] = bytes;
 }

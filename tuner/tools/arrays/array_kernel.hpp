@@ -3,11 +3,13 @@
 // BoundLaunch. That is remembered for every later call with the same shapes and sizes.
 #pragma once
 
+#include <list>
 #include <mutex>
 #include <unordered_map>
 
 #include "tools/arrays/drafted_space.hpp"
 #include "tools/arrays/launcher.hpp"
+#include "tools/arrays/uses.hpp"
 
 namespace varitune {
 
@@ -20,6 +22,9 @@ struct Untuned {
   Problem problem;
   int device;
   std::string origin;  // see Result::origin
+  Path cache;
+  std::map<std::string, StridedView> views;  // see Draft
+  DraftedSpace::Names free_integers;
 };
 
 /// How a kernel tunes what it lacks.
@@ -27,14 +32,18 @@ struct Autotuning {
   std::function<void(const Untuned&)> tune;
   /// Called now and then while another process tunes the same. It may throw.
   std::function<void()> meanwhile;
+  bool may_search = true;
+  /// Whether it still searches once some call has found a winner, or was served one.
+  bool searches_again = true;
 };
 
 /// Any thread may call it.
 class ArrayKernel {
  public:
   /// `reference` tells the caller's references apart. It is empty where the space's own is used.
-  ArrayKernel(const std::shared_ptr<const Bundle>& bundle, Path cache_dir, std::string reference);
-  ArrayKernel(DraftedSpace drafted, Path cache_dir, std::string reference);
+  /// All of `caches` are read, and the last is written. With none, the usual folders are.
+  ArrayKernel(const std::shared_ptr<const Bundle>& bundle, std::vector<Path> caches, std::string reference);
+  ArrayKernel(DraftedSpace drafted, std::vector<Path> caches, std::string reference);
 
   const CallForm& form() const { return form_; }
   bool is_drafted() const { return drafted_.has_value(); }
@@ -44,46 +53,66 @@ class ArrayKernel {
   /// Checks the call, tunes where it may and has to, compiles and loads. Throws InputError.
   std::shared_ptr<const BoundLaunch> bind(const Call& call, const Autotuning* autotuning);
 
-  void set_symbol(const std::string& name, const Bytes& bytes);
+  /// A draft learns of a symbol here, and takes its type from this.
+  void set_symbol(const std::string& name, const Bytes& bytes, DraftedSpace::SymbolType type);
 
  private:
-  /// A space as it was last read from the cache.
-  struct Reading {
+  /// What one cache has for the space.
+  struct Shelf {
     std::shared_ptr<const CalledSpace> space;
-    std::string origin;
     std::unique_ptr<Launcher> on_gpus, on_host;
   };
-  struct Wanted {
-    Problem problem;
-    int device;
-    std::string kind;  // of its draft, if any
-    bool only_exact;
-  };
+  /// A space as it was last read from the caches.
+  struct Reading {
+    std::vector<Shelf> shelves;  // in order of precedence
+    Use use;
 
-  Reading& read(const std::shared_ptr<const Bundle>& bundle, const std::string& kind,
-                bool may_tune);
-  Launcher& launcher(Reading& reading, int device);
+    const Catalog& catalog() const { return shelves.front().space->catalog; }
+  };
+  struct Wanted {
+    const Call& call;
+    int device;
+    std::optional<DraftedSpace::Draft> draft;
+    Problem problem;
+
+    std::string kind() const { return draft ? draft->kind : ""; }
+  };
+  /// How well a cache serves a call: with the baseline, a variant that was tuned far from it, and
+  /// so on.
+  enum class Fit { none, far, near, exact };
+
+  std::shared_ptr<const Bundle> make(const Wanted& wanted, const DraftedSpace::Names& outputs_read) const;
+  Reading& read(const std::shared_ptr<const Bundle>& bundle, const Wanted& wanted, bool may_tune);
+  Fit fit_of(const Shelf& shelf, const Reading& reading, const Wanted& wanted);
+  std::pair<Shelf*, Fit> best_shelf(Reading& reading, const Wanted& wanted);
+  bool is_to_tune(const Reading& reading, const Wanted& wanted, const Autotuning& autotuning);
+  Reading& tune_once(const Reading& known, const Wanted& wanted, const Autotuning& autotuning);
+  Path cache_to_write(const DeviceInfo& device);
+  Launcher& launcher(Shelf& shelf, int device);
   const DeviceInfo& describe(int device);
+  void note_free_integers(const DraftedSpace::Draft& draft);
   std::string key_of(const Call& call) const;
-  bool is_tuned_for(const Reading& reading, const Wanted& wanted);
-  Reading& tune_once(const Reading& known, const Wanted& wanted, const Untuned::MakeBundle& make,
-                     const Autotuning& autotuning);
 
   const std::shared_ptr<const Bundle> bundle_;
   const std::optional<DraftedSpace> drafted_;
   const CallForm form_;
-  const Path cache_dir_;
+  const std::vector<Path> caches_;
   const std::string reference_;
 
-  std::mutex binding_;  // guards all but `bound_`
+  std::mutex binding_;  // guards all down to `finding_`
   /// Earlier readings stay, since queued work and graphs may still run their code.
-  std::vector<std::unique_ptr<Reading>> readings_;
+  std::list<Reading> readings_;
   std::map<std::string, Reading*> latest_;  // by kind
   std::set<std::string> tuned_here_;        // origins with their problems
+  bool has_served_ = false;                 // whether any call has had a tuned variant
+  std::optional<TemporaryFolder> own_cache_;  // in the place of one that cannot be written
   std::map<int, DeviceInfo> devices_;
   std::map<std::string, Bytes> symbols_;
+  DraftedSpace::Learnt learnt_;
 
   mutable std::mutex finding_;
+  /// By slot: whether a number's value tells calls apart.
+  std::vector<bool> is_keyed_;
   std::unordered_map<std::string, std::shared_ptr<const BoundLaunch>> bound_;
 };
 

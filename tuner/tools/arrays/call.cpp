@@ -34,7 +34,7 @@ void add_slots(CallForm& form, const Space& space, std::size_t index) {
       },
       [&](const spec::Buffer& buffer) {
         if (buffer.role == Role::scratch) return;
-        form.slots.push_back({argument.name, true, index, {}, argument.is_output()});
+        form.slots.push_back({argument.name, true, index, {}, argument.is_output(), false, buffer.role == Role::inout});
       },
       [&](const spec::Texture& texture) { add_named(texture.buffer); },
       [&](const spec::TensorMap& map) { add_named(map.buffer); },
@@ -42,6 +42,30 @@ void add_slots(CallForm& form, const Space& space, std::size_t index) {
 }
 
 }  // namespace
+
+void Array::set_strides(std::span<const std::int64_t> given) {
+  bool is_contiguous = true;
+  std::uint64_t step = 1;
+  for (std::size_t i = shape.size(); i-- > 0; step *= shape[i]) {
+    is_contiguous &= shape[i] == 1 || static_cast<std::uint64_t>(given[i]) == step;
+  }
+  if (!is_contiguous && step > 0) strides.assign(given.begin(), given.end());
+}
+
+std::int64_t Array::stride(std::size_t dimension) const {
+  if (!strides.empty()) return strides[dimension];
+  std::uint64_t step = 1;
+  for (std::size_t i = dimension + 1; i < shape.size(); ++i) step *= shape[i];
+  return static_cast<std::int64_t>(step);
+}
+
+std::uint64_t Array::bytes() const {
+  std::uint64_t count = 1;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    count = strides.empty() ? count * shape[i] : count + (shape[i] - 1) * strides[i];
+  }
+  return count * type.size();
+}
 
 std::optional<std::size_t> CallForm::find(std::size_t argument,
                                           std::optional<std::size_t> field) const {

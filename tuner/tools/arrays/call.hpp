@@ -17,8 +17,14 @@ struct Array {
   ElementType type;
   Shape shape;
   int device = on_host;
-  bool contiguous = true;  // in C's order
+  std::vector<std::int64_t> strides;  // in elements; empty where it is contiguous in C's order
   bool read_only = false;
+
+  /// Takes strides in elements, and keeps them only where they leave gaps or change the order.
+  void set_strides(std::span<const std::int64_t> given);
+  std::int64_t stride(std::size_t dimension) const;
+  /// From its first element to the end of its last, where no stride is negative.
+  std::uint64_t bytes() const;
 };
 
 /// Nothing, an array, a number, or the lanes of a vector.
@@ -31,7 +37,8 @@ struct Slot {
   std::size_t argument = 0;          // of the space
   std::optional<std::size_t> field;  // of that argument, where it is a struct
   bool is_written = false;
-  bool gives_problem = false;  // a number that some problem value follows from
+  bool gives_problem = false;  // a number that some problem value may follow from
+  bool is_updated = false;     // it is read as well as written
 };
 
 /// What every call of one kernel takes.
@@ -48,6 +55,7 @@ struct CallForm {
 struct Call {
   std::vector<Given> given;  // by slot
   Problem problem;           // what the caller states, ahead of what is inferred
+  bool in_graph = false;     // whether a CUDA graph captures it; only `bind` needs to know
 
   const Array* array(std::size_t slot) const { return std::get_if<Array>(&given[slot]); }
   const Value* number(std::size_t slot) const { return std::get_if<Value>(&given[slot]); }

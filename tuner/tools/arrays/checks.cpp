@@ -41,8 +41,8 @@ int check_memory(const CallForm& form, const Call& call) {
                   fmt::format("is on {}, and '{}' is on {}. They have to be on one device",
                               place_of(array->device), form.slots[*first].name, place_of(device)));
     }
-    if (!array->contiguous) {
-      form.refuse(slot, "is not contiguous: the kernel knows nothing of its strides");
+    if (array->address == 0 && element_count(array->shape) > 0) {
+      form.refuse(slot, "has a shape, but no memory behind it");
     }
     if (array->read_only && form.slots[slot].is_written) {
       form.refuse(slot, "is read-only, and the kernel writes it");
@@ -66,6 +66,9 @@ void check_call(const Instance& instance, const CallForm& form, const Call& call
     const Argument& argument = arguments[form.slots[slot].argument];
     if (const Array* array = call.array(slot); array && argument.present) {
       const arg::Buffer& buffer = argument.buffer();
+      if (!array->strides.empty()) {
+        form.refuse(slot, "is not contiguous: the kernel knows nothing of its strides");
+      }
       if (array->type.scalar() != buffer.type.scalar()) {
         form.refuse(slot, fmt::format("has the dtype {}, and the kernel takes {}",
                                       array->type.name(), buffer.type.scalar().name()));

@@ -6,10 +6,10 @@
 
 namespace varitune {
 
-/// The device that all its arrays are on. Refuses strided arrays, and outputs that are read-only.
+/// The device that all its arrays are on. Refuses arrays without memory, and read-only outputs.
 int check_memory(const CallForm& form, const Call& call);
 
-/// Holds its types, shapes and sizes to the problem's.
+/// Holds its types, shapes, strides and sizes to the problem's.
 void check_call(const Instance& instance, const CallForm& form, const Call& call);
 
 /// Whether two shapes differ at most in that one has multiplied some neighbouring extents together.

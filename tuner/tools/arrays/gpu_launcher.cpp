@@ -1,5 +1,7 @@
 #include <alloca.h>
+#include <fmt/format.h>
 
+#include <atomic>
 #include <cstring>
 #include <mutex>
 
@@ -9,6 +11,14 @@
 
 namespace varitune {
 namespace {
+
+/// What the address of a texture that reads memory in place has to be a multiple of.
+constexpr Address texture_start = 512;
+
+bool needs_aligned_copy(const Packing::View& view, Address address) {
+  using enum TextureStyle::Layout;
+  return address % texture_start != 0 && (view.style.layout == linear || view.style.layout == pitched);
+}
 
 /// Textures over the caller's arrays. An allocator hands out the same addresses again and again, so
 /// each is kept, and where it reads a copy, that is brought up to date for each launch.
@@ -26,6 +36,7 @@ class TextureCache {
     }
     Entry& entry = textures_[key];
     entry.in_graph |= in_graph;
+    if (needs_aligned_copy(view, address)) address = entry.copy(view.buffer, address, stream);
     if (entry.texture) {
       entry.texture->refresh();
     } else {
@@ -39,8 +50,20 @@ class TextureCache {
  private:
   using Key = std::tuple<std::size_t, Address, std::string, Shape, CUstream>;
   struct Entry {
+    cuda::Owned<CUdeviceptr, &cuda::Driver::cuMemFree> aligned;
     std::shared_ptr<Texture> texture;
     bool in_graph = false;  // then it may be read at any later time
+
+    Address copy(const arg::Buffer& buffer, Address from, CUstream stream) {
+      constexpr std::string_view action = "copying an array to where a texture can start";
+      if (!aligned) {
+        const AllowDuringCapture allow;
+        cuda::check(cuda::driver().cuMemAlloc(aligned.put(), buffer.bytes() + texture_start), action);
+      }
+      const Address to = (aligned.get() + texture_start - 1) / texture_start * texture_start;
+      cuda::check(cuda::driver().cuMemcpyDtoDAsync(to, from, buffer.bytes(), stream), action);
+      return to;
+    }
   };
 
   std::mutex mutex_;
@@ -48,27 +71,68 @@ class TextureCache {
   std::size_t kept_ = 0;
 };
 
+/// All that a launcher has on the GPUs.
+struct Loaded {
+  explicit Loaded(const Catalog& catalog) : kernel(catalog) {}
+
+  std::atomic<bool> in_graph = false;
+  std::map<int, TextureCache> textures;  // by GPU; freed once `kernel` has waited for it
+  Kernel kernel;
+};
+
+/// What launchers leave behind. A garbage collector chooses when they go, which may be during a
+/// graph's capture, where unloading would break it. What a graph has captured stays for good, since
+/// nothing says when that is last replayed.
+class LeftBehind {
+ public:
+  static LeftBehind& get() {
+    static auto& left = *new LeftBehind;  // the driver may be gone when statics are destroyed
+    return left;
+  }
+
+  void add(std::unique_ptr<Loaded> loaded) {
+    const std::lock_guard lock(mutex_);
+    (loaded->in_graph ? in_graphs_ : unused_).push_back(std::move(loaded));
+  }
+
+  /// For a caller who is not capturing a graph.
+  void unload_if_many() {
+    constexpr std::size_t most = 32;
+    const std::lock_guard lock(mutex_);
+    if (unused_.size() >= most) unused_.clear();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Loaded>> in_graphs_, unused_;
+};
+
 class GpuLaunch final : public BoundLaunch {
  public:
   GpuLaunch(const CallForm& form, Packing packing, Prepared prepared, ContextRef context,
-            TextureCache& textures)
+            TextureCache& textures, std::atomic<bool>& in_graph)
       : form_(form),
         packing_(std::move(packing)),
         prepared_(std::move(prepared)),
         context_(context),
-        textures_(textures) {}
+        textures_(textures), in_graph_(in_graph) {}
 
   const Choice& choice() const override { return prepared_.choice(); }
   std::size_t workspace_bytes() const override { return prepared_.workspace_bytes(); }
 
   void launch(const Call& call, Stream stream, const Workspace* workspace) const override {
+    if (stream != nullptr && !in_graph_.load(std::memory_order_relaxed) && is_capturing(stream))
+      in_graph_ = true;
     auto* bytes = static_cast<std::byte*>(alloca(packing_.size + 1));
     packing_.fill(bytes, form_, call);
     std::vector<std::shared_ptr<Texture>> written;
     for (const Packing::View& view : packing_.views) {
       const UseContext use(context_);
-      const std::shared_ptr<Texture> texture =
-          textures_.find(view, call.array(view.slot)->address, stream);
+      const Address address = call.array(view.slot)->address;
+      if (view.buffer.role != Role::in && needs_aligned_copy(view, address)) {
+        form_.refuse(view.slot, fmt::format("is written and read through a texture, so it has to start at a multiple of {} bytes", texture_start));
+      }
+      const std::shared_ptr<Texture> texture = textures_.find(view, address, stream);
       if (view.style.is_surface() && view.buffer.role != Role::in) written.push_back(texture);
       const std::uint64_t handle = texture->handle();
       std::memcpy(bytes + view.offset, &handle, sizeof handle);
@@ -91,19 +155,22 @@ class GpuLaunch final : public BoundLaunch {
   Prepared prepared_;
   ContextRef context_;
   TextureCache& textures_;
+  std::atomic<bool>& in_graph_;
 };
 
 class GpuLauncher final : public Launcher {
  public:
   explicit GpuLauncher(std::shared_ptr<const CalledSpace> space)
-      : space_(std::move(space)), kernel_(space_->catalog) {}
+      : space_(std::move(space)), loaded_(std::make_unique<Loaded>(space_->catalog)) {}
+  ~GpuLauncher() override { LeftBehind::get().add(std::move(loaded_)); }
 
   std::shared_ptr<const BoundLaunch> bind(const Instance& instance, const Problem& problem,
                                           const Call& call, int device) override {
+    if (!call.in_graph) LeftBehind::get().unload_if_many();
     const ContextRef context = ContextRef::primary(device);
     const UseContext use(context);
     Prepared prepared =
-        kernel_.prepare(problem, ScratchMemory::workspace, space_->alignment_of(call));
+        loaded_->kernel.prepare(problem, ScratchMemory::workspace, space_->alignment_of(call));
     const auto uses = [&](std::size_t argument) {
       return prepared.uses(instance.space().arguments[argument].name);
     };
@@ -111,17 +178,16 @@ class GpuLauncher final : public Launcher {
     Packing packing(instance, space_->form, space_->arguments);
     std::erase_if(packing.views, [&](const Packing::View& view) { return !uses(view.argument); });
     return std::make_shared<GpuLaunch>(space_->form, std::move(packing), std::move(prepared),
-                                       context, textures_[device]);
+                                       context, loaded_->textures[device], loaded_->in_graph);
   }
 
   void set_symbol(const std::string& name, const Bytes& bytes) override {
-    kernel_.set_symbol(name, bytes.data(), bytes.size());
+    loaded_->kernel.set_symbol(name, bytes.data(), bytes.size());
   }
 
  private:
   std::shared_ptr<const CalledSpace> space_;
-  std::map<int, TextureCache> textures_;  // by GPU; freed once `kernel_` has waited for it
-  Kernel kernel_;
+  std::unique_ptr<Loaded> loaded_;
 };
 
 }  // namespace

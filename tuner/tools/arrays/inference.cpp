@@ -22,9 +22,12 @@ class Inference {
       if (lanes.size() == 1) equations_.push_back({lanes.data(), *call.number(slot)});
     }
     for (std::size_t slot = 0; slot < form.slots.size(); ++slot) {
-      if (const Array* array = call.array(slot)) {
-        add(space.arguments[form.slots[slot].argument].buffer(), *array);
-      }
+      if (!form.slots[slot].is_array) continue;
+      const spec::Argument& argument = space.arguments[form.slots[slot].argument];
+      const Array* array = call.array(slot);
+      if (array) add(argument.buffer(), *array);
+      const Value* flag = argument.when ? space.problems.front().find(argument.when->text()) : nullptr;
+      if (flag && flag->is_bool()) equations_.push_back({&*argument.when, array != nullptr});
     }
   }
 

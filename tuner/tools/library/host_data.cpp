@@ -60,19 +60,28 @@ class HostProblemData final : public ProblemData {
     const std::vector<Argument> wanted =
         Instance(tuned.shared_bundle(), problem, card_.info).shared_arguments();
     HostData::Inputs inputs;
-    bool may_be_indices = false, any_shrinks = false;
+    bool has_integers = false, may_be_indices = false, any_shrinks = false;
+    std::uint64_t bytes = 0;
     for (std::size_t i = 0; i < own.size(); ++i) {
       if (!own[i].present || !wanted[i].present) continue;
       const arg::Buffer& buffer = own[i].buffer();
       any_shrinks |=
           !std::ranges::equal(buffer.shape, wanted[i].buffer().shape, std::less_equal<>());
       if (!data_.inputs.contains(own[i].name)) continue;
+      bytes += wanted[i].buffer().bytes();
+      has_integers |= !buffer.type.is_floating() && buffer.type.kind != NumberKind::boolean;
       may_be_indices |= !buffer.type.is_floating() && buffer.type.scalar_bytes > 1;
       inputs[own[i].name] = resized(data_.inputs.at(own[i].name), buffer, wanted[i].buffer());
     }
-    // An index past its array would fault in the caller's own process, where the reference runs.
+    // An index past its array would fault in every variant, at the cost of a worker each.
     if (may_be_indices && any_shrinks) throw Error("the given data may hold indices");
-    return complete(problem, inputs, data_.reference_nearby);
+    if (!data_.reference) return complete(problem, inputs, nullptr);
+    constexpr std::uint64_t most_bytes_on_cpu = 64 << 20;
+    const bool on_cpu = has_integers && !card_.info.is_host();
+    if (on_cpu && bytes > most_bytes_on_cpu) throw Error("the reference is too slow on the CPU");
+    return complete(problem, inputs, [&](const Instance& instance, const HostData::Inputs& all) {
+      return data_.reference_nearby(instance, all, on_cpu);
+    });
   }
 
   std::vector<Rival> time_rivals(const Instance& tuned) override {

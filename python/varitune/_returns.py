@@ -1,0 +1,95 @@
+"""The outputs that a call allocates and returns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._errors import InputError
+from ._libraries import dtype_name, library_of
+
+Extents = Sequence[str | int]
+
+
+class Returned(NamedTuple):
+    """Like the array `like`, but for a shape or a dtype that is stated."""
+
+    like: str | None
+    shape: Extents | None
+    dtype: str | None
+
+
+def read_returns(returns: Mapping[str, Any]) -> dict[str, Returned]:
+    return {name: _read(name, stated) for name, stated in returns.items()}
+
+
+def _read(name: str, stated: Any) -> Returned:
+    if isinstance(stated, str):
+        return Returned(stated, None, None)
+    if isinstance(stated, Mapping) and stated.keys() in ({"shape", "dtype"}, {"shape", "type"}):
+        stated = stated["shape"], stated.get("dtype", stated.get("type"))
+    if isinstance(stated, tuple | list) and len(stated) == 2:
+        shape, dtype = stated
+        if isinstance(shape, tuple | list) and all(isinstance(e, str | int) for e in shape):
+            return Returned(None, list(shape), dtype_name(dtype))
+    raise InputError(
+        f"returns: '{name}' takes an array's name, or a shape and a dtype such as "
+        '(["rows"], "float32")'
+    )
+
+
+def allocate(
+    title: str,
+    returns: Mapping[str, Returned],
+    shapes: Mapping[str, Extents],
+    named: dict[str, Any],
+) -> dict[str, Any]:
+    """New arrays of the call's own library and device. Sizes may be a compiler's symbols."""
+    made = {}
+    for name, (like, shape, dtype) in returns.items():
+        # A dtype may be an array's name too, and that array then gives the library.
+        model = named.get(like or dtype or "")
+        if like is None and model is None:
+            model = next((each for each in named.values() if library_of(each)), None)
+        library = library_of(model)
+        if library is None:
+            source = f"'{like}'" if like else "some argument"
+            raise InputError(f"{title}: {source} has to be an array, which '{name}' is made like")
+        if shape is None:
+            made[name] = library.empty(model.shape, None, model)
+        else:
+            sizes = _sizes(shapes, named)
+            extents = [_extent(each, sizes, f"{title}: returns['{name}']") for each in shape]
+            made[name] = library.empty(extents, None if dtype in named else dtype, model)
+    return made
+
+
+def _sizes(shapes: Mapping[str, Extents], named: dict[str, Any]) -> dict[str, Any]:
+    sizes = {}
+    for name, extents in shapes.items():
+        shape = tuple(getattr(named.get(name), "shape", ()))
+        extra = len(shape) - len(extents)
+        if extra >= 0 and extents:
+            first = 1
+            for extent in shape[: extra + 1]:
+                first = first * extent
+            sizes |= dict(zip(extents, (first, *shape[extra + 1 :]), strict=True))
+    return sizes | named | (named.get("problem") or {})
+
+
+def _extent(extent: str | int, sizes: dict[Any, Any], place: str) -> Any:
+    if isinstance(extent, int):
+        return extent
+    if extent in sizes:
+        return sizes[extent]
+    whole = {
+        name: int(value)
+        for name, value in sizes.items()
+        if isinstance(name, str) and name in extent and _is_whole(value)
+    }
+    return _core.evaluate_size(extent, whole, place)
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, int | np.integer) or type(value).__name__ == "SymInt"
