@@ -1,0 +1,1 @@
+varitune_test(ptx CUDA SOURCES *.cpp USES ptx compile cuda)

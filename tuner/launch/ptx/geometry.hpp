@@ -1,0 +1,69 @@
+// How a rewritten kernel is launched. This header needs no PTX and no library, so that code which
+// only launches can include it alone.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace varitune::ptx {
+
+struct Extent {
+  std::uint32_t x = 1, y = 1, z = 1;
+  bool operator==(const Extent&) const = default;
+};
+
+struct Launch {
+  Extent grid, block;
+  bool operator==(const Launch&) const = default;
+};
+
+/// How the author's threads are laid on real ones. The swap comes first, so x in the other members
+/// is always the axis along which a real warp's lanes lie. The z axis stays as it is.
+struct Geometry {
+  bool swap = false;
+  /// The new block, which re-maps the whole grid. With zeros, each real block does the work of one
+  /// of the author's, and shrinks by the coarsening: only that suits threads that work together.
+  std::uint32_t block_x = 0, block_y = 0;
+  /// How many of the author's threads each real thread runs, in lock-step.
+  std::uint32_t coarsen_x = 1, coarsen_y = 1;
+  /// Whether those threads are neighbours. Otherwise they lie one real block's width apart.
+  bool adjacent_x = false, adjacent_y = false;
+
+  /// A kernel that is re-mapped takes two more arguments after its own: the author's `grid.x` and
+  /// `grid.y`, each a `std::uint32_t`. No other rewrite changes the arguments.
+  constexpr bool remaps() const { return block_x != 0 || block_y != 0; }
+  constexpr bool changes() const { return swap || remaps() || coarsen_x != 1 || coarsen_y != 1; }
+  bool operator==(const Geometry&) const = default;
+};
+
+/// The launch that does the work of the author's. Nothing where CUDA allows no such launch, and
+/// then the author's kernel has to run. Dynamic shared memory stays as the author gave it.
+constexpr std::optional<Launch> rewritten_launch(const Launch& author, const Geometry& geometry) {
+  if (!geometry.changes()) return author;
+  const auto oriented = [&](Extent e) { return geometry.swap ? Extent{e.y, e.x, e.z} : e; };
+  const Extent grid = oriented(author.grid), block = oriented(author.block);
+  if (geometry.coarsen_x == 0 || geometry.coarsen_y == 0) return std::nullopt;
+  Launch real = author;
+  if (geometry.remaps()) {
+    // Zero where a thread's index along the axis would not fit 31 bits.
+    const auto blocks = [](std::uint64_t threads, std::uint64_t tile) -> std::uint32_t {
+      constexpr std::uint64_t limit = std::uint64_t{1} << 31;
+      if (tile == 0 || tile > limit || threads > limit - tile) return 0;
+      return static_cast<std::uint32_t>((threads + tile - 1) / tile);
+    };
+    using Wide = std::uint64_t;
+    real.block = {geometry.block_x, geometry.block_y, block.z};
+    real.grid.x = blocks(Wide{grid.x} * block.x, Wide{geometry.block_x} * geometry.coarsen_x);
+    real.grid.y = blocks(Wide{grid.y} * block.y, Wide{geometry.block_y} * geometry.coarsen_y);
+  } else {
+    if (block.x % geometry.coarsen_x != 0 || block.y % geometry.coarsen_y != 0) return std::nullopt;
+    real.block = {block.x / geometry.coarsen_x, block.y / geometry.coarsen_y, block.z};
+  }
+  const Extent& b = real.block;
+  if (b.x > 1024 || b.y > 1024 || b.z > 64 || b.x * b.y * b.z > 1024 || b.x * b.y * b.z == 0)
+    return std::nullopt;
+  if (real.grid.x == 0 || real.grid.y == 0 || real.grid.y > 65535) return std::nullopt;
+  return real;
+}
+
+}  // namespace varitune::ptx

@@ -1,0 +1,100 @@
+// Scalars and dimensions as constants. It assumes that each launch has those values.
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "launch/ptx/analysis/dependence.hpp"
+#include "launch/ptx/analysis/warps.hpp"
+#include "launch/ptx/rewrites/rewrites.hpp"
+
+namespace varitune::ptx {
+namespace {
+
+/// The bytes as a load of that type leaves them in a register, which may be wider.
+Operand loaded_value(std::string_view bytes, std::string_view type, std::size_t register_bytes) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, bytes.data(), bytes.size());
+  if (type.starts_with(".s") && bytes.size() < 8 && (bits >> (8 * bytes.size() - 1)) != 0)
+    bits |= ~std::uint64_t{0} << 8 * bytes.size();
+  if (register_bytes < 8) bits &= (std::uint64_t{1} << 8 * register_bytes) - 1;
+  return {.text = fmt::format("{:#x}", bits)};
+}
+
+/// Whether ptxas can now work out an approximation itself, which need not give the GPU's bits.
+bool folds_approximation(const Function& entry, const std::vector<bool>& is_fixed) {
+  constexpr Marks fixed = 1, varying = 2;
+  const Flow flow(entry);
+  const Dependence values(flow, false, [&](std::size_t at, const Dependence& known) -> Marks {
+    if (is_fixed[at]) return fixed;
+    bool varies = flow.effects[at] != Effect::compute;
+    Statement::each_leaf(entry.body[at], [&](const Operand& leaf) {
+      varies |= leaf.kind == Operand::special;
+    });
+    return known.of_inputs(at) | (varies ? varying : 0);
+  });
+  return std::ranges::any_of(entry.body, [&](const Statement& statement) {
+    return (statement.has(".approx") || statement.has(".full")) && !statement.operands.empty() &&
+           values.of(statement.operands.back()) == fixed;
+  });
+}
+
+}  // namespace
+
+void fix_scalars(Kernel& kernel, const std::vector<Constant>& constants, Rewritten& result) {
+  Function& entry = kernel.entry;
+  for (const Constant& constant : constants) {
+    const std::size_t size = constant.parameter < entry.parameters.size()
+                                 ? entry.parameters[constant.parameter].variables[0].bytes
+                                 : 0;
+    if (constant.offset >= size || constant.bytes.size() > size - constant.offset)
+      throw Declined(fmt::format("its parameter {} has no {} bytes at offset {}",
+                                 constant.parameter, constant.bytes.size(), constant.offset));
+  }
+  std::vector<bool> used(constants.size()), is_fixed;
+  Code code(entry);
+  for (Statement& statement : entry.body) {
+    const auto field = loaded_field(entry, statement);
+    Code moves(entry);
+    if (field && !statement.guard && type_bytes(statement.type()) <= 8) {
+      // Each element of a vector is a scalar of its own, which may or may not be fixed.
+      const std::size_t each = type_bytes(statement.type());
+      std::size_t offset = field->offset;
+      Operand::each_leaf(statement.operands[0], [&](const Operand& target) {
+        const std::size_t begin = std::exchange(offset, offset + each);
+        const auto covers = [&](const Constant& constant) {
+          return constant.parameter == field->parameter && constant.offset <= begin &&
+                 offset <= constant.offset + constant.bytes.size();
+        };
+        const auto found = std::ranges::find_if(constants, covers);
+        if (found == constants.end() || target.kind != Operand::reg) return;
+        const std::size_t width = type_bytes(entry.registers[target.id].type);
+        if (each == 0 || width < 2 || width > 8) return;
+        used[found - constants.begin()] = true;
+        moves.move(target, loaded_value(found->bytes.substr(begin - found->offset, each),
+                                        statement.type(), width));
+      });
+    }
+    if (moves.statements.empty() || statement.operands[0].kind != Operand::reg)
+      code.add(std::move(statement));
+    is_fixed.resize(code.statements.size(), false);
+    code.add(std::move(moves));
+    is_fixed.resize(code.statements.size(), true);
+  }
+  entry.body = std::move(code.statements);
+  for (std::size_t i = 0; i < constants.size(); ++i) {
+    if (used[i]) result.assumptions.equal.push_back(constants[i]);
+  }
+  result.same_bits &= !folds_approximation(entry, is_fixed);
+}
+
+bool fix_dimensions(Function& entry, const std::string& name, Extent extent) {
+  if (!reads_special(entry, name + ".")) return false;
+  Code code(entry);
+  for (const auto& [axis, size] : {std::pair{".x", extent.x}, {".y", extent.y}, {".z", extent.z}}) {
+    replace_special(entry, name + axis, code.compute(".b32", "mov.u32", {number(size)}));
+  }
+  code.prepend();
+  return true;
+}
+
+}  // namespace varitune::ptx
