@@ -78,10 +78,10 @@ ElementType element_type(nb::handle dtype) {
   if (const auto found = known.find(dtype.ptr()); found != known.end()) return found->second;
   if (!nb::cast<bool>(dtype.attr("isnative"))) throw InputError("has its bytes in the other order");
   const auto name = nb::cast<std::string>(dtype.attr("name"));
-  const std::string_view ours = name == "complex64"    ? "float2"
-                                : name == "complex128" ? "double2"
- : name == "float8_e4m3fn" ? "float8_e4m3"
-                                                       : std::string_view(name);
+  const std::string_view ours = name == "complex64"       ? "float2"
+                                : name == "complex128"    ? "double2"
+                                : name == "float8_e4m3fn" ? "float8_e4m3"
+                                                          : std::string_view(name);
   try {
     const ElementType type = ElementType::parse(ours);
     constexpr std::size_t most_known = 64;  // each array that is unpickled brings its own
@@ -109,7 +109,8 @@ LentArray from_fields(const nb::tuple& fields) {
   Array& array = lent.array;
   if (!fields[3].is_none()) {
     auto strides = nb::cast<std::vector<std::int64_t>>(fields[3]);
-    if (strides.size() != array.shape.size()) throw InputError("has not one stride for each extent");
+    if (strides.size() != array.shape.size())
+      throw InputError("has not one stride for each extent");
     const auto size = static_cast<std::int64_t>(array.type.size());
     for (std::size_t i = 0; i < strides.size(); ++i) {
       if (strides[i] % size != 0 && array.shape[i] > 1)

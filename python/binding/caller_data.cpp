@@ -97,7 +97,7 @@ CallerData::CallerData(const SpaceHandle& space, nb::object data, TuneOptions& o
     host_.inputs[nb::cast<std::string>(name)] = copy_content(bytes);
   if (!data_.attr("reference").is_none()) {
     host_.reference = [this](const auto& instance, const auto& inputs) {
-      return expected(instance, inputs, false);
+      return expected(instance, inputs, std::nullopt);
     };
     host_.reference_nearby = [this](const auto& instance, const auto& inputs, bool on_cpu) {
       try {
@@ -142,12 +142,15 @@ void CallerData::take_inputs(const SpaceHandle& space, TuneOptions& options) {
   }
 }
 
-GivenData::Contents CallerData::expected(const Instance& instance,
-                                         const HostData::Inputs& inputs, bool on_cpu) const {
+GivenData::Contents CallerData::expected(const Instance& instance, const HostData::Inputs& inputs,
+                                         std::optional<bool> nearby_on_cpu) const {
   const nb::gil_scoped_acquire locked;
   const std::vector<Argument> arguments = instance.shared_arguments();
   GivenData::Contents contents;
-  const nb::object outputs = data_.attr("expected")(on_cpu, *describe_problem(instance, inputs));
+  const nb::tuple described = describe_problem(instance, inputs);
+  const nb::object outputs = nearby_on_cpu
+                                 ? data_.attr("expected_nearby")(*nearby_on_cpu, *described)
+                                 : data_.attr("expected")(false, *described);
   for (const auto [key, output] : nb::borrow<nb::dict>(outputs)) {
     const auto name = nb::cast<std::string>(key);
     const auto shape = nb::cast<Shape>(output[0]);

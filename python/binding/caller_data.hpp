@@ -20,7 +20,8 @@ class CallerData {
 
  private:
   void take_inputs(const SpaceHandle& space, TuneOptions& options);
-  GivenData::Contents expected(const Instance& instance, const HostData::Inputs& inputs, bool on_cpu) const;
+  GivenData::Contents expected(const Instance& instance, const HostData::Inputs& inputs,
+                               std::optional<bool> nearby_on_cpu) const;
   std::vector<RivalCall> rivals(const Instance& instance, const HostData::Inputs& inputs);
 
   nb::object data_;

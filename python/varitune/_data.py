@@ -13,12 +13,16 @@ from ._errors import InputError
 from ._libraries import (
     Bytes,
     Library,
+    MayAssertError,
     NumPy,
     dtype_name,
     full_precision,
     library_of,
     on_stream,
+    without_gpu_assertions,
 )
+
+_MOST_BYTES_ON_CPU = 64 << 20
 
 Reference = Callable[[dict[str, Any], dict[str, Any]], Any]
 
@@ -90,6 +94,23 @@ class Data:
                 converted[name][1], outputs[name], *self._view(name, problem)
             )
         return converted
+
+    def expected_nearby(
+        self,
+        on_cpu: bool,
+        problem: dict[str, Any],
+        numbers: dict[str, Any],
+        buffers: list[tuple[Any, ...]],
+    ) -> dict[str, tuple[list[int], Bytes]]:
+        """The same at a size that the caller never asked for, and that may break the reference."""
+        with without_gpu_assertions():
+            try:
+                return self.expected(on_cpu, problem, numbers, buffers)
+            except MayAssertError:
+                size = sum(len(each.content or b"") for each in map(Buffer._make, buffers))
+                if on_cpu or size > _MOST_BYTES_ON_CPU:
+                    raise
+            return self.expected(True, problem, numbers, buffers)
 
     def rival_calls(
         self, problem: dict[str, Any], numbers: dict[str, Any], buffers: list[tuple[Any, ...]]

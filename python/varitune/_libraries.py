@@ -19,6 +19,10 @@ Bytes = NDArray[np.uint8]
 _MASKED = "has a mask, which the kernel would not see"
 
 
+class MayAssertError(Exception):
+    """See `without_gpu_assertions`."""
+
+
 class Library:
     """The defaults for a library of which only DLPack is known."""
 
@@ -309,6 +313,19 @@ def full_precision() -> Iterator[None]:
             if sys.modules["torch"].is_autocast_enabled(kind):
                 stack.enter_context(sys.modules["torch"].autocast(kind, enabled=False))
         yield
+
+
+def without_gpu_assertions() -> contextlib.AbstractContextManager[Any]:
+    """Raises MayAssertError in the place of PyTorch's calls that check their values on a GPU.
+
+    Such a check, as of an index, ends the CUDA context of the whole process where it fails.
+    """
+    torch = sys.modules.get("torch")
+    if torch is None or not torch.cuda.is_initialized():
+        return contextlib.nullcontext()
+    from ._torch import NoAssertions
+
+    return NoAssertions()
 
 
 def dtype_name(dtype: Any) -> str:

@@ -13,16 +13,18 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 from torch.fx.experimental.symbolic_shapes import has_static_value
-from torch.utils import _python_dispatch
+from torch.utils import _python_dispatch, _pytree
 
 from ._errors import Error, InputError
 from ._kernel import Kernel, find_kernel
-from ._libraries import stream_handle
+from ._libraries import MayAssertError, stream_handle
 
 Named = dict[str, Any]
 
 _PROBLEM = "problem."
 _LANE = "[]"
+_INDICES = (torch.int32, torch.int64)
+_ASSERTING = {"bernoulli", "binary_cross_entropy", "multinomial", "one_hot"}
 _CONSTANTS = {"None": None, "True": True, "False": False}
 
 
@@ -68,6 +70,20 @@ def _refuse_writing_leaves(kernel: Kernel, named: Named) -> None:
 
 def _tensors(named: Named) -> dict[str, Tensor]:
     return {name: value for name, value in named.items() if isinstance(value, Tensor)}
+
+
+class NoAssertions(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """See `without_gpu_assertions`. Any tensor of whole numbers may be an index."""
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Named | None = None
+    ) -> Any:
+        name = getattr(function, "__name__", "")
+        tensors = [each for each in _pytree.tree_leaves((args, kwargs)) if isinstance(each, Tensor)]
+        has_indices = len(tensors) > 1 and any(each.dtype in _INDICES for each in tensors)
+        if (has_indices or name in _ASSERTING) and any(each.is_cuda for each in tensors):
+            raise MayAssertError(name)
+        return function(*args, **(kwargs or {}))
 
 
 # Gradients

@@ -124,10 +124,8 @@ std::vector<Winners> Catalog::read_caches(std::string_view name, const Path& cac
     for (const CacheEntry& entry : list_caches({cache})) {
       if (entry.name != name) continue;
       if (auto winners = read_or_warn(entry.winners)) all.push_back(std::move(*winners));
-      std::error_code none;
-      for (const auto& file :
-           std::filesystem::directory_iterator(namesakes_folder(entry.winners), none)) {
-        auto winners = file.path().extension() == ".json" ? read_or_warn(file) : std::nullopt;
+      for (const Path& file : namesake_files(entry.winners)) {
+        auto winners = read_or_warn(file);
         if (winners && winners->fingerprint == fingerprint_) all.push_back(std::move(*winners));
       }
     }

@@ -49,6 +49,7 @@ class Chooser {
     }
     Choice choice = from_defaults();
     if (choice.stale && passed) choice.stale = passed->stale;
+    if (cause && !passed && question_.checks_live) return {std::move(choice)};
     warn(fmt::format("no stored winner suits {{{}}} on {}, so the baseline is used{}",
                      question_.problem.text(), question_.device.name, cause ? ": " + *cause : ""));
     return {std::move(choice)};
@@ -57,7 +58,6 @@ class Chooser {
   std::optional<Answer> find_challenger() {
     while (const std::optional<Offer> offer = offers_.next()) {
       if (offer->cover != Offer::Cover::unchecked) continue;
-      if (offer->is_baseline()) break;  // nothing after it is faster
       if (std::optional<Answer> taken = take(*offer)) return taken;
     }
     return std::nullopt;
@@ -95,7 +95,8 @@ class Chooser {
         choice.expected_share = rule->expected_share;
     }
     const std::optional<std::string> reason = attempt(instance, choice);
-    if (!reason) return Answer{std::move(choice), offer.needs_of_launch(), offer.is_baseline()};
+    if (!reason)
+      return Answer{std::move(choice), offer.needs_of_launch(), offer.is_baseline(), &finalist};
     warn(fmt::format("{} is passed over: {}", choice.parameters.text(), *reason));
     offers_.refuse(offer.variant);
     return std::nullopt;
@@ -181,6 +182,30 @@ Choice choose(const Catalog& catalog, const Question& question) {
 
 std::optional<Answer> find_challenger(const Catalog& catalog, const Question& question) {
   return Chooser(catalog, question).find_challenger();
+}
+
+Values fixed_scalars_in(const Catalog& catalog, std::string_view symbol, const Bytes& content) {
+  Values found;
+  const Space& space = catalog.space();
+  for (const ResultIndex::Source& source : catalog.index().sources) {
+    for (const Finalist& finalist : source.result->ranking) {
+      const auto is_open = [&](const Values::Entry& need) {
+        return need.first.starts_with(symbol) && !found.find(need.first);
+      };
+      if (source.stale || std::ranges::none_of(finalist.needs.scalars, is_open)) continue;
+      const Instance instance(
+          catalog.bundle(),
+          space.complete(source.rule ? finalist.timed_at : source.result->problem),
+          catalog.winners()[source.file].device);
+      if (misfits(instance, finalist.parameters)) continue;
+      for (const auto& [name, argument, offset, type] :
+           free_scalars(space, instance.variant(finalist.parameters))) {
+        if (space.arguments[argument].name == symbol && offset + type.size() <= content.size())
+          found.set(name, type.decode(&content[offset]));
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace varitune

@@ -18,6 +18,8 @@ struct Question {
   /// used, or nothing. The instance has the problem with its missing values filled in. Optional.
   std::function<std::optional<std::string>(const Instance&, const Choice&)> attempt;
   Warn warn = warn_application;
+  /// Whether the asker goes on to `find_challenger`, so that a mere lack of a check is no news.
+  bool checks_live = false;
 };
 
 /// Whether a configuration is outside the space, or past the device's limits, for the problem.
@@ -32,11 +34,16 @@ struct Answer {
   /// goes.
   const Needs* needs = nullptr;
   bool is_baseline = true;
+  const Finalist* finalist = nullptr;  // in the catalog; null for the space's defaults
 };
 
 /// As `choose`.
 Answer answer(const Catalog& catalog, const Question& question);
-/// The first valid variant that lacks only a check here. A live check may let it serve.
+/// The first valid variant that lacks only a check here. A live check may let it serve. It is
+/// the baseline where nothing was faster than that.
 std::optional<Answer> find_challenger(const Catalog& catalog, const Question& question);
+
+/// The scalars in a symbol's new content that some stored variant needs to keep their values.
+Values fixed_scalars_in(const Catalog& catalog, std::string_view symbol, const Bytes& content);
 
 }  // namespace varitune

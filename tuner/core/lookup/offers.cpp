@@ -223,10 +223,12 @@ std::optional<Offer> Offers::offer_at(std::size_t place) {
                          (source_->result->validated || index_.any_needs_alignment);
   if (may_fault) return std::nullopt;
   if (!source_->result->validated) return offer;
-  if (launch_.overlaps_otherwise || !needs.allows_scalars(launch_.scalars)) return std::nullopt;
-  const bool is_checked = view_.files_[source_->file].same_arch &&
-                          (is_own || were_sizes_checked(needs)) &&
-                          needs.allows_in_place(launch_.in_place);
+  // No live check stands for these: a race may pass one run, and a scalar changes after it.
+  if (launch_.overlaps_otherwise || !needs.allows_in_place(launch_.in_place) ||
+      !needs.allows_scalars(launch_.scalars))
+    return std::nullopt;
+  const bool is_checked =
+      view_.files_[source_->file].same_arch && (is_own || were_sizes_checked(needs));
   offer.cover = is_checked ? Offer::Cover::checked : Offer::Cover::unchecked;
   return offer;
 }

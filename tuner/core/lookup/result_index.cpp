@@ -127,6 +127,21 @@ std::optional<ResultIndex::VariantId> ResultIndex::find(const Configuration& par
   return entry == ids_.end() ? std::nullopt : std::optional(entry->second);
 }
 
+// Scalars count only by whether they have a value that some variant needs, since they may change
+// at every launch.
+std::string ResultIndex::key_of(const LaunchFacts& facts) const {
+  std::string key = std::string(facts.aligned ? "" : "!") + (facts.overlaps_otherwise ? "&" : "");
+  for (const auto& [output, input] : facts.in_place)
+    key.append("\n").append(output).append("=").append(input);
+  if (facts.scalars.empty()) return key;
+  key += '\n';
+  for (const auto& [name, value] : fixed_scalars) {
+    const Value* given = facts.scalars.find(name);
+    key += given && *given != value ? '0' : '1';
+  }
+  return key;
+}
+
 std::optional<std::size_t> ResultIndex::position_of(std::string_view name) const {
   const auto found = std::ranges::find(names, name);
   return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());

@@ -48,6 +48,8 @@ struct ResultIndex {
 
   std::optional<VariantId> find(const Configuration& parameters) const;
   std::optional<std::size_t> position_of(std::string_view name) const;
+  /// Equal for launches that get the same offers.
+  std::string key_of(const LaunchFacts& facts) const;
 
   const std::vector<Winners> winners;
   std::vector<std::string> names;  // of the problem's values

@@ -110,6 +110,16 @@ Path namesakes_folder(const Path& winners_file) {
   return Path(winners_file).replace_extension(".namesakes");
 }
 
+std::vector<Path> namesake_files(const Path& winners_file) {
+  std::vector<Path> files;
+  std::error_code none;
+  for (const auto& file : fs::directory_iterator(namesakes_folder(winners_file), none)) {
+    if (file.path().extension() == ".json") files.push_back(file);
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 Path winners_path(const Path& cache, const DeviceInfo& device, std::string_view name) {
   return cache_entry(cache, device.slug(), std::string(name)).winners;
 }

@@ -107,6 +107,7 @@ struct Winners {
 /// Where the winners of other spaces of the same name, or of other cards of the same name, are
 /// kept.
 Path namesakes_folder(const Path& winners_file);
+std::vector<Path> namesake_files(const Path& winners_file);
 Path winners_path(const Path& cache, const DeviceInfo& device, std::string_view name);
 Path journal_path(const Path& cache, const DeviceInfo& device, std::string_view name);
 

@@ -68,6 +68,7 @@ class Kernel::State {
     for (const auto& [id, each] : planners_) {
       if (each.state().context().is_alive()) each.state().set_symbol(name, bytes);
     }
+    shared_.note_symbol(name, bytes);
     shared_.symbols[symbol.name] = std::move(bytes);
   }
 

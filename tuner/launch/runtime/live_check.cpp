@@ -1,10 +1,13 @@
 #include "launch/runtime/live_check.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numeric>
 
+#include "core/lookup/catalog.hpp"
 #include "launch/device/device.hpp"
 #include "launch/runtime/context.hpp"
 
@@ -111,17 +114,43 @@ class RightOutput {
   const std::size_t width_ = buffer_.type.scalar_bytes;
 };
 
+class StreamMemory final : public LiveMemory {
+ public:
+  explicit StreamMemory(CUstream stream) : stream_(stream) {}
+
+  CUdeviceptr allocate(std::size_t bytes) override {
+    return driver_.cuMemAlloc(block_.put(), bytes) == CUDA_SUCCESS ? block_.get() : 0;
+  }
+  void fill(CUdeviceptr to, unsigned char value, std::size_t bytes) override {
+    cuda::check(driver_.cuMemsetD8Async(to, value, bytes, stream_), action);
+  }
+  void copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) override {
+    cuda::check(driver_.cuMemcpyDtoDAsync(to, from, bytes, stream_), action);
+  }
+  Bytes read(CUdeviceptr from, std::size_t bytes) override {
+    Bytes content(bytes);
+    cuda::check(driver_.cuMemcpyDtoHAsync(content.data(), from, bytes, stream_), action);
+    cuda::check(driver_.cuStreamSynchronize(stream_), action);
+    return content;
+  }
+
+ private:
+  static constexpr std::string_view action = "checking a variant on the application's data";
+
+  const cuda::Driver& driver_ = cuda::driver();
+  CUstream stream_;
+  cuda::Owned<CUdeviceptr, &cuda::Driver::cuMemFree> block_;
+};
+
 class LiveCheck {
  public:
-  LiveCheck(CUstream stream, std::span<const LiveBuffer> buffers)
-      : stream_(stream), buffers_(buffers) {}
+  LiveCheck(LiveMemory& memory, std::span<const LiveBuffer> buffers)
+      : memory_(memory), buffers_(buffers) {}
 
   LiveVerdict run(const LiveLaunch& trusted, const LiveLaunch& challenger) {
-    CUdeviceptr block = 0;
-    if (layout_.bytes > most_copied_bytes ||
-        driver_.cuMemAlloc(&block, layout_.bytes + kept_alignment) != CUDA_SUCCESS)
-      return LiveVerdict::unknown;
-    const cuda::Owned<CUdeviceptr, &cuda::Driver::cuMemFree> owner(block);
+    const CUdeviceptr block =
+        layout_.bytes > most_copied_bytes ? 0 : memory_.allocate(layout_.bytes + kept_alignment);
+    if (block == 0) return LiveVerdict::unknown;
     start_ = (block + kept_alignment - 1) / kept_alignment * kept_alignment;
 
     const Bytes before = after([](std::span<const CUdeviceptr>) {});
@@ -151,25 +180,18 @@ class LiveCheck {
   /// The whole block, after a launch on fresh copies. An output starts as poison, since the
   /// application's may already hold the right values.
   Bytes after(const LiveLaunch& launch) const {
-    constexpr std::string_view action = "checking a variant on the application's data";
-    cuda::check(driver_.cuMemsetD8Async(start_, live_poison, layout_.bytes, stream_), action);
+    memory_.fill(start_, live_poison, layout_.bytes);
     std::vector<CUdeviceptr> copies;
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
       copies.push_back(start_ + layout_.offsets[i]);
-      if (buffers_[i].role == Role::out) continue;
-      cuda::check(
-          driver_.cuMemcpyDtoDAsync(copies[i], buffers_[i].address, buffers_[i].bytes, stream_),
-          action);
+      if (buffers_[i].role != Role::out)
+        memory_.copy(copies[i], buffers_[i].address, buffers_[i].bytes);
     }
     launch(copies);
-    Bytes content(layout_.bytes);
-    cuda::check(driver_.cuMemcpyDtoHAsync(content.data(), start_, content.size(), stream_), action);
-    cuda::check(driver_.cuStreamSynchronize(stream_), action);
-    return content;
+    return memory_.read(start_, layout_.bytes);
   }
 
-  const cuda::Driver& driver_ = cuda::driver();
-  CUstream stream_;
+  LiveMemory& memory_;
   std::span<const LiveBuffer> buffers_;
   const CopyLayout layout_{buffers_};
   CUdeviceptr start_ = 0;
@@ -177,18 +199,73 @@ class LiveCheck {
 
 }  // namespace
 
-LiveVerdict check_live(CUstream stream, std::span<const LiveBuffer> buffers,
+LiveBuffer live_buffer(const Instance& instance, std::size_t argument, const arg::Buffer& buffer,
+                       CUdeviceptr address, std::size_t bytes) {
+  const spec::Buffer& stated = instance.space().arguments[argument].buffer();
+  return {address,
+          bytes,
+          buffer.type.scalar(),
+          buffer.role,
+          stated.compared,
+          buffer.role == Role::in ? Tolerance{} : instance.tolerance(argument),
+          !stated.tolerance && buffer.type.is_floating()};
+}
+
+bool can_run_on_copies(const Variant& variant, const LaunchFacts& facts) {
+  return std::ranges::none_of(variant.arguments, [&](const Argument& argument) {
+    if (!argument.present) return false;
+    if (argument.symbol) {
+      return argument.as<arg::Buffer>() ? !argument.has_role(Role::in) : !argument.pointers.empty();
+    }
+    // The caller's own textures and surfaces stay on the original memory.
+    const auto* view = argument.as<arg::Texture>();
+    if (view == nullptr) return false;
+    const Argument& source = variant.arguments[view->source];
+    return !source.has_role(Role::scratch) &&
+           (!source.has_role(Role::in) || !facts.in_place.empty());
+  });
+}
+
+LiveVerdict check_live(LiveMemory& memory, std::span<const LiveBuffer> buffers,
                        const LiveLaunch& trusted, const LiveLaunch& challenger) {
   const auto is_judged = [](const LiveBuffer& each) {
     return each.role != Role::in && each.is_compared;
   };
   if (std::ranges::none_of(buffers, is_judged)) return LiveVerdict::unknown;
-  const AllowDuringCapture allow;  // another thread may be building a graph
   try {
-    return LiveCheck(stream, buffers).run(trusted, challenger);
+    return LiveCheck(memory, buffers).run(trusted, challenger);
   } catch (const LaunchError&) {
     return LiveVerdict::unknown;  // such as a buffer that is smaller than the space says
   }
+}
+
+LiveVerdict check_live(CUstream stream, std::span<const LiveBuffer> buffers,
+                       const LiveLaunch& trusted, const LiveLaunch& challenger) {
+  const AllowDuringCapture allow;  // another thread may be building a graph
+  StreamMemory memory(stream);
+  return check_live(memory, buffers, trusted, challenger);
+}
+
+// A program's first launches are often a warm-up on zeros, which proves nothing, so a later launch
+// gets another chance.
+void Challenge::hold(const Instance& instance, const Configuration& challenger,
+                     const std::function<LiveVerdict()>& check) {
+  constexpr std::array chances{0, 8, 64};
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || !is_open_ || std::ranges::count(chances, launches_++) == 0) return;
+  const LiveVerdict verdict = check();
+  is_won_ = verdict == LiveVerdict::agrees;
+  is_open_ = verdict == LiveVerdict::unknown && launches_ <= chances.back();
+  if (verdict == LiveVerdict::differs) {
+    warn_application(
+        fmt::format("{}: {} differs from the baseline at {{{}}}, so the baseline is used",
+                    instance.space().name, challenger.text(), instance.problem().text()));
+  }
+}
+
+void Challenge::close() {
+  const std::lock_guard lock(mutex_);
+  is_open_ = false;
 }
 
 }  // namespace varitune

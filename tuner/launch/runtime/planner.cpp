@@ -26,6 +26,20 @@ bool is_specialised(const Space& space) {
 
 }  // namespace
 
+Values Planner::Shared::symbol_scalars() const {
+  if (!has_noted_scalars) return {};
+  const std::lock_guard lock(noting);
+  return noted_scalars;
+}
+
+void Planner::Shared::note_symbol(std::string_view name, const Bytes& content) {
+  for (const auto& [scalar, value] : fixed_scalars_in(catalog, name, content)) {
+    const std::lock_guard lock(noting);
+    noted_scalars.set(scalar, value);
+    has_noted_scalars = true;
+  }
+}
+
 Planner::Planner(Shared& shared, const ContextRef& context)
     : shared_(shared),
       state_(std::make_shared<ContextState>(context, shared.catalog.precompiled())),
@@ -34,7 +48,8 @@ Planner::Planner(Shared& shared, const ContextRef& context)
 void Planner::launch(const Problem& problem, CUstream stream, std::span<const KernelArgument> given,
                      bool wait) {
   thread_local Sizing sizing;
-  const LaunchFacts usual{.aligned = !dispatcher_.has_misaligned_pointer(given)};
+  const LaunchFacts usual{.aligned = !dispatcher_.has_misaligned_pointer(given),
+                          .scalars = shared_.symbol_scalars()};
   const auto launch_quickly = [&](Dispatcher::IfUnplanned unplanned) {
     const auto [resizer, needs, has_challenger] =
         dispatcher_.find(problem, usual.aligned, unplanned, sizing);
@@ -44,7 +59,8 @@ void Planner::launch(const Problem& problem, CUstream stream, std::span<const Ke
     const Signature& signature = resizer->plan().signature();
     if (needs != nullptr) {
       signature.check(given);
-      if (!signature.meets(*needs, given, {sizing.buffer_bytes, signature.knows_sizes(problem)}))
+      if (!needs->allows_scalars(usual.scalars) ||
+          !signature.meets(*needs, given, {sizing.buffer_bytes, signature.knows_sizes(problem)}))
         return false;
     }
     resizer->plan().launch(stream, given, nullptr, sizing);
@@ -63,7 +79,7 @@ void Planner::launch(const Problem& problem, CUstream stream, std::span<const Ke
 
 void Planner::launch(const Route& usual, CUstream stream, std::span<const KernelArgument> given,
                      const Workspace* workspace, bool may_challenge) {
-  if (usual.suits(given)) return usual.launch(stream, given, workspace);
+  if (usual.suits(given, shared_.symbol_scalars())) return usual.launch(stream, given, workspace);
   const UseContext use(state_->context());
   const LaunchFacts facts = usual.facts(given);
   const std::shared_ptr<const Route> other = route(usual.asked(), facts, may_challenge);
@@ -86,20 +102,8 @@ void Planner::launch(const Route& usual, CUstream stream, std::span<const Kernel
                 workspace && workspace->size >= other->scratch_bytes() ? workspace : nullptr);
 }
 
-// Scalars count only by whether they have a value that some variant needs, since they may change
-// at every launch.
 std::string Planner::key_of(const Problem& problem, const LaunchFacts& facts) const {
-  std::string key =
-      problem.key() + (facts.aligned ? "" : "!") + (facts.overlaps_otherwise ? "&" : "");
-  for (const auto& [output, input] : facts.in_place)
-    key.append("\n").append(output).append("=").append(input);
-  if (facts.scalars.empty()) return key;
-  key += '\n';
-  for (const auto& [name, value] : shared_.catalog.index().fixed_scalars) {
-    const Value* given = facts.scalars.find(name);
-    key += given && *given != value ? '0' : '1';
-  }
-  return key;
+  return problem.key() + shared_.catalog.index().key_of(facts);
 }
 
 std::shared_ptr<const Route> Planner::find(const std::string& key) {
@@ -108,9 +112,10 @@ std::shared_ptr<const Route> Planner::find(const std::string& key) {
   return found == routes_.end() ? nullptr : found->second;
 }
 
-std::shared_ptr<const Route> Planner::route(const Problem& problem, const LaunchFacts& facts,
+std::shared_ptr<const Route> Planner::route(const Problem& problem, LaunchFacts facts,
                                             bool may_challenge) {
   constexpr std::size_t most_routes = 1024;  // their compiled code stays
+  for (const auto& [name, value] : shared_.symbol_scalars()) facts.scalars.set(name, value);
   const std::string key = key_of(problem, facts);
   if (auto known = find(key)) return known;
   const std::lock_guard building(shared_.building);
@@ -138,7 +143,12 @@ std::shared_ptr<const Route> Planner::make_route(const Problem& problem, const L
       return error.what();
     }
   };
-  const Question question{state_->device(), problem, facts, attempt};
+  const Question question{state_->device(),
+                          problem,
+                          facts,
+                          attempt,
+                          warn_application,
+                          /*checks_live=*/may_challenge && challenges_left_ > 0};
   const Answer chosen = answer(shared_.catalog, question);
   const Route::Leg safe{made, chosen.needs};
   if (shared_.capture_folder) {
@@ -149,7 +159,7 @@ std::shared_ptr<const Route> Planner::make_route(const Problem& problem, const L
   dispatcher_.add(made);
 
   Route::Leg challenger;
-  if (chosen.is_baseline && may_challenge && challenges_left_ > 0) {
+  if (chosen.is_baseline && question.checks_live) {
     const bool can_check = Route::can_be_checked_live(*made, problem, facts);
     const std::optional<Answer> faster =
         can_check ? find_challenger(shared_.catalog, question) : std::nullopt;

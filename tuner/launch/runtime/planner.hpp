@@ -22,6 +22,15 @@ class Planner {
     std::mutex building;  // guards the rest, and each context's code
     SymbolValues symbols;
     std::set<std::string> captured;
+
+    /// The scalars within the symbols that some variant needs to keep their values.
+    Values symbol_scalars() const;
+    void note_symbol(std::string_view name, const Bytes& content);
+
+    // Launches must not wait for `building`, so these have a lock of their own.
+    mutable std::mutex noting;
+    Values noted_scalars;
+    std::atomic<bool> has_noted_scalars = false;
   };
 
   /// `shared` must outlive it.
@@ -30,7 +39,7 @@ class Planner {
   ContextState& state() const { return *state_; }
 
   /// With `may_challenge` false, a new route gets no challenger.
-  std::shared_ptr<const Route> route(const Problem& problem, const LaunchFacts& facts,
+  std::shared_ptr<const Route> route(const Problem& problem, LaunchFacts facts,
                                      bool may_challenge = true);
   /// Through `usual` where the arguments suit it, and otherwise through a route of their own.
   void launch(const Route& usual, CUstream stream, std::span<const KernelArgument> given,

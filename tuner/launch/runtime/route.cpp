@@ -1,11 +1,7 @@
 #include "launch/runtime/route.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstring>
-
-#include "launch/runtime/live_check.hpp"
 
 namespace varitune {
 namespace {
@@ -34,26 +30,14 @@ Route::Route(Problem asked, Leg safe, Leg challenger)
       challenger_(std::move(challenger)),
       knows_sizes_(safe_.plan->signature().knows_sizes(asked_)),
       buffer_bytes_(safe_.plan->sizing().buffer_bytes),
-      is_open_(challenger_.plan != nullptr) {
-  for (std::size_t i = 0; is_open_ && i < safe_.plan->instance().space().arguments.size(); ++i)
+      challenge_(challenger_.plan != nullptr) {
+  for (std::size_t i = 0; challenger_.plan && i < safe_.plan->instance().space().arguments.size();
+       ++i)
     buffer_bytes_[i] = std::max(buffer_bytes_[i], challenger_.plan->sizing().buffer_bytes[i]);
 }
 
 bool Route::can_be_checked_live(const Plan& plan, const Problem& asked, const LaunchFacts& facts) {
-  const auto escapes_the_copies = [&](const Argument& argument) {
-    if (!argument.present) return false;
-    if (argument.symbol) {
-      return argument.as<arg::Buffer>() ? !argument.has_role(Role::in) : !argument.pointers.empty();
-    }
-    // The caller's own textures and surfaces stay on the original memory.
-    const auto* view = argument.as<arg::Texture>();
-    if (view == nullptr) return false;
-    const Argument& source = plan.variant().arguments[view->source];
-    return !source.has_role(Role::scratch) &&
-           (!source.has_role(Role::in) || !facts.in_place.empty());
-  };
-  return plan.signature().knows_sizes(asked) &&
-         std::ranges::none_of(plan.variant().arguments, escapes_the_copies);
+  return plan.signature().knows_sizes(asked) && can_run_on_copies(plan.variant(), facts);
 }
 
 bool Route::uses(std::size_t argument) const {
@@ -66,12 +50,13 @@ std::size_t Route::scratch_bytes() const {
                   challenger_.plan ? challenger_.plan->scratch_bytes() : 0);
 }
 
-bool Route::suits(std::span<const KernelArgument> given) const {
+bool Route::suits(std::span<const KernelArgument> given, const Values& in_symbols) const {
   const Needs* needs = challenger_.plan ? challenger_.needs : safe_.needs;
   if (needs == nullptr) return true;
   const Signature& signature = safe_.plan->signature();
   signature.check(given);
-  return signature.meets(*needs, given, {buffer_bytes_, knows_sizes_});
+  return needs->allows_scalars(in_symbols) &&
+         signature.meets(*needs, given, {buffer_bytes_, knows_sizes_});
 }
 
 LaunchFacts Route::facts(std::span<const KernelArgument> given) const {
@@ -85,28 +70,24 @@ void Route::launch(CUstream stream, std::span<const KernelArgument> given,
   if (challenger_.plan->choice().alignment > 0 && safe_.plan->signature().misaligned(given))
     return safe_.plan->launch(stream, given, workspace);
   const Plan& now = plan();
-  if (is_open_.load(std::memory_order_relaxed)) challenge(stream, given, workspace);
+  if (challenge_.is_open()) {
+    const UseContext use(now.context());
+    if (!is_capturing(stream)) {
+      challenge_.hold(now.instance(), challenger_.plan->choice().parameters,
+                      [&] { return compare(stream, given, workspace); });
+    }
+  }
   now.launch(stream, given, workspace);
 }
 
 const Plan& Route::pin() const {
-  const std::lock_guard lock(challenging_);
   is_pinned_ = true;
-  is_open_ = false;
+  challenge_.close();
   return plan();
 }
 
-// A program's first launches are often a warm-up on zeros, which proves nothing, so a later launch
-// gets another chance.
-void Route::challenge(CUstream stream, std::span<const KernelArgument> given,
-                      const Workspace* workspace) const {
-  constexpr std::array chances{0, 8, 64};
-  const UseContext use(safe_.plan->context());
-  const std::unique_lock lock(challenging_, std::try_to_lock);
-  if (!lock || !is_open_ || is_capturing(stream) || std::ranges::count(chances, launches_++) == 0)
-    return;
-
-  const Instance& instance = safe_.plan->instance();
+LiveVerdict Route::compare(CUstream stream, std::span<const KernelArgument> given,
+                           const Workspace* workspace) const {
   safe_.plan->signature().check(given);
   std::vector<Signature::BufferPlace> places;
   std::vector<LiveBuffer> buffers;
@@ -116,27 +97,16 @@ void Route::challenge(CUstream stream, std::span<const KernelArgument> given,
     const Argument& own = safe_.plan->variant().arguments[index];
     const arg::Buffer& buffer =
         (own.present ? own : challenger_.plan->variant().arguments[index]).buffer();
-    const spec::Buffer& stated = instance.space().arguments[index].buffer();
     places.push_back(place);
-    buffers.push_back({place.address_in(given), buffer_bytes_[index], buffer.type.scalar(),
-                       buffer.role, stated.compared,
-                       place.is_written ? instance.tolerance(index) : Tolerance{},
-                       !stated.tolerance && buffer.type.is_floating()});
+    buffers.push_back(live_buffer(safe_.plan->instance(), index, buffer, place.address_in(given),
+                                  buffer_bytes_[index]));
   }
   const auto launch_of = [&](const Plan& plan) {
     return [&](std::span<const CUdeviceptr> copies) {
       launch_moved(plan, stream, given, workspace, places, copies);
     };
   };
-  const LiveVerdict verdict =
-      check_live(stream, buffers, launch_of(*safe_.plan), launch_of(*challenger_.plan));
-  is_promoted_ = verdict == LiveVerdict::agrees;
-  is_open_ = verdict == LiveVerdict::unknown && launches_ <= chances.back();
-  if (verdict == LiveVerdict::differs) {
-    warn_application(fmt::format(
-        "{}: {} differs from the baseline at {{{}}}, so the baseline is used",
-        instance.space().name, challenger_.plan->choice().parameters.text(), asked_.text()));
-  }
+  return check_live(stream, buffers, launch_of(*safe_.plan), launch_of(*challenger_.plan));
 }
 
 }  // namespace varitune

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <mutex>
-
 #include "core/lookup/choose.hpp"
+#include "launch/runtime/live_check.hpp"
 #include "launch/runtime/plan.hpp"
 
 namespace varitune {
@@ -26,13 +25,13 @@ class Route {
 
   const Problem& asked() const { return asked_; }
   /// The one that the next launch gets.
-  const Plan& plan() const { return *(is_promoted_ ? challenger_ : safe_).plan; }
+  const Plan& plan() const { return *(challenge_.is_won() ? challenger_ : safe_).plan; }
   /// Whether any plan that it may come to run uses an argument.
   bool uses(std::size_t argument) const;
   std::size_t scratch_bytes() const;
 
   /// Whether a launch's scalars and overlaps are within what it was checked for.
-  bool suits(std::span<const KernelArgument> given) const;
+  bool suits(std::span<const KernelArgument> given, const Values& in_symbols) const;
   LaunchFacts facts(std::span<const KernelArgument> given) const;
   void launch(CUstream stream, std::span<const KernelArgument> given,
               const Workspace* workspace) const;
@@ -42,16 +41,15 @@ class Route {
   bool is_pinned() const { return is_pinned_; }
 
  private:
-  void challenge(CUstream stream, std::span<const KernelArgument> given,
-                 const Workspace* workspace) const;
+  LiveVerdict compare(CUstream stream, std::span<const KernelArgument> given,
+                      const Workspace* workspace) const;
 
   const Problem asked_;
   const Leg safe_, challenger_;
   const bool knows_sizes_;
   std::vector<std::size_t> buffer_bytes_;  // by argument, of either plan
-  mutable std::mutex challenging_;
-  mutable int launches_ = 0;  // while the challenge is open
-  mutable std::atomic<bool> is_open_, is_promoted_ = false, is_pinned_ = false;
+  mutable Challenge challenge_;
+  mutable std::atomic<bool> is_pinned_ = false;
 };
 
 }  // namespace varitune

@@ -34,13 +34,24 @@ bool is_near(const Space& space, const Problem& asked, const Problem& tuned) {
   return true;
 }
 
+/// Whether all that a variant lacks here is a check at sizes that are past those of its probes.
+bool lacks_only_reach(const Needs& needs, const Problem& asked, const Problem& tuned) {
+  return needs.probed && std::ranges::all_of(needs.sizes, [&](const Needs::Size& need) {
+           const Value *size = asked.find(need.name), *own = tuned.find(need.name);
+           return need.checked_multiple == 1 || (size && own && *size == *own);
+         });
+}
+
 /// Nothing says how large a table has to be, whose extent no argument gives. A size that was within
 /// it and no longer is may overrun it, which has to be seen on copies first.
 bool stays_within_tables(const DraftedSpace::Draft& draft, const Problem& tuned) {
-  const auto is_table = [&](const std::string& name) { return draft.unnamed_extents.contains(name); };
+  const auto is_table = [&](const std::string& name) {
+    return draft.unnamed_extents.contains(name);
+  };
   for (const std::string& table : draft.unnamed_extents) {
     for (const auto& [name, value] : draft.problem) {
-      if (!value.is_integer() || is_table(name) || !tuned.find(name) || !tuned.find(table)) continue;
+      if (!value.is_integer() || is_table(name) || !tuned.find(name) || !tuned.find(table))
+        continue;
       if (!(tuned.at(table) < tuned.at(name)) && draft.problem.at(table) < value) return false;
     }
   }
@@ -91,7 +102,8 @@ std::string ArrayKernel::key_of(const Call& call) const {
       for (const std::size_t trait :
            {std::size_t(array->type.kind), array->type.size(), std::size_t(array->type.lanes),
             std::size_t(array->device + 1), array->shape.size(), array->strides.size(),
-            std::size_t(array->read_only), std::size_t(array->address ? array->address % 16 : 16)}) {
+            std::size_t(array->read_only),
+            std::size_t(array->address ? array->address % 16 : 16)}) {
         traits = traits << 8 | trait;
       }
       append_word(key, traits);
@@ -127,8 +139,9 @@ std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& given,
     }
   }
   const auto known = latest_.find(wanted.kind());
-  Reading* reading =
-      known != latest_.end() ? known->second : &read(make(wanted, {}), wanted, autotuning != nullptr);
+  Reading* reading = known != latest_.end()
+                         ? known->second
+                         : &read(make(wanted, {}), wanted, autotuning != nullptr);
 
   const Space& space = reading->catalog().space();
   const Problem problem = drafted_ ? wanted.draft->problem : infer_problem(space, form_, call);
@@ -174,18 +187,24 @@ ArrayKernel::Fit ArrayKernel::fit_of(const Shelf& shelf, const Reading& reading,
                                      const Wanted& wanted) {
   const Catalog& catalog = shelf.space->catalog;
   try {
-    const Choice choice =
-        choose(catalog, {.device = describe(wanted.device), .problem = wanted.problem, .warn = {}});
-    if (choice.match == Match::baseline) return Fit::none;
+    const Question question{
+        .device = describe(wanted.device), .problem = wanted.problem, .warn = {}};
+    Choice choice = choose(catalog, question);
+    if (choice.match == Match::baseline) {  // a live check takes much less than a search
+      std::optional<Answer> unchecked = find_challenger(catalog, question);
+      if (!unchecked) return Fit::none;
+      if (!lacks_only_reach(unchecked->finalist->needs, wanted.problem, unchecked->choice.problem))
+        return Fit::far;
+      choice = std::move(unchecked->choice);
+    }
     // Another object's data may have been a warm-up's, and this one's may show more.
     if (!choice.blind.empty() && !tuned_here_.contains(reading.use.origin + choice.problem.key()))
       return Fit::none;
     if (choice.match == Match::exact) return Fit::exact;
     if (wanted.draft && !stays_within_tables(*wanted.draft, choice.problem)) return Fit::far;
     const bool is_close =
-        choice.match == Match::rule ||
-        (choice.match == Match::nearest_problem && (choice.checked || !choice.validated) &&
-         is_near(catalog.space(), wanted.problem, choice.problem));
+        choice.match == Match::rule || (choice.match == Match::nearest_problem &&
+                                        is_near(catalog.space(), wanted.problem, choice.problem));
     return is_close ? Fit::near : Fit::far;
   } catch (const InputError&) {
     return Fit::none;
@@ -235,8 +254,9 @@ ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Wanted&
   if (best_shelf(fresh, wanted).second >= Fit::near) return fresh;
 
   const TuningTurn turn(cache, device, bundle->space, fresh.use);
-  Untuned untuned{[&](const DraftedSpace::Names& outputs_read) { return make(wanted, outputs_read); },
-                  wanted.problem, wanted.device, fresh.use.origin, turn.cache()};
+  Untuned untuned{
+      [&](const DraftedSpace::Names& outputs_read) { return make(wanted, outputs_read); },
+      wanted.problem, wanted.device, fresh.use.origin, turn.cache()};
   if (wanted.draft) {
     untuned.views = wanted.draft->views;
     untuned.free_integers = wanted.draft->free_integers;
@@ -268,19 +288,19 @@ Path ArrayKernel::cache_to_write(const DeviceInfo& device) {
 ArrayKernel::Reading& ArrayKernel::read(const std::shared_ptr<const Bundle>& bundle,
                                         const Wanted& wanted, bool may_tune) {
   Reading reading{.use{source_fingerprint(*bundle), reference_}};
-  std::string origin_in_place = reference_;
+  std::string released_origin = reference_;
   if (wanted.draft) {
     Hash sources;
     for (const auto& [key, text] : *bundle->sources) sources.add(text);
     reading.use.origin = Hash(sources).add(wanted.draft->kind).add(reference_).hex();
-    origin_in_place = sources.add(wanted.draft->kind_in_place).add(reference_).hex();
+    released_origin = sources.add(wanted.draft->kind_with_folders).add(reference_).hex();
   }
   const std::string check = check_fingerprint(*bundle);
   const auto is_own = [&](const Result& result) {
     // A draft's check differs from call to call, and its origin covers what matters of that.
     const std::string& origin = reading.use.origin;
     return (drafted_ || result.check == check) &&
-           (origin.empty() || result.origin == origin || result.origin == origin_in_place);
+           (origin.empty() || result.origin == origin || result.origin == released_origin);
   };
   const std::vector<std::size_t> arguments = launch_arguments(bundle);
   const auto add_shelf = [&](const Path& cache) {
@@ -293,7 +313,7 @@ ArrayKernel::Reading& ArrayKernel::read(const std::shared_ptr<const Bundle>& bun
   if (own_cache_) caches.push_back(own_cache_->path());
   std::ranges::reverse(caches);
   for (const Path& cache : caches) {
-    for (const std::string& origin : std::set{reading.use.origin, origin_in_place}) {
+    for (const std::string& origin : std::set{reading.use.origin, released_origin}) {
       const Path aside = cache_of_use(writable_cache(cache), {reading.use.fingerprint, origin});
       if (!list_caches({aside}).empty()) add_shelf(aside);
     }
@@ -330,7 +350,8 @@ void ArrayKernel::set_symbol(const std::string& name, const Bytes& bytes,
   const std::lock_guard binding(binding_);
   if (drafted_ && symbols_.contains(name) && learnt_.symbols.at(name) != type) {
     const auto& [first_type, first_shape] = learnt_.symbols.at(name);
-    throw InputError(fmt::format("{}: the symbol {} was first set as {} {}, and has to stay so", form_.title, name, first_type, to_string(first_shape)));
+    throw InputError(fmt::format("{}: the symbol {} was first set as {} {}, and has to stay so",
+                                 form_.title, name, first_type, to_string(first_shape)));
   }
   if (drafted_ && learnt_.symbols.emplace(name, std::move(type)).second) {  // the space changes
     const std::lock_guard finding(finding_);

@@ -42,7 +42,8 @@ class ArrayKernel {
  public:
   /// `reference` tells the caller's references apart. It is empty where the space's own is used.
   /// All of `caches` are read, and the last is written. With none, the usual folders are.
-  ArrayKernel(const std::shared_ptr<const Bundle>& bundle, std::vector<Path> caches, std::string reference);
+  ArrayKernel(const std::shared_ptr<const Bundle>& bundle, std::vector<Path> caches,
+              std::string reference);
   ArrayKernel(DraftedSpace drafted, std::vector<Path> caches, std::string reference);
 
   const CallForm& form() const { return form_; }
@@ -81,7 +82,8 @@ class ArrayKernel {
   /// so on.
   enum class Fit { none, far, near, exact };
 
-  std::shared_ptr<const Bundle> make(const Wanted& wanted, const DraftedSpace::Names& outputs_read) const;
+  std::shared_ptr<const Bundle> make(const Wanted& wanted,
+                                     const DraftedSpace::Names& outputs_read) const;
   Reading& read(const std::shared_ptr<const Bundle>& bundle, const Wanted& wanted, bool may_tune);
   Fit fit_of(const Shelf& shelf, const Reading& reading, const Wanted& wanted);
   std::pair<Shelf*, Fit> best_shelf(Reading& reading, const Wanted& wanted);
@@ -102,9 +104,9 @@ class ArrayKernel {
   std::mutex binding_;  // guards all down to `finding_`
   /// Earlier readings stay, since queued work and graphs may still run their code.
   std::list<Reading> readings_;
-  std::map<std::string, Reading*> latest_;  // by kind
-  std::set<std::string> tuned_here_;        // origins with their problems
-  bool has_served_ = false;                 // whether any call has had a tuned variant
+  std::map<std::string, Reading*> latest_;    // by kind
+  std::set<std::string> tuned_here_;          // origins with their problems
+  bool has_served_ = false;                   // whether any call has had a tuned variant
   std::optional<TemporaryFolder> own_cache_;  // in the place of one that cannot be written
   std::map<int, DeviceInfo> devices_;
   std::map<std::string, Bytes> symbols_;

@@ -34,7 +34,13 @@ void add_slots(CallForm& form, const Space& space, std::size_t index) {
       },
       [&](const spec::Buffer& buffer) {
         if (buffer.role == Role::scratch) return;
-        form.slots.push_back({argument.name, true, index, {}, argument.is_output(), false, buffer.role == Role::inout});
+        form.slots.push_back({argument.name,
+                              true,
+                              index,
+                              {},
+                              argument.is_output(),
+                              false,
+                              buffer.role == Role::inout});
       },
       [&](const spec::Texture& texture) { add_named(texture.buffer); },
       [&](const spec::TensorMap& map) { add_named(map.buffer); },

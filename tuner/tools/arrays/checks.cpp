@@ -64,6 +64,9 @@ void check_call(const Instance& instance, const CallForm& form, const Call& call
   };
   for (std::size_t slot = 0; slot < form.slots.size(); ++slot) {
     const Argument& argument = arguments[form.slots[slot].argument];
+    const std::optional<Expression>& when = space.arguments[form.slots[slot].argument].when;
+    if (call.array(slot) && !argument.present && when && when->names().empty())
+      form.refuse(slot, "has to be None, since this space passes null there");
     if (const Array* array = call.array(slot); array && argument.present) {
       const arg::Buffer& buffer = argument.buffer();
       if (!array->strides.empty()) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/space/language/tokens.hpp"
 #include "core/space/reader.hpp"
@@ -97,22 +98,59 @@ Json named_extents(const std::string& array, const Shape& shape, Problem& sizes)
   return names.empty() ? Json::array({1}) : Json(names);
 }
 
+/// Whether any expression among some keys has a name in it.
+bool has_name(const Json& keys, const std::string& name) {
+  if (keys.is_structured()) {
+    for (const auto& item : keys.items()) {
+      if (item.key() != "code" && item.key() != "source" && has_name(item.value(), name))
+        return true;
+    }
+  }
+  const std::string text = ' ' + (keys.is_string() ? keys.get<std::string>() : "") + ' ';
+  const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  for (auto at = text.find(name); at != text.npos; at = text.find(name, at + 1)) {
+    if (!is_letter(text[at - 1]) && !is_letter(text[at + name.size()])) return true;
+  }
+  return false;
+}
+
+std::vector<std::string> as_expressions(const Json& list) {
+  std::vector<std::string> all;
+  for (const Json& each : list)
+    all.push_back(each.is_string() ? each.get<std::string>() : dump(each));
+  return all;
+}
+
+/// Cuts absolute paths to their last names, so that a package may be installed anywhere.
+Json without_folders(Json keys, bool is_path = false) {
+  if (keys.is_string() && is_path && Path(keys.get<std::string>()).is_absolute())
+    return Path(keys.get<std::string>()).filename().string();
+  if (!keys.is_structured()) return keys;
+  for (const auto& item : keys.items()) {
+    item.value() = without_folders(
+        std::move(item.value()), is_path || item.key() == "source" || item.key() == "include_dirs");
+  }
+  return keys;
+}
+
 }  // namespace
 
-Space parse_given_space(Json document) {
+Space parse_given_space(Json document, const Path& folder) {
   if (!document.contains("name") && document.contains("kernel") && document["kernel"].is_object()) {
     const std::string entry = unqualified(plain_entry(document["kernel"]));
     document["name"] = language::is_identifier(entry) ? entry : "kernel";
   }
   const std::string file = fmt::format("<{}>", document.value("name", "space"));
-  return parse_converted_space(
-      document, file, std::filesystem::current_path(),
-      [&](const std::string& key) { return key.empty() ? file : file + ": " + key; });
+  return parse_converted_space(document, file, folder, [&](const std::string& key) {
+    return key.empty() ? file : file + ": " + key;
+  });
 }
 
-DraftedSpace::DraftedSpace(Json keys)
+DraftedSpace::DraftedSpace(Json keys, Path folder)
     : keys_(std::move(keys)),
       shapes_(take_key(keys_, "shapes", Json::object())),
+      strides_(take_key(keys_, "strides", Json::object())),
+      folder_(std::move(folder)),
       outputs_(take_key(keys_, "outputs", Json::array()).get<Names>()),
       inouts_(take_key(keys_, "inouts", Json::array()).get<Names>()) {
   read_signature();
@@ -126,6 +164,7 @@ DraftedSpace::DraftedSpace(Json keys)
   if (named.empty())
     throw InputError(form_.title + ": `outputs` has to name what the kernel writes");
   for (const auto& [name, shape] : shapes_.items()) named.insert(name);
+  for (const auto& [name, strides] : strides_.items()) named.insert(name);
   for (const std::string& name : named) {
     if (std::ranges::count(arrays, name) > 0) continue;
     throw InputError(fmt::format("{}: the kernel has no pointer named '{}'{}", form_.title, name,
@@ -145,7 +184,7 @@ void DraftedSpace::read_signature() {
                   {"kernel", kernel},
                   {"launch", {{"block", {1}}, {"grid", {1}}}},
                   {"reference", "none"}};
-  const Bundle bundle = make_bundle(parse_given_space(bare));
+  const Bundle bundle = make_bundle(parse_given_space(bare, folder_));
   const SourceIndex declared(*bundle.sources,
                              resolve_root(bundle.space, bundle.space.launch.source, {}),
                              baseline_macros(keys_, defined_macros(bundle.space.options)));
@@ -160,6 +199,8 @@ void DraftedSpace::read_signature() {
                                  known.empty() ? "none" : join(known, ", ")));
   }
   signature_ = *found;
+  for (const Variable& variable : interface.device_variables)
+    symbols_.insert(unqualified(variable.name));
   if (entry.empty()) keys_["kernel"]["entry"] = signature_.name;
   form_.title = keys_["name"] = keys_.value("name", signature_.plain_name());
 
@@ -175,7 +216,8 @@ void DraftedSpace::read_signature() {
          index,
          {},
          outputs_.contains(parameter.name) || inouts_.contains(parameter.name),
-         is_whole && !language::is_keyword(parameter.name)});
+         is_whole && !language::is_keyword(parameter.name),
+         inouts_.contains(parameter.name)});
     if (!is_array && type.empty() && !is_template_type(parameter.type)) {
       form_.refuse(index, fmt::format("is a {}, which takes a whole space with `arguments`",
                                       parameter.type));
@@ -206,21 +248,38 @@ bool DraftedSpace::is_template_type(const std::string& name) const {
   return std::ranges::count(signature_.template_parameters, name, &Variable::name) > 0;
 }
 
+DraftedSpace::Names DraftedSpace::free_integers(const Call& call, const Learnt& learnt) const {
+  double largest_size = 1 << 20;
+  for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
+    if (const Array* array = call.array(slot))
+      largest_size = std::max(largest_size, static_cast<double>(array->bytes()));
+  }
+  Names free = learnt.no_sizes;
+  for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
+    const std::string& name = form_.slots[slot].name;
+    const Value* number = form_.slots[slot].gives_problem ? call.number(slot) : nullptr;
+    if (number && number->is_integer() && std::abs(number->as_double()) > largest_size &&
+        !is_name_of_stride(name) && !has_name(Json::array({keys_, shapes_, strides_}), name))
+      free.insert(name);
+  }
+  return free;
+}
+
 /// The whole numbers that were passed, and the names that `shapes` adds.
-Problem DraftedSpace::sizes_of(const Call& call) const {
+Problem DraftedSpace::sizes_of(const Call& call, const Names& free) const {
   Problem sizes;
   for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
     const Slot& each = form_.slots[slot];
-    if (each.is_array && !call.array(slot)) form_.refuse(slot, "is None, and has to be an array");
     if (!each.gives_problem) continue;
     const Value* number = call.number(slot);
     if (number == nullptr || number->is_real()) form_.refuse(slot, "has to be a whole number");
-    sizes.set(each.name, *number);
+    if (!free.contains(each.name)) sizes.set(each.name, *number);
   }
   for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
     const Json stated = shapes_.value(form_.slots[slot].name, Json::array());
-    const auto extents =
-        stated.empty() ? std::nullopt : folded(call.array(slot)->shape, stated.size());
+    const auto extents = stated.empty() || !call.array(slot)
+                             ? std::nullopt
+                             : folded(call.array(slot)->shape, stated.size());
     for (std::size_t i = 0; extents && i < stated.size(); ++i) {
       const std::string name = stated[i].is_string() ? stated[i].get<std::string>() : "";
       if (language::is_identifier(name) && !sizes.find(name)) sizes.set(name, (*extents)[i]);
@@ -237,7 +296,7 @@ std::string DraftedSpace::type_of(std::size_t slot, const Call& call, Problem& p
     if (array && !problem.find(declared)) problem.set(declared, c_name(array->type));
     return '{' + declared + '}';
   }
-  if (array == nullptr) return types_[slot];
+  if (array == nullptr) return types_[slot].empty() ? "uint8" : types_[slot];
   if (types_[slot].empty()) {
     const std::string name = form_.slots[slot].name + "_type";
     problem.set(name, array->type.name());
@@ -249,38 +308,97 @@ std::string DraftedSpace::type_of(std::size_t slot, const Call& call, Problem& p
                                  taken.scalar().name()));
 }
 
-DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Names& read) const {
-  Problem problem = sizes_of(call);
+StridedView DraftedSpace::view_of_array(std::size_t slot, const Array& array,
+                                        Problem& problem) const {
+  const std::string& name = form_.slots[slot].name;
+  StridedView view{as_expressions(shapes_.value(name, Json::array())),
+                   as_expressions(strides_.value(name, Json::array()))};
+  for (std::size_t i = 0; !shapes_.contains(name) && i < array.shape.size(); ++i) {
+    std::string extent;
+    for (const auto& [size, value] : problem) {
+      if (extent.empty() && value.is_integer() && value == array.shape[i] &&
+          !is_name_of_stride(size) && !has_name(strides_, size) &&
+          std::ranges::count(view.extents, size) == 0)
+        extent = size;
+    }
+    if (extent.empty()) problem.set(extent = fmt::format("{}_dim{}", name, i), array.shape[i]);
+    view.extents.push_back(std::move(extent));
+  }
+  try {
+    if (!strides_.contains(name)) view.strides = name_strides(array, view.extents, problem);
+    check_view(view, array, problem, form_.slots[slot].is_written);
+  } catch (const InputError& error) {
+    form_.refuse(slot, error.what());
+  }
+  return view;
+}
+
+Json DraftedSpace::shape_of(std::size_t slot, const Array& array, Draft& draft) const {
+  const std::string& name = form_.slots[slot].name;
+  const Problem named = draft.problem;
+  Json shape;
+  if (array.strides.empty() && !strides_.contains(name)) {
+    shape =
+        shapes_.contains(name) ? shapes_[name] : named_extents(name, array.shape, draft.problem);
+  } else {
+    const StridedView& view = draft.views[name] = view_of_array(slot, array, draft.problem);
+    shape = Json::array({view.span()});
+    if (form_.slots[slot].is_written) {
+      for (const std::string& apart : view.constraints(array))
+        draft.document["constraints"].push_back(apart);
+    }
+  }
+  for (const auto& [size, value] : draft.problem) {
+    if (!named.find(size)) draft.unnamed_extents.insert(size);
+  }
+  return shape;
+}
+
+DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Learnt& learnt,
+                                        const Names& read) const {
+  Draft made;
+  made.document = keys_;
+  made.free_integers = free_integers(call, learnt);
+  made.problem = sizes_of(call, made.free_integers);
   Json arguments = Json::array();
   Hash kind;
-  bool has_unnamed_extent = false;
   for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
     const Slot& each = form_.slots[slot];
-    Json argument{{"name", each.name}, {"type", type_of(slot, call, problem)}};
-    if (each.is_array) {
-      const std::size_t named = problem.size();
-      argument["shape"] = shapes_.contains(each.name)
-                              ? shapes_[each.name]
-                              : named_extents(each.name, call.array(slot)->shape, problem);
-      has_unnamed_extent |= problem.size() > named;
+    Json argument{{"name", each.name}, {"type", type_of(slot, call, made.problem)}};
+    if (const Array* array = call.array(slot)) {
+      argument["shape"] = shape_of(slot, *array, made);
+    } else if (each.is_array) {
+      argument["shape"] = Json::array({1});
+      argument["when"] = false;
     }
     kind.add(dump(argument)).add(each.is_written);
+    const bool is_free = made.free_integers.contains(each.name);
+    if (is_free) kind.add("free");
     if (each.is_written) {
-      argument["role"] = inouts_.contains(each.name) || read.contains(each.name) ? "inout" : "out";
+      // The gaps of a view have to stay as they were.
+      const bool is_kept =
+          each.is_updated || read.contains(each.name) || made.views.contains(each.name);
+      argument["role"] = is_kept ? "inout" : "out";
     } else if (const auto* lanes = std::get_if<std::vector<Value>>(&call.given[slot])) {
       for (const Value& lane : *lanes) argument["value"].push_back(number_json(lane));
     } else if (!each.is_array) {
-      argument["value"] = each.gives_problem ? Json(each.name) : number_json(*call.number(slot));
+      argument["value"] =
+          each.gives_problem && !is_free ? Json(each.name) : number_json(*call.number(slot));
     }
     arguments.push_back(std::move(argument));
   }
-  for (const auto& [name, value] : problem)
+  for (const auto& [name, symbol] : learnt.symbols) {
+    arguments.push_back(
+        Json{{"name", name}, {"symbol", true}, {"type", symbol.type}, {"shape", symbol.shape}});
+    kind.add(dump(arguments.back()));
+  }
+  for (const auto& [name, value] : made.problem)
     kind.add(name).add(value.is_string() ? value.text() : "");
-  Json document = keys_;
-  kind.add(dump(document));
-  document["problems"] = Json::array({problem});
-  document["arguments"] = std::move(arguments);
-  return {std::move(document), kind.hex(), std::move(problem), has_unnamed_extent};
+  made.kind = Hash(kind).add(dump(without_folders(made.document))).hex();
+  made.kind_with_folders = kind.add(dump(made.document)).hex();
+  made.document["problems"] = Json::array({made.problem});
+  made.document["arguments"] = std::move(arguments);
+  return made;
 }
 
 }  // namespace varitune

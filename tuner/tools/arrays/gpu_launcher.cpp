@@ -17,7 +17,8 @@ constexpr Address texture_start = 512;
 
 bool needs_aligned_copy(const Packing::View& view, Address address) {
   using enum TextureStyle::Layout;
-  return address % texture_start != 0 && (view.style.layout == linear || view.style.layout == pitched);
+  return address % texture_start != 0 &&
+         (view.style.layout == linear || view.style.layout == pitched);
 }
 
 /// Textures over the caller's arrays. An allocator hands out the same addresses again and again, so
@@ -58,7 +59,8 @@ class TextureCache {
       constexpr std::string_view action = "copying an array to where a texture can start";
       if (!aligned) {
         const AllowDuringCapture allow;
-        cuda::check(cuda::driver().cuMemAlloc(aligned.put(), buffer.bytes() + texture_start), action);
+        cuda::check(cuda::driver().cuMemAlloc(aligned.put(), buffer.bytes() + texture_start),
+                    action);
       }
       const Address to = (aligned.get() + texture_start - 1) / texture_start * texture_start;
       cuda::check(cuda::driver().cuMemcpyDtoDAsync(to, from, buffer.bytes(), stream), action);
@@ -115,7 +117,8 @@ class GpuLaunch final : public BoundLaunch {
         packing_(std::move(packing)),
         prepared_(std::move(prepared)),
         context_(context),
-        textures_(textures), in_graph_(in_graph) {}
+        textures_(textures),
+        in_graph_(in_graph) {}
 
   const Choice& choice() const override { return prepared_.choice(); }
   std::size_t workspace_bytes() const override { return prepared_.workspace_bytes(); }
@@ -130,7 +133,9 @@ class GpuLaunch final : public BoundLaunch {
       const UseContext use(context_);
       const Address address = call.array(view.slot)->address;
       if (view.buffer.role != Role::in && needs_aligned_copy(view, address)) {
-        form_.refuse(view.slot, fmt::format("is written and read through a texture, so it has to start at a multiple of {} bytes", texture_start));
+        form_.refuse(view.slot, fmt::format("is written and read through a texture, so it has to "
+                                            "start at a multiple of {} bytes",
+                                            texture_start));
       }
       const std::shared_ptr<Texture> texture = textures_.find(view, address, stream);
       if (view.style.is_surface() && view.buffer.role != Role::in) written.push_back(texture);

@@ -6,6 +6,7 @@
 #include "core/lookup/choose.hpp"
 #include "core/support/match.hpp"
 #include "launch/compile/binary_cache.hpp"
+#include "launch/runtime/live_check.hpp"
 #include "launch/runtime/loaded_program.hpp"
 #include "launch/runtime/signature.hpp"
 #include "measure/host/host.hpp"
@@ -82,29 +83,46 @@ class HostRun {
   std::map<std::size_t, std::unique_ptr<Texture>> textures_;
 };
 
-class HostLaunch final : public BoundLaunch {
+/// One loaded variant.
+class HostPlan {
  public:
-  HostLaunch(const CalledSpace& space, const SymbolValues& symbols, const Instance& instance,
-             Choice choice, Variant variant, Module& module)
+  HostPlan(const CalledSpace& space, const SymbolValues& symbols, const Instance& instance,
+           Choice choice, Variant variant, Module& module)
       : form_(space.form),
         symbols_(symbols),
+        instance_(instance),
         choice_(std::move(choice)),
         variant_(std::move(variant)),
+        signature_(instance.space(), variant_),
         packing_(instance, form_, space.arguments),
         plan_(variant_, module, instance.device()) {}
 
+  const Instance& instance() const { return instance_; }
   const Variant& variant() const { return variant_; }
-  const Choice& choice() const override { return choice_; }
-  std::size_t workspace_bytes() const override { return 0; }
+  const Choice& choice() const { return choice_; }
 
-  void launch(const Call& call, Stream /*stream*/, const Workspace* /*workspace*/) const override {
+  LaunchFacts facts(const Call& call) const {
+    Bytes packed(packing_.size + 1);
+    packing_.fill(packed.data(), form_, call);
+    std::vector<KernelArgument> given;
+    for (const auto [index, offset, size] : packing_.parts)
+      given.push_back({&packed[offset], size});
+    std::vector<std::size_t> bytes(variant_.arguments.size());
+    for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
+      if (const Array* array = call.array(slot)) bytes[form_.slots[slot].argument] = array->bytes();
+    }
+    return signature_.facts(given, {bytes, true});
+  }
+
+  /// Throws DeviceFault.
+  void launch(const Call& call) const {
     SharedHost& host = SharedHost::get();
     const std::lock_guard lock(host.mutex);
     try {
       run(*host.device, call);
-    } catch (const DeviceFault& fault) {
+    } catch (const DeviceFault&) {
       host.device = open_host_device();
-      throw Error(fmt::format("{}: {}", form_.title, fault.what()));
+      throw;
     }
   }
 
@@ -158,10 +176,96 @@ class HostLaunch final : public BoundLaunch {
 
   const CallForm& form_;
   const SymbolValues& symbols_;
+  Instance instance_;
   Choice choice_;
   Variant variant_;
+  Signature signature_;
   Packing packing_;
   LaunchPlan plan_;
+};
+
+class ProcessMemory final : public LiveMemory {
+ public:
+  CUdeviceptr allocate(std::size_t bytes) override {
+    block_.resize(bytes);
+    return reinterpret_cast<CUdeviceptr>(block_.data());
+  }
+  void fill(CUdeviceptr to, unsigned char value, std::size_t bytes) override {
+    std::memset(at(to), value, bytes);
+  }
+  void copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) override {
+    std::memcpy(at(to), at(from), bytes);
+  }
+  Bytes read(CUdeviceptr from, std::size_t bytes) override { return {at(from), at(from) + bytes}; }
+
+ private:
+  static std::byte* at(CUdeviceptr address) { return reinterpret_cast<std::byte*>(address); }
+
+  Bytes block_;
+};
+
+/// As a Route is on a GPU: the plan for one kind of arguments, and one that may take its place.
+class HostRoute {
+ public:
+  using Plan = std::shared_ptr<const HostPlan>;
+
+  HostRoute(const CalledSpace& space, Plan safe, Plan challenger)
+      : space_(space),
+        safe_(std::move(safe)),
+        challenger_(std::move(challenger)),
+        challenge_(challenger_ != nullptr) {}
+
+  const HostPlan& plan() const { return challenge_.is_won() ? *challenger_ : *safe_; }
+
+  void require_arrays(const Call& call) const {
+    space_.require_arrays(call, [&](std::size_t argument) {
+      return safe_->variant().arguments[argument].present ||
+             (challenger_ && challenger_->variant().arguments[argument].present);
+    });
+  }
+
+  void launch(const Call& call) {
+    require_arrays(call);
+    const HostPlan& now = plan();
+    if (challenge_.is_open())
+      challenge_.hold(now.instance(), challenger_->choice().parameters,
+                      [&] { return compare(call); });
+    now.launch(call);
+  }
+
+ private:
+  LiveVerdict compare(const Call& call) const {
+    const std::vector<Argument> arguments = safe_->instance().shared_arguments();
+    std::vector<std::size_t> slots;
+    std::vector<LiveBuffer> buffers;
+    for (std::size_t slot = 0; slot < call.given.size(); ++slot) {
+      const std::size_t index = space_.form.slots[slot].argument;
+      const Array* array = call.array(slot);
+      if (array == nullptr || !arguments[index].present || arguments[index].buffer().bytes() == 0)
+        continue;
+      slots.push_back(slot);
+      buffers.push_back(live_buffer(safe_->instance(), index, arguments[index].buffer(),
+                                    array->address, arguments[index].buffer().bytes()));
+    }
+    const auto launch_of = [&](const HostPlan& plan) {
+      return [&](std::span<const CUdeviceptr> copies) {
+        Call moved = call;
+        for (std::size_t i = 0; i < slots.size(); ++i)
+          std::get<Array>(moved.given[slots[i]]).address = copies[i];
+        plan.launch(moved);
+      };
+    };
+    ProcessMemory memory;
+    try {
+      return check_live(memory, buffers, launch_of(*safe_), launch_of(*challenger_));
+    } catch (const DeviceFault&) {
+      return LiveVerdict::differs;
+    }
+  }
+
+  const CalledSpace& space_;
+  const Plan safe_, challenger_;
+  Challenge challenge_;
 };
 
 class HostLauncher final : public Launcher {
@@ -170,35 +274,79 @@ class HostLauncher final : public Launcher {
 
   std::shared_ptr<const BoundLaunch> bind(const Instance& asked, const Problem& problem,
                                           const Call& call, int /*device*/) override {
-    std::shared_ptr<HostLaunch> bound;
-    const auto attempt = [&](const Instance& instance,
-                             const Choice& choice) -> std::optional<std::string> {
+    auto bound = std::make_shared<Bound>(
+        *this, Question{.device = asked.device(), .problem = problem, .checks_live = true});
+    bound->start({.aligned = space_->alignment_of(call) >= wide_alignment}).require_arrays(call);
+    return bound;
+  }
+
+  void set_symbol(const std::string& name, const Bytes& bytes) override {
+    const std::scoped_lock lock(routing_, SharedHost::get().mutex);
+    symbols_[name] = bytes;
+    for (const auto& [scalar, value] : fixed_scalars_in(space_->catalog, name, bytes))
+      symbol_scalars_.set(scalar, value);
+  }
+
+ private:
+  class Bound final : public BoundLaunch {
+   public:
+    Bound(HostLauncher& owner, Question question) : owner_(owner), question_(std::move(question)) {}
+
+    const HostRoute& start(const LaunchFacts& facts) { return *(usual_ = &route(facts)); }
+    const Choice& choice() const override { return usual_->plan().choice(); }
+    std::size_t workspace_bytes() const override { return 0; }
+
+    void launch(const Call& call, Stream /*stream*/,
+                const Workspace* /*workspace*/) const override {
+      try {
+        route(usual_->plan().facts(call)).launch(call);
+      } catch (const DeviceFault& fault) {
+        throw Error(fmt::format("{}: {}", owner_.space_->form.title, fault.what()));
+      }
+    }
+
+   private:
+    HostRoute& route(LaunchFacts facts) const {
+      const std::lock_guard lock(owner_.routing_);
+      const ResultIndex& index = owner_.space_->catalog.index();
+      for (const auto& [name, value] : owner_.symbol_scalars_) facts.scalars.set(name, value);
+      if (index.fixed_scalars.empty()) facts.scalars = {};
+      std::unique_ptr<HostRoute>& known = routes_[index.key_of(facts)];
+      if (!known) known = owner_.make_route(question_, facts);
+      return *known;
+    }
+
+    HostLauncher& owner_;
+    const Question question_;
+    const HostRoute* usual_ = nullptr;
+    mutable std::map<std::string, std::unique_ptr<HostRoute>> routes_;
+  };
+
+  std::unique_ptr<HostRoute> make_route(Question question, const LaunchFacts& facts) {
+    HostRoute::Plan made;
+    question.launch = facts;
+    question.attempt = [&](const Instance& instance,
+                           const Choice& choice) -> std::optional<std::string> {
       try {
         Variant variant = instance.variant(choice.parameters);
-        require_launch_values(instance.space(), variant, problem);
+        require_launch_values(instance.space(), variant, question.problem);
         Module& module = load(variant.program);
-        bound = std::make_shared<HostLaunch>(*space_, symbols_, instance, choice,
-                                             std::move(variant), module);
+        made = std::make_shared<HostPlan>(*space_, symbols_, instance, choice, std::move(variant),
+                                          module);
         return std::nullopt;
       } catch (const LaunchError& error) {
         return error.what();
       }
     };
-    choose(space_->catalog, {asked.device(),
-                             problem,
-                             {.aligned = space_->alignment_of(call) >= wide_alignment},
-                             attempt});
-    space_->require_arrays(
-        call, [&](std::size_t argument) { return bound->variant().arguments[argument].present; });
-    return bound;
+    const Answer chosen = answer(space_->catalog, question);
+    const HostRoute::Plan safe = made;
+    const bool has_challenger = chosen.is_baseline && can_run_on_copies(safe->variant(), facts) &&
+                                find_challenger(space_->catalog, question) &&
+                                made->choice().parameters != chosen.choice.parameters &&
+                                can_run_on_copies(made->variant(), facts);
+    return std::make_unique<HostRoute>(*space_, safe, has_challenger ? made : nullptr);
   }
 
-  void set_symbol(const std::string& name, const Bytes& bytes) override {
-    const std::lock_guard lock(SharedHost::get().mutex);
-    symbols_[name] = bytes;
-  }
-
- private:
   Module& load(const Program& program) {
     std::unique_ptr<Module>& module = modules_[program.hash()];
     if (module) return *module;
@@ -211,7 +359,9 @@ class HostLauncher final : public Launcher {
 
   std::shared_ptr<const CalledSpace> space_;
   std::unique_ptr<Compiler> compiler_ = make_host_compiler();
+  std::mutex routing_;  // guards the rest, and the routes of each launch
   std::map<std::string, std::unique_ptr<Module>> modules_;
+  Values symbol_scalars_;
   SymbolValues symbols_;
 };
 

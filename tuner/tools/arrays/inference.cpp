@@ -26,7 +26,8 @@ class Inference {
       const spec::Argument& argument = space.arguments[form.slots[slot].argument];
       const Array* array = call.array(slot);
       if (array) add(argument.buffer(), *array);
-      const Value* flag = argument.when ? space.problems.front().find(argument.when->text()) : nullptr;
+      const Value* flag =
+          argument.when ? space.problems.front().find(argument.when->text()) : nullptr;
       if (flag && flag->is_bool()) equations_.push_back({&*argument.when, array != nullptr});
     }
   }

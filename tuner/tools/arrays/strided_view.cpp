@@ -64,12 +64,14 @@ std::vector<std::string> name_strides(const Array& array, const std::vector<std:
   return strides;
 }
 
-void check_view(const StridedView& view, const Array& array, const Problem& problem, bool is_written) {
+void check_view(const StridedView& view, const Array& array, const Problem& problem,
+                bool is_written) {
   const std::size_t rank = array.shape.size();
   if (view.extents.size() != rank || view.strides.size() != rank) {
-    throw InputError(fmt::format("has {}, and `{}` gives it {}", plural(rank, "dimension"),
-                                 view.extents.size() != rank ? "shapes" : "strides",
-                                 (view.extents.size() != rank ? view.extents : view.strides).size()));
+    throw InputError(
+        fmt::format("has {}, and `{}` gives it {}", plural(rank, "dimension"),
+                    view.extents.size() != rank ? "shapes" : "strides",
+                    (view.extents.size() != rank ? view.extents : view.strides).size()));
   }
   const Scope scope{problem};
   for (std::size_t i = 0; i < rank; ++i) {
@@ -86,8 +88,10 @@ void check_view(const StridedView& view, const Array& array, const Problem& prob
                                    array.stride(i), i, view.strides[i], stride.text()));
     }
   }
-  for (const std::string& apart : is_written ? view.constraints(array) : std::vector<std::string>{}) {
-    if (!Expression(apart, "is a view").holds(scope)) throw InputError("is written, and has elements that share memory");
+  for (const std::string& apart :
+       is_written ? view.constraints(array) : std::vector<std::string>{}) {
+    if (!Expression(apart, "is a view").holds(scope))
+      throw InputError("is written, and has elements that share memory");
   }
 }
 

@@ -21,12 +21,15 @@ struct StridedView {
 bool is_name_of_stride(std::string name);
 
 /// The strides of an array, where each is that of a contiguous one or the value of a number whose
-/// name says that it is a stride. Throws InputError with a cause that reads on from the array's name.
+/// name says that it is a stride. Throws InputError with a cause that reads on from the array's
+/// name.
 std::vector<std::string> name_strides(const Array& array, const std::vector<std::string>& extents,
                                       const Problem& numbers);
 
-/// Throws InputError in the same way, unless the array is that view, and where it is written, has its elements apart.
-void check_view(const StridedView& view, const Array& array, const Problem& problem, bool is_written);
+/// Throws InputError in the same way, unless the array is that view, and where it is written, has
+/// its elements apart.
+void check_view(const StridedView& view, const Array& array, const Problem& problem,
+                bool is_written);
 
 /// The run of memory that an array lies in.
 Array flattened(const Array& array);

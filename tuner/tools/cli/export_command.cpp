@@ -72,6 +72,10 @@ class ExportCommand : public Subcommand {
       const Space& space = selection.current.emplace(load_space(*space_));
       selection.space = space.name;
       folder = space.folder;
+      try {
+        selection.fingerprint = source_fingerprint(make_bundle(space));
+      } catch (const InputError&) {  // stored results are exported without their sources too
+      }
     }
     selection.caches = readable_caches(optional_path(cache_dir_), folder);
     // Without a name, the results that come with Varitune would be among those to choose from.

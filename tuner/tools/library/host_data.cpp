@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/support/random.hpp"
 #include "measure/workers/compile_pool.hpp"
 #include "measure/workers/device_worker.hpp"
 #include "measure/workers/local_executor.hpp"
@@ -10,22 +11,51 @@
 namespace varitune {
 namespace {
 
-/// Repeats or cuts an array along each axis.
-void tile(const std::byte* from, std::span<const std::uint64_t> shape,
-          std::span<const std::uint64_t> wanted, std::size_t bytes, Bytes& to) {
-  const std::size_t stride = bytes / shape.front();
-  for (std::uint64_t done = 0; done < wanted.front();) {
-    const std::uint64_t count =
-        shape.size() > 1 ? 1 : std::min(wanted.front() - done, shape.front());
-    const std::byte* start = from + done % shape.front() * stride;
-    if (shape.size() > 1) {
-      tile(start, shape.subspan(1), wanted.subspan(1), stride, to);
-    } else {
-      to.insert(to.end(), start, start + count * stride);
-    }
-    done += count;
-  }
+bool is_all_zeros(const Bytes& content) {
+  return std::ranges::all_of(content, [](std::byte each) { return each == std::byte{}; });
 }
+
+/// Cuts or extends an array along each axis. What is added must not just repeat the rest, or a
+/// variant that reads the wrong row would pass. So it takes values from anywhere in the array,
+/// which keeps to their domain.
+class Resizing {
+ public:
+  Resizing(const Bytes& from, ElementType type) : from_(from), type_(type.scalar()) {}
+
+  Bytes run(const arg::Buffer& buffer, const arg::Buffer& wanted) && {
+    to_.reserve(wanted.bytes());
+    add(from_.data(), buffer.shape, wanted.shape, from_.size(), wanted.bytes());
+    return std::move(to_);
+  }
+
+ private:
+  void add(const std::byte* from, std::span<const std::uint64_t> shape,
+           std::span<const std::uint64_t> wanted, std::size_t bytes, std::size_t wanted_bytes) {
+    const std::size_t end = to_.size() + wanted_bytes, stride = bytes / shape.front();
+    const std::uint64_t kept = wanted_bytes == 0 ? 0 : std::min(shape.front(), wanted.front());
+    if (shape.size() == 1) to_.insert(to_.end(), from, from + kept * stride);
+    for (std::uint64_t i = 0; shape.size() > 1 && i < kept; ++i)
+      add(from + i * stride, shape.subspan(1), wanted.subspan(1), stride,
+          wanted_bytes / wanted.front());
+    while (to_.size() < end) add_scalar();
+  }
+
+  void add_scalar() {
+    const std::size_t width = type_.size();
+    const std::byte* drawn = &from_[random_.below(from_.size() / width) * width];
+    to_.insert(to_.end(), drawn, drawn + width);
+    // A few reals, or a single one, would still repeat.
+    constexpr std::size_t few = 64;
+    if (type_.is_floating() && from_.size() <= few * width)
+      type_.encode(type_.decode(drawn).as_double() * (1 - random_.unit() / 2),
+                   &to_[to_.size() - width]);
+  }
+
+  const Bytes& from_;
+  const ElementType type_;
+  Random random_{from_.size()};
+  Bytes to_;
+};
 
 std::shared_ptr<const Bytes> resized(const std::shared_ptr<const Bytes>& content,
                                      const arg::Buffer& buffer, const arg::Buffer& wanted) {
@@ -34,10 +64,28 @@ std::shared_ptr<const Bytes> resized(const std::shared_ptr<const Bytes>& content
       wanted.shape.size() != buffer.shape.size()) {
     throw Error("the given data has no form at this size");
   }
-  auto made = std::make_shared<Bytes>();
-  made->reserve(wanted.bytes());
-  tile(content->data(), buffer.shape, wanted.shape, content->size(), *made);
-  return made;
+  return std::make_shared<const Bytes>(Resizing(*content, buffer.type).run(buffer, wanted));
+}
+
+/// A first call is often a warm-up on zeros, on which any kernel agrees with any reference. Where
+/// every real input is so, they get other values.
+void enliven(const std::vector<Argument>& arguments, HostData::Inputs& inputs) {
+  std::vector<const Argument*> reals;
+  for (const Argument& each : arguments) {
+    if (!each.present || each.symbol || !inputs.contains(each.name) ||
+        !each.buffer().type.is_floating())
+      continue;
+    if (!is_all_zeros(*inputs.at(each.name))) return;
+    if (each.has_role(Role::in)) reals.push_back(&each);
+  }
+  Random random(reals.size());
+  for (const Argument* each : reals) {
+    const ElementType type = each->buffer().type.scalar();
+    Bytes content(inputs.at(each->name)->size());
+    for (std::size_t at = 0; at + type.size() <= content.size(); at += type.size())
+      type.encode(0.1 + 0.9 * random.unit(), &content[at]);
+    inputs[each->name] = std::make_shared<const Bytes>(std::move(content));
+  }
 }
 
 class HostProblemData final : public ProblemData {
@@ -47,7 +95,12 @@ class HostProblemData final : public ProblemData {
       : bundle_(bundle), data_(data), card_(card), settings_(settings), options_(options) {}
 
   std::shared_ptr<const Bundle> bundle_for(const Problem& problem) override {
-    inputs_ = data_.inputs;
+    given_ = data_.inputs;
+    if (data_.reference)
+      enliven(
+          Instance(std::make_shared<const Bundle>(bundle_), problem, card_.info).shared_arguments(),
+          given_);
+    inputs_ = given_;
     auto made = complete(problem, inputs_, data_.reference);
     filler_.reset();  // it would count as another user of the card while the finalists are timed
     return made;
@@ -71,7 +124,7 @@ class HostProblemData final : public ProblemData {
       bytes += wanted[i].buffer().bytes();
       has_integers |= !buffer.type.is_floating() && buffer.type.kind != NumberKind::boolean;
       may_be_indices |= !buffer.type.is_floating() && buffer.type.scalar_bytes > 1;
-      inputs[own[i].name] = resized(data_.inputs.at(own[i].name), buffer, wanted[i].buffer());
+      inputs[own[i].name] = resized(given_.at(own[i].name), buffer, wanted[i].buffer());
     }
     // An index past its array would fault in every variant, at the cost of a worker each.
     if (may_be_indices && any_shrinks) throw Error("the given data may hold indices");
@@ -159,7 +212,7 @@ class HostProblemData final : public ProblemData {
   const Card& card_;
   const WorkerSettings& settings_;
   const TuneOptions& options_;
-  HostData::Inputs inputs_;  // of the last `bundle_for`
+  HostData::Inputs given_, inputs_;  // of the last `bundle_for`: without the fills, and with them
   std::optional<Filler> filler_;
 };
 

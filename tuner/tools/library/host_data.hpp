@@ -16,8 +16,8 @@ struct HostData {
   std::function<GivenData::Contents(const Instance&, const Inputs&)> reference;
   std::function<std::vector<RivalCall>(const Instance&, const Inputs&)> rivals;
   /// The same at other sizes, where the function can take them. It throws Error where it cannot.
-  /// With `on_cpu`, the inputs may hold indices that do not suit that size. The function then has to
-  /// keep off the GPU, where a failed assertion would end the caller's context.
+  /// With `on_cpu`, the inputs may hold indices that do not suit that size. The function then has
+  /// to keep off the GPU, where a failed assertion would end the caller's context.
   std::function<GivenData::Contents(const Instance&, const Inputs&, bool on_cpu)> reference_nearby;
   std::string origin;  // see Result::origin
 

@@ -59,6 +59,19 @@ Entries select_entries(const Selection& selection) {
   return entries;
 }
 
+/// The entry's winners, or where those are of other sources, a namesake's that are of these.
+std::optional<Winners> read_own_winners(const CacheEntry& entry, const Selection& selection,
+                                        const Warn& warn) {
+  std::optional<Winners> winners = read_winners(entry.winners, warn);
+  if (!selection.fingerprint || (winners && winners->fingerprint == selection.fingerprint))
+    return winners;
+  for (const Path& file : namesake_files(entry.winners)) {
+    std::optional<Winners> other = read_winners(file, warn);
+    if (other && other->fingerprint == selection.fingerprint) return other;
+  }
+  return winners;
+}
+
 std::string problems_of(const Winners& winners) {
   std::vector<std::string> problems;
   problems.reserve(winners.results.size());
@@ -139,7 +152,7 @@ ExportedWinners select_winners(const Selection& selection, const Warn& warn) {
   std::string stored;
   const Entries entries = select_entries(selection);
   for (const CacheEntry& entry : entries) {
-    std::optional<Winners> winners = read_winners(entry.winners, warn);
+    std::optional<Winners> winners = read_own_winners(entry, selection, warn);
     if (!winners) continue;
     const auto at_hand = selection.fingerprint ? selection.fingerprint
                                                : fingerprint_at_hand(*winners, entry.cache());
@@ -178,7 +191,7 @@ TuningRun select_run(const Selection& selection, const Warn& warn) {
                                  join(distinct(entries, &CacheEntry::device), ", ")));
   }
   const CacheEntry& entry = entries.front();
-  const std::optional<Winners> winners = read_winners(entry.winners, warn);
+  const std::optional<Winners> winners = read_own_winners(entry, selection, warn);
   if (!winners) {
     throw InputError(fmt::format("{}: no run has finished; run `tune` again, which resumes it",
                                  entry.journal.string()));
