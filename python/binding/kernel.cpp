@@ -75,6 +75,7 @@ void launch(ArrayKernel& kernel, const nb::tuple& positional, const nb::dict& na
     if (waits) wait_for_stream(parsed.device, stream);
   }
   parsed.note_writes();
+  raise_warnings();  // of a live check, or of arguments that took another route
 }
 
 std::string choice(ArrayKernel& kernel, const nb::tuple& positional, const nb::dict& named,

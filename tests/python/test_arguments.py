@@ -82,7 +82,7 @@ def test_none_is_a_null_pointer(arrays):
     x = arrays.random(50)
     for bias, factor in [(x, 2), (None, 1), (x, 2)]:
         assert np.array_equal(arrays.host(add(x, bias, 50)), factor * arrays.host(x))
-    with pytest.raises(varitune.InputError, match="'bias' has the shape"):
+    with pytest.raises(varitune.InputError, match="'bias' has to be None"):
         varitune.Kernel("add")(x, x, x + 0, 50)  # the space that was tuned last has no bias
 
 

@@ -210,13 +210,10 @@ def test_a_changed_check_tunes_again():
         autotuned_scale(reference=reference)(x, np.empty_like(x), 50)
 
 
-def test_a_winner_from_a_blind_warm_up_is_checked_again():
-    keys = {"code": FAULTY, "parameters": {"BLOCK": [32], "MODE": [1]}}
-    x = np.linspace(1, 2, 50, dtype=np.float32)
-    with pytest.warns(varitune.TuningWarning):
-        autotuned_scale(**keys)(np.zeros_like(x), np.empty_like(x), 50)
+def test_a_warm_up_on_zeros_does_not_blind_the_reference():
+    scale = autotuned_scale(code=FAULTY, parameters={"BLOCK": [32], "MODE": [1]})
     with pytest.raises(varitune.Error, match="no variant works"):
-        autotuned_scale(**keys)(x, np.empty_like(x), 50)
+        scale(np.zeros(50, np.float32), np.empty(50, np.float32), 50)
 
 
 def test_a_reference_may_call_a_kernel_of_the_same_name():

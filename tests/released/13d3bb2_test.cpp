@@ -137,6 +137,27 @@ TEST(Release13d3bb2, AWinnerServesItsOwnProblem) {
   EXPECT_EQ(choice.stale, false);
 }
 
+TEST(Release13d3bb2, TheNextRunGivesItsFinalistsTheNewCheckWithoutASearch) {
+  const Scratch scratch;
+  std::filesystem::copy(stored(""), scratch.path(), std::filesystem::copy_options::recursive);
+  const auto nearby = [&] {
+    return Lookup((scratch.path() / "twice.json").string(), scratch.path() / "cache")
+        .find({"host"}, {{"n", 4099}});
+  };
+  EXPECT_FALSE(nearby().checked);
+  const Finished done =
+      tune({"--space", "twice.json", "--device", "host", "--json"}, scratch.path());
+  ASSERT_EQ(done.status, 0) << done.err;
+  EXPECT_TRUE(nearby().checked);
+  const Result result =
+      read_winners(scratch.path() / "cache/host/twice.json", {}).value().results.at(0);
+  EXPECT_EQ(result.check_level, CheckLevel::hazards);
+  // Trials are resumed only under the compiler that measured them.
+  if (result.compiler != stored_winners("host/twice.json").results.at(0).compiler) return;
+  const Json printed = Json::parse(done.out);
+  for (const Json& trial : printed["results"][0]["trials"]) EXPECT_TRUE(trial["resumed"]) << trial;
+}
+
 TEST(Release13d3bb2, AReportOfTheSameFilesHasTheSameMeasurements) {
   const Scratch scratch;
   std::filesystem::copy(stored(""), scratch.path(), std::filesystem::copy_options::recursive);

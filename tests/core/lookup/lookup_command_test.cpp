@@ -37,8 +37,9 @@ TEST_F(LookupCommand, NamesEachKindOfMatch) {
       answer({"--space", "blur", "--device", "nvidia-h100", "--problem", "width=600"});
   EXPECT_EQ(near["match"], "nearest_problem");
   EXPECT_TRUE(near["stale"].is_null());
-  EXPECT_EQ(answer({"--space", "blur", "--device", "A10", "--arch", "86"})["match"],
+  EXPECT_EQ(answer({"--space", "blur", "--device", "H800", "--arch", "90"})["match"],
             "similar_device");
+  EXPECT_EQ(answer({"--space", "blur", "--device", "A10", "--arch", "86"})["match"], "default");
   EXPECT_EQ(answer({"--space", "blur", "--device", "host"})["match"], "default");
   EXPECT_TRUE(mentions(lookup({"--space", "blur"}).err, {"notice", "host"}));
 }

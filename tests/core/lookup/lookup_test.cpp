@@ -12,12 +12,10 @@ class LookupTest : public StoredBlur {
     return Lookup(space.string(), cache()).find(device, problem);
   }
   void mark_incorrect(const DeviceInfo& device, const Problem& problem, int threads) const {
-    update_winners(cache(), device, read_space(space), problem, {}, [&](const Result* stored) {
-      Result result = *stored;
-      result.incorrect.push_back(block(threads));
-      return result;
-    });
+    amend(space, device, problem,
+          [&](Result& result) { result.incorrect.push_back(block(threads)); });
   }
+  const DeviceModel modest{"NVIDIA H100", 90, 0, 64 << 10};
   void edit_source() const { folder.write("spaces/blur.cu", "__global__ void blur(int*) {}\n"); }
 };
 
@@ -61,12 +59,11 @@ TEST_F(LookupTest, AValueLeftOutMatchesAnything) {
   EXPECT_ERROR(InputError, find({{"widht", 1}}), "widht", "width");
 }
 
-TEST_F(LookupTest, PrefersThisDeviceThenItsArchitectureThenItsSize) {
+TEST_F(LookupTest, PrefersThisDeviceThenItsSizeAndNeverCrossesAnArchitecture) {
   const DeviceModel wanted{"New", 86, 80};
   store(space, gpu("Hopper", 90, 80), size(512, 512), {block(64)});
-  EXPECT_EQ(find(size(512, 512), wanted).device, "Hopper");
   store(space, gpu("Ada", 89, 80), size(512, 512), {block(64)});
-  EXPECT_EQ(find(size(512, 512), wanted).device, "Ada");
+  EXPECT_EQ(find(size(512, 512), wanted).match, Match::baseline);
   store(space, gpu("Small", 86, 20), size(512, 512), {block(64)});
   EXPECT_EQ(find(size(512, 512), wanted).device, "Small");
   store(space, gpu("Twin", 86, 82), size(4096, 512), {block(64)});
@@ -88,14 +85,14 @@ TEST_F(LookupTest, TheCpuAnswersOnlyForItself) {
 
 TEST_F(LookupTest, TriesARunnerUpWhereTheWinnerDoesNotFit) {
   store(space, h100, size(512, 512), {block(512), block(64), block(256)});
-  EXPECT_EQ(find(size(100, 512)).parameters, block(64));                     // a constraint
-  EXPECT_EQ(find(size(512, 512), {"NVIDIA T4", 75}).parameters, block(64));  // shared memory
-  EXPECT_EQ(find(size(300, 200'000)).parameters, block(256));                // the grid's height
+  EXPECT_EQ(find(size(100, 512)).parameters, block(64));          // a constraint
+  EXPECT_EQ(find(size(512, 512), modest).parameters, block(64));  // shared memory
+  EXPECT_EQ(find(size(300, 200'000)).parameters, block(256));     // the grid's height
   EXPECT_EQ(find(size(40, 512)).match, Match::baseline);
 }
 
-TEST_F(LookupTest, ReplacesABaselineThatIsPastTheLimits) {
-  EXPECT_EQ(find(size(512, 100'000)).parameters, block(64));
+TEST_F(LookupTest, NoUncheckedVariantStandsInForABaselineThatIsPastTheLimits) {
+  EXPECT_ERROR(InputError, find(size(512, 100'000)), "baseline", "Tune this problem");
   EXPECT_ERROR(InputError, find(size(512, 10'000'000)), "blur.json", "baseline", "grid");
 }
 
@@ -136,25 +133,56 @@ TEST_F(LookupTest, AMistakeOfAnotherSourceOrTypeCastsNoSuspicion) {
   EXPECT_EQ(find(size(513, 512)).parameters, block(256));
 }
 
-TEST_F(LookupTest, FlagsAStaleWinner) {
+TEST_F(LookupTest, PassesOverAStaleWinner) {
   store(space, h100, size(512, 512), {block(128)});
   edit_source();
   const Choice choice = find(size(512, 512));
-  EXPECT_EQ(choice.match, Match::exact);
+  EXPECT_EQ(choice.match, Match::baseline);
   EXPECT_EQ(choice.stale, true);
+  EXPECT_TRUE(mentions(warnings, {"source has changed"}));
 }
 
-TEST_F(LookupTest, OnlyAStaleWinnerTakesTheDefaultOfANewParameter) {
+TEST_F(LookupTest, AWrongBaselineStaysAnErrorUntilTheEditedSourcePasses) {
+  store(space, h100, size(512, 512), {block(128)});
+  mark_incorrect(h100, size(512, 512), 32);
+  edit_source();
+  EXPECT_ERROR(InputError, find(size(512, 512)), "baseline has failed");
+  store(space, h100, size(4096, 512), {block(32)});
+  EXPECT_EQ(find(size(512, 512)).parameters, block(32));
+}
+
+TEST_F(LookupTest, NoWinnerTakesTheDefaultOfANewParameter) {
   store(space, h100, size(512, 512), {block(128), block(64)});
-  mark_incorrect(h100, size(512, 512), 128);
   Json edited = Json::parse(read_file(space));
   edited["parameters"]["UNROLL"] = "[width // 256, 1]";
   folder.write("spaces/blur.json", edited.dump());
+  EXPECT_EQ(find(size(512, 512)).parameters, (Configuration{{"BLOCK", 32}, {"UNROLL", 2}}));
+}
+
+TEST_F(LookupTest, ServesTheFastestThatWasCheckedAtASize) {
+  store(space, h100, size(512, 512), {block(256), block(128)});
+  amend(space, h100, size(512, 512), [](Result& result) {
+    result.ranking[0].needs = checked_up_to("width", 1025);
+    result.ranking[1].needs = checked_up_to("width", 4000);
+  });
+  EXPECT_EQ(find(size(1025, 512)).parameters, block(256));
+  EXPECT_EQ(find(size(1025, 512)).checked_sizes, std::vector<std::string>{"width from 0 to 1025"});
+  EXPECT_EQ(find(size(1026, 512)).parameters, block(128));
+  EXPECT_EQ(find(size(4001, 512)).match, Match::baseline);
+}
+
+TEST_F(LookupTest, ServesAnImportOnlyOnTheUsersWordAndABlindWinnerNever) {
+  store(space, h100, size(512, 512), {block(256)});
+  amend(space, h100, size(512, 512), [](Result& result) { result.validated = false; });
   EXPECT_EQ(find(size(512, 512)).match, Match::baseline);
-  edit_source();
-  const Choice choice = find(size(512, 512));
-  EXPECT_EQ(choice.parameters, (Configuration{{"BLOCK", 64}, {"UNROLL", 2}}));
-  EXPECT_EQ(choice.stale, true);
+  EXPECT_TRUE(mentions(warnings, {"--trust"}));
+  amend(space, h100, size(512, 512), [](Result& result) { result.trusted = true; });
+  EXPECT_EQ(find(size(512, 512)).parameters, block(256));
+  EXPECT_FALSE(find(size(512, 512)).checked);
+
+  store(space, h100, size(512, 512), {block(256)});
+  amend(space, h100, size(512, 512), [](Result& result) { result.blind.push_back({"out"}); });
+  EXPECT_EQ(find(size(512, 512)).match, Match::baseline);
 }
 
 TEST_F(LookupTest, AnswersFromTheCacheAlone) {
@@ -165,7 +193,7 @@ TEST_F(LookupTest, AnswersFromTheCacheAlone) {
   EXPECT_EQ(find(size(512, 512)).match, Match::exact);
   const Lookup by_name("blur", cache());
   EXPECT_EQ(by_name.find({"NVIDIA H100"}, size(100, 512)).parameters, block(64));
-  EXPECT_EQ(by_name.find({"NVIDIA T4", 75}, size(512, 512)).parameters, block(64));
+  EXPECT_EQ(by_name.find(modest, size(512, 512)).parameters, block(64));
   EXPECT_EQ(by_name.find({"NVIDIA H100"}, size(40, 512)).parameters, block(32));
   EXPECT_ERROR(InputError, Lookup("blurr", cache()), "blurr", cache().string(), "'blur'");
 }

@@ -27,7 +27,7 @@ class Stored : public ::testing::Test {
 
   Path cache() const { return folder.path() / "results"; }
 
-  /// Stores a result as a tuning run of that file would.
+  /// Stores a result as a tuning run of that file would, whose finalists pass at every size.
   void store(const Path& file, const DeviceInfo& device, const Problem& problem,
              const std::vector<Configuration>& ranking,
              const std::vector<Configuration>& failed = {}, const Path& cache_dir = {}) const {
@@ -36,15 +36,31 @@ class Stored : public ::testing::Test {
                   .context = "context",
                   .fingerprint = source_fingerprint(bundle),
                   .validated = true,
-                  .failed = failed};
+                  .failed = failed,
+                  .check_level = CheckLevel::hazards};
     for (const Configuration& parameters : ranking) {
-      result.ranking.push_back(
-          {parameters, {.time_us = 10.0 + result.ranking.size(), .samples = 5}});
+      result.ranking.push_back({.parameters = parameters,
+                                .timing = {.time_us = 10.0 + result.ranking.size(), .samples = 5},
+                                .needs = {.probed = true}});
     }
     update_winners(
         cache_dir.empty() ? cache() : cache_dir, device, bundle.space, problem,
         [](const std::string& message) { ADD_FAILURE() << message; },
         [&](const Result*) { return result; });
+  }
+
+  void amend(const Path& file, const DeviceInfo& device, const Problem& problem,
+             const std::function<void(Result&)>& change) const {
+    update_winners(cache(), device, read_space(file), problem, {}, [&](const Result* stored) {
+      Result result = *stored;
+      change(result);
+      return result;
+    });
+  }
+
+  /// The needs of a variant that passed from 0 up to a size.
+  static Needs checked_up_to(const char* name, std::int64_t most) {
+    return {.probed = true, .sizes = {{.name = name, .checked_between = std::pair(0, most)}}};
   }
 
   Scratch folder;

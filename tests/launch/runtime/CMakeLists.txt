@@ -8,10 +8,14 @@ target_include_directories(fake_cuda SYSTEM PUBLIC ${VARITUNE_CUDA_INCLUDE_DIR})
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 UNITY_BUILD OFF)
 
 varitune_test(runtime SOURCES any_size_test.cpp capture_test.cpp made_arguments_test.cpp
-  kernel_test.cpp launch_rules_test.cpp
+  checked_test.cpp kernel_test.cpp launch_rules_test.cpp
   USES runtime data_files LINKS fake_cuda RUNS_TUNE)
 # An RPATH, unlike a RUNPATH, goes before a real driver in LD_LIBRARY_PATH.
 target_link_options(runtime_test PRIVATE LINKER:--disable-new-dtags)
+
+varitune_test(serving SOURCES serving_test.cpp USES arrays LINKS fake_cuda RUNS_TUNE)
+target_compile_definitions(serving_test PRIVATE VARITUNE_CXX="${CMAKE_CXX_COMPILER}")
+target_link_options(serving_test PRIVATE LINKER:--disable-new-dtags)
 
 # A program of its own, since it shows that NVRTC is never opened.
 if(NOT VARITUNE_SANITIZE)

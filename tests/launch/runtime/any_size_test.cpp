@@ -15,20 +15,15 @@ class AnySize : public KernelTest {
   AnySize() {
     edit(scale_space, "n // 4096", "0");
     store(scale_space, first, tuned, {scaling(128, 4, false), scaling(64, 1, false)});
-    update_winners(cache(), first, read_space(scale_space), tuned, {}, [](const Result* stored) {
-      Result result = *stored;
+    amend(scale_space, first, tuned, [](Result& result) {
       result.ranking[0].needs = {true, {{"n", 4}}, true};
-      result.ranking[1].needs = {true};
-      return result;
     });
   }
 
   unsigned block_at(const Kernel& kernel, int n, int offset = 0) {
-    kernel.launch(count(n), stream(1), data.data(), nullptr, data.data() + offset, n, 1.F);
+    kernel.launch(count(n), stream(1), &in, nullptr, &out + offset, n, 1.F);
     return fake::take_calls().at(0).block;
   }
-
-  alignas(16) std::array<int, 8> data{};
 };
 
 TEST_F(AnySize, ServesAVariantOnlyWhereItsNeedsHold) {
@@ -45,30 +40,19 @@ TEST_F(AnySize, ServesAVariantOnlyWhereItsNeedsHold) {
 
 TEST_F(AnySize, MisalignedPointersGetNoVariantThatWasNeverProbed) {
   store(scale_space, first, {{"n", 65536}, {"largest", 100}}, {scaling(128, 1, false)});
+  amend(scale_space, first, {{"n", 65536}, {"largest", 100}},
+        [](Result& result) { result.ranking[0].needs = {}; });
   EXPECT_EQ(block_at(open_scale(), 65536), 128);
   EXPECT_EQ(block_at(open_scale(), 65536, 1), 64);
 }
 
 TEST_F(AnySize, APreparedLaunchRefusesPointersThatItCannotTake) {
   const Kernel kernel = open_scale();
-  EXPECT_ERROR(InputError,
-               kernel.prepare(count(8)).launch(nullptr, &data[0], nullptr, &data[1], 8, 1.F),
+  EXPECT_ERROR(InputError, kernel.prepare(count(8)).launch(nullptr, &in, nullptr, &out + 1, 8, 1.F),
                "'out'", "16");
   EXPECT_TRUE(fake::take_calls().empty());
-  kernel.prepare(count(8), ScratchMemory::owned, 4)
-      .launch(nullptr, &data[0], nullptr, &data[1], 8, 1.F);
+  kernel.prepare(count(8), ScratchMemory::owned, 4).launch(nullptr, &in, nullptr, &out + 1, 8, 1.F);
   EXPECT_EQ(fake::take_calls().at(0).block, 64);
-}
-
-TEST_F(AnySize, SaysOnceThatAnAnswerIsUnchecked) {
-  store(total_space, first, count(4096), {{{"BINS", 32}}});
-  const Kernel kernel = open_total();
-  total_once(kernel, 4096, nullptr);
-  EXPECT_EQ(warnings, "");
-  total_once(kernel, 100, nullptr);
-  total_once(kernel, 200, nullptr);
-  EXPECT_TRUE(mentions(warnings, {"n=100", "unchecked"}));
-  EXPECT_EQ(std::ranges::count(warnings, '\n'), 1);
 }
 
 TEST_F(AnySize, AResizedLaunchIsTheOneThatPlanningAfreshGives) {

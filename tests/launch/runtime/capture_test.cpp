@@ -50,13 +50,13 @@ class CaptureTest : public TwoSpaces {
     return capturing(captures, [&] { return open_scale(); });
   }
   void launch(const Kernel& kernel) {
-    kernel.launch(count(8), nullptr, in.data(), nullptr, &out, 8, 2.5F);
+    kernel.launch(count(8), nullptr, in.data(), nullptr, out.data(), 8, 2.5F);
   }
 
   const DeviceInfo device = gpu(fake::device_names[0], 90);
   const Path scale_copy = captures / "scale-n=8,largest=100/space/scale.json";
   std::vector<int> in = std::vector<int>(8);
-  int out = 0;
+  std::vector<int> out = std::vector<int>(8);
 };
 
 TEST_F(CaptureTest, SavesTheFirstLaunchOfAProblem) {
@@ -89,14 +89,14 @@ TEST_F(CaptureTest, TheApplicationFindsTheWinnersOfTheCopy) {
 TEST_F(CaptureTest, ReadsABufferThroughItsTexture) {
   store(scale_space, device, tuned, {scaling(128, 4, true)});
   capturing_scale().launch(count(8), nullptr, nullptr, reinterpret_cast<CUtexObject>(in.data()),
-                           &out, 8, 1.F);
+                           out.data(), 8, 1.F);
   EXPECT_EQ(Captured(scale_copy).buffer("in"), in);
 }
 
 TEST_F(CaptureTest, ReadsAStructAndWhatItPointsTo) {
   capturing(captures, [&] {
     return open_total();
-  }).launch(count(8), nullptr, Job{in.data(), -3, nullptr, 6}, &out);
+  }).launch(count(8), nullptr, Job{in.data(), -3, nullptr, 6}, out.data());
   const Captured captured(captures / "total-n=8/space/total.json");
   EXPECT_EQ(captured.buffer("in"), in);
   EXPECT_EQ(captured.value<Job>("job").sign, -3);

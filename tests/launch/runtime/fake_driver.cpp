@@ -45,6 +45,7 @@ std::map<CUdeviceptr, Allocation> allocations;
 
 thread_local std::vector<CUcontext> stack{nullptr};
 thread_local std::vector<Call> calls;
+thread_local std::function<void(const Call&)> kernel_body;
 thread_local std::string event_calls;
 thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
@@ -83,7 +84,10 @@ Counts counts() {
   return {static_cast<int>(modules.size()), static_cast<int>(allocations.size()), mistakes};
 }
 
+void set_kernel(std::function<void(const Call&)> body) { kernel_body = std::move(body); }
+
 void restart() {
+  kernel_body = nullptr;
   for (const CUctx_st& context : contexts) reset_device(context.device);
   stack = {nullptr};
   calls.clear();
@@ -195,7 +199,15 @@ CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t size, CUstrea
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char, std::size_t size, CUstream stream) {
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream) {
+  std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<const void*>(from), size);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, std::size_t size,
+                         CUstream stream) {
+  // Threads may share scratch memory on one stream, and this driver does not order their work.
+  if (kernel_body) std::memset(reinterpret_cast<void*>(address), value, size);
   calls.push_back({"clear", stream, current()->device, 0, 0, {bytes_of(address), bytes_of(size)}});
   return CUDA_SUCCESS;
 }
@@ -287,6 +299,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
   call.overlaps = std::ranges::count(config->attrs, config->attrs + config->numAttrs,
                                      CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                      &CUlaunchAttribute::id) > 0;
+  if (kernel_body) kernel_body(call);
   calls.push_back(std::move(call));
   return CUDA_SUCCESS;
 }

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,9 @@ struct Counts {
   int mistakes = 0;     // frees of what is gone, and calls that would break a graph capture
 };
 Counts counts();
+
+/// Has the calling thread run this for each of its launches, in the place of the kernel.
+void set_kernel(std::function<void(const Call&)> body);
 
 /// Starts afresh, with no context current.
 void restart();

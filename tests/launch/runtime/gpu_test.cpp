@@ -106,6 +106,19 @@ TEST_F(RuntimeGpu, RunsWinnersWithTexturesAndSymbols) {
   expect_scaled(kernel, 9000, -5);
 }
 
+TEST_F(RuntimeGpu, ChecksAWinnerOnTheApplicationsDataBeyondItsProbes) {
+  edit(folder.path() / "kernels/scale.cu", "&& i < n;",
+       "&& i < (per_thread > 1 ? min(n, 20000) : n);");
+  store(scale_space, device(), tuned, {scaling(128, 4, true)});
+  amend(scale_space, device(), tuned,
+        [](Result& result) { result.ranking[0].needs = checked_up_to("n", 8193); });
+  const Kernel kernel = open_scale();
+  for (const int n : {20000, 20001}) {
+    for (int launch = 0; launch < 2; ++launch) expect_scaled(kernel, n, 4);
+    EXPECT_EQ(kernel.prepare(count(n)).choice().parameters.at("BLOCK"), n == 20000 ? 128 : 64);
+  }
+}
+
 TEST_F(RuntimeGpu, UsesTheCompilerThatTuningUsed) {
   folder.write("whole.cu", R"(#include <sys/stat.h>
     __constant__ int added;

@@ -165,13 +165,13 @@ TEST_F(KernelTest, KeepsScratchForEachStream) {
 
 TEST_F(KernelTest, TakesAWorkspaceInstead) {
   const Prepared total = open_total().prepare(count(4096), ScratchMemory::workspace);
-  alignas(256) std::array<char, 1024> memory{};
+  alignas(256) std::array<char, 1024> lent{};
   ASSERT_EQ(total.workspace_bytes(), 512);
-  total.launch({memory.data(), 512}, stream(1), Job{}, &out);
-  EXPECT_EQ(fake::take_calls().at(1).argument<Job>(0).bins, static_cast<void*>(memory.data()));
+  total.launch({lent.data(), 512}, stream(1), Job{}, &out);
+  EXPECT_EQ(fake::take_calls().at(1).argument<Job>(0).bins, static_cast<void*>(lent.data()));
   EXPECT_EQ(fake::counts().allocations, 0);
-  EXPECT_ERROR(InputError, total.launch({memory.data(), 511}, stream(1), Job{}, &out), "needs 512");
-  EXPECT_ERROR(InputError, total.launch({&memory[4], 512}, stream(1), Job{}, &out), "aligned");
+  EXPECT_ERROR(InputError, total.launch({lent.data(), 511}, stream(1), Job{}, &out), "needs 512");
+  EXPECT_ERROR(InputError, total.launch({&lent[4], 512}, stream(1), Job{}, &out), "aligned");
 }
 
 TEST_F(KernelTest, DoesNotBreakAGraphCapture) {

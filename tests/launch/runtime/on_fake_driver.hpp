@@ -28,7 +28,9 @@ class KernelTest : public TwoSpaces {
 
   const DeviceInfo first = gpu(fake::device_names[0], 90);
   const DeviceInfo second = gpu(fake::device_names[1], 90);
-  int in = 0, out = 0;
+  /// Far enough apart for the buffers of any size that the tests launch.
+  alignas(16) static inline std::array<int, 1 << 19> memory{};
+  int &in = memory[0], &out = memory[memory.size() / 2];
   CUtexObject texture = 77;
 };
 

@@ -12,12 +12,12 @@ TEST(Precompiled, ServesEverySizeWithNeitherACompilerNorACache) {
   setenv("XDG_CACHE_HOME", empty.path().c_str(), 1);
   const Kernel kernel(embedded::swap_rg, empty.path());
   kernel.warm_up();
-  alignas(16) std::array<char, 16> image{};
-  for (const int width : {1, 331, 1920, 3000}) {
+  std::vector<char> image(3 * 700 * 700 + 1);
+  for (const int width : {1, 331, 640, 700}) {
     for (char* pixels : {&image[0], &image[1]}) {
       const Problem problem{{"width", width}, {"height", width}};
       kernel.launch(problem, nullptr, pixels, nullptr, width, width);
-      EXPECT_EQ(fake::take_calls().at(0).argument<char*>(0), pixels);
+      EXPECT_EQ(fake::take_calls().back().argument<char*>(0), pixels);
     }
   }
   EXPECT_EQ(kernel.prepare({{"width", 64}, {"height", 64}}).choice().match, Match::similar_device);

@@ -104,14 +104,26 @@ TEST_P(Remembering, AWinnerThatAnotherCheckStruckIsNamedAndReturnsWithItsOwnChec
   EXPECT_TRUE(serves_fastest(16));
 }
 
-TEST_P(Remembering, AnotherSpaceOfTheSameNameIsPointedOut) {
+TEST_P(Remembering, SpacesOfTheSameNameKeepTheirOwnWinners) {
   tune_at(8);
   scratch.write("k.cu", read_file(at("k.cu")) + "constexpr int edited = 1;");
   Tuner(at("k.json")).run(options);
   EXPECT_EQ(warnings.find("same name"), warnings.npos);
   scratch.write("other/k.cu", read_file(at("k.cu")) + "constexpr int other = 1;");
   Tuner(scratch.write("other/k.json", read_file(at("k.json")))).run(options);
-  EXPECT_TRUE(mentions(warnings, {"different space with the same name: k.json"}));
+  EXPECT_TRUE(mentions(warnings, {"different space or card with the same name: k.json"}));
+  const auto both_are_served = [&] {
+    for (const char* file : {"k.json", "other/k.json"}) {
+      EXPECT_EQ(Lookup(at(file).string(), at("cache")).find({"host"}, {}).match, Match::exact)
+          << file;
+      EXPECT_EQ(
+          test::tune({"export", "--format", "header", "--space", file}, scratch.path()).status, 0)
+          << file;
+    }
+  };
+  both_are_served();
+  EXPECT_TRUE(Tuner(at("k.json")).run(options).at(0).best.value().resumed);
+  both_are_served();
 }
 
 TEST_P(Remembering, ADisturbedResultIsMeasuredAgain) {

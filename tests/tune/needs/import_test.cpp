@@ -33,6 +33,16 @@ TEST_F(Import, TheRuleIsNearlyTheBestAtUnseenSizesAndSaysHowNear) {
   EXPECT_GE(beyond.parameters.at("TILE").as_int(), 16);
 }
 
+TEST_F(Import, ServesNothingWithoutTheUsersWord) {
+  const Path times = scratch.write("times.csv", record(6) + "2048,8,8,0,ok,1\n");
+  ASSERT_EQ(tune({"import", "--space", "k.json", "--data", times, "--device", card}, scratch.path())
+                .status,
+            0);
+  for (const int m : {100, 2048})
+    EXPECT_EQ(lookup().find({card}, {{"m", m}, {"n", 8}}).match, Match::baseline);
+  EXPECT_NE(tune({"export", "--format", "header"}, scratch.path()).status, 0);
+}
+
 TEST_F(Import, KeepsToTheNumberOfVariantsAndShowsThemInReports) {
   const Finished run = import(record(12), {"--variants", "3", "--json"});
   EXPECT_EQ(Json::parse(run.out).at("rules").at(0).at("variants").size(), 3) << run.err;

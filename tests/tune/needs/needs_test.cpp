@@ -28,14 +28,16 @@ class FindingNeeds : public OnEachDevice {
         {}
       }})",
                                            body);
-    device = tune(source, fmt::format(R"x("problems": [{}], "parameters": {{"MODE": {}}},
+    const ProblemResult result =
+        tune(source, fmt::format(R"x("problems": [{}], "parameters": {{"MODE": {}}},
       "arguments": [{{"name": "in", "type": "float32", "shape": ["n", "m"]}},
                     {{"name": "out", "type": "float32", "shape": ["n", "m"], "role": "out"}},
                     {{"name": "n", "type": "int32", "value": "n"}},
                     {{"name": "m", "type": "int32", "value": "m"}}],
       "launch": [{{"block": [64], "grid": ["ceil_div(n * m, 64)"]}}, {}], "reference": {})x",
-                                      problem, modes, more_steps, reference))
-                 .device;
+                                 problem, modes, more_steps, reference));
+    device = result.device;
+    usage = result.usage;
   }
 
   Choice served(int n, int m = 1, std::size_t alignment = allocation_alignment) const {
@@ -46,7 +48,7 @@ class FindingNeeds : public OnEachDevice {
     return served(n, m, alignment).parameters.at("MODE").as_int();
   }
 
-  std::string device;
+  std::string device, usage;
 };
 ON_EACH_DEVICE(FindingNeeds);
 
@@ -56,7 +58,7 @@ TEST_P(FindingNeeds, AStepThatNoCheckHasRunLeavesOtherSizesUnchecked) {
                    {"when": "m > 1", "block": [1], "grid": [1]},
                    {"when": "MODE > 0 and m > 100", "clear": ["out"]})");
   EXPECT_FALSE(served(100000).checked);
-  EXPECT_TRUE(served(4096, 200).checked);
+  EXPECT_TRUE(served(4096, 2).checked);
 }
 
 TEST_P(FindingNeeds, AStepThatEveryCheckHasRunDoesSoWhereASizeTurnsItOff) {
@@ -64,7 +66,7 @@ TEST_P(FindingNeeds, AStepThatEveryCheckHasRunDoesSoWhereASizeTurnsItOff) {
                 R"({"when": "n < 100000", "block": [1], "grid": [1]},
                    {"when": "m > 0", "block": [1], "grid": [1]})");
   EXPECT_FALSE(served(200000).checked);
-  EXPECT_TRUE(served(4096, 200).checked);
+  EXPECT_TRUE(served(4096, 2).checked);
 }
 
 TEST_P(FindingNeeds, AFailureThatOnlyTheAlignmentProbeMeetsCounts) {
@@ -79,11 +81,18 @@ TEST_P(FindingNeeds, EachSizeGetsTheFastestVariantThatIsRightThere) {
                 "  out[i] = 2 * in[i];",
                 R"({"n": 1024, "m": 1})");
   EXPECT_EQ(served(1024).needs, Texts{"8 divides n"});
-  EXPECT_EQ(mode_at(5000), 2);
-  EXPECT_EQ(mode_at(5004), 1);
-  EXPECT_EQ(mode_at(5001), 0);
-  EXPECT_EQ(mode_at(5000, 3), 2);
-  EXPECT_TRUE(served(5001).checked && served(5000).checked);
+  EXPECT_EQ(mode_at(2000), 2);
+  EXPECT_EQ(mode_at(2004), 1);
+  EXPECT_EQ(mode_at(2001), 0);
+  EXPECT_EQ(mode_at(1000, 2), 2);
+  EXPECT_TRUE(served(2001).checked && served(2000).checked);
+}
+
+TEST_P(FindingNeeds, SizesBeyondTheProbesGetTheBaselineAndTheAdviceSaysSo) {
+  tune_doubling("[0, 2]", "if (n < 9000) out[i] = 2 * in[i];", R"({"n": 1024, "m": 1})");
+  EXPECT_EQ(mode_at(2049), 2);
+  EXPECT_EQ(served(9000).match, Match::baseline);
+  EXPECT_TRUE(mentions(usage, {"-DMODE=2", "n from 0 to 2049"}));
 }
 
 TEST_P(FindingNeeds, ATileNeedNotBeAPowerOfTwo) {
@@ -154,16 +163,16 @@ TEST_P(FindingNeeds, ARemainderThatOnlySmallSizesShowIsANeed) {
 
 TEST_P(FindingNeeds, ASizeMayBeWrittenAsARealNumber) {
   tune_doubling("[0, 2]", "if (i < n / 4 * 4 * m) out[i] = 2 * in[i];", R"({"n": 1e3, "m": 1})");
-  EXPECT_EQ(mode_at(5000), 2);
-  EXPECT_EQ(mode_at(5001), 0);
+  EXPECT_EQ(mode_at(2000), 2);
+  EXPECT_EQ(mode_at(2001), 0);
 }
 
-TEST_P(FindingNeeds, AValueThatWasNeverVariedIsCheckedOnlyAsItWasTuned) {
+TEST_P(FindingNeeds, ARealOrABooleanIsCheckedAtOtherValues) {
   tune_doubling("[0]", "", R"({"n": 64, "m": 1, "clamps": false, "gain": 0.5})");
   const Lookup lookup((scratch.path() / "k.json").string(), scratch.path() / "cache");
   EXPECT_TRUE(lookup.find({device}, {{"n", 65}, {"clamps", false}, {"gain", 0.5}}).checked);
-  EXPECT_FALSE(lookup.find({device}, {{"n", 65}, {"clamps", true}}).checked);
-  EXPECT_FALSE(lookup.find({device}, {{"n", 65}, {"gain", 0.25}}).checked);
+  EXPECT_TRUE(lookup.find({device}, {{"n", 65}, {"clamps", true}}).checked);
+  EXPECT_TRUE(lookup.find({device}, {{"n", 65}, {"gain", 0.25}}).checked);
 }
 
 TEST_P(FindingNeeds, AlignmentThatOnlyRoundSizesNeedIsFound) {
@@ -194,8 +203,7 @@ TEST_P(FindingNeeds, WhereTheReferenceHasOneSizeTheOthersAreUnchecked) {
   scratch.write("zeros.raw", std::string(4 * 64, '\0'));
   tune_doubling("[2]", "out[i] = 0;", R"({"n": 64, "m": 1})", R"({"files": {"out": "zeros.raw"}})");
   EXPECT_TRUE(served(64).checked);
-  EXPECT_TRUE(served(65).validated);
-  EXPECT_FALSE(served(65).checked);
+  EXPECT_EQ(served(65).match, Match::baseline);
 }
 
 TEST_P(FindingNeeds, AProblemThatLaunchesNothingAnswersNoOther) {

@@ -76,7 +76,16 @@ TEST_P(TuningARange, AShorterRunRemembersWhatWasWrong) {
   const ProblemResult result = tune_range("[1, 3]");
   EXPECT_EQ(result.rule.value_or(RuleSummary{}).variants,
             (std::vector<Configuration>{{{"MODE", 1}}}));
-  EXPECT_TRUE(mentions(warnings, {"replaces one from"}));
+}
+
+TEST_P(TuningARange, AShortRunOnTheWinnersFileAloneLeavesARuleThatKnowsMore) {
+  options.trials = 24;
+  const ProblemResult longer = tune_range("[1, 2]");
+  std::filesystem::remove(Path(longer.stored).replace_extension(".trials.jsonl"));
+  options.trials = 4;
+  EXPECT_EQ(tune_range("[1, 2]").rule.value().sizes, longer.rule.value().sizes);
+  EXPECT_TRUE(mentions(notices, {"stored rule stays"}));
+  EXPECT_EQ(served(longer, 3000).parameters.at("MODE"), 2);
 }
 
 TEST_P(TuningARange, WhereEveryVariantIsWrongSomewhereNoneIsServed) {

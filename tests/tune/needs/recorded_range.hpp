@@ -62,7 +62,7 @@ class RecordedRange : public ::testing::Test {
 
   Finished import(const std::string& csv, std::vector<std::string> flags = {}) const {
     flags.insert(flags.begin(), {"import", "--space", "k.json", "--data",
-                                 scratch.write("times.csv", csv), "--device", card});
+                                 scratch.write("times.csv", csv), "--device", card, "--trust"});
     return tune(flags, scratch.path());
   }
   Lookup lookup(const char* cache = "cache") const {

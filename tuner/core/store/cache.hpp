@@ -1,4 +1,6 @@
-// Finding cache folders and the files in them.
+// store/ keeps what tuning finds, in the cache folders that this header locates. `journal` has
+// every trial, `winners` what lookups serve, `needs` where a winner may be served, and
+// `known_failures` what may not. `merge` joins the files of several machines.
 #pragma once
 
 #include <optional>

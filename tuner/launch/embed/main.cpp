@@ -1,4 +1,5 @@
-// varitune-embed: the build step behind the CMake function varitune_embed.
+// embed/ is varitune-embed, the build step behind the CMake function varitune_embed. It packs a
+// space, its sources and its winners into a C++ file, and `precompile` adds their cubins.
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// A subcommand of `tune`, described as data. Only main.cpp knows the argument parser.
+// cli/ is the `tune` command. Each subcommand has a file, describes its flags as data, and calls
+// the folders below for its work. Only main.cpp knows the argument parser.
 #pragma once
 
 #include <fmt/format.h>

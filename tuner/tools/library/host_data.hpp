@@ -1,4 +1,5 @@
-// Tuning and explaining with a program's own buffers and functions.
+// library/ is varitune::Tuner and SpaceBuilder. This header has what they and Python add to a
+// session: a program's own buffers and reference function, with `rivals` to time beside the winner.
 #pragma once
 
 #include "core/variant/instance.hpp"

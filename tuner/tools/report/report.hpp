@@ -1,4 +1,5 @@
-// Reports on what a cache holds. They need no GPU.
+// report/ shows what a cache holds, and needs no GPU. The stored trials are read into one table,
+// `facts` works out all that is said of them, and each format only lays that out.
 #pragma once
 
 #include <optional>

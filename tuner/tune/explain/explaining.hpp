@@ -1,6 +1,6 @@
+// explain/ says why one variant is slower than another. This header picks the pairs and stores the
+// answers, `profiling` has the worker measure both, and rules/ turns those numbers into causes.
 #pragma once
-
-// Explaining pairs of one problem's variants on one card, and storing the answers.
 
 #include <memory>
 #include <optional>

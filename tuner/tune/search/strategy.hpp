@@ -1,4 +1,5 @@
-// Search strategies. They are asked for points and told their times, and know nothing of CUDA.
+// search/ decides what to try next. A strategy is asked for points and told their times, and knows
+// nothing of CUDA. Each has a file, and `replay` runs them on recorded results.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,5 @@
-// Tuning every problem of a space on every model of device.
+// session/ tunes every problem of a space on every model of device. It hands each problem to loop/
+// and each range to ranges/, and `summary` words the results.
 #pragma once
 
 #include <varitune/tuner.hpp>

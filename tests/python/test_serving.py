@@ -1,0 +1,92 @@
+"""A call gets a variant only where that was checked."""
+
+import numpy as np
+import pytest
+import varitune
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*no stored winner suits")
+
+SLOW = "for (volatile int k = FAST ? 3000 : 0; k < 3000; k = k + 1) {}"
+
+
+def with_shortcut(parameters, body, **keys):
+    """FAST wins wherever it passes."""
+    code = f"__global__ void k({parameters}) {{ {SLOW} {body} }}"
+    launch = {"block": [32], "grid": [1]}
+    return varitune.autotune(
+        code=code, outputs=["out"], parameters={"FAST": [0, 1]}, **launch | keys
+    )
+
+
+def test_a_larger_size_is_checked_on_the_call_s_own_data(arrays):
+    kernel = with_shortcut(
+        "const float* x, float* out, int n",
+        "for (int i = threadIdx.x; i < (FAST ? min(n, 500) : n); i += 32) out[i] = 2 * x[i];",
+    )
+
+    def runs_at(size):
+        x, out = arrays.random(size), arrays.zeros(size)
+        for _ in range(2):
+            out *= 0
+            kernel(x, out, size)
+            assert np.array_equal(arrays.host(out), 2 * arrays.host(x))
+        return kernel.prepare(x, out, size).parameters["FAST"]
+
+    assert runs_at(100) == 1
+    tuned = kernel.results
+    assert runs_at(500) == 1
+    with pytest.warns(varitune.TuningWarning, match="differs from the baseline"):
+        assert runs_at(501) == 0
+    assert kernel.results is tuned
+
+
+def test_one_array_as_input_and_output_gets_a_variant_that_allows_it(arrays):
+    kernel = with_shortcut(
+        "const float* x, float* out, int n",
+        """for (int i = 2 * threadIdx.x; i < 2 * n; i += 64) {
+             const float first = x[i];
+             out[i] = x[i + 1], out[i + 1] = FAST ? x[i] : first; }""",
+    )
+    x, out = arrays.random(40, 2), arrays.zeros(40, 2)
+    kernel(x, out, 40)
+    assert kernel.results[0].best.parameters["FAST"] == 1
+    for swapped in (arrays.host(out).copy(), arrays.host(x).copy()):
+        kernel(x, x, 40)
+        assert np.array_equal(arrays.host(x), swapped)
+
+
+def test_one_row_is_not_just_repeated_for_the_check_of_several(arrays):
+    kernel = with_shortcut(
+        "const float* x, float* out, int rows",
+        "out[blockIdx.x * 32 + threadIdx.x] = x[(FAST ? 0 : blockIdx.x * 32) + threadIdx.x];",
+        grid=["rows"],
+        shapes={"x": ["rows", 32], "out": ["rows", 32]},
+        reference=lambda inputs, problem: inputs["x"],
+    )
+    for rows in (1, 2):
+        x, out = arrays.random(rows, 32), arrays.zeros(rows, 32)
+        kernel(x, out, rows)
+        assert np.array_equal(arrays.host(out), arrays.host(x))
+
+
+def test_a_seed_is_data_and_no_size():
+    kernel = with_shortcut("int* out, long seed", "out[threadIdx.x] = seed % 1000 + threadIdx.x;")
+    out, tunings = np.zeros(32, np.int32), []
+    for seed in (2**40 + 1, 2**50 + 7, 3):
+        kernel(out, seed)
+        assert np.array_equal(out, seed % 1000 + np.arange(32))
+        tunings.append(kernel.results)
+    assert tunings[0] is tunings[-1]
+
+
+def test_an_index_of_the_reference_s_own_does_not_end_the_context(torch_on_gpu):
+    torch = torch_on_gpu
+    last = torch.tensor([99], device="cuda")
+    kernel = with_shortcut(
+        "const float* x, float* out, int n",
+        "for (int i = threadIdx.x; i < n; i += 32) out[i] = x[i] - x[n - 1];",
+        reference=lambda inputs, problem: inputs["x"] - inputs["x"][last],
+    )
+    x, out = torch.rand(100, device="cuda"), torch.empty(100, device="cuda")
+    kernel(x, out, 100)
+    assert torch.equal(out, x - x[-1])
