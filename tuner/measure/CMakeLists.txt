@@ -23,5 +23,6 @@ else()
 endif()
 
 set(in_the_worker workers/service.cpp workers/worker_main.cpp)
-varitune_module(workers OPTIMISE 1 EXCEPT ${in_the_worker} USES host profile LINKS Threads::Threads)
+varitune_module(workers OPTIMISE 1 EXCEPT ${in_the_worker} USES host profile ptx
+  LINKS Threads::Threads)
 varitune_program(varitune-worker OPTIMISE 1 SOURCES ${in_the_worker} USES workers)

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::array other_schedules{RunSchedule::threads_reversed, RunSchedule::blocks_reversed};
 
-/// `host` compiles no PTX, so there the sources have to tell.
+/// Where there is no PTX, as on `host`, the sources have to tell.
 bool mentions_a_wait(const Program& program) {
   return std::ranges::any_of(*program.sources, [](const auto& file) {
     return file.second.find("griddepcontrol.wait") != std::string::npos ||
@@ -37,10 +37,9 @@ class Examiner::Sitting final : public Proctor {
         left_(std::move(left)),
         reference_(instance.reference()) {
     if (examinees_.stand_in) reference_ = instance.variant(examinees_.stand_in->configuration);
-    double slowest_us = 0;
     for (const Outcome& outcome : round.outcomes)
-      slowest_us = std::max(slowest_us, outcome.timing.value_or(Timing{}).time_us);
-    worker.examine(examinees_, 1e-6 * slowest_us);
+      slowest_s_ = std::max(slowest_s_, 1e-6 * outcome.timing.value_or(Timing{}).time_us);
+    worker.examine(examinees_, slowest_s_);
     for (const std::size_t index : left_)
       variants_.emplace(index, instance.variant(examinees_.finalists[index].configuration));
   }
@@ -48,15 +47,17 @@ class Examiner::Sitting final : public Proctor {
   /// Returns the finalists that pass.
   std::vector<std::size_t> run(bool seek_hazards) {
     const bool compares = instance_.space().reference.kind != spec::Reference::Kind::none;
-    if (seek_hazards) require_waits();
     if (compares) {
       if (has_16_bit_output()) require({.seeks_bias = true}, "", "");
       if (reference_) ordinary_ = try_hard_inputs(instance_, *this);
       note_fixed_scalars(reference_ ? try_other_scalars(instance_, *reference_, ordinary_, *this)
                                     : std::set<std::string>{});
-      if (seek_hazards) seek_races();
     }
-    if (seek_hazards) seek_stray_reads();
+    if (seek_hazards) {
+      seek_stray_reads();
+      take_scheduled_forms();
+      if (compares) seek_races();
+    }
     if (compares) try_in_place();
     return left_;
   }
@@ -71,7 +72,10 @@ class Examiner::Sitting final : public Proctor {
     return run_case(hard_case, left_, [&](std::size_t index, Outcome outcome) {
       if (outcome.status == Status::launch_error) return note_gap(outcome.message);
       if (outcome.status == Status::timeout && hard_case.may_hang()) return;
-      outcome.message = where + outcome.message + (advice.empty() ? "" : '\n' + advice);
+      outcome.message = where + outcome.message;
+      if (examinees_.stand_in && hard_case.needs_reference())
+        outcome.message += "\nThe reference fits one input alone, so the baseline stood in for it";
+      if (!advice.empty()) outcome.message += '\n' + advice;
       fail(index, std::move(outcome));
     });
   }
@@ -147,49 +151,56 @@ class Examiner::Sitting final : public Proctor {
     }
   }
 
-  /// The tuner's own launches never let the next one start early, so no run would show the lack.
-  void require_waits() {
-    constexpr int first_to_overlap = 90;
-    for (const auto& [index, variant] : variants_) {
-      const std::shared_ptr<const Binary>& scheduled = examinees_.scheduled[index].binary;
-      for (const Step& step : variant.steps) {
-        if (!step.overlap || !scheduled || instance_.device().arch < first_to_overlap) continue;
-        const std::string& entry = variant.program.entries[step.entry];
-        if (instance_.device().is_host() ? mentions_a_wait(variant.program)
-                                         : waits_for_launch_before(*scheduled, entry))
-          continue;
-        fail(index,
-             {Status::wrong_result,
-              fmt::format("'{}' has \"overlap\", so it may start before the launch ahead of it "
-                          "ends, but it never runs griddepcontrol.wait",
-                          entry)});
+  /// `host` runs any binary on any schedule, and a GPU needs the one with delays.
+  void take_scheduled_forms() {
+    for (const std::size_t index : std::vector(left_)) {
+      const auto& [configuration, plain] = examinees_.finalists[index];
+      const Compilation scheduled =
+          on_host_ ? Compilation{plain} : owner_.delayed_.at(configuration.key()).get();
+      require_waits(index, on_host_ ? nullptr : scheduled.binary.get());
+      if (scheduled.binary && !scheduled.binary->image.empty()) {
+        examinees_.scheduled[index] = {configuration, scheduled.binary};
+      } else {
+        const std::string& log = scheduled.binary ? scheduled.binary->warnings : scheduled.log;
+        note_gap("a finalist does not compile with the delays that show races: " +
+                 log.substr(0, log.find('\n')));
       }
     }
-    for (const std::size_t index : left_) {
-      std::shared_ptr<const Binary>& scheduled = examinees_.scheduled[index].binary;
-      if (scheduled && !scheduled->image.empty()) continue;
-      note_gap("a finalist does not compile with the delays that show races");
-      scheduled.reset();
+    worker_.examine(examinees_, slowest_s_);
+  }
+
+  /// The tuner's own launches never let the next one start early, so no run would show the lack.
+  void require_waits(std::size_t index, const Binary* delayed) {
+    constexpr int first_to_overlap = 90;
+    const Variant& variant = variants_.at(index);
+    for (const Step& step : variant.steps) {
+      if (!step.overlap || instance_.device().arch < first_to_overlap) continue;
+      const std::string& entry = variant.program.entries[step.entry];
+      if (delayed ? waits_for_launch_before(*delayed, entry) : mentions_a_wait(variant.program))
+        continue;
+      fail(index,
+           {Status::wrong_result,
+            fmt::format("'{}' has \"overlap\", so it may start before the launch ahead of it "
+                        "ends, but it never runs griddepcontrol.wait",
+                        entry)});
     }
   }
 
   void seek_races() {
     for (const RunSchedule schedule : other_schedules) {
+      const char* order = schedule == RunSchedule::threads_reversed
+                              ? "threads run from the last to the first"
+                          : on_host_ ? "blocks run from the last to the first"
+                                     : "threads run from the first to the last";
       require({.changes = ordinary_, .schedule = schedule},
-              fmt::format("it has a race: where its {} run one after another, the {} first, ",
-                          schedule == RunSchedule::threads_reversed || !instance_.device().is_host()
-                              ? "threads"
-                              : "blocks",
-                          schedule == RunSchedule::threads_reversed || instance_.device().is_host()
-                              ? "last"
-                              : "first"),
+              fmt::format("it has a race: where its {}, ", order),
               "A barrier or an atomic may be missing. --no-sanitize leaves this search out");
     }
   }
 
   void seek_stray_reads() {
     for (const Fence fence : {Fence::after, Fence::before}) {
-      if (fence == Fence::after && instance_.device().is_host()) continue;  // each run has that one
+      if (fence == Fence::after && on_host_) continue;  // each run has that one
       require(
           {.fence = fence},
           fmt::format("it reads outside a buffer: with no memory {} each, ",
@@ -240,6 +251,7 @@ class Examiner::Sitting final : public Proctor {
   DeviceWorker& worker_;
   const Instance& instance_;
   const std::vector<Argument> arguments_ = instance_.shared_arguments();
+  const bool on_host_ = instance_.device().is_host();
   Examinees examinees_;
   FinalRound& round_;
   std::vector<std::size_t> left_;  // the finalists that have not failed
@@ -247,36 +259,35 @@ class Examiner::Sitting final : public Proctor {
   std::map<std::size_t, Variant> variants_;
   std::vector<Change> ordinary_;
   std::set<std::pair<std::size_t, std::string>> held_;  // scalars that a finalist needs as they are
+  double slowest_s_ = 0;
   bool has_gap_ = false;
 };
 
-FinalRound Examiner::hold_round(CompilePool& pool, DeviceWorker& worker, const Instance& instance,
-                                const std::vector<CompiledVariant>& variants, bool seek_hazards) {
-  std::vector<std::size_t> fresh;
-  std::vector<Program> programs;
-  for (std::size_t i = 0; i < variants.size(); ++i) {
-    if (passed_.contains(variants[i].configuration.key())) continue;
-    fresh.push_back(i);
-    if (seek_hazards && !instance.device().is_host())
-      programs.push_back(instance.variant(variants[i].configuration).program);
+void Examiner::expect(CompilePool& pool, const Instance& instance,
+                      const std::vector<Configuration>& finalists) {
+  for (const Configuration& finalist : finalists) {
+    if (instance.device().is_host() || delayed_.contains(finalist.key())) continue;
+    auto compiling =
+        pool.rush({instance.variant(finalist).program}, CompileMode::quick, /*scheduled=*/true);
+    delayed_.emplace(finalist.key(), std::move(compiling.front()));
   }
-  auto compiling =
-      pool.rush(programs, CompileMode::quick, /*scheduled=*/true);  // while they are timed
+}
+
+FinalRound Examiner::hold_round(DeviceWorker& worker, const Instance& instance,
+                                const std::vector<CompiledVariant>& variants, bool seek_hazards) {
   FinalRound round = worker.final_round(variants);
   round.needs.resize(variants.size());
+  const auto has_failed = [&](std::size_t i) { return round.outcomes[i].status != Status::ok; };
 
   Examinees examinees{variants, std::vector<CompiledVariant>(variants.size())};
-  for (std::size_t i = 0; seek_hazards && i < fresh.size(); ++i) {
-    examinees.scheduled[fresh[i]] = variants[fresh[i]];
-    if (!compiling.empty()) examinees.scheduled[fresh[i]].binary = compiling[i].get().binary;
-  }
-  const auto has_failed = [&](std::size_t i) { return round.outcomes[i].status != Status::ok; };
+  std::vector<std::size_t> fresh;
   for (std::size_t i = 0; i < variants.size(); ++i) {
-    if (instance.space().reference.kind == spec::Reference::Kind::files && !has_failed(i) &&
+    if (has_failed(i)) continue;
+    if (!passed_.contains(variants[i].configuration.key())) fresh.push_back(i);
+    if (instance.space().reference.kind == spec::Reference::Kind::files &&
         variants[i].configuration == instance.baseline())
       examinees.stand_in = variants[i];
   }
-  std::erase_if(fresh, has_failed);
   if (!fresh.empty()) {
     Sitting sitting(*this, worker, instance, std::move(examinees), round, std::move(fresh));
     for (const std::size_t i : sitting.run(seek_hazards))

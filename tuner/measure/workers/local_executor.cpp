@@ -242,6 +242,8 @@ class LocalExecutor final : public Executor {
       programs.push_back(queue.assignment->instance.variant(finalist).program);
     }
     std::vector<std::future<Compilation>> compiling = pool_.rush(programs, CompileMode::alone);
+    if (final.seek_hazards)
+      queue.examiner.expect(pool_, queue.assignment->instance, final.finalists);
     std::vector<Compilation> compiled;
     std::vector<CompiledVariant> variants;
     for (std::size_t i = 0; i < compiling.size(); ++i) {
@@ -249,8 +251,8 @@ class LocalExecutor final : public Executor {
       if (binary) variants.push_back({final.finalists[i], binary});
     }
 
-    FinalRound round = queue.examiner.hold_round(pool_, worker, queue.assignment->instance,
-                                                 variants, final.seek_hazards);
+    FinalRound round =
+        queue.examiner.hold_round(worker, queue.assignment->instance, variants, final.seek_hazards);
     if (final.sanitize) sanitize_winner(worker, variants, round);
     for (std::size_t i = 0; i < compiled.size(); ++i) {
       if (compiled[i].binary) continue;

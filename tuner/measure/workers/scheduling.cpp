@@ -8,7 +8,9 @@
 #include "core/support/hash.hpp"
 #include "core/support/text.hpp"
 #include "launch/compile/nvrtc.hpp"
+#include "launch/compile/toolkit.hpp"
 #include "launch/device/device.hpp"
+#include "launch/ptx/syntax/module.hpp"
 
 namespace varitune {
 namespace {
@@ -58,50 +60,36 @@ vt_done:
 
 constexpr std::string_view waiting_key = "waits ";
 
-std::string without_comments(std::string_view ptx) {
-  std::string text;
-  for (const std::string_view line : split(ptx, '\n')) {
-    const bool has_string = line.find('"') < line.find("//");
-    text.append(has_string ? line : line.substr(0, line.find("//"))).push_back('\n');
-  }
-  return text;
-}
-
 /// Whether warps wait for each other in this statement.
-bool is_barrier(std::string_view statement) {
-  for (const std::string_view name : {"bar.", "barrier.", "mbarrier."}) {
-    for (std::size_t at = 0; (at = statement.find(name, at)) != statement.npos; ++at) {
-      if (at > 0 && std::string_view(" \t\n{}:").find(statement[at - 1]) == statement.npos)
-        continue;
-      const std::string_view opcode = statement.substr(at, statement.find_first_of(" \t", at) - at);
-      const auto has = [&](std::string_view part) { return opcode.find(part) != opcode.npos; };
-      return !has(".warp") && (has(".sync") || has(".red") || has("wait"));
-    }
-  }
-  return false;
+bool is_barrier(const ptx::Statement& statement) {
+  if (statement.name() == "mbarrier")
+    return statement.has(".try_wait") || statement.has(".test_wait");
+  return is_among(statement.name(), "bar barrier") && !statement.has(".warp") &&
+         (statement.has(".sync") || statement.has(".red") || statement.has(".wait"));
 }
 
-/// The statements of a function, with the delays among them. A barrier in a loop delays only its
-/// first few passes.
-std::string with_delays(std::string_view body, bool is_entry) {
+bool is_wait(const ptx::Statement& statement) {
+  return statement.name() == "griddepcontrol" && statement.has(".wait");
+}
+
+/// A barrier in a loop delays only its first few passes.
+void add_delays(ptx::Function& function) {
   constexpr std::size_t counters = 8, passes = 6;
-  const std::vector<std::string_view> statements = split(body, ';');
-  const auto barriers = static_cast<std::size_t>(std::ranges::count_if(statements, is_barrier));
-  if (barriers == 0 && !is_entry) return std::string(body);
+  const auto barriers = static_cast<std::size_t>(std::ranges::count_if(function.body, is_barrier));
+  if (barriers == 0 && !function.is_entry) return;
+  std::vector<ptx::Statement> body{{ptx::Statement::directive, std::string(lag_code)}};
   std::size_t site = 0;
   const auto delay = [&](std::string_view cycles) {
-    return fmt::format(delay_code, fmt::arg("cycles", cycles),
-                       fmt::arg("counter", site++ % counters),
-                       fmt::arg("most", passes * (barriers / counters + 1)));
+    body.push_back(
+        {ptx::Statement::directive,
+         fmt::format(delay_code, fmt::arg("cycles", cycles), fmt::arg("counter", site++ % counters),
+                     fmt::arg("most", passes * (barriers / counters + 1)))});
   };
-  std::string text(lag_code);
-  if (is_entry) text += delay("%vt_late");
-  for (const std::string_view& statement : statements) {
-    text += statement;
-    if (&statement != &statements.back()) text += ';';
-    if (is_barrier(statement)) text += delay("%vt_lag");
+  if (function.is_entry) delay("%vt_late");
+  for (ptx::Statement& statement : function.body) {
+    if (is_barrier(body.emplace_back(std::move(statement)))) delay("%vt_lag");
   }
-  return text;
+  function.body = std::move(body);
 }
 
 struct DelayedModule {
@@ -111,37 +99,25 @@ struct DelayedModule {
 };
 
 DelayedModule delay_module(std::string_view original) {
-  const std::string whole = without_comments(original);
-  std::string_view rest = whole;
-  const auto word_after = [](std::string_view text, std::string_view directive) {
-    text = trim(text.substr(text.find(directive) + directive.size()));
-    return std::string(text.substr(0, text.find_first_of("(, \t\n")));
-  };
-  DelayedModule module{word_after(rest, ".target"),
-                       fmt::format(".visible .global .align 4 .u32 {};\n", schedule_symbol)};
-  rest.remove_prefix(rest.find('\n', rest.find(".address_size")));
-  for (std::size_t open = 0; (open = rest.find('{')) != rest.npos;) {
-    std::size_t close = open;
-    for (int depth = 1; depth > 0 && ++close < rest.size();)
-      depth += int{rest[close] == '{'} - int{rest[close] == '}'};
-    const std::string_view body = rest.substr(open + 1, close - open - 1);
-    // A `.pragma` may stand between a function's head and its body.
-    std::size_t start = open;
-    do {
-      start = start == 0 ? rest.npos : rest.rfind(';', start - 1);
-    } while (start != rest.npos && start > 0 && rest[start - 1] == '"');
-    const std::string_view head = rest.substr(start + 1, open - start - 1);
-    const bool is_entry = head.find(".entry ") != head.npos;
-    const bool is_code = is_entry || head.find(".func ") != head.npos;
-    if (is_code && body.find("griddepcontrol.wait") != body.npos)
-      module.waiting.insert(is_entry ? word_after(head, ".entry ") : "");
-    module.declarations.append(rest.substr(0, open + 1))
-        .append(is_code ? with_delays(body, is_entry) : body)
-        .push_back('}');
-    rest.remove_prefix(std::min(close + 1, rest.size()));
+  DelayedModule delayed;
+  ptx::Module module = ptx::read_module(original), rest;
+  for (auto& item : module.items) {
+    if (auto* function = std::get_if<ptx::Function>(&item)) {
+      if (std::ranges::any_of(function->body, is_wait))
+        delayed.waiting.insert(function->is_entry ? function->name : "");
+      if (function->has_body) add_delays(*function);
+    } else {
+      const std::string_view text = std::get<ptx::Statement>(item).text;
+      const std::string_view directive = text.substr(0, text.find_first_of(" \t"));
+      if (directive == ".target")
+        delayed.target = trim(split(text.substr(directive.size()), ',').front());
+      if (is_among(directive, ".version .target .address_size")) continue;
+    }
+    rest.items.push_back(std::move(item));
   }
-  module.declarations += rest;
-  return module;
+  delayed.declarations = fmt::format(".visible .global .align 4 .u32 {};\n{}", schedule_symbol,
+                                     ptx::write_module(rest));
+  return delayed;
 }
 
 /// NVRTC takes PTX only inside a function, so the text ends that one, and starts another at its own
@@ -155,6 +131,9 @@ nvrtc::Result assemble_delayed(const DelayedModule& module) {
       {},
       // The delays take registers, and a block of any size can have this many.
       {"--gpu-architecture=" + module.target, "--maxrregcount=64"}};
+  // NVRTC's own cache would start the driver in each compiler's process.
+  if (std::pair(toolkit().major, toolkit().minor) >= std::pair(12, 9))
+    request.options.insert(request.options.begin(), "--no-cache");
   nvrtc::Result result = nvrtc::compile(request);
   if (result.binary) return result;
   request.options.pop_back();
@@ -175,8 +154,16 @@ class SchedulingCompiler final : public Compiler {
   Compilation compile(const Program& program, CompileMode mode) override {
     Compilation compilation = plain_->compile(program, mode);
     if (!compilation.binary) return compilation;
-    const DelayedModule module = delay_module(compilation.ptx);
-    nvrtc::Result assembled = assemble_delayed(module);
+    DelayedModule module;
+    nvrtc::Result assembled;
+    try {
+      module = delay_module(compilation.ptx);
+      assembled = assemble_delayed(module);
+    } catch (const InputError& unreadable) {
+      assembled.log = unreadable.what();
+      if (compilation.ptx.find("griddepcontrol.wait") != std::string::npos)
+        module.waiting.insert("");
+    }
     auto binary = std::make_shared<Binary>(*compilation.binary);
     binary->image = assembled.binary ? std::move(assembled.binary->image) : "";
     binary->warnings = assembled.log;
