@@ -179,6 +179,7 @@ TEST(ReaderErrors, Buffers) {
           {R"("fill": {"uniform": [1]})", ".fill.uniform: ", "[low, high]"},
           {R"("fill": {"constant": "B"})", ".fill.constant: ", "the same data"},
           {R"("fill": {"constant": "i"})", ".fill.constant: ", "unknown name 'i'"},
+          {R"("fill": {"constant": 1, "sample": true})", ".fill.sample: ", "only a file"},
           {R"("fill": {"constant": 1, "seed": -1})", ".fill.seed: ", "negative"},
       },
       with_arguments + R"({"name": "x", "type": "int8", "shape": [1], )", "}]");

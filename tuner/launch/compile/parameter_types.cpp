@@ -76,10 +76,12 @@ ParameterType read_type(std::string_view text) {
 }
 
 /// Signedness and lanes are left out, as are bytes and vectors of integers such as `uint4`, through
-/// which any data may be passed.
+/// which any data may be passed. 16-bit floats are often passed as their bits, singly or in pairs.
 bool is_other_kind(ElementType given, ElementType taken, bool through_pointer) {
   if (through_pointer && (given.scalar_bytes == 1 || taken.scalar_bytes == 1)) return false;
   if (through_pointer && !taken.is_floating() && taken.lanes > 1) return false;
+  if (through_pointer && given.is_floating() && given.scalar_bytes == 2 && !taken.is_floating())
+    return taken.scalar_bytes > 2 && taken.kind != NumberKind::unsigned_integer;
   if (given.is_floating() || taken.is_floating()) return given.scalar() != taken.scalar();
   return given.scalar_bytes != taken.scalar_bytes;
 }

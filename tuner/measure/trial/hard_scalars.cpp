@@ -68,6 +68,10 @@ class ScalarPlan {
       : ordinary_(ordinary), proctor_(proctor) {}
 
   std::set<std::string> run(const std::vector<ScalarGroup>& groups) {
+    for (const ScalarGroup& group : groups) {
+      if (group.type.is_floating() && group.usual.size() == 1)
+        reals_.push_back(group.usual.begin()->second.as_double());
+    }
     std::vector<std::string> names;
     for (const ScalarGroup& group : groups) {
       group.type.is_floating() ? try_reals(group) : try_integers(group);
@@ -104,11 +108,25 @@ class ScalarPlan {
     const auto fixed = [&](double value) {
       return choose(group, [&](const Value&) { return Value(value); });
     };
+    // Passing another scalar may turn a range inside out, and so may the other sign. No reference
+    // shows that to be meaningless.
     for (const Values& values : {scaled(0.63), scaled(1.7), fixed(0), fixed(1)}) {
-      if (!values.empty()) require(values, group.name);
+      if (values.empty()) continue;
+      if (passes_another(group, values)) {
+        proctor_.offer({ordinary_, values});
+      } else {
+        require(values, group.name);
+      }
     }
-    // The other sign may turn a range inside out, so that no reference shows it to be meaningless.
     if (const Values values = scaled(-0.8); !values.empty()) proctor_.offer({ordinary_, values});
+  }
+
+  bool passes_another(const ScalarGroup& group, const Values& values) const {
+    if (group.usual.size() > 1) return false;
+    const double from = group.usual.begin()->second.as_double();
+    const double to = values.begin()->second.as_double();
+    return std::ranges::any_of(reals_,
+                               [&](double other) { return (from - other) * (to - other) < 0; });
   }
 
   /// Those of the chosen values that are new and fit the type.
@@ -148,6 +166,7 @@ class ScalarPlan {
 
   const std::vector<Change>& ordinary_;
   Proctor& proctor_;
+  std::vector<double> reals_;  // the usual value of each real that stands alone
   std::set<std::string> varied_;
   Values together_;  // another value for each, and if it can be, not zero
   std::size_t draws_ = 0;

@@ -1,6 +1,7 @@
 #include "measure/trial/input_domains.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/data/array_file.hpp"
@@ -18,6 +19,11 @@ Instance without_given_data(const Instance& instance) {
   return {
       std::make_shared<const Bundle>(Bundle{std::move(space), bundle.sources, bundle.relocated}),
       instance.problem(), instance.device()};
+}
+
+/// Whether a buffer's fill is a file that stands for any data, and so states no domain.
+bool is_sample(const Space& space, std::size_t position) {
+  return space.document->at("arguments").at(position).at("fill").value("sample", false);
 }
 
 /// It goes by the first few thousand values.
@@ -69,7 +75,7 @@ std::vector<InputDomain> input_domains(const Instance& instance) {
     const auto& stated = own.space().arguments[position].buffer().fill;
     if (stated && stated->kind == Kind::kernel)
       generators.push_back(std::get<fill::Kernel>(own.fill(position)).generator);
-    if (stated && stated->kind != Kind::file) {
+    if (stated && !is_sample(own.space(), position)) {
       if (stated->seed || (stated->kind != Kind::uniform && stated->kind != Kind::normal)) continue;
       domain.stated = stated_bounds(own.fill(position), type);
       if (!domain.stated) continue;

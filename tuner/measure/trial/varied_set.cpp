@@ -16,10 +16,10 @@ bool same_change(const Change& a, const Change& b) {
   return parts(a) == parts(b);
 }
 
-/// Whether the last of some values, each from integers four times those of the one before, breaks
+/// Whether the last of some values, each from integers twice those of the one before, breaks
 /// their growth as an overflow does: it turns its sign, or falls where it would have left its type.
 bool has_overflowed(std::span<const double, 4> values, ElementType type) {
-  constexpr double growth = 2.5;
+  constexpr double growth = 1.6;
   if (!(values[1] / values[0] > growth && values[2] / values[1] > growth)) return false;
   const double expected = values[2] * values[2] / values[1];
   const double most = std::ldexp(0.999, 8 * static_cast<int>(type.scalar_bytes) - 1);
@@ -136,7 +136,7 @@ double VariedSet::right_value(std::size_t position, std::uint64_t scalar, double
   return view.type.decode(bits.data()).as_double();
 }
 
-// No device reports an overflow. But the same draw at a quarter of the size, and at a quarter of
+// No device reports an overflow. But the same draw at half the size, and at half of
 // that, shows where the output was heading.
 bool VariedSet::avoid_overflow(std::size_t position, std::uint64_t scalar) {
   double largest = 0;
@@ -145,8 +145,8 @@ bool VariedSet::avoid_overflow(std::size_t position, std::uint64_t scalar) {
       largest = std::max({largest, -how.low, how.high});
   }
   std::vector<double> scales, values;
-  for (int step = 0; std::ldexp(scale_, -2 * step) * largest >= 16; ++step)
-    scales.insert(scales.begin(), std::ldexp(scale_, -2 * step));
+  for (int step = 0; std::ldexp(scale_, -step) * largest >= 16; ++step)
+    scales.insert(scales.begin(), std::ldexp(scale_, -step));
   if (scales.size() < 4) return false;
   for (std::size_t step = 0; step < scales.size(); ++step) {
     values.push_back(right_value(position, scalar, scales[step]));

@@ -226,7 +226,7 @@ Json RecordedArguments::list(const std::set<std::string>& outputs) const {
       list.push_back({{"name", name}, {"type", buffer.type.name()}, {"shape", shape}});
       list.back().update(keys);
     };
-    const Json fill{{"file", file_stem(buffer.name) + ".bin"}};
+    const Json fill{{"file", file_stem(buffer.name) + ".bin"}, {"sample", true}};
     const char* role = region.changed ? "inout" : "in";
     if (!region.symbol.empty()) {
       add(buffer.name, {{"symbol", true}, {"fill", fill}});

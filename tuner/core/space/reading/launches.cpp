@@ -103,7 +103,9 @@ void read_expected(const Field& field, const Names& names, const Space& space,
 Field fill_content(const Field& field) {
   field.allow(keys_of("fill"));
   std::vector<Field> members = field.members();
-  std::erase_if(members, [](const Field& member) { return member.key() == "seed"; });
+  std::erase_if(members, [](const Field& member) {
+    return member.key() == "seed" || member.key() == "sample";
+  });
   if (members.size() != 1) {
     field.fail(
         "a fill has exactly one of constant, uniform, normal, values, expression, file and "
@@ -148,6 +150,9 @@ spec::Fill read_fill(const Field& field, const Names& names, const Space& space)
   const auto kind = std::find(kinds.begin(), kinds.end(), content.key()) - kinds.begin();
   spec::Fill fill{.kind = static_cast<Kind>(kind), .place = field.place()};
   if (const auto seed = field.find("seed")) fill.seed = constant_size(*seed);
+  if (const auto sample = field.find("sample");
+      sample && sample->boolean() && fill.kind != Kind::file)
+    sample->fail("only a file can be a sample");
   const Names allowed = names.untuned("all variants get the same data");
   switch (fill.kind) {
     case Kind::uniform:
