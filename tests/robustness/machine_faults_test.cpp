@@ -102,8 +102,9 @@ TEST_F(MachineFaults, AnotherModelOfTheSameNameIsToldApart) {
   };
   EXPECT_TRUE(mentions(match_on("4"), {"exact"}));
   EXPECT_TRUE(mentions(match_on("16"), {"similar_device"}));
-  EXPECT_TRUE(
-      mentions(tune_idle({{"SM_COUNT", "16"}}).err, {"4 multiprocessors", "this one has 16"}));
+  EXPECT_TRUE(mentions(tune_idle({{"SM_COUNT", "16"}}).err, {"4 multiprocessors", "namesakes"}));
+  EXPECT_TRUE(mentions(match_on("4"), {"exact"}));
+  EXPECT_TRUE(mentions(match_on("16"), {"exact"}));
 }
 
 TEST_F(MachineFaults, AWaitForTheCardIsPointedOutAndSpendsNoBudget) {

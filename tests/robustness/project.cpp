@@ -117,7 +117,8 @@ Project::Answer Project::lookup() const {
   const nlohmann::json answer = document(test::tune(
       {"lookup", "--space", "copy.json", "--device", "host", "--cache-dir", "cache", "--json"},
       folder, environment));
-  if (answer.at("match") != "exact") throw Error("no winner is stored: " + answer.dump());
+  if (answer.at("match") != (answer.at("stale") == true ? "default" : "exact"))
+    throw Error("no winner is stored: " + answer.dump());
   return {answer.at("parameters").at("WORK"), answer.at("stale")};
 }
 

@@ -4,7 +4,6 @@
 
 #include <csignal>
 #include <nlohmann/json.hpp>
-#include <set>
 #include <thread>
 
 #include "core/support/random.hpp"
@@ -18,8 +17,7 @@ class Sequences : public ::testing::TestWithParam<int> {
  protected:
   struct Cache {
     std::string name;
-    std::set<int> found_wrong;  // with which versions of the source
-    int latest = -1;            // the version that its winner is from, where that is known
+    int latest = -1;  // the version that its winner is from, where that is known
   };
 
   Finished run_on(const Cache& cache, Words words) const {
@@ -33,7 +31,7 @@ class Sequences : public ::testing::TestWithParam<int> {
 
   void tune_whole(Cache& cache) const {
     ASSERT_EQ(run(tuning(cache), project.folder).status, 0);
-    cache.found_wrong.insert(cache.latest = version);
+    cache.latest = version;
   }
   void tune_and_kill(Cache& cache) {
     Words command = tuning(cache);
@@ -52,7 +50,6 @@ class Sequences : public ::testing::TestWithParam<int> {
   void merge(Cache& cache, const Cache& other) const {
     if (!exists(project.folder / other.name / "host/copy.json")) return;
     ASSERT_EQ(run_on(cache, {"merge", other.name}).status, 0);
-    cache.found_wrong.insert(other.found_wrong.begin(), other.found_wrong.end());
     cache.latest = cache.latest == version || other.latest == version ? version : -1;
   }
   void import(Cache& cache) const {
@@ -69,14 +66,15 @@ class Sequences : public ::testing::TestWithParam<int> {
         run_on(cache, {"lookup", "--space", "copy.json", "--device", "host", "--json"});
     ASSERT_EQ(asked.status, 0) << asked.err;
     const nlohmann::json answer = nlohmann::json::parse(asked.out);
-    EXPECT_TRUE(!has_winner || answer["match"] == "exact") << asked.out;
-    has_winner = answer["match"] == "exact";
+    // Only an edit takes a winner out of service.
+    const bool is_served = answer["match"] == "exact", is_stale = answer["stale"] == true;
+    EXPECT_TRUE(!has_winner || is_served || is_stale) << asked.out;
+    EXPECT_FALSE(is_served && is_stale) << asked.out;
+    has_winner = is_served;
     if (cache.latest == version) {
       EXPECT_TRUE(answer["validated"] == true && answer["stale"] == false) << asked.out;
     }
-    if (cache.found_wrong.contains(version) && answer["stale"] == false) {
-      EXPECT_NE(answer["parameters"]["WORK"], -1) << asked.out;
-    }
+    EXPECT_NE(answer["parameters"]["WORK"], -1) << asked.out;
   }
 
   Project project{"[3000, 0, -1]"};

@@ -53,16 +53,15 @@ TEST_P(Defaults, SignedInputsReachClampsUnlessAFillRulesThemOut) {
 
 TEST_P(Defaults, SignedInputsOutsideTheDomainAreLeftOutWithOneNotice) {
   options.timeout_s = 1;
-  // The scalar's value picks the way in which the reference or the baseline fails.
+  // The scalar's value picks the way in which the reference fails.
   const char* body = R"(
     if (x < 0 && mode == 11) __trap();
     while (mode == 12 && *(const volatile float*)&in[i] < 0) {}
-    out[i] = mode == 10 || x > 0 ? sqrtf(x) : mode == 13 ? 1 : 0;)";
+    out[i] = mode == 10 || x > 0 ? sqrtf(x) : 0;)";
   for (const auto& [trusted, cause] :
        std::map<int, std::string>{{10, "the reference is not finite"},
                                   {11, "the reference fails"},
-                                  {12, "the reference fails"},
-                                  {13, "the baseline fails"}}) {
+                                  {12, "the reference fails"}}) {
     notices.clear();
     const ProblemResult result = tune_body(
         body, 2, {.reference = fmt::format(R"({{"parameters": {{"MODE": {}}}}})", trusted)});
@@ -70,8 +69,15 @@ TEST_P(Defaults, SignedInputsOutsideTheDomainAreLeftOutWithOneNotice) {
     EXPECT_TRUE(came_to(mode(result, 1), ok)) << trusted;
     EXPECT_EQ(
         notices,
-        cause + " where 'in' may be negative, so variants are checked on positive values alone\n");
+        cause + " where 'in' may be negative, so variants are screened on positive values alone\n");
   }
+}
+
+TEST_P(Defaults, ABaselineThatFailsOnSignedInputsDoesNotRuleThemOut) {
+  const ProblemResult result = tune_body("out[i] = mode == 0 ? x : fabsf(x);", 2,
+                                         {.reference = R"({"parameters": {"MODE": 1}})"});
+  EXPECT_TRUE(came_to(mode(result, 0), wrong_result, {"only where 'in' may be negative"}));
+  EXPECT_EQ(result.best->parameters.at("MODE"), 1);
 }
 
 TEST_P(Defaults, TheToleranceFollowsTheScaleOfTheOutputs) {
@@ -139,7 +145,8 @@ TEST_P(Defaults, ACheckThatALazyKernelWouldPassIsCalledBlind) {
   const auto blind = [&](int trusted, const std::string& out) {
     options.only = {{"MODE", trusted}};
     return tune_body(body, 7,
-                     {.out = out,
+                     {.in = R"("shape": [256], "fill": {"uniform": [-1, 1]})",  // and no wider
+                      .out = out,
                       .reference = fmt::format(R"({{"parameters": {{"MODE": {}}}}})", trusted)})
         .blind;
   };
@@ -157,13 +164,14 @@ TEST_P(Defaults, ACheckThatALazyKernelWouldPassIsCalledBlind) {
   EXPECT_TRUE(mentions(warnings, {"the check of 'out' is blind: zeros would pass it"}));
 }
 
-TEST_P(Defaults, AnArgumentOfAnotherKindIsNamedOnce) {
-  const ProblemResult result = tune(R"(
+TEST_P(Defaults, AnArgumentOfAnotherKindIsRefused) {
+  const auto run = [&] {
+    tune(R"(
     #include <cuda_fp16.h>
     using real = float;
     extern "C" __global__ void k(const real* __restrict__ wide, const float4* lanes, const char* bytes, const __half* halves,
                                  unsigned* out, real factor, unsigned count) { *out = count; })",
-                                    R"(
+         R"(
     "parameters": {"MODE": [0, 1]},
     "arguments": [{"name": "wide", "type": "float64", "shape": [4]},
                   {"name": "lanes", "type": "float32", "shape": [4]},
@@ -173,11 +181,17 @@ TEST_P(Defaults, AnArgumentOfAnotherKindIsNamedOnce) {
                   {"name": "factor", "type": "int32", "value": "MODE"},
                   {"name": "count", "type": "int32", "value": 3}],
     "launch": {"block": [1], "grid": [1]}, "reference": {"parameters": {}})");
-  EXPECT_TRUE(came_to(mode(result, 1), ok));
-  EXPECT_TRUE(mentions(warnings, {"'wide' is a buffer of float64, but k takes float const*",
-                                  "'halves' is a buffer of bfloat16",
-                                  "'factor' has the type int32, but k takes float"}));
-  EXPECT_EQ(std::ranges::count(warnings, '\n'), 3) << warnings;
+  };
+  try {
+    run();
+    ADD_FAILURE() << "it was tuned";
+  } catch (const InputError& error) {
+    const std::string message = error.what();
+    EXPECT_TRUE(mentions(message, {"'wide' is a buffer of float64, but k takes float const*",
+                                   "'halves' is a buffer of bfloat16",
+                                   "'factor' has the type int32, but k takes float"}));
+    EXPECT_EQ(std::ranges::count(message, '\n'), 2) << message;
+  }
 }
 
 ON_EACH_DEVICE(Defaults);

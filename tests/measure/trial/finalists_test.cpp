@@ -62,14 +62,6 @@ TEST_P(Finalists, SustainedTimingNeedsOnlyANewFinalRound) {
                "timing.sustained", "300ms");
 }
 
-TEST_P(Finalists, AWinnerWithSharedMemoryGetsOneLineOnSanitizing) {
-  tune_body("", 2);
-  EXPECT_EQ(notices, "");
-  tune_body("__shared__ volatile int word; word = *in; *out = word;", 2);
-  EXPECT_TRUE(mentions(notices, {"--sanitize"}));
-  EXPECT_EQ(std::ranges::count(notices, '\n'), 1);
-}
-
 ON_EACH_DEVICE(Finalists);
 
 }  // namespace
