@@ -24,7 +24,7 @@ class Verdict:
     storage: str
     mode: str
     passed: bool
-    warned: bool = False
+    message: str = ""
 
 
 def space_of(subject: Subject, storage: str) -> dict[str, Any]:
@@ -49,22 +49,38 @@ def space_of(subject: Subject, storage: str) -> dict[str, Any]:
 
 
 def judge(tune: Path, device: str, subject: Subject, storage: str) -> list[Verdict]:
+    """A form passes where it is ranked, so that lookups may serve it."""
+    modes = subject.modes()
+    served: set[int] = set()
+    failed: dict[int, str] = {}
     with tempfile.TemporaryDirectory() as folder:
         space = Path(folder, "space.json")
         space.write_text(json.dumps(space_of(subject, storage)), encoding="utf-8")
-        flags = ["--space", str(space), "--device", device, "--cache-dir", folder, "--json"]
-        done = subprocess.run([str(tune), *flags], capture_output=True, text=True)
-    if done.returncode != 0:
-        raise SystemExit(f"{subject.name} in {storage}: {done.stderr}")
-    result = json.loads(done.stdout)["results"][0]
-    verdicts = []
-    for trial in result["trials"]:
-        mode = subject.modes()[trial["parameters"]["MODE"]]
-        if trial["status"] not in ("ok", "wrong_result", "fault"):
-            raise SystemExit(f"{subject.name} in {storage}, {mode}: {trial['message']}")
-        passed = trial["status"] == "ok"
-        verdicts.append(Verdict(subject.name, storage, mode, passed, bool(result["best"]["blind"])))
-    return verdicts
+
+        def run(*more: str) -> None:
+            flags = ["--space", str(space), "--device", device, "--cache-dir", folder, "--json"]
+            done = subprocess.run([str(tune), *flags, *more], capture_output=True, text=True)
+            if done.returncode > (1 if more else 0):
+                raise SystemExit(f"{subject.name} in {storage}: {done.stderr}")
+            for trial in json.loads(done.stdout)["results"][0]["trials"]:
+                mode = trial["parameters"]["MODE"]
+                if trial["status"] in ("wrong_result", "fault"):
+                    failed[mode] = trial["message"]
+                elif trial["status"] != "ok":
+                    raise SystemExit(f"{subject.name} in {storage}: {trial}")
+            (winners,) = Path(folder).glob("*/space.json")
+            ranking = json.loads(winners.read_text(encoding="utf-8"))["results"][0]["ranking"]
+            served.update(each["parameters"]["MODE"] for each in ranking)
+
+        run()
+        # A form that was too slow to be a finalist gets a final round of its own.
+        for mode in range(len(modes)):
+            if mode not in served and mode not in failed:
+                run("--only", f"MODE={mode}")
+    return [
+        Verdict(subject.name, storage, name, mode in served, failed.get(mode, ""))
+        for mode, name in enumerate(modes)
+    ]
 
 
 def judge_by_peer(subject: Subject, storage: str) -> list[Verdict]:
@@ -81,8 +97,7 @@ def summarise(tuner: str, verdicts: list[Verdict]) -> bool:
     mutants = [each for each in verdicts if each.mode.startswith("wrong_")]
     rewrites = [each for each in verdicts if each.mode.startswith("right_")]
     groups = {
-        "mutants that pass with a warning": [v for v in mutants if v.passed and v.warned],
-        "mutants that pass in silence": [v for v in mutants if v.passed and not v.warned],
+        "mutants that pass": [v for v in mutants if v.passed],
         "rewrites that are rejected": [v for v in rewrites if not v.passed],
     }
     rejected = sum(not each.passed for each in mutants)
@@ -91,7 +106,7 @@ def summarise(tuner: str, verdicts: list[Verdict]) -> bool:
     for title, members in groups.items():
         print(f"  {title}: {len(members)}")
         for each in members:
-            print(f"    {each.subject} in {each.storage}: {each.mode}")
+            print(f"    {each.subject} in {each.storage}: {each.mode} {each.message}")
     return rejected == len(mutants) and not groups["rewrites that are rejected"]
 
 

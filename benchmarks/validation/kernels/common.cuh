@@ -1,8 +1,6 @@
 // Each kernel here takes a `mode`. The first is the plain form, which is the reference. Those named
 // right_* compute the same in another way, and those named wrong_* each have one ordinary mistake.
 // Those that use T compute in float, and keep their data in the type that STORAGE names.
-// Where screening lets mutants through, at most two rewrites stand beside them, so that each
-// mutant comes to be a finalist.
 #pragma once
 
 #include <cuda_bf16.h>
