@@ -85,12 +85,27 @@ TEST(Delays, AssembleAroundBarriersAndCallsAndTellWhichEntriesWait) {
         })"}}),
                         .main = "k.cu",
                         .entries = {"waits", "hurries"}};
-  const Compilation delayed = make_scheduling_compiler(DeviceInfo::for_arch(90), false)
-                                  ->compile(program, CompileMode::alone);
+  const Compilation delayed = compile_with_delays(*make_gpu_compiler(90), program);
   ASSERT_TRUE(delayed.binary) << delayed.log;
   EXPECT_TRUE(mentions(delayed.binary->image, {"varitune_schedule"})) << delayed.binary->warnings;
   EXPECT_TRUE(waits_for_launch_before(*delayed.binary, "waits"));
   EXPECT_FALSE(waits_for_launch_before(*delayed.binary, "hurries"));
+}
+
+TEST(Delays, GoIntoThePtxThatScreeningKept) {
+  const auto program_with = [](const char* body) {
+    const std::string source = fmt::format("__global__ void k() {{ {} }}", body);
+    return Program{.sources = std::make_shared<const Sources>(Sources{{"k.cu", source}}),
+                   .main = "k.cu",
+                   .entries = {"k"}};
+  };
+  // A source that does not compile shows that the compiler is not asked again.
+  const Program broken = program_with("no such statement;");
+  const std::unique_ptr<Compiler> compiler = make_gpu_compiler(90);
+  keep_ptx(*compiler, broken, compiler->compile(program_with(""), CompileMode::alone));
+  const Compilation delayed = compile_with_delays(*compiler, broken);
+  ASSERT_TRUE(delayed.binary) << delayed.log;
+  EXPECT_TRUE(mentions(delayed.binary->image, {"varitune_schedule"}));
 }
 
 }  // namespace

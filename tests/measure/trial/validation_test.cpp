@@ -238,7 +238,7 @@ ON_EACH_DEVICE(Validation);
 class Sanitizer : public Validation {};
 
 TEST_P(Sanitizer, DisqualifiesAWinnerThatOnlyItCanFault) {
-  options.sanitize = true;
+  options.sanitize = options.no_sanitize = true;  // the fences would find the stray read first
   const ProblemResult result = tune_modes(R"(
     __global__ void k(const volatile int* in, int* out, int mode) {
       __shared__ volatile int word;

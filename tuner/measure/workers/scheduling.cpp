@@ -7,6 +7,7 @@
 
 #include "core/support/hash.hpp"
 #include "core/support/text.hpp"
+#include "launch/compile/binary_cache.hpp"
 #include "launch/compile/nvrtc.hpp"
 #include "launch/compile/toolkit.hpp"
 #include "launch/device/device.hpp"
@@ -140,50 +141,57 @@ nvrtc::Result assemble_delayed(const DelayedModule& module) {
   return nvrtc::compile(request);
 }
 
-class SchedulingCompiler final : public Compiler {
- public:
-  SchedulingCompiler(int arch, bool with_nvcc) : plain_(make_gpu_compiler(arch, with_nvcc)) {}
-
-  std::string name() const override { return plain_->name(); }
-
-  std::string identity() const override {
-    return plain_->identity() + " delayed " +
-           Hash().add(lag_code).add(delay_code).add(version()).hex();
+/// `ptx` has the text as its image.
+Binary with_delays(const Binary& ptx, const Program& program) {
+  DelayedModule module;
+  nvrtc::Result assembled;
+  try {
+    module = delay_module(ptx.image);
+    assembled = assemble_delayed(module);
+  } catch (const InputError& unreadable) {
+    assembled.log = unreadable.what();
+    if (ptx.image.find("griddepcontrol.wait") != std::string::npos) module.waiting.insert("");
   }
-
-  Compilation compile(const Program& program, CompileMode mode) override {
-    Compilation compilation = plain_->compile(program, mode);
-    if (!compilation.binary) return compilation;
-    DelayedModule module;
-    nvrtc::Result assembled;
-    try {
-      module = delay_module(compilation.ptx);
-      assembled = assemble_delayed(module);
-    } catch (const InputError& unreadable) {
-      assembled.log = unreadable.what();
-      if (compilation.ptx.find("griddepcontrol.wait") != std::string::npos)
-        module.waiting.insert("");
-    }
-    auto binary = std::make_shared<Binary>(*compilation.binary);
-    binary->image = assembled.binary ? std::move(assembled.binary->image) : "";
-    binary->warnings = assembled.log;
-    for (const std::string& entry : program.entries) {
-      if (module.waiting.contains("") || module.waiting.contains(binary->lowered.at(entry)))
-        binary->lowered[std::string(waiting_key) + entry] = "";
-    }
-    binary->lowered[schedule_symbol] = schedule_symbol;
-    compilation.binary = std::move(binary);
-    return compilation;
+  Binary binary{.image = assembled.binary ? std::move(assembled.binary->image) : "",
+                .lowered = ptx.lowered,
+                .warnings = assembled.log};
+  for (const std::string& entry : program.entries) {
+    if (module.waiting.contains("") || module.waiting.contains(binary.lowered.at(entry)))
+      binary.lowered[std::string(waiting_key) + entry] = "";
   }
+  binary.lowered[schedule_symbol] = schedule_symbol;
+  return binary;
+}
 
- private:
-  std::unique_ptr<Compiler> plain_;
-};
+std::string identity_of_ptx(const Compiler& compiler) { return compiler.identity() + " kept PTX"; }
+
+Binary ptx_of(const Compilation& compiled) { return {compiled.ptx, compiled.binary->lowered}; }
 
 }  // namespace
 
-std::unique_ptr<Compiler> make_scheduling_compiler(const DeviceInfo& device, bool with_nvcc) {
-  return std::make_unique<SchedulingCompiler>(device.arch, with_nvcc);
+void keep_ptx(const Compiler& compiler, const Program& program, const Compilation& compiled) {
+  if (compiled.binary && !compiled.ptx.empty())
+    BinaryCache().store(identity_of_ptx(compiler), program, ptx_of(compiled), compiled.headers);
+}
+
+Compilation compile_with_delays(Compiler& compiler, const Program& program) {
+  const BinaryCache cache;
+  auto ptx = cache.find(identity_of_ptx(compiler), program, CompileMode::quick);
+  if (!ptx) {
+    Compilation compiled = compiler.compile(program, CompileMode::quick);
+    if (!compiled.binary) return compiled;
+    keep_ptx(compiler, program, compiled);
+    ptx = std::make_shared<const Binary>(ptx_of(compiled));
+  }
+  const std::string identity =
+      compiler.identity() + " delayed " +
+      Hash().add(ptx->image).add(lag_code).add(delay_code).add(version()).hex();
+  auto delayed = cache.find(identity, program, CompileMode::quick);
+  if (!delayed) {
+    delayed = std::make_shared<const Binary>(with_delays(*ptx, program));
+    cache.store(identity, program, *delayed);
+  }
+  return {std::move(delayed)};
 }
 
 bool waits_for_launch_before(const Binary& scheduled, const std::string& entry) {

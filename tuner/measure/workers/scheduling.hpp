@@ -5,14 +5,18 @@
 // to first. Blocks start in turns in the same way.
 #pragma once
 
-#include "core/space/device_info.hpp"
 #include "launch/compile/compiler.hpp"
 
 namespace varitune {
 
-/// Its binaries have the `schedule_symbol` of device.hpp. The image is empty where the program
-/// compiles but its delayed form does not, and the warnings then say why.
-std::unique_ptr<Compiler> make_scheduling_compiler(const DeviceInfo& device, bool with_nvcc);
+/// Puts the PTX of a fresh compile into the binary cache, so that a variant which becomes a
+/// finalist only has to be assembled with the delays. That takes a small part of a whole compile's
+/// time.
+void keep_ptx(const Compiler& compiler, const Program& program, const Compilation& compiled);
+
+/// `compiler` is a GPU's. The binary has the `schedule_symbol` of device.hpp. The image is empty
+/// where the program compiles but its delayed form does not, and the warnings then say why.
+Compilation compile_with_delays(Compiler& compiler, const Program& program);
 
 /// Whether an entry of such a binary has `griddepcontrol.wait`, itself or in a function.
 bool waits_for_launch_before(const Binary& scheduled, const std::string& entry);

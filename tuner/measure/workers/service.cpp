@@ -68,15 +68,14 @@ Json Service::compile(const Json& request) {
     keep_freed_memory();
   }
   const auto program = request.at("program").get<Program>();
-  const bool scheduled = request.at("scheduled");
-  std::unique_ptr<Compiler>& compiler = compilers_[{program.with_nvcc, scheduled}];
-  if (!compiler) {
-    const auto device = request.at("device").get<DeviceInfo>();
-    compiler = scheduled ? make_scheduling_compiler(device, program.with_nvcc)
-                         : make_compiler(device, program.with_nvcc);
-  }
-  const Compilation compiled = BinaryCache().compile(
-      *compiler, program, request.at("alone") ? CompileMode::alone : CompileMode::quick);
+  std::unique_ptr<Compiler>& compiler = compilers_[program.with_nvcc];
+  if (!compiler)
+    compiler = make_compiler(request.at("device").get<DeviceInfo>(), program.with_nvcc);
+  const CompileMode mode = request.at("alone") ? CompileMode::alone : CompileMode::quick;
+  const Compilation compiled = request.at("scheduled")
+                                   ? compile_with_delays(*compiler, program)
+                                   : BinaryCache().compile(*compiler, program, mode);
+  keep_ptx(*compiler, program, compiled);
   return {{"log", compiled.log}, {"retry", compiled.retry}, {"binary", to_wire(compiled.binary)}};
 }
 

@@ -24,8 +24,7 @@ class Service {
   void blame(std::size_t variant);
 
   Channel& channel_;
-  /// By Program::with_nvcc, and by whether they compile for other schedules.
-  std::map<std::pair<bool, bool>, std::unique_ptr<Compiler>> compilers_;
+  std::map<bool, std::unique_ptr<Compiler>> compilers_;  // by Program::with_nvcc
   Path card_lock_;
   std::unique_ptr<Device> device_;
   std::unique_ptr<BufferKernels> kernels_;
