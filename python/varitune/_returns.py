@@ -53,7 +53,7 @@ def allocate(
         if like is None and model is None:
             model = next((each for each in named.values() if library_of(each)), None)
         library = library_of(model)
-        if library is None:
+        if model is None or library is None:
             source = f"'{like}'" if like else "some argument"
             raise InputError(f"{title}: {source} has to be an array, which '{name}' is made like")
         if shape is None:
@@ -66,7 +66,7 @@ def allocate(
 
 
 def _sizes(shapes: Mapping[str, Extents], named: dict[str, Any]) -> dict[str, Any]:
-    sizes = {}
+    sizes: dict[Any, Any] = {}
     for name, extents in shapes.items():
         shape = tuple(getattr(named.get(name), "shape", ()))
         extra = len(shape) - len(extents)

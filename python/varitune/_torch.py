@@ -166,6 +166,7 @@ def _gradients(ctx: Any, given: Sequence[Tensor], needed: Sequence[bool]) -> lis
     kernel: Kernel = ctx.kernel
     arguments = ctx.others | dict(zip(ctx.saved, ctx.saved_tensors, strict=True))
     wanted = [name for name, is_needed in zip(ctx.inputs, needed, strict=True) if is_needed]
+    found: Mapping[str, Any]
     if kernel._backward is None:
         # A compiler traces this with the forward pass, so only running it may raise.
         refuse = torch.ops.varitune.no_gradient
@@ -192,7 +193,8 @@ def _check_gradients(kernel: Kernel, found: Any, wanted: list[str], arguments: N
 
 
 def _trace(kernel: Kernel, named: Named, needs_gradient: bool) -> Any:
-    in_place = not (needs_gradient or kernel._backward or kernel._returns)
+    # TorchScript's tracer drops an operator that returns nothing.
+    in_place = not (needs_gradient or kernel._backward or kernel._returns or torch.jit.is_tracing())
     entries: list[tuple[str, Any]] = []
     for name, value in named.items():
         if name == "problem":

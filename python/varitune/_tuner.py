@@ -30,7 +30,7 @@ class Tuner:
 
     def __call__(self, untuned: _core.Untuned, arguments: dict[str, Any]) -> None:
         is_drafted, views = self.core.is_drafted, untuned.views
-        # A draft's problem lacks the whole numbers that are no sizes, and a reference gets them all.
+        # A draft's problem lacks the whole numbers that are no sizes, but a reference gets them.
         wholes = {name: arguments[name] for name in untuned.free_integers}
         read = set(self.core.inouts)
         if self.reference and is_drafted:

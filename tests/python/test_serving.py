@@ -6,7 +6,9 @@ import varitune
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no stored winner suits")
 
-SLOW = "for (volatile int k = FAST ? 3000 : 0; k < 3000; k = k + 1) {}"
+SLOW = """float delay = threadIdx.x;
+  for (int k = 0; k < (FAST ? 0 : 3000); ++k) delay = delay * 0.5f + 1;
+  if (delay > 1e30f) return;"""
 
 
 def with_shortcut(parameters, body, **keys):
@@ -38,6 +40,17 @@ def test_a_larger_size_is_checked_on_the_call_s_own_data(arrays):
     with pytest.warns(varitune.TuningWarning, match="differs from the baseline"):
         assert runs_at(501) == 0
     assert kernel.results is tuned
+
+
+def test_ever_new_sizes_past_the_probes_lead_to_a_search():
+    kernel = with_shortcut(
+        "const float* x, float* out, int n",
+        "for (int i = threadIdx.x; i < n; i += 32) out[i] = x[i];",
+    )
+    x, out = np.linspace(1, 2, 400, dtype=np.float32), np.empty(400, np.float32)
+    for size in (100, *range(300, 400)):
+        kernel(x[:size], out[:size], size)
+    assert kernel.results[0].problem == {"n": 348}
 
 
 def test_one_array_as_input_and_output_gets_a_variant_that_allows_it(arrays):

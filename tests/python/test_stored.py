@@ -58,6 +58,23 @@ def test_a_mistake_costs_no_winner():
     assert varitune.lookup("scale", device="host", problem={"n": 50}).match == "exact"
 
 
+@pytest.mark.filterwarnings("ignore:.*no longer the winner")
+def test_a_size_past_the_arrays_costs_no_winner_of_the_same_use():
+    def first_n(inputs, problem):
+        return np.where(np.arange(inputs["x"].size) < inputs["n"], 2 * inputs["x"], inputs["out"])
+
+    def call(n):
+        kernel, x = autotuned_scale(reference=first_n), np.arange(100, dtype=np.float32)
+        kernel(x, x.copy(), n)
+        return kernel.results
+
+    assert call(50)
+    for _ in range(2):
+        with pytest.raises(varitune.Error, match="no variant works"):
+            call(3000)
+    assert not call(50)
+
+
 def test_relative_paths_stay_where_the_kernel_was_made(tmp_path, monkeypatch):
     Path("elsewhere").mkdir()
     Path("scale.cu").write_text(SCALE)

@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "core/space/spaces.hpp"
 
 namespace varitune::test {

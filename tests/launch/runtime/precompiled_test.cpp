@@ -20,7 +20,8 @@ TEST(Precompiled, ServesEverySizeWithNeitherACompilerNorACache) {
       EXPECT_EQ(fake::take_calls().back().argument<char*>(0), pixels);
     }
   }
-  EXPECT_EQ(kernel.prepare({{"width", 64}, {"height", 64}}).choice().match, Match::similar_device);
+  EXPECT_EQ(kernel.prepare({{"width", 1920}, {"height", 1080}}).choice().match,
+            Match::similar_device);
   EXPECT_EQ(read_file("/proc/self/maps").find("nvrtc"), std::string::npos);
   EXPECT_TRUE(is_empty(empty.path()));
 }

@@ -173,7 +173,7 @@ TEST_F(Drafting, CommasInTemplateArgumentsDoNotEndALaunchsParts) {
       out[blockIdx.x * blockDim.x + threadIdx.x] = A + B;
     }
     void run(int* out, int a, int b) { k<2, 3><<<blocks<2, 4>(), 128, 1 << 6>>>(out, 0, a < b, b > a, 7); })"),
-                       {R"("BLOCK": [128,)", R"("shared_bytes": 64)", R"("pairs")",
+                       {R"("BLOCK": {"values": [128,)", R"("shared_bytes": "1 << 6")", R"("pairs")",
                         R"("last", "type": "int32", "value": 7)"}));
 }
 
@@ -189,8 +189,9 @@ TEST_F(Drafting, TakesNamesAndLaunchesFromTheCodeThatIsCompiled) {
         "#ifdef LEGACY\n" + old + "\n#else\n" + live + "\n#endif",
         "#include \"version.h\"\n#if REVISION < 2 || !defined(VERSION_H)\n" + old +
             "\n#elif REVISION == 2\n" + live + "\n#else\n" + old + "\n#endif"}) {
-    EXPECT_TRUE(mentions(draft(source), {R"("count", "type": "int32")",
-                                         R"("out", "type": "float32")", R"("BLOCK": [512,)"}))
+    EXPECT_TRUE(
+        mentions(draft(source), {R"("count", "type": "int32")", R"("out", "type": "float32")",
+                                 R"("BLOCK": {"values": [512,)"}))
         << source;
   }
 }

@@ -58,7 +58,7 @@ class Export : public ::testing::Test {
       journal.append(trial);
       ++index;
     }
-    update_winners(
+    test::update_winners(
         cache, device, space, result.problem, [](const std::string&) {},
         [&](const Result*) { return result; });
   }
@@ -158,14 +158,14 @@ TEST_F(Export, TheHeaderLeavesOutStaleAndFailedResults) {
   store({}, 8, {Status::ok}, "a later source");
   const test::Finished run = exported({"header"});
   EXPECT_TRUE(test::mentions(run.out, {"winner_count = 1", "/*n=*/8"}));
-  EXPECT_TRUE(test::mentions(run.err, {"n=5000000000", "earlier source"}));
+  EXPECT_TRUE(test::mentions(run.err, {"n=5000000000", "source has changed"}));
   store({}, 8, {Status::fault}, "the last source");
   EXPECT_TRUE(refused({"header"}, {"no variant worked", "no winner"}));
 }
 
 TEST_F(Export, TheHeaderHeedsTheSpaceAsItNowIs) {
-  store({}, 8, {Status::ok, Status::fault, Status::ok});
   scratch.write("k.cu", "");
+  store({}, 8, {Status::ok, Status::fault, Status::ok}, source_fingerprint(make_bundle(space)));
   std::string narrower = space_text;
   scratch.write("k.json", narrower.insert(1, R"("constraints": ["TILE > 1"],)"));
   for (const char* name : {"k", "k.json"}) {
@@ -173,6 +173,12 @@ TEST_F(Export, TheHeaderHeedsTheSpaceAsItNowIs) {
     EXPECT_TRUE(test::mentions(run.out, {"winner_count = 1", "/*TILE=*/2"}));
     EXPECT_TRUE(test::mentions(run.err, {"TILE=1", "left out", "TILE > 1"}));
   }
+}
+
+TEST_F(Export, TheHeaderHasNoWinnerOfASourceThatWasEditedSince) {
+  scratch.write("k.cu", "constexpr int edited = 1;");
+  for (const char* name : {"k", "k.json"})
+    EXPECT_TRUE(refused({"header", "--space", name}, {"source has changed", "no winner"}));
 }
 
 TEST_F(Export, ListsTheChoicesWhereTooMuchOrNothingMatches) {

@@ -41,7 +41,8 @@ TEST_P(Library, TunesOnTheProgramsOwnDataAgainstItsOwnReference) {
   options.progress = [&](const Progress& progress) { return phases.insert(progress.phase), true; };
 
   const ProblemResult result = tuner.run(options).at(0);
-  EXPECT_TRUE(came_to(mode(result, 1), Status::wrong_result, {"[1]", "is -9 and should be -10"}));
+  EXPECT_TRUE(came_to(mode(result, 1), Status::wrong_result, {"the first is at [1]"}));
+  EXPECT_EQ(mode(result, 1).message.find("-10"), std::string::npos);  // the data is private
   EXPECT_EQ(result.best->parameters.at("MODE"), 0);
   EXPECT_TRUE(result.best->outcome.validated);
   EXPECT_TRUE(exists(result.stored));

@@ -124,6 +124,22 @@ TEST_P(Remembering, SpacesOfTheSameNameKeepTheirOwnWinners) {
   both_are_served();
   EXPECT_TRUE(Tuner(at("k.json")).run(options).at(0).best.value().resumed);
   both_are_served();
+
+  ASSERT_EQ(test::tune({"merge", "cache", "--cache-dir", "joined"}, scratch.path()).status, 0);
+  std::filesystem::remove_all(at("cache"));
+  std::filesystem::rename(at("joined"), at("cache"));
+  both_are_served();
+}
+
+TEST_P(Remembering, NamesakesAreToldApartInACacheThatLiesElsewhere) {
+  tune_at(8);
+  scratch.write("other/k.cu", read_file(at("k.cu")) + "constexpr int other = 1;");
+  scratch.write("other/k.json", read_file(at("k.json")));
+  const Scratch elsewhere;
+  options.cache_dir = elsewhere.path() / "cache";
+  for (const char* file : {"k.json", "other/k.json"}) Tuner(at(file)).run(options);
+  for (const char* file : {"k.json", "other/k.json"})
+    EXPECT_EQ(Lookup(at(file).string(), *options.cache_dir).find({"host"}, {}).match, Match::exact);
 }
 
 TEST_P(Remembering, ADisturbedResultIsMeasuredAgain) {

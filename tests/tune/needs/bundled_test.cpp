@@ -61,7 +61,7 @@ class BundledAtAnySizeOnGpu : public ::testing::TestWithParam<std::string> {
     for (const auto& [position, output] : inputs.outputs()) {
       const auto mismatch =
           find_mismatch(*kernels, runner.buffers().view(position), output.expectation);
-      if (mismatch) ADD_FAILURE() << mismatch->describe("are wrong");
+      if (mismatch) ADD_FAILURE() << mismatch->describe("are wrong", true);
     }
     for (const std::size_t position : runner.buffers().positions())
       EXPECT_EQ(kernels->check_margins(runner.buffers().memory(position), poisons[0]).count, 0);

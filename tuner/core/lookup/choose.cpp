@@ -33,13 +33,17 @@ class Chooser {
 
   Answer run() {
     std::optional<std::string> cause;
+    bool lacks_check = false;
     while (const std::optional<Offer> offer = offers_.next()) {
       if (offer->cover != Offer::Cover::unchecked) {
         if (std::optional<Answer> taken = take(*offer)) return std::move(*taken);
-      } else if (!cause) {
-        cause = "none was checked for such a launch";
+      } else {
+        lacks_check = true;
       }
     }
+    if (lacks_check) cause = "none was checked for such a launch";
+    if (question_.launch.overlaps_otherwise || !question_.launch.in_place.empty())
+      cause = "none was checked with buffers that overlap as these do";
     const ResultIndex::Source* passed = offers_.passed_over();
     if (passed != nullptr) {
       cause = fmt::format(
@@ -49,7 +53,8 @@ class Chooser {
     }
     Choice choice = from_defaults();
     if (choice.stale && passed) choice.stale = passed->stale;
-    if (cause && !passed && question_.checks_live) return {std::move(choice)};
+    if (passed && !passed->stale) choice.blind = passed->result->blind;
+    if (lacks_check && !passed && question_.checks_live) return {std::move(choice)};
     warn(fmt::format("no stored winner suits {{{}}} on {}, so the baseline is used{}",
                      question_.problem.text(), question_.device.name, cause ? ": " + *cause : ""));
     return {std::move(choice)};

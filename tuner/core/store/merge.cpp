@@ -145,9 +145,9 @@ auto standing(const Result& result, const Winners& head) {
   const bool comparable = current && best && best->cold == (head.space.cache == CacheMode::cold);
   Result uncounted = result;
   uncounted.trials = 0;
-  return std::tuple(current, best != nullptr, result.validated, comparable,
-                    comparable ? -best->time_us : 0.0, result.finished, format_result(uncounted),
-                    result.trials);
+  return std::tuple(current, best != nullptr, result.validated, result.check_level, result.trusted,
+                    comparable, comparable ? -best->time_us : 0.0, result.finished,
+                    format_result(uncounted), result.trials);
 }
 
 /// One problem's results as one. The check at hand decides, or else the latest, since a looser
@@ -241,12 +241,37 @@ void publish(const Winners& joined, Merged& merged) {
   }
 }
 
+/// Joins each space's files apart. The current space gets the winners file.
+void publish_each(std::vector<Winners> files, const Lines& lines, Merged& merged) {
+  for (bool is_first = true; !files.empty(); is_first = false) {
+    const Winners head = current_file(files, merged.entry.cache());
+    const auto alike = std::ranges::stable_partition(
+        files, [&](const Winners& file) { return are_namesakes(file, head); });
+    const Winners joined = join_winners({alike.begin(), alike.end()}, lines, merged.entry.cache());
+    files.erase(alike.begin(), alike.end());
+    const Path place = place_among_namesakes(merged.entry.winners, joined);
+    if (is_first) {
+      publish(joined, merged);
+      std::filesystem::remove(place);
+    } else {
+      write_winners(place, joined);
+    }
+  }
+}
+
+void add_namesakes(std::vector<Winners>& files, const CacheEntry& entry, const Warn& warn) {
+  for (const Path& path : namesake_files(entry.winners)) {
+    if (auto file = read_winners(path, warn)) files.push_back(std::move(*file));
+  }
+}
+
 Merged merge_entry(const std::vector<Path>& sources, const CacheEntry& entry, const Warn& warn) {
   Lines lines;
   std::vector<Winners> files;
   for (const Path& source : sources) {
     const CacheEntry from = cache_entry(source, entry.device, entry.name);
     join_lines(lines, read_lines(from.journal, warn));
+    add_namesakes(files, from, warn);
     if (add_conflicting(files, from.winners)) continue;
     if (auto file = read_winners(from.winners, warn)) files.push_back(std::move(*file));
   }
@@ -260,10 +285,11 @@ Merged merge_entry(const std::vector<Path>& sources, const CacheEntry& entry, co
   if (!add_conflicting(files, entry.winners)) {
     if (auto file = claim_winners(entry.winners, warn)) files.push_back(std::move(*file));
   }
+  add_namesakes(files, entry, warn);
   merged.trials = lines.size();
   merged.new_trials = lines.size() - had;
 
-  if (!files.empty()) publish(join_winners(std::move(files), lines, entry.cache()), merged);
+  publish_each(std::move(files), lines, merged);
   // Last, because the lock does not pass to the file that replaces the journal.
   write_file(entry.journal, format_lines(lines), Durability::on_disk);
   return merged;

@@ -14,6 +14,7 @@
 #include "core/store/journal_file.hpp"
 #include "core/store/known_failures.hpp"
 #include "core/store/winners_text.hpp"
+#include "core/support/hash.hpp"
 #include "core/variant/bundle.hpp"
 
 namespace varitune {
@@ -118,6 +119,24 @@ std::vector<Path> namesake_files(const Path& winners_file) {
   }
   std::ranges::sort(files);
   return files;
+}
+
+bool are_namesakes(const Winners& a, const Winners& b) {
+  if (a.device.is_other_size_than(b.device)) return true;
+  if (a.space_file.empty() || b.space_file.empty() || a.fingerprint == b.fingerprint) return false;
+  // Earlier releases stored a bare name for a file that lay anywhere else.
+  return a.space_file != b.space_file || a.space_folder != b.space_folder ||
+         (!Path(a.space_file).has_parent_path() && a.space.entry != b.space.entry);
+}
+
+Path place_among_namesakes(const Path& winners_file, const Winners& winners) {
+  return namesakes_folder(winners_file) / (Hash()
+                                               .add(winners.space_file)
+                                               .add(winners.space_folder)
+                                               .add(winners.space.entry)
+                                               .add(winners.device.sm_count)
+                                               .hex() +
+                                           ".json");
 }
 
 Path winners_path(const Path& cache, const DeviceInfo& device, std::string_view name) {

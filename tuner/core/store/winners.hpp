@@ -97,6 +97,7 @@ struct Winners {
   std::string space_file;
   std::int64_t tuned = 0;  // when `fingerprint` was last tuned, in milliseconds since 1970
   std::vector<Rule> rules;
+  std::string space_folder;  // a hash of its path, where `space_file` cannot say where it lies
 
   const Result* find(const Problem& problem) const;
   /// Takes in a trial that failed, at once and with no final round. Returns the other
@@ -108,6 +109,9 @@ struct Winners {
 /// kept.
 Path namesakes_folder(const Path& winners_file);
 std::vector<Path> namesake_files(const Path& winners_file);
+/// Whether two files of one name are about different spaces or cards. Only their heads are read.
+bool are_namesakes(const Winners& a, const Winners& b);
+Path place_among_namesakes(const Path& winners_file, const Winners& winners);
 Path winners_path(const Path& cache, const DeviceInfo& device, std::string_view name);
 Path journal_path(const Path& cache, const DeviceInfo& device, std::string_view name);
 

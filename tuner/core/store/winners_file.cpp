@@ -15,13 +15,15 @@
 namespace varitune {
 namespace {
 
-std::string portable_file(const Space& space, const Path& cache) {
+/// Says where the space lies, without a path that would be true of one machine only.
+void note_place(Winners& winners, const Space& space, const Path& cache) {
   const Path name = Path(space.file).filename();
-  if (name.empty()) return {};
-  const Path relative = std::filesystem::absolute(space.folder / name)
-                            .lexically_normal()
-                            .lexically_relative(folder_above(cache));
-  return (relative.empty() || *relative.begin() == ".." ? name : relative).string();
+  const Path file = std::filesystem::absolute(space.folder / name).lexically_normal();
+  const Path relative = file.lexically_relative(folder_above(cache));
+  const bool is_elsewhere = relative.empty() || *relative.begin() == "..";
+  winners.space_file = (name.empty() || is_elsewhere ? name : relative).string();
+  winners.space_folder =
+      !name.empty() && is_elsewhere ? Hash().add(file.parent_path().string()).hex() : "";
 }
 
 }  // namespace
@@ -42,30 +44,10 @@ WinnersFile::~WinnersFile() {
 }
 
 void WinnersFile::claim_for(const std::string& fingerprint) {
-  fingerprint_ = fingerprint;
+  claim_ = Winners{device_, space_, fingerprint};
+  note_place(*claim_, space_, entry_.cache());
   read_as_.reset();
   refresh(false);
-}
-
-bool WinnersFile::is_namesake(const Winners& winners) const {
-  if (!fingerprint_) return false;
-  if (winners.device.is_other_size_than(device_)) return true;
-  const std::string own = portable_file(space_, entry_.cache());
-  if (own.empty() || winners.space_file.empty() || winners.fingerprint == *fingerprint_)
-    return false;
-  // A bare name does not say in which folder the file lies.
-  return winners.space_file != own ||
-         (!Path(own).has_parent_path() && winners.space.entry != space_.entry);
-}
-
-Path WinnersFile::place_among_namesakes(const std::string& file, const Space& space,
-                                        const DeviceInfo& device) const {
-  return namesakes_folder(entry_.winners) /
-         (Hash().add(file).add(space.entry).add(device.sm_count).hex() + ".json");
-}
-
-Path WinnersFile::own_place() const {
-  return place_among_namesakes(portable_file(space_, entry_.cache()), space_, device_);
 }
 
 WinnersFile::Stamp WinnersFile::stamp() const {
@@ -82,7 +64,8 @@ void WinnersFile::refresh(bool to_write) {
       to_write ? claim_winners(entry_.winners, warn_) : read_winners(entry_.winners, {});
   read_as_ = read ? std::optional(now) : std::nullopt;
   namesake_.reset();
-  if (read && is_namesake(*read)) namesake_ = std::exchange(read, read_winners(own_place(), {}));
+  if (read && claim_ && are_namesakes(*read, *claim_))
+    namesake_ = std::exchange(read, read_winners(own_place(), {}));
   winners_ = std::move(read).value_or(Winners{});
   positions_.clear();
   for (std::size_t i = 0; i < winners_.results.size(); ++i) {
@@ -177,10 +160,9 @@ void WinnersFile::write() {
   const Clock::time_point start = Clock::now();
   winners_.device = device_;
   winners_.space = space_;
-  winners_.space_file = portable_file(space_, entry_.cache());
+  note_place(winners_, space_, entry_.cache());
   if (namesake_) {
-    const Path place =
-        place_among_namesakes(namesake_->space_file, namesake_->space, namesake_->device);
+    const Path place = place_among_namesakes(entry_.winners, *namesake_);
     write_file(place, read_file(entry_.winners), Durability::on_disk);
     warn_(
         fmt::format("{} held the winners of a different space or card with the same name: {} on {} "

@@ -42,10 +42,7 @@ class WinnersFile {
 
   Stamp stamp() const;
   void refresh(bool to_write);
-  bool is_namesake(const Winners& winners) const;
-  Path place_among_namesakes(const std::string& file, const Space& space,
-                             const DeviceInfo& device) const;
-  Path own_place() const;  // among them
+  Path own_place() const { return place_among_namesakes(entry_.winners, *claim_); }
   void put(Result result);
   void write();
 
@@ -53,9 +50,9 @@ class WinnersFile {
   const DeviceInfo device_;
   const Space& space_;
   const Warn warn_;
-  std::optional<std::string> fingerprint_;  // see claim_for
-  std::optional<Stamp> read_as_;            // nothing where it is to be read again
-  std::optional<Winners> namesake_;         // whose winners the file now holds, if not this space's
+  std::optional<Winners> claim_;     // see claim_for
+  std::optional<Stamp> read_as_;     // nothing where it is to be read again
+  std::optional<Winners> namesake_;  // whose winners the file now holds, if not this space's
   Winners winners_;
   std::unordered_map<std::string, std::size_t> positions_;  // by problem
   std::map<std::string, Result> unwritten_;

@@ -158,7 +158,8 @@ Winners read_document(const Json& json, const Path& path) {
                   .space = read_stored_space(json.at("space"), path),
                   .fingerprint = json.at("fingerprint").get<std::string>(),
                   .space_file = json.value("space_file", ""),
-                  .tuned = checked_value(json, "tuned", std::int64_t{0})};
+                  .tuned = checked_value(json, "tuned", std::int64_t{0}),
+                  .space_folder = json.value("space_folder", "")};
   for (const Json& result : json.at("results").get_ref<const Json::array_t&>()) {
     winners.results.push_back(read_result(result));
   }
@@ -184,6 +185,7 @@ std::string format_winners(const Winners& winners) {
   for (const Rule& rule : winners.rules) json["rules"].push_back(stored(rule));
   json["device"] = winners.device;
   json["space_file"] = winners.space_file;
+  if (!winners.space_folder.empty()) json["space_folder"] = winners.space_folder;
   json["space"] = stored_space(winners.space);
   std::string text;
   lay_out(json, 0, text);

@@ -70,7 +70,9 @@ class CubinFunction final : public Function {
 
 class Cubin final : public Module {
  public:
-  explicit Cubin(Binary binary) : binary_(std::move(binary)), arch_(arch_of(binary_.image)) {}
+  explicit Cubin(Binary binary) : binary_(std::move(binary)), arch_(arch_of(binary_.image)) {
+    elf::read_sections(binary_.image);  // refuses a damaged file
+  }
 
   const Function& function(const std::string& entry) override {
     const std::string& name = binary_.lowered.at(entry);

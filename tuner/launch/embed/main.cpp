@@ -63,6 +63,12 @@ void embed(std::string_view name, const Path& output, const Path& space,
   for (const Path& file : cached) inputs.add(file);
   inputs.refuse_replacing(output, "OUTPUT");
   std::erase_if(cached, [&](const Path& file) { return file.stem() != bundle.space.name; });
+  for (const Path& file : std::vector(cached)) {
+    for (const Path& namesake : namesake_files(file)) {
+      const std::optional<Winners> winners = read_winners(namesake, {});
+      if (winners && winners->fingerprint == source_fingerprint(bundle)) cached.push_back(namesake);
+    }
+  }
 
   std::string rule = escape_for_make(output) + ":";
   for (const auto& [key, text] : *bundle.sources) {

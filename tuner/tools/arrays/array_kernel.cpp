@@ -149,7 +149,11 @@ std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& given,
   const Instance instance(reading->catalog().bundle(), wanted.problem, describe(wanted.device));
   check_call(instance, form_, call);
   auto [shelf, fit] = best_shelf(*reading, wanted);
-  if (autotuning && fit < Fit::near && is_to_tune(*reading, wanted, *autotuning)) {
+  if (fit == Fit::after_live_check && !call.in_graph && ++live_checks_ > most_live_checks_) {
+    most_live_checks_ *= 4;
+    fit = Fit::far;
+  }
+  if (autotuning && fit <= Fit::far && is_to_tune(*reading, wanted, *autotuning)) {
     std::tie(shelf, fit) = best_shelf(tune_once(*reading, wanted, *autotuning), wanted);
   }
   auto bound = launcher(*shelf, wanted.device).bind(instance, problem, call, wanted.device);
@@ -190,7 +194,8 @@ ArrayKernel::Fit ArrayKernel::fit_of(const Shelf& shelf, const Reading& reading,
     const Question question{
         .device = describe(wanted.device), .problem = wanted.problem, .warn = {}};
     Choice choice = choose(catalog, question);
-    if (choice.match == Match::baseline) {  // a live check takes much less than a search
+    const bool is_unchecked = choice.match == Match::baseline;
+    if (is_unchecked) {  // a live check takes much less than a search
       std::optional<Answer> unchecked = find_challenger(catalog, question);
       if (!unchecked) return Fit::none;
       if (!lacks_only_reach(unchecked->finalist->needs, wanted.problem, unchecked->choice.problem))
@@ -205,7 +210,7 @@ ArrayKernel::Fit ArrayKernel::fit_of(const Shelf& shelf, const Reading& reading,
     const bool is_close =
         choice.match == Match::rule || (choice.match == Match::nearest_problem &&
                                         is_near(catalog.space(), wanted.problem, choice.problem));
-    return is_close ? Fit::near : Fit::far;
+    return !is_close ? Fit::far : is_unchecked ? Fit::after_live_check : Fit::near;
   } catch (const InputError&) {
     return Fit::none;
   }
@@ -264,7 +269,7 @@ ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Wanted&
   try {
     autotuning.tune(untuned);
   } catch (...) {
-    turn.undo();
+    turn.undo(wanted.problem);
     throw;
   }
   tuned_here_.insert(fresh.use.origin + wanted.problem.key());

@@ -80,7 +80,7 @@ class ArrayKernel {
   };
   /// How well a cache serves a call: with the baseline, a variant that was tuned far from it, and
   /// so on.
-  enum class Fit { none, far, near, exact };
+  enum class Fit { none, far, after_live_check, near, exact };
 
   std::shared_ptr<const Bundle> make(const Wanted& wanted,
                                      const DraftedSpace::Names& outputs_read) const;
@@ -104,9 +104,11 @@ class ArrayKernel {
   std::mutex binding_;  // guards all down to `finding_`
   /// Earlier readings stay, since queued work and graphs may still run their code.
   std::list<Reading> readings_;
-  std::map<std::string, Reading*> latest_;    // by kind
-  std::set<std::string> tuned_here_;          // origins with their problems
-  bool has_served_ = false;                   // whether any call has had a tuned variant
+  std::map<std::string, Reading*> latest_;  // by kind
+  std::set<std::string> tuned_here_;        // origins with their problems
+  bool has_served_ = false;                 // whether any call has had a tuned variant
+  /// Live checks are limited, so a program that keeps needing them is better off with a search.
+  std::size_t live_checks_ = 0, most_live_checks_ = 48;
   std::optional<TemporaryFolder> own_cache_;  // in the place of one that cannot be written
   std::map<int, DeviceInfo> devices_;
   std::map<std::string, Bytes> symbols_;

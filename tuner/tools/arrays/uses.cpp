@@ -1,6 +1,7 @@
 #include "tools/arrays/uses.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "core/store/journal_file.hpp"
 #include "core/store/winners_text.hpp"
@@ -52,6 +53,10 @@ TuningTurn::TuningTurn(const Path& cache, const DeviceInfo& device, const Space&
     others_ = std::move(stored);
   }
   bring_back();
+  if (const auto now = read_winners(winners_path(cache, device, space.name), {})) {
+    std::ranges::copy_if(now->results, std::back_inserter(own_),
+                         [&](const Result& result) { return use_of(result) == use_; });
+  }
 }
 
 void TuningTurn::set_aside(const Winners& winners) const {
@@ -84,13 +89,29 @@ void TuningTurn::bring_back() const {
   std::filesystem::remove(path);
 }
 
-void TuningTurn::undo() const {
-  if (!others_ || others_->results.empty()) return;
+// Where not even the baseline works, the failure says nothing of the variants. It then keeps only
+// nearby sizes from being served.
+void TuningTurn::confine_failure(Winners& winners, const Problem& problem) const {
+  const auto failure = std::ranges::find(winners.results, problem, &Result::problem);
+  if (failure == winners.results.end() || !failure->ranking.empty() || failure->trials == 0) return;
+  failure->incorrect.clear();
+  for (const Result& earlier : own_) {
+    if (earlier.problem != problem) put_result(winners, earlier);
+  }
+}
+
+void TuningTurn::undo(const Problem& problem) const {
+  const bool has_others = others_ && !others_->results.empty();
+  const bool is_given = is_given_by_program(space_.file);
+  if (!has_others && own_.empty()) return;
   change_winners([&](Winners& winners) {
+    if (is_given) confine_failure(winners, problem);
+    if (!has_others) return;
+    const auto is_own = [&](const Result& result) { return use_of(result) == use_; };
     Winners own = winners;
-    std::erase_if(own.results, [&](const Result& result) { return use_of(result) != use_; });
+    std::erase_if(own.results, std::not_fn(is_own));
     set_aside(own);
-    const bool is_given = is_given_by_program(space_.file);
+    if (is_given) std::erase_if(winners.results, is_own);
     for (const Result& result : others_->results) {
       // What a space file's present source got wrong matters more than an earlier one's winner.
       if (is_given || result.fingerprint == use_.fingerprint) put_result(winners, result);
@@ -98,6 +119,7 @@ void TuningTurn::undo() const {
     if (!is_given) return;
     winners.space = others_->space;
     winners.space_file = others_->space_file;
+    winners.space_folder = others_->space_folder;
     winners.fingerprint = others_->fingerprint;
   });
 }

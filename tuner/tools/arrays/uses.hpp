@@ -25,19 +25,21 @@ class TuningTurn {
 
   /// Where the tuning is to store its results.
   const Path& cache() const { return cache_; }
-  /// For a tuning that found no winner. That may be the caller's mistake, so the others get their
-  /// places back.
-  void undo() const;
+  /// For a tuning that found no winner. That may be the caller's mistake, so earlier results get
+  /// their places back.
+  void undo(const Problem& problem) const;
 
  private:
   void set_aside(const Winners& winners) const;
   void bring_back() const;
+  void confine_failure(Winners& winners, const Problem& problem) const;
   void change_winners(const std::function<void(Winners&)>& change) const;
 
   Path cache_;
   const DeviceInfo& device_;
   const Space& space_;
   Use use_;
+  std::vector<Result> own_;        // the results of `use_` as they were
   std::optional<Winners> others_;  // the file as it was, without the results of `use_`
 };
 

@@ -7,6 +7,6 @@ __global__ void weigh(float* out, const float* in, const float* passed) {
   int first = (blockIdx.x * block_size_x + threadIdx.x) * tile;
 #pragma unroll loop_unroll_factor
   for (int i = 0; i < tile; ++i) {
-    if (first + i < 100) out[first + i] = in[first + i + tile] * weights[tile];
+    if (first + i < 100) out[first + i] = in[first + i + 3] * weights[3];
   }
 }
