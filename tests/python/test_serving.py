@@ -53,6 +53,31 @@ def test_ever_new_sizes_past_the_probes_lead_to_a_search():
     assert kernel.results[0].problem == {"n": 348}
 
 
+def test_a_reference_of_one_size_does_not_make_each_size_tune():
+    kernel = with_shortcut(
+        "const float* x, float* out, int n",
+        "for (int i = threadIdx.x; i < n; i += 32) out[i] = x[i];",
+        reference=lambda inputs, problem: inputs["x"].reshape(100),
+    )
+    x, out = np.linspace(1, 2, 120, dtype=np.float32), np.empty(120, np.float32)
+    for size in (100, 120):
+        kernel(x[:size], out[:size], size)
+    assert kernel.results[0].problem == {"n": 100}
+    assert kernel.prepare(x, out, 120).parameters["FAST"] == 1
+
+
+def test_a_size_that_is_compiled_in_is_tuned_by_itself():
+    kernel = with_shortcut(
+        "const float* x, float* out, int n",
+        "for (int i = threadIdx.x; i < COUNT; i += 32) out[i] = x[i];",
+        defines={"COUNT": "n"},
+    )
+    x, out = np.linspace(1, 2, 120, dtype=np.float32), np.empty(120, np.float32)
+    for size in (100, 120):
+        kernel(x[:size], out[:size], size)
+        assert kernel.results[0].problem == {"n": size}
+
+
 def test_one_array_as_input_and_output_gets_a_variant_that_allows_it(arrays):
     kernel = with_shortcut(
         "const float* x, float* out, int n",

@@ -72,6 +72,7 @@ TEST_F(CaptureTest, SavesTheFirstLaunchOfAProblem) {
   const Captured captured(scale_copy);
   EXPECT_EQ(captured.space().problems, (std::vector<Problem>{{{"n", 8}, {"largest", 100}}}));
   EXPECT_EQ(captured.buffer("in"), first);
+  EXPECT_TRUE(mentions(read_file(scale_copy), {R"("sample": true)"}));
   EXPECT_EQ(captured.buffer("table::weights"), std::vector(weights.begin(), weights.end()));
   EXPECT_EQ(captured.value<float>("factor"), 2.5F);
   EXPECT_EQ(captured.value<int>("bias"), 7);

@@ -100,8 +100,7 @@ class Chooser {
         choice.expected_share = rule->expected_share;
     }
     const std::optional<std::string> reason = attempt(instance, choice);
-    if (!reason)
-      return Answer{std::move(choice), offer.needs_of_launch(), offer.is_baseline(), &finalist};
+    if (!reason) return Answer{std::move(choice), offer.needs_of_launch(), offer.is_baseline()};
     warn(fmt::format("{} is passed over: {}", choice.parameters.text(), *reason));
     offers_.refuse(offer.variant);
     return std::nullopt;

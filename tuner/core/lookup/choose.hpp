@@ -34,7 +34,6 @@ struct Answer {
   /// goes.
   const Needs* needs = nullptr;
   bool is_baseline = true;
-  const Finalist* finalist = nullptr;  // in the catalog; null for the space's defaults
 };
 
 /// As `choose`.

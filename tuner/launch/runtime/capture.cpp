@@ -179,7 +179,7 @@ class CapturedSpace {
     if (content) {
       const std::string file = file_name(argument.name) + ".npy";
       write_npy(folder_ / file, buffer.type, buffer.shape, *content);
-      entry["fill"] = {{"file", file}};
+      entry["fill"] = {{"file", file}, {"sample", true}};
     } else if (buffer.role != Role::out) {
       warn(fmt::format("the launch was not given '{}', so it keeps the space's fill",
                        argument.name));

@@ -15,6 +15,7 @@
 #include "measure/workers/cards.hpp"
 #include "tools/arrays/checks.hpp"
 #include "tools/arrays/inference.hpp"
+#include "tune/needs/probe_sizes.hpp"
 
 namespace varitune {
 namespace {
@@ -34,12 +35,13 @@ bool is_near(const Space& space, const Problem& asked, const Problem& tuned) {
   return true;
 }
 
-/// Whether all that a variant lacks here is a check at sizes that are past those of its probes.
-bool lacks_only_reach(const Needs& needs, const Problem& asked, const Problem& tuned) {
-  return needs.probed && std::ranges::all_of(needs.sizes, [&](const Needs::Size& need) {
-           const Value *size = asked.find(need.name), *own = tuned.find(need.name);
-           return need.checked_multiple == 1 || (size && own && *size == *own);
-         });
+/// Whether a problem gives a choice other code than it was tuned with.
+bool is_compiled_anew(const Instance& asked, const Choice& choice) {
+  const ProbeSizes sizes(asked, {choice.parameters});
+  return std::ranges::any_of(choice.problem, [&](const Values::Entry& tuned) {
+    const Value* value = asked.problem().find(tuned.first);
+    return sizes.is_compiled_in(tuned.first) && (!value || *value != tuned.second);
+  });
 }
 
 /// Nothing says how large a table has to be, whose extent no argument gives. A size that was within
@@ -198,9 +200,9 @@ ArrayKernel::Fit ArrayKernel::fit_of(const Shelf& shelf, const Reading& reading,
     if (is_unchecked) {  // a live check takes much less than a search
       std::optional<Answer> unchecked = find_challenger(catalog, question);
       if (!unchecked) return Fit::none;
-      if (!lacks_only_reach(unchecked->finalist->needs, wanted.problem, unchecked->choice.problem))
-        return Fit::far;
       choice = std::move(unchecked->choice);
+      if (is_compiled_anew({catalog.bundle(), wanted.problem, question.device}, choice))
+        return Fit::far;
     }
     // Another object's data may have been a warm-up's, and this one's may show more.
     if (!choice.blind.empty() && !tuned_here_.contains(reading.use.origin + choice.problem.key()))
