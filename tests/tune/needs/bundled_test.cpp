@@ -4,7 +4,7 @@
 
 #include <varitune/kernel.hpp>
 
-#include "core/lookup/catalog.hpp"
+#include "core/lookup/choose.hpp"
 #include "core/support/random.hpp"
 #include "launch/device/cuda/driver.hpp"
 #include "launch/device/cuda/gpu.hpp"
@@ -48,23 +48,39 @@ class BundledAtAnySizeOnGpu : public ::testing::TestWithParam<std::string> {
     }
     Runner runner(*kernels, instance, [](Activity) {});
     const InputSet inputs(runner, binaries, Draw{random.below(1000)}, scratch.write("stash", ""));
-    const Variant variant =
-        instance.variant(kernel.prepare(problem, ScratchMemory::workspace, misaligned ? 1 : 256)
-                             .choice()
-                             .parameters);
+    const Variant variant = with_all_arguments(instance, misaligned);
     const auto is_texture = [](const Argument& each) {
       return each.present && each.as<arg::Texture>();
     };
     if (misaligned && std::ranges::none_of(variant.arguments, is_texture))
       runner.buffers().misalign(instance.space());
-    launch(problem, variant, runner.buffers());
-    for (const auto& [position, output] : inputs.outputs()) {
-      const auto mismatch =
-          find_mismatch(*kernels, runner.buffers().view(position), output.expectation);
-      if (mismatch) ADD_FAILURE() << mismatch->describe("are wrong", true);
+    for (int round = 0; round < 2; ++round) {  // a live check may give the second another variant
+      launch(problem, variant, runner.buffers());
+      for (const auto& [position, output] : inputs.outputs()) {
+        const auto mismatch =
+            find_mismatch(*kernels, runner.buffers().view(position), output.expectation);
+        if (mismatch) ADD_FAILURE() << mismatch->describe("are wrong", true);
+      }
     }
     for (const std::size_t position : runner.buffers().positions())
       EXPECT_EQ(kernels->check_margins(runner.buffers().memory(position), poisons[0]).count, 0);
+  }
+
+  /// The variant that serves, with the arguments that only its challenger takes.
+  Variant with_all_arguments(const Instance& instance, bool misaligned) const {
+    const Question question{.device = device->info(),
+                            .problem = instance.problem(),
+                            .launch = {.aligned = !misaligned}};
+    const Answer chosen = answer(catalog, question);
+    Variant variant = instance.variant(chosen.choice.parameters);
+    if (const auto faster =
+            chosen.is_baseline ? find_challenger(catalog, question) : std::nullopt) {
+      const Variant other = instance.variant(faster->choice.parameters);
+      for (std::size_t i = 0; i < instance.space().arguments.size(); ++i) {
+        if (!variant.arguments[i].present) variant.arguments[i] = other.arguments[i];
+      }
+    }
+    return variant;
   }
 
   void launch(const Problem& problem, const Variant& variant, Buffers& buffers) {
