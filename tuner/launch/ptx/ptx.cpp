@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "launch/ptx/rewrites/rewrites.hpp"
+#include "launch/ptx/wrapper/wrapper.hpp"
 
 namespace varitune::ptx {
 namespace {
@@ -17,32 +18,44 @@ Extent real_block_for(Extent block, const Options& options) {
                              geometry.swap ? " after the swap" : ""));
 }
 
-Rewritten apply_options(Kernel kernel, Extent block, const Options& options) {
+/// A program's PTX is often for an older GPU, which lacks the hints and barriers of the rewrites.
+void raise_target(Module& module, int architecture) {
+  if (architecture <= module.target) return;
+  module.target = architecture;
+  module.version = std::max(module.version, 80);
+}
+
+Rewritten apply_options(Kernel kernel, Extent block, const Options& options, const Target& target) {
   if (!kernel.obstacle.empty()) throw Declined(kernel.obstacle);
-  const bool moves_threads = options.geometry.changes();
+  raise_target(kernel.module, target.architecture);
   const Extent real_block = real_block_for(block, options);
-  Rewritten result;
-  Assumptions& assumed = result.assumptions;
-  if (moves_threads || !options.constants.empty() || options.fixed_block || options.fixed_grid ||
-      options.sums_in_registers)
-    result.same_bits = pin_rounding(kernel.entry);
+  Rewritten result{.assumptions = {block}};
+  if (options.approximate) approximate(kernel.entry);
+  result.same_bits = pin_rounding(kernel.entry) && !options.approximate;
   if (!options.constants.empty()) fix_scalars(kernel, options.constants, result);
-  if ((options.fixed_block || moves_threads) && fix_dimensions(kernel.entry, "%ntid", block))
-    assumed.block = block;
-  if (options.fixed_grid &&
-      (fix_dimensions(kernel.entry, "%nctaid", *options.fixed_grid) || options.geometry.remaps()))
-    assumed.grid = options.fixed_grid;
-  if (options.read_only) use_read_only_path(kernel, result);
-  if (options.sums_in_registers) keep_sums_in_registers(kernel, result);
-  add_cache_hints(kernel, options.load_hint, options.store_hint);
-  if (moves_threads) {
+  fix_dimensions(kernel.entry, "%ntid", block);
+  if (options.fixed_grid) fix_dimensions(kernel.entry, "%nctaid", *options.fixed_grid);
+  result.assumptions.grid = options.fixed_grid;
+  if (options.pad > 0) pad_shared_arrays(kernel, options.pad, options.geometry.swap);
+  if (options.separate) {
+    const bool has_sums = keep_sums_in_registers(kernel, result);
+    if (!use_read_only_path(kernel, result) && !has_sums && facts_of(kernel).stored.size() < 2)
+      throw Declined("it reads no buffer beside the one that it writes");
+  }
+  if (options.geometry.changes()) {
     map_threads(kernel, block, real_block, options);
     coarsen(kernel, real_block, options.geometry);
   }
-  if (moves_threads || options.resident_blocks > 0) {
-    set_bounds(kernel.entry, real_block, options.resident_blocks);
-    assumed.block = block;
+  if (options.uses_wrapper() && target.compile) {
+    std::optional<Extent> real_grid;
+    if (options.fixed_grid)
+      real_grid = rewritten_launch({*options.fixed_grid, block}, options.geometry)->grid;
+    compile_through_wrapper(kernel, {real_block, real_grid, options.separate, options.unroll},
+                            target.compile, result);
   }
+  if (!options.aligned.empty()) merge_accesses(kernel, options.aligned, result);
+  add_cache_hints(kernel, options.load_hint, options.store_hint);
+  set_bounds(kernel.entry, real_block, options.resident_blocks);
   result.ptx = write_kernel(std::move(kernel));
   return result;
 }
@@ -53,7 +66,9 @@ void assume_separate(Rewritten& result, const std::vector<Field>& some,
                      const std::vector<Field>& others) {
   std::vector<SeparatePair>& pairs = result.assumptions.separate;
   for (const Field& one : some) {
-    for (const Field& other : others) pairs.push_back({std::min(one, other), std::max(one, other)});
+    for (const Field& other : others) {
+      if (one != other) pairs.push_back({std::min(one, other), std::max(one, other)});
+    }
   }
   std::ranges::sort(pairs);
   pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
@@ -75,9 +90,20 @@ Facts facts(std::string_view ptx, std::string_view entry) {
 }
 
 Rewritten rewrite(std::string_view ptx, std::string_view entry, Extent block,
-                  const Options& options) {
+                  const Options& options, const Target& target) {
   try {
-    return apply_options(prepare_kernel(read_module(ptx), entry), block, options);
+    return apply_options(prepare_kernel(read_module(ptx), entry), block, options, target);
+  } catch (const Declined& reason) {
+    return {.declined = reason.what()};
+  }
+}
+
+Isolated isolate(std::string_view ptx, std::string_view entry) {
+  try {
+    Kernel kernel = prepare_kernel(read_module(ptx), entry);
+    if (!kernel.obstacle.empty()) throw Declined(kernel.obstacle);
+    std::vector<std::string> variables = pass_variables(kernel);
+    return {"", write_kernel(std::move(kernel)), std::move(variables)};
   } catch (const Declined& reason) {
     return {.declined = reason.what()};
   }

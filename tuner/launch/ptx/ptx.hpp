@@ -2,34 +2,23 @@
 //
 // `facts` says what a kernel does, so that a search tries only what can help. `rewrite` applies
 // options, and gives new PTX with what it assumes of each launch, or the reason why it declines.
-// geometry.hpp then gives the new launch.
 //
-// The folder has three layers. syntax/ reads and writes PTX. analysis/ finds control flow and what
-// depends on what. rewrites/ has one file for each rewrite, which opens with its conditions. All of
-// them take the kernel to be free of data races, as CUDA does.
+// syntax/ reads and writes PTX. analysis/ finds control flow and what depends on what. rewrites/
+// has one file for each rewrite, which opens with its conditions. wrapper/ restates a kernel as
+// CUDA C++, so that NVRTC's optimiser can make use of what the rewrites have found out. All of them
+// take the kernel to be free of data races, as CUDA does.
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "launch/ptx/geometry.hpp"
+#include "core/variant/rewrite_options.hpp"
 
 namespace varitune::ptx {
-
-/// Some bytes of a kernel's parameter: all of a scalar or a pointer, or a member of a struct.
-struct Field {
-  std::size_t parameter = 0, offset = 0, bytes = 0;
-  auto operator<=>(const Field&) const = default;
-};
-
-/// The value of a field, as the bytes that a launch passes.
-struct Constant {
-  std::size_t parameter = 0, offset = 0;
-  std::string bytes;
-  bool operator==(const Constant&) const = default;
-};
 
 /// How global addresses change from one thread to the next along an axis. Each is a share of all
 /// accesses, in which those in loops weigh more. They are estimates, and no condition uses them.
@@ -45,7 +34,7 @@ struct Facts {
   std::string obstacle;
 
   bool barriers = false, shared_memory = false, warp_operations = false;
-  bool atomics = false, local_memory = false, calls = false, loops = false;
+  bool atomics = false, float_atomics = false, local_memory = false, calls = false, loops = false;
   std::size_t instructions = 0;
 
   struct Axes {
@@ -58,6 +47,7 @@ struct Facts {
   /// The fields that global addresses come from. A 64-bit offset in bytes looks like a pointer.
   std::vector<Field> loaded, stored;
   std::vector<Field> scalars;  // the other fields that it reads
+  std::map<Field, std::string> types;  // of what each pointer is used for, such as ".f32"
   /// Whether it also uses addresses of other origin: a variable, or a pointer found in memory.
   bool loads_elsewhere = false, stores_elsewhere = false;
   std::vector<std::string> variables;  // the module's `__device__` and `__constant__` ones it names
@@ -67,39 +57,10 @@ struct Facts {
   bool threads_cooperate() const { return barriers || shared_memory || warp_operations; }
 };
 
-enum class LoadHint { none, no_allocate, evict_last, prefetch_128, prefetch_256 };
-enum class StoreHint { none, streaming, l2_only };
-
-struct Options {
-  Geometry geometry;
-  std::vector<Constant> constants;
-  bool fixed_block = false;          // the block's size as a constant, which a geometry implies
-  std::optional<Extent> fixed_grid;  // the author's grid as a constant
-  bool read_only = false;            // loads through the read-only path, free to pass stores
-  bool sums_in_registers = false;    // a loop stores to a fixed address only when it ends
-  LoadHint load_hint = LoadHint::none;
-  StoreHint store_hint = StoreHint::none;
-  /// Launch bounds: the real blocks that should fit one multiprocessor. With 1, ptxas may use all
-  /// the registers that it likes. With 0, it chooses.
-  std::uint32_t resident_blocks = 0;
-};
-
-/// Two pointers whose buffers must not overlap. It holds where either is no pointer at all.
-struct SeparatePair {
-  Field first, second;
-  auto operator<=>(const SeparatePair&) const = default;
-};
-
-/// What has to hold of the author's launch, beside `rewritten_launch` giving an answer.
-struct Assumptions {
-  std::optional<Extent> block, grid;
-  std::vector<Constant> equal;  // only those of the options' constants that the kernel reads
-  std::vector<SeparatePair> separate;
-};
-
 struct Rewritten {
   std::string declined;  // the reason, in plain words. The other members are then empty.
   std::string ptx;       // the module, without its other kernels. The entry keeps its name.
+  std::string wrapper;   // the CUDA C++ that the entry was compiled from, if any
   Assumptions assumptions;
   /// False where ptxas is left a choice of rounding that it may now make otherwise. The bits are
   /// then mostly the same still, but only a comparison of outputs can tell.
@@ -108,11 +69,28 @@ struct Rewritten {
   explicit operator bool() const { return declined.empty(); }
 };
 
+/// What the rewritten PTX is for.
+struct Target {
+  int architecture = 0;  // such as 90. With 0, the module's own stays.
+  /// Compiles CUDA C++ to PTX without fusing products. Left empty, there is no wrapper, which is
+  /// enough to learn whether a rewrite declines.
+  std::function<std::string(const std::string& source)> compile;
+};
+
+/// A kernel that has been taken out of its module, so that it can run beside that module.
+struct Isolated {
+  std::string declined;
+  std::string ptx;  // the kernel and what it calls
+  /// The module's variables that it uses. It takes their addresses after its own arguments.
+  std::vector<std::string> variables;
+};
+
 // These throw InputError where the text is no PTX, or lacks the entry. They may run on any thread.
 
 std::vector<std::string> entry_names(std::string_view ptx);
 Facts facts(std::string_view ptx, std::string_view entry);
 Rewritten rewrite(std::string_view ptx, std::string_view entry, Extent block,
-                  const Options& options);
+                  const Options& options, const Target& target = {});
+Isolated isolate(std::string_view ptx, std::string_view entry);
 
 }  // namespace varitune::ptx

@@ -19,6 +19,8 @@ void note_instructions(Facts& facts, const Flow& flow) {
     facts.instructions += flow.effects[at] != Effect::none;
     facts.barriers |= flow.effects[at] == Effect::barrier;
     facts.atomics |= flow.effects[at] == Effect::atomic;
+    facts.float_atomics |= flow.effects[at] == Effect::atomic &&
+                           function.body[at].type().find('f') != std::string_view::npos;
     facts.calls |= flow.effects[at] == Effect::call;
     facts.shared_memory |= function.body[at].has(".shared");
     facts.local_memory |= function.body[at].has(".local");
@@ -62,6 +64,12 @@ void note_parameters(Facts& facts, const Kernel& kernel, const Origins& origins)
   facts.stored = origins.fields(origins.stored);
   facts.loads_elsewhere = (origins.loaded & Origins::elsewhere) != 0;
   facts.stores_elsewhere = (origins.stored & Origins::elsewhere) != 0;
+  for (std::size_t at = 0; at < kernel.entry.body.size(); ++at) {
+    for (const Field& pointer : origins.fields(origins.of(at))) {
+      std::string& type = facts.types[pointer];  // a float is often moved as plain bits too
+      if (type.find('f') == std::string::npos) type = kernel.entry.body[at].type();
+    }
+  }
   std::set<Field> scalars;
   for (const Statement& statement : kernel.entry.body) {
     const auto field = loaded_field(kernel.entry, statement);

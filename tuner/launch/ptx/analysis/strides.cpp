@@ -7,8 +7,6 @@
 namespace varitune::ptx {
 namespace {
 
-constexpr double unknown_stride = 1e12;
-
 /// By how much each register grows from one thread to the next, in one pass down the function.
 class Strides {
  public:
@@ -63,18 +61,28 @@ class Strides {
 
 }  // namespace
 
-AxisUse estimate_axis_use(const Flow& flow, const Origins& origins, std::string_view index) {
+std::vector<double> estimate_strides(const Flow& flow, std::string_view index) {
   Strides strides(flow, index);
+  std::vector<double> all(flow.effects.size());
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    if (is_access(flow.effects[at]))
+      all[at] = std::abs(strides.of(*address_of(flow.function.body[at])));
+    strides.step(at);
+  }
+  return all;
+}
+
+AxisUse estimate_axis_use(const Flow& flow, const Origins& origins, std::string_view index) {
+  const std::vector<double> strides = estimate_strides(flow, index);
   AxisUse use;
   for (std::size_t at = 0; at < flow.effects.size(); ++at) {
     if (origins.of(at) != 0) {
       const Statement& access = flow.function.body[at];
-      const double stride = std::abs(strides.of(*address_of(access)));
+      const double stride = strides[at];
       const bool near = stride <= static_cast<double>(access_bytes(access));
       double& share = stride == 0 ? use.same : near ? use.contiguous : use.scattered;
       share += std::pow(8, std::min(flow.blocks[flow.block_of[at]].loop_depth, 4));
     }
-    strides.step(at);
   }
   const double total = std::max(use.contiguous + use.scattered + use.same, 1.0);
   return {use.contiguous / total, use.scattered / total, use.same / total};

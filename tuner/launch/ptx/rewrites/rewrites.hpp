@@ -13,17 +13,29 @@ struct Declined : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+void approximate(Function& entry);
 /// False where it has to leave ptxas a choice.
 bool pin_rounding(Function& entry);
 void fix_scalars(Kernel& kernel, const std::vector<Constant>& constants, Rewritten& result);
-/// Makes "%ntid" or "%nctaid" a constant. False where the entry does not read it.
-bool fix_dimensions(Function& entry, const std::string& name, Extent extent);
-void use_read_only_path(Kernel& kernel, Rewritten& result);
-void keep_sums_in_registers(Kernel& kernel, Rewritten& result);
-void add_cache_hints(Kernel& kernel, LoadHint load, StoreHint store);
+/// Makes "%ntid" or "%nctaid" a constant.
+void fix_dimensions(Function& entry, const std::string& name, Extent extent);
+void pad_shared_arrays(Kernel& kernel, std::uint32_t bytes, bool lanes_along_y);
+// These two say whether they changed anything.
+bool keep_sums_in_registers(Kernel& kernel, Rewritten& result);
+bool use_read_only_path(Kernel& kernel, Rewritten& result);
 void map_threads(Kernel& kernel, Extent block, Extent real_block, const Options& options);
 void coarsen(Kernel& kernel, Extent real_block, const Geometry& geometry);
+void merge_accesses(Kernel& kernel, const std::vector<Field>& aligned, Rewritten& result);
+void add_cache_hints(Kernel& kernel, LoadHint load, StoreHint store);
 void set_bounds(Function& entry, Extent real_block, std::uint32_t resident_blocks);
+
+/// Has the entry take the addresses of the module's variables as parameters, and drops all of the
+/// module that it does not need. Returns their names.
+std::vector<std::string> pass_variables(Kernel& kernel);
+
+/// Sends the ordinary loads through the read-only path whose addresses come from those pointers
+/// alone. Returns the pointers that had any.
+std::vector<Field> mark_read_only(Kernel& kernel, const std::vector<Field>& pointers);
 
 /// Special registers that PTX lacks. `map_threads` reads them for the number of a thread's copy
 /// along each axis, and `coarsen` puts the numbers in their place.

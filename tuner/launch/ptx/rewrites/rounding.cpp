@@ -145,6 +145,15 @@ class RoundingPlan {
 
 }  // namespace
 
+void approximate(Function& entry) {
+  for (Statement& statement : entry.body) {
+    if (is_among(statement.name(), "div rcp sqrt") && statement.type() == ".f32" &&
+        statement.has(".rn"))
+      statement.text.replace(statement.text.find(".rn"), 3,
+                             statement.name() == "div" ? ".full" : ".approx");
+  }
+}
+
 bool pin_rounding(Function& entry) {
   using Fate = RoundingPlan::Fate;
   const Flow flow(entry);

@@ -144,12 +144,11 @@ bool keep_one_sum(Kernel& kernel, Rewritten& result) {
 
 }  // namespace
 
-void keep_sums_in_registers(Kernel& kernel, Rewritten& result) {
+bool keep_sums_in_registers(Kernel& kernel, Rewritten& result) {
   constexpr int most_sums = 16;  // each takes a new analysis
   int kept = 0;
   while (kept < most_sums && keep_one_sum(kernel, result)) ++kept;
-  if (kept == 0)
-    throw Declined("no loop of it stores to one address that nothing else in that loop can touch");
+  return kept > 0;
 }
 
 }  // namespace varitune::ptx

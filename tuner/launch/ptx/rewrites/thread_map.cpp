@@ -174,14 +174,6 @@ class Prologue {
   std::optional<Operand> beyond_;  // whether the thread lies outside the author's grid
 };
 
-std::string append_parameter(Function& entry, const char* suffix) {
-  std::string name = entry.fresh + suffix;
-  entry.parameters.push_back({.kind = Statement::declaration,
-                              .text = ".param .u32 " + name,
-                              .variables = {{name, ".param", 4, 4}}});
-  return name;
-}
-
 }  // namespace
 
 void map_threads(Kernel& kernel, Extent block, Extent real_block, const Options& options) {
@@ -199,7 +191,7 @@ void map_threads(Kernel& kernel, Extent block, Extent real_block, const Options&
     axis.adjacent &= axis.copies > 1;
     if (const auto& grid = options.fixed_grid) axis.author_grid = is_x ? grid->x : grid->y;
     if (geometry.remaps()) {
-      prologue.map_across_grid(axis, append_parameter(kernel.entry, is_x ? "grid_x" : "grid_y"));
+      prologue.map_across_grid(axis, append_parameter(kernel.entry, 4));
     } else {
       prologue.map_within_block(axis);
     }

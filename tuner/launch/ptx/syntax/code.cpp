@@ -72,6 +72,14 @@ void replace_special(Function& function, std::string_view name, const Operand& v
   }
 }
 
+std::string append_parameter(Function& entry, std::size_t bytes) {
+  std::string name = fmt::format("{}parameter{}", entry.fresh, entry.parameters.size());
+  entry.parameters.push_back({.kind = Statement::declaration,
+                              .text = fmt::format(".param .u{} {}", 8 * bytes, name),
+                              .variables = {{name, ".param", bytes, bytes}}});
+  return name;
+}
+
 std::string declare_local(Function& function, std::size_t bytes, std::size_t alignment) {
   std::string name = function.add_label();
   function.declarations.push_back(

@@ -108,6 +108,8 @@ struct Module {
 /// Throws an InputError that names `file` and the line.
 Module read_module(std::string_view text, std::string_view file = "PTX");
 std::string write_module(const Module& module);
+/// One that names no register.
+std::string write_statement(const Statement& statement);
 
 /// The value of an integer in any of PTX's bases.
 std::optional<std::int64_t> parse_integer(std::string_view text);

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "launch/ptx/syntax/module.hpp"
 
 namespace varitune::ptx {
@@ -92,8 +94,23 @@ class Writer {
 std::string write_module(const Module& module) {
   Writer writer;
   for (const auto& item : module.items) {
-    std::visit([&](const auto& held) { writer.write(held); }, item);
+    const auto* line = std::get_if<Statement>(&item);
+    if (line != nullptr && line->text.starts_with(".version")) {
+      writer.out += fmt::format(".version {}.{}\n", module.version / 10, module.version % 10);
+    } else if (line != nullptr && line->text.starts_with(".target") &&
+               line->text.find(std::to_string(module.target)) == std::string::npos) {
+      writer.out += fmt::format(".target sm_{}\n", module.target);
+    } else {
+      std::visit([&](const auto& held) { writer.write(held); }, item);
+    }
   }
+  return std::move(writer.out);
+}
+
+std::string write_statement(const Statement& statement) {
+  Writer writer;
+  writer.write(statement);
+  writer.out.pop_back();
   return std::move(writer.out);
 }
 

@@ -1,9 +1,12 @@
-// How a rewritten kernel is launched. This header needs no PTX and no library, so that code which
-// only launches can include it alone.
+// What a rewrite of one kernel is asked to do, what it then assumes, and how the result is launched.
+// launch/ptx/ does the rewriting. This header needs no library, so that code which only launches
+// can include it alone.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 namespace varitune::ptx {
 
@@ -65,5 +68,59 @@ constexpr std::optional<Launch> rewritten_launch(const Launch& author, const Geo
   if (real.grid.x == 0 || real.grid.y == 0 || real.grid.y > 65535) return std::nullopt;
   return real;
 }
+
+/// Some bytes of a kernel's parameter: all of a scalar or a pointer, or a member of a struct.
+struct Field {
+  std::size_t parameter = 0, offset = 0, bytes = 0;
+  auto operator<=>(const Field&) const = default;
+};
+
+/// The value of a field of at most 8 bytes.
+struct Constant {
+  Field field;
+  std::uint64_t bits = 0;
+  bool operator==(const Constant&) const = default;
+};
+
+enum class LoadHint { none, no_allocate, evict_last, prefetch_128, prefetch_256 };
+enum class StoreHint { none, streaming, l2_only };
+
+struct Options {
+  Geometry geometry;
+  std::vector<Constant> constants;
+  std::optional<Extent> fixed_grid;  // the author's grid as a constant. The block always is one.
+  /// No buffer that is written overlaps another. Loads then take the read-only path and may pass
+  /// stores, and a sum that a loop keeps in memory stays in a register.
+  bool separate = false;
+  std::vector<Field> aligned;  // pointers that 16 divides, so that accesses can be merged
+  std::uint32_t unroll = 0;    // with 0, the compiler chooses
+  std::uint32_t pad = 0;       // bytes after each row of a shared array that has bank conflicts
+  LoadHint load_hint = LoadHint::none;
+  StoreHint store_hint = StoreHint::none;
+  /// Launch bounds: the real blocks that should fit one multiprocessor. With 1, ptxas may use all
+  /// the registers that it likes. With 0, it chooses.
+  std::uint32_t resident_blocks = 0;
+  bool approximate = false;  // divisions and roots of floats. It alone changes the rounding.
+
+  /// Whether the kernel is optimised again, which costs a second compile.
+  bool uses_wrapper() const {
+    return !constants.empty() || fixed_grid || separate || !aligned.empty() || unroll + pad > 0;
+  }
+};
+
+/// Two pointers whose buffers must not overlap. It holds where either is no pointer at all.
+struct SeparatePair {
+  Field first, second;
+  auto operator<=>(const SeparatePair&) const = default;
+};
+
+/// What has to hold of the author's launch, beside `rewritten_launch` giving an answer.
+struct Assumptions {
+  Extent block;
+  std::optional<Extent> grid;
+  std::vector<Constant> equal;  // only those of the options' constants that the kernel reads
+  std::vector<SeparatePair> separate;
+  std::vector<Field> aligned;
+};
 
 }  // namespace varitune::ptx
