@@ -1,9 +1,8 @@
-// Whether the rewrites of PTX are right, and whether they pay. It needs ptxas on the PATH.
+// Whether the rewrites of PTX are right. gains.py measures whether they pay.
 //
 //   rewrites_benchmark random [VARIANTS [SECONDS [SEED]]]   compares variants of random kernels with
 //                                                           their originals on the GPU
 //   rewrites_benchmark source SEED                          prints one of those kernels
-//   rewrites_benchmark recipe [all]                         times variants of typical kernels
 //   rewrites_benchmark read FILE...                         reads PTX and writes it back, with no GPU
 #include <fmt/format.h>
 
@@ -14,7 +13,6 @@
 #include "launch/ptx/syntax/module.hpp"
 #include "on_gpu.hpp"
 #include "random_kernel.hpp"
-#include "recipe.hpp"
 #include "toolchain.hpp"
 
 namespace varitune::ptx::rig {
@@ -51,7 +49,7 @@ bool read_back(std::span<const std::string> files) {
     kernels += entry_names(text).size();
     if (write_module(read_module(written)) != written)
       throw std::runtime_error(file + " changes when it is read again");
-    assemble(written, module.target > 90 ? fmt::format("sm_{}a", module.target) : "sm_90a");
+    cubin_of(written, std::max(module.target, 90));
   }
   fmt::print("{} kernels in {} files, at {:.0f} MB/s\n", kernels, files.size(),
              static_cast<double>(bytes) / seconds / 1e6);
@@ -60,12 +58,10 @@ bool read_back(std::span<const std::string> files) {
 
 bool run(const std::string& command, std::span<const std::string> words) {
   if (command == "random") return compare_random(words);
-  if (command == "recipe") return time_recipe(!words.empty());
   if (command == "read" && !words.empty()) return read_back(words);
   if (command != "source" || words.size() != 1)
     throw std::runtime_error(
-        "usage: rewrites_benchmark random [VARIANTS [SECONDS [SEED]]] | source SEED | recipe [all] "
-        "| read FILE...");
+        "usage: rewrites_benchmark random [VARIANTS [SECONDS [SEED]]] | source SEED | read FILE...");
   fmt::print("{}", random_kernel(std::stoull(words[0]), false).source);
   return true;
 }

@@ -110,8 +110,8 @@ nb::tuple explain_pair(const SpaceHandle& space, const nb::dict& given, nb::obje
 std::string look_up(const Catalog& catalog, const std::optional<std::string>& device,
                     std::optional<int> arch, nb::handle problem) {
   const Choice choice =
-      choose(catalog, {asked_device(catalog, device, arch, [](const std::string&) {}),
-                       read_values(problem, "problem")});
+      choose(catalog, {.device = asked_device(catalog, device, arch, [](const std::string&) {}),
+                       .problem = read_values(problem, "problem"), .takes_only_macros = true});
   raise_warnings();
   return dump(choice);
 }

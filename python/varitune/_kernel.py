@@ -267,6 +267,8 @@ def autotune(
         keys["kernel"] = {key: keys.pop(key) for key in list(keys) if key in _KERNEL_KEYS}
         keys.setdefault("launch", {key: keys.pop(key) for key in list(keys) if key in _LAUNCH_KEYS})
         keys["reference"] = "none" if function else reference or {"parameters": {}}
+        if not keys.get("parameters") and reference != "none":
+            keys.setdefault("automatic", True)
         keys["outputs"], keys["inouts"] = [*_names(outputs), *made], _names(inouts)
         stated = {name: each.shape for name, each in made.items() if each.shape}
         keys["shapes"], keys["strides"] = stated | dict(shapes or {}), dict(strides or {})

@@ -5,7 +5,7 @@ if(varitune_level STREQUAL "lookup")
 endif()
 
 varitune_module(ptx USES support)
-varitune_module(compile CUDA USES variant LINKS ${CMAKE_DL_LIBS})
+varitune_module(compile CUDA USES ptx variant LINKS ${CMAKE_DL_LIBS})
 varitune_resources(varitune_compile stand_in_files compile/stand_ins
   algorithm cfloat climits cmath cstddef cstdint cstdio cstdlib cstring sys/types.h)
 

@@ -16,19 +16,20 @@ TEST_P(RandomKernels, VariantsGiveTheSameBitsInTheInterpreter) {
   for (int seed = 5 * GetParam(); seed < 5 * GetParam() + 5; ++seed) {
     const RandomKernel kernel = random_kernel(seed, true);
     // With every rounding spelt out, the interpreter need not know what ptxas would fuse.
-    const std::string ptx = compile_to_ptx(kernel.source, {"-arch=sm_80", "--fmad=false"});
+    const std::string ptx = source_to_ptx(kernel.source, {"-arch=compute_80", "--fmad=false"});
     const std::vector<std::uint32_t> expected = interpret(ptx, kernel, {});
     ASSERT_NE(expected, random_words(expected.size(), 1)) << "nothing was written";
     Random random(seed);
     for (int i = 0; i < 4; ++i) {
       const Options options = random_options(kernel, random);
       SCOPED_TRACE(fmt::format("seed {}, try {}: {}", seed, i, describe(options)));
-      const Rewritten variant = rewrite(ptx, RandomKernel::entry, kernel.launch.block, options);
+      const Rewritten variant = rewrite(ptx, RandomKernel::entry, kernel.launch.block, options, rewriting_target(80));
+      EXPECT_FALSE(test::mentions(variant.declined, {"does not compile"})) << variant.declined;
       if (!variant) continue;
       ++compared;
       EXPECT_NO_THROW(EXPECT_TRUE(interpret(variant.ptx, kernel, options.geometry) == expected));
-      if (i == 0 && has_ptxas()) {
-        EXPECT_NO_THROW(assemble(variant.ptx));
+      if (i == 0) {
+        EXPECT_NO_THROW(cubin_of(variant.ptx));
       }
     }
   }
@@ -39,7 +40,6 @@ INSTANTIATE_TEST_SUITE_P(Seeds, RandomKernels, testing::Range(0, 6));
 
 TEST(RandomKernelsOnGpu, VariantsGiveTheSameBits) {
   REQUIRE_GPU();
-  if (!has_ptxas()) GTEST_SKIP() << "no ptxas";
   const Comparison found = compare_random_kernels(0, 150, 300);
   EXPECT_EQ(found.different, std::vector<std::string>{});
   EXPECT_EQ(found.variants, 150U);

@@ -11,7 +11,7 @@ const Options two_copies{.geometry = {.coarsen_x = 2}};
 const Options remapped{.geometry = {.block_x = 32, .block_y = 4}};
 
 std::string ptx_of(const std::string& body, const std::string& before = "") {
-  return rig::compile_to_ptx(before + R"(
+  return rig::source_to_ptx(before + R"(
 extern "C" __global__ void k(float* out, const float* in, int n, int* flags, float** table) {
   int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
 )" + body + "}");
@@ -21,7 +21,15 @@ extern "C" __global__ void k(float* out, const float* in, int n, int* flags, flo
 Rewritten accepted(const std::string& ptx, const Options& options, Extent block = {64, 4}) {
   Rewritten result = rewrite(ptx, "k", block, options);
   EXPECT_EQ(result.declined, "");
-  if (result && rig::has_ptxas()) rig::assemble(result.ptx);
+  if (result) rig::cubin_of(result.ptx);
+  return result;
+}
+
+/// The same, through the wrapper.
+Rewritten optimised(const std::string& ptx, const Options& options, Extent block = {64, 4}) {
+  Rewritten result = rewrite(ptx, "k", block, options, rewriting_target(80));
+  EXPECT_EQ(result.declined, "");
+  if (result) rig::cubin_of(result.ptx);
   return result;
 }
 
@@ -183,45 +191,43 @@ TEST(PtxCoarsen, FollowsAnIndexedBranch) {
 }
 
 TEST(PtxReadOnly, MarksOnlyBuffersThatNothingStoresTo) {
-  const Options options{.read_only = true};
+  const Options options{.separate = true};
   const Rewritten result = accepted(ptx_of("out[x] += in[x] + table[y][x];"), options);
   EXPECT_EQ(count_of("ld.global.nc", result.ptx), 2U) << "in[x] and table[y]";
   EXPECT_EQ(result.assumptions.separate,
             (std::vector{SeparatePair{out, in}, SeparatePair{out, {4, 0, 8}}}));
-  EXPECT_FALSE(result.assumptions.block);
   EXPECT_TRUE(declines(ptx_of("table[y][x] = in[x];"), options, "any buffer may change"));
-  EXPECT_TRUE(declines(ptx_of("(n ? out : (float*)in)[x] = in[y];"), options, "no ordinary load"));
-  EXPECT_TRUE(declines(ptx_of("out[x] = ((volatile float*)in)[x];"), options, "no ordinary load"));
+  EXPECT_EQ(count_of(".nc", accepted(ptx_of("(n ? out : (float*)in)[x] = in[y];"), options).ptx), 0U);
+  EXPECT_TRUE(declines(ptx_of("out[x] = ((volatile float*)in)[x];"), options, "reads no buffer"));
   EXPECT_TRUE(declines(
       ptx_of("put(out + x, in[x]);", "__device__ __noinline__ void put(float* p, float v) { *p = v; }"),
       options, "any buffer may change"));
 }
 
 TEST(PtxSums, LeaveTheLoopOnlyWhereNothingElseSeesThem) {
-  const Options options{.sums_in_registers = true};
+  const Options options{.separate = true};
   const std::string loop = "_Pragma(\"unroll 1\") for (int i = 0; i < n; i++) ";
   const Rewritten result = accepted(ptx_of(loop + "out[x] += in[i];"), options);
   EXPECT_EQ(result.assumptions.separate, (std::vector{SeparatePair{out, in}}));
   EXPECT_EQ(count_of("\tst.global", result.ptx), 0U) << "what is left has a guard";
   for (const char* body : {"out[x] += out[i];", "out[x] += table[i][x];", "out[i] += in[x];",
                            "{ out[x] += in[i]; __syncthreads(); }"}) {
-    EXPECT_TRUE(declines(ptx_of(loop + body), options, "no loop")) << body;
+    EXPECT_EQ(count_of(" st.global", rewrite(ptx_of(loop + body), "k", {64, 4}, options).ptx), 0U) << body;
   }
 }
 
 TEST(PtxConstants, ReplaceOnlyWhatTheKernelReads) {
-  const std::string ptx = rig::compile_to_ptx(R"(
+  const std::string ptx = rig::source_to_ptx(R"(
     struct Settings { int unused; signed char step; float scale; };
     extern "C" __global__ void k(float* out, Settings s) { out[gridDim.x + s.step] = s.scale; })");
-  const Constant step{1, 4, "\xfe"};
+  const Constant step{{1, 4, 1}, 0xfe};
   const Rewritten result = accepted(
-      ptx, {.constants = {{1, 0, "none"}, step}, .fixed_block = true, .fixed_grid = Extent{7}});
+      ptx, {.constants = {{{1, 0, 4}, 5}, step}, .fixed_grid = Extent{7}});
   EXPECT_EQ(result.assumptions.equal, std::vector{step});
   EXPECT_EQ(result.assumptions.grid, Extent{7});
-  EXPECT_FALSE(result.assumptions.block);
   EXPECT_EQ(count_of("0xfffffffe", result.ptx), 1U);
   EXPECT_EQ(facts(result.ptx, "k").scalars, (std::vector{Field{1, 8, 4}}));
-  EXPECT_TRUE(declines(ptx, {.constants = {{1, 10, "four"}}}, "no 4 bytes at offset 10"));
+  EXPECT_TRUE(declines(ptx, {.constants = {{{1, 10, 4}, 0}}}, "no 4 bytes at offset 10"));
 }
 
 TEST(PtxHintsAndBounds, NeedTheirHardware) {
@@ -257,11 +263,84 @@ TEST(PtxRounding, IsPinnedAsPtxasWouldChoose) {
       .entry k(.param .u64 out) { .reg .f32 a, b, c, d, m, n, x, y; .reg .b64 at; .reg .pred p;
         ld.param.u64 at, [out]; ld.global.v4.f32 {a, b, c, d}, [at]; ld.global.v2.f32 {x, y}, [at+16];)") +
                             code + "st.global.v2.f32 [at], {x, y}; ret; }";
-    const Rewritten result = accepted(ptx, {.fixed_block = true});
+    const Rewritten result = accepted(ptx, {});
     EXPECT_EQ(count_of("fma.rn", result.ptx), fused) << code;
     EXPECT_EQ(count_of("mul.rn", result.ptx), rounded) << code;
     EXPECT_EQ(result.same_bits, certain) << code;
   }
+}
+
+TEST(PtxWrapper, TurnsConstantsIntoBetterCode) {
+  const std::string ptx = ptx_of("float sum = 0; for (int i = 0; i < n; i++) sum += in[x % n + i]; out[x] = sum;");
+  const Rewritten result = optimised(ptx, {.constants = {{{2, 0, 4}, 7}}});
+  EXPECT_EQ(count_of("rem.", ptx), 1U);
+  EXPECT_EQ(count_of("rem.", result.ptx), 0U);
+  EXPECT_FALSE(facts(result.ptx, "k").loops);
+  EXPECT_EQ(count_of("ld.global", result.ptx), 7U);
+  EXPECT_TRUE(test::mentions(result.wrapper, {"__global__ void wrapper"}));
+}
+
+TEST(PtxWrapper, KeepsALocalArrayInRegistersOnceItsIndicesAreKnown) {
+  const std::string ptx = ptx_of(R"(float own[8];
+    for (int i = 0; i < n; i++) own[i] = in[x + i];
+    for (int i = 0; i < n; i++) out[x * 8 + i] = own[n - 1 - i];)");
+  EXPECT_TRUE(facts(ptx, "k").local_memory);
+  EXPECT_FALSE(facts(optimised(ptx, {.constants = {{{2, 0, 4}, 5}}}).ptx, "k").local_memory);
+}
+
+TEST(PtxWrapper, RestrictsNoWrittenBufferThatThreadsShare) {
+  const Options options{.separate = true};
+  const std::string copy = "out[x] = in[x]; flags[x] = 1; ";
+  const Rewritten alone = optimised(ptx_of(copy + "out[x + n] = out[x + 1];"), options);
+  EXPECT_EQ(count_of("__restrict__", alone.wrapper), 3U);
+  EXPECT_EQ(alone.assumptions.separate.size(), 3U);
+  const Rewritten shared = optimised(ptx_of(copy + "__syncthreads(); out[x + n] = out[x + 1];"), options);
+  EXPECT_EQ(count_of("__restrict__", shared.wrapper), 1U);
+  EXPECT_EQ(count_of("__restrict__", optimised(ptx_of(copy), {.unroll = 2}).wrapper), 0U);
+}
+
+TEST(PtxAlignment, MergesOnlyWhatIsCertainToBeAligned) {
+  const Options options{.geometry = {false, 64, 1, 4, 1, true},
+                        .fixed_grid = Extent{16},
+                        .separate = true,
+                        .aligned = {out, in}};
+  const Rewritten result = optimised(ptx_of("out[x] = in[x] * in[x + 4099];"), options, {256});
+  EXPECT_EQ(count_of("ld.global.nc.v4", result.ptx), 1U);
+  EXPECT_EQ(count_of("ld.global.nc.v2", result.ptx), 1U) << "of in[4099] to in[4102], the middle two";
+  EXPECT_EQ(count_of("st.global.v4", result.ptx), 1U);
+  EXPECT_EQ(result.assumptions.aligned, (std::vector{out, in}));
+  EXPECT_EQ(count_of(".v4", optimised(ptx_of("out[x + n] = in[x + n];"), options, {256}).ptx), 0U);
+}
+
+TEST(PtxAlignment, MovesNoAccessPastOneThatMayBeTheSame) {
+  const std::string ptx = ptx_of("out[4 * x] = in[4 * x]; out[4 * x + 1] = in[4 * x + 1];");
+  EXPECT_EQ(count_of(".v2", optimised(ptx, {.aligned = {out, in}}).ptx), 0U);
+  EXPECT_EQ(count_of(".v2", optimised(ptx, {.separate = true, .aligned = {out, in}}).ptx), 2U);
+}
+
+TEST(PtxPadding, WidensOnlyTheArrayThatIsReadDownItsColumns) {
+  const std::string tiles = R"(__shared__ float rows[32][32], columns[32][32];
+    rows[threadIdx.y][threadIdx.x] = columns[threadIdx.y][threadIdx.x] = in[x];
+    __syncthreads();)";
+  const std::string ptx = ptx_of(tiles + "out[x] = rows[n][threadIdx.x] + columns[threadIdx.x][n];");
+  const std::string text = optimised(ptx, {.pad = 4}, {32, 32}).ptx;
+  EXPECT_EQ(count_of("rows[4096]", text), 1U);
+  EXPECT_EQ(count_of("columns[4224]", text), 1U);
+  EXPECT_TRUE(declines(ptx_of(tiles + "out[x] = rows[n][threadIdx.x] + columns[n][n];"), {.pad = 4}, "columns"));
+  EXPECT_TRUE(declines(ptx_of(tiles + "out[x] = (n ? rows : columns)[threadIdx.x][n];"), {.pad = 4}, "any shared array"));
+  EXPECT_TRUE(declines(ptx_of(tiles + "table[x] = columns[x]; out[x] = rows[x][0];"), {.pad = 4}, "hides which array"));
+}
+
+TEST(PtxIsolate, PassesTheVariablesAndDropsTheRest) {
+  const std::string before = R"(__constant__ float weights[8]; __device__ float bias, unused[1 << 20];
+    extern "C" __global__ void other() { unused[7] = 1; })";
+  const Isolated alone = isolate(ptx_of("out[x] = weights[n] * weights[3] + bias + sinf(in[x]);", before), "k");
+  EXPECT_EQ(alone.variables, (std::vector<std::string>{"bias", "weights"}));
+  EXPECT_EQ(facts(alone.ptx, "k").parameter_bytes.size(), 7U);
+  EXPECT_EQ(count_of("unused", alone.ptx) + count_of(".const", alone.ptx), 0U);
+  rig::cubin_of(alone.ptx);
+  const std::string reader = before + "__device__ __noinline__ float get() { return bias; }";
+  EXPECT_TRUE(test::mentions(isolate(ptx_of("out[x] = get();", reader), "k").declined, {"variables"}));
 }
 
 TEST(PtxRewrites, DropTheOtherKernels) {

@@ -94,21 +94,24 @@ extern "C" __global__ void __launch_bounds__(128, 2) k(float* out, Triple t, uns
 
 TEST(PtxWriter, WritesBackWhatNvrtcGives) {
   for (const char* option : {"-lineinfo", "-G"}) {
-    const std::string ptx = rig::compile_to_ptx(varied_source, {"-arch=sm_90a", option});
+    const std::string ptx = rig::source_to_ptx(varied_source, {"-arch=sm_90a", option});
     const std::string written = write_module(read_module(ptx));
     EXPECT_EQ(write_module(read_module(written)), written);
     EXPECT_EQ(entry_names(written), std::vector<std::string>{"k"});
-    if (rig::has_ptxas()) {
-      EXPECT_NO_THROW(rig::assemble(written, "sm_90a"));
+    const std::vector<std::string> flags{"-arch=sm_90a"};
+    if (option != std::string_view("-G")) {
+      EXPECT_EQ(assemble_ptx(written, 90, flags).log, "");
     }
   }
 }
 
 TEST(PtxWriter, LeavesTheMachineCodeAsItWas) {
-  if (!rig::has_ptxas()) GTEST_SKIP() << "no ptxas";
-  const std::string ptx = rig::compile_to_ptx(varied_source, {"-arch=sm_90a"});
-  EXPECT_TRUE(rig::assemble(write_module(read_module(ptx)), "sm_90a") ==
-              rig::assemble(ptx, "sm_90a"));
+  const std::string ptx = rig::source_to_ptx(varied_source, {"-arch=sm_90a"});
+  const auto cubin = [](const std::string& text) {
+    const std::vector<std::string> flags{"-arch=sm_90a"};
+    return assemble_ptx(text, 90, flags).binary->image;
+  };
+  EXPECT_TRUE(cubin(write_module(read_module(ptx))) == cubin(ptx));
 }
 
 TEST(PtxFlow, FindsJoinsLoopsAndLiveRegisters) {

@@ -6,6 +6,7 @@
 #include "core/space/domain.hpp"
 #include "core/variant/evaluate.hpp"
 #include "core/variant/launch_plan.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -72,6 +73,7 @@ class Chooser {
   std::optional<Answer> take(const Offer& offer) {
     const Result& result = *offer.source->result;
     const Finalist& finalist = *offer.finalist;
+    if (question_.takes_only_macros && is_rewritten(finalist.parameters)) return std::nullopt;
     const Instance instance = offered_instance();
     if (misfits(instance, finalist.parameters) || has_other_scalars(instance, finalist))
       return std::nullopt;
@@ -106,14 +108,21 @@ class Chooser {
     return std::nullopt;
   }
 
-  /// A question without scalars is about the space's own, which may have been edited since.
+  /// A question without scalars is about the space's own, which may have been edited since. Those
+  /// are also the ones that a rewrite compiles in.
   bool has_other_scalars(const Instance& instance, const Finalist& finalist) const {
-    if (finalist.needs.scalars.empty() || !question_.launch.scalars.empty() ||
-        !catalog_.has_sources())
+    const bool asks_about_own = question_.launch.scalars.empty() && !finalist.needs.scalars.empty();
+    if (!catalog_.has_sources() || !(asks_about_own || is_rewritten(finalist.parameters)))
       return false;
     const Variant variant = instance.variant(finalist.parameters);
+    const auto is_needed = [&](const Values::Entry& fixed) {
+      const Value* need = finalist.needs.scalars.find(fixed.first);
+      return need != nullptr && *need == fixed.second;
+    };
+    if (!std::ranges::all_of(variant.assumed.scalars, is_needed)) return true;
+    if (!asks_about_own) return false;
     Values own;
-    for (const auto& [name, argument, offset, type] : free_scalars(space_, variant))
+    for (const auto& [name, argument, offset, type, is_free] : free_scalars(space_, variant))
       own.set(name, type.decode(&variant.arguments[argument].value[offset]));
     return !finalist.needs.allows_scalars(own);
   }
@@ -202,7 +211,7 @@ Values fixed_scalars_in(const Catalog& catalog, std::string_view symbol, const B
           space.complete(source.rule ? finalist.timed_at : source.result->problem),
           catalog.winners()[source.file].device);
       if (misfits(instance, finalist.parameters)) continue;
-      for (const auto& [name, argument, offset, type] :
+      for (const auto& [name, argument, offset, type, is_free] :
            free_scalars(space, instance.variant(finalist.parameters))) {
         if (space.arguments[argument].name == symbol && offset + type.size() <= content.size())
           found.set(name, type.decode(&content[offset]));

@@ -18,6 +18,8 @@ struct Question {
   /// used, or nothing. The instance has the problem with its missing values filled in. Optional.
   std::function<std::optional<std::string>(const Instance&, const Choice&)> attempt;
   Warn warn = warn_application;
+  /// Whether the asker compiles the kernel itself, and so can take macros but no rewrite.
+  bool takes_only_macros = false;
   /// Whether the asker goes on to `find_challenger`, so that a mere lack of a check is no news.
   bool checks_live = false;
 };

@@ -25,7 +25,8 @@ Choice Lookup::find(const DeviceModel& device, const Problem& problem,
                     std::size_t alignment) const {
   return choose(*catalog_, {.device = catalog_->describe(device),
                             .problem = problem,
-                            .launch = {.aligned = alignment >= wide_alignment}});
+                            .launch = {.aligned = alignment >= wide_alignment},
+.takes_only_macros = true});
 }
 
 bool detail::note_installed_data(const char* folder) {

@@ -227,6 +227,7 @@ std::optional<Offer> Offers::offer_at(std::size_t place) {
   if (launch_.overlaps_otherwise || !needs.allows_in_place(launch_.in_place) ||
       !needs.allows_scalars(launch_.scalars))
     return std::nullopt;
+  if (!launch_.in_place.empty() && index_.variants[variant].assumes_separate) return std::nullopt;
   const bool is_checked =
       view_.files_[source_->file].same_arch && (is_own || were_sizes_checked(needs));
   offer.cover = is_checked ? Offer::Cover::checked : Offer::Cover::unchecked;

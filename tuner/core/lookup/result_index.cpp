@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/variant/evaluate.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -23,6 +24,13 @@ bool launches_nothing(const Space& space, const DeviceInfo& device, const Result
   } catch (const InputError&) {
     return false;  // the space has changed since
   }
+}
+
+/// By the name alone, since a stored file may have automatic parameters that are not known here.
+bool parameters_assume_separate(const Configuration& parameters) {
+  return std::any_of(parameters.begin(), parameters.end(), [](const Values::Entry& entry) {
+    return is_automatic(entry.first) && entry.first.ends_with(".restrict");
+  });
 }
 
 bool has_same_strings(const ResultIndex::Source& a, const ResultIndex::Source& b) {
@@ -118,7 +126,7 @@ void ResultIndex::note_needs(const Source& source, const Needs& needs, Variant& 
 
 ResultIndex::VariantId ResultIndex::add(const Configuration& parameters) {
   const auto [entry, is_new] = ids_.try_emplace(parameters.key(), variants.size());
-  if (is_new) variants.push_back({parameters});
+  if (is_new) variants.push_back({parameters, parameters_assume_separate(parameters)});
   return entry->second;
 }
 

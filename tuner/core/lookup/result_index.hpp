@@ -35,6 +35,7 @@ struct ResultIndex {
 
   struct Variant {
     Configuration parameters;
+    bool assumes_separate = false;  // so no live check could let it serve buffers that overlap
     std::vector<const Source*> incorrect_in;
     std::vector<Finding> needs;   // of multiples and of alignment, each once
     std::vector<Finding> bounds;  // needs of a least or a greatest size

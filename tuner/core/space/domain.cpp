@@ -8,6 +8,7 @@
 
 #include "core/space/solving/forest.hpp"
 #include "core/space/solving/walker.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -195,7 +196,8 @@ std::optional<Point> Domain::locate(const Configuration& configuration) const {
 
 std::unique_ptr<Domain> make_domain(const Space& space, const Problem& problem,
                                     const DeviceInfo& device, const Values& only) {
-  return std::make_unique<SpaceDomain>(space, problem, device, only);
+  rewrites_in(only);  // refuses those that there are not
+  return std::make_unique<SpaceDomain>(space, problem, device, own_parameters(only));
 }
 
 long double cartesian_size(const Space& space, const Problem& problem, const DeviceInfo& device) {
@@ -208,10 +210,11 @@ long double cartesian_size(const Space& space, const Problem& problem, const Dev
 std::optional<std::string> violation(const Space& space, const Problem& problem,
                                      const DeviceInfo& device, const Configuration& configuration) {
   Model model(space, problem, device, {});
-  const auto found = point_of(configuration, model.axes());
+  const auto found = point_of(own_parameters(configuration), model.axes());
   if (const auto* reason = std::get_if<std::string>(&found)) return *reason;
   model.bind(std::get<Point>(found));
   try {
+    rewrites_in(configuration);
     const Rule* broken = model.broken_rule();
     if (!broken) return std::nullopt;
     const std::string& text = broken->expression.text();

@@ -11,6 +11,7 @@
 #include "core/space/reading/parts.hpp"
 #include "core/support/locations.hpp"
 #include "core/support/text.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -138,6 +139,27 @@ void read_settings(const Field& root, const Names& names, Space& space) {
   if (const auto search = root.find("search")) space.search = read_search(*search);
 }
 
+void read_automatic(const Field& root, Space& space) {
+  if (const auto inexact = root.find("inexact")) space.inexact = inexact->boolean();
+  if (const auto varying = root.find("varying")) {
+    for (const Field& each : varying->elements(limits::file_values)) {
+      const std::string& name = space.varying.emplace_back(each.string());
+      if (name != "grid") find_argument(each, name.substr(0, name.find_first_of(".[")), space);
+    }
+  }
+  const std::optional<Field> automatic = root.find("automatic");
+  if (!automatic) return;
+  if (!automatic->is_list()) {
+    if (automatic->boolean()) space.automatic = rewrite_names();
+    return;
+  }
+  for (const Field& each : automatic->elements(limits::entries)) {
+    if (std::ranges::count(rewrite_names(), each.string()) == 0)
+      each.fail(unknown("rewrite", each.string(), rewrite_names()));
+    space.automatic.push_back(each.string());
+  }
+}
+
 void read_parts(const Field& root, Space& space) {
   check_version(root);
   root.allow(keys_of("space"));
@@ -157,6 +179,7 @@ void read_parts(const Field& root, Space& space) {
   }
   space.reference = read_reference(root.at("reference"), names, space);
   read_settings(root, names, space);
+  read_automatic(root, space);
 }
 
 Space read_text(std::string_view text, std::string file, Path folder, const Locator& locator) {

@@ -136,6 +136,13 @@ Problem Space::complete(const Problem& given) const {
   return problem;
 }
 
+bool may_need_alignment(const spec::Argument& argument) {
+  const auto* buffer = argument.as<spec::Buffer>();
+  if (buffer == nullptr || argument.symbol || buffer->role == Role::scratch) return false;
+  const auto is_one = [](const Expression& extent) { return extent.text() == "1"; };
+  return !std::ranges::all_of(buffer->shape, is_one);
+}
+
 void check_value(const Value& value, std::string_view place) {
   // Such values would not survive a stored file or a #define.
   if (value.is_real() && !std::isfinite(value.as_double())) {

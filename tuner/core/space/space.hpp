@@ -218,6 +218,9 @@ struct Space {
   CacheMode cache = CacheMode::warm;
   double sustained_s = 0;  // how long each finalist runs before it is timed
   spec::Search search;
+  std::vector<std::string> automatic;  // the rewrites that the tuner may use
+  bool inexact = false;
+  std::vector<std::string> varying;  // the scalars, or "grid", that must not become constants
 
   /// The position of an argument in `arguments`.
   std::optional<std::size_t> find_argument(std::string_view argument) const;
@@ -236,6 +239,10 @@ struct Space {
   /// A whole number becomes 2 or 2.0 as the space has it, because as a macro the two differ.
   Problem complete(const Problem& given) const;
 };
+
+/// Whether it is a buffer of the caller's that a wide load could read. One of a single element,
+/// such as a counter, often lies within another array, and no such load fits it.
+bool may_need_alignment(const spec::Argument& argument);
 
 /// Throws InputError, starting with `place`, unless a parameter or a problem can have this value.
 void check_value(const Value& value, std::string_view place);

@@ -11,13 +11,6 @@
 
 namespace varitune {
 
-bool may_need_alignment(const spec::Argument& argument) {
-  const auto* buffer = argument.as<spec::Buffer>();
-  if (buffer == nullptr || argument.symbol || buffer->role == Role::scratch) return false;
-  const auto is_one = [](const Expression& extent) { return extent.text() == "1"; };
-  return !std::ranges::all_of(buffer->shape, is_one);
-}
-
 std::vector<std::string> Needs::describe() const {
   std::vector<std::string> all;
   for (const Size& size : sizes) {

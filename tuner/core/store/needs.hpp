@@ -14,17 +14,13 @@ namespace varitune {
 /// The alignment that wide loads and stores need.
 inline constexpr std::size_t wide_alignment = 16;
 
-/// Whether it is a buffer of the caller's that a wide load could read. One of a single element,
-/// such as a counter, often lies within another array, and no such load fits it.
-bool may_need_alignment(const spec::Argument& argument);
-
 /// An output and an input, by name, that are one buffer.
 using InPlace = std::pair<std::string, std::string>;
 
 /// What a launch's arguments are like. As it starts out, it describes those of the space itself.
 struct LaunchFacts {
   bool aligned = true;  // whether every pointer has the wide alignment
-  Values scalars;       // the free ones, by name
+  Values scalars;       // the caller's, by name
   std::vector<InPlace> in_place;
   bool overlaps_otherwise = false;  // whether a written buffer overlaps another in any other way
 
@@ -58,7 +54,7 @@ struct Needs {
   bool probed = false;      // false: nothing is known of other sizes
   std::vector<Size> sizes;  // a real or a boolean is listed only where it has to stay as tuned
   bool aligned = false;     // pointers have to have the wide alignment
-  /// The free scalars that no check could vary, each with the one value that it had.
+  /// The scalars that no check could vary or that a rewrite compiled in, each with its one value.
   Values scalars;
   /// Pairs of an output and an input that it was checked with as one buffer. No other buffer may
   /// overlap one that is written.

@@ -238,6 +238,12 @@ Argument evaluate_operand(const Space& space, const spec::Operand& operand, cons
 }
 
 std::vector<FreeScalar> free_scalars(const Space& space, const Variant& variant) {
+  std::vector<FreeScalar> all = callers_scalars(space, variant);
+  std::erase_if(all, [](const FreeScalar& scalar) { return !scalar.is_free; });
+  return all;
+}
+
+std::vector<FreeScalar> callers_scalars(const Space& space, const Variant& variant) {
   std::vector<FreeScalar> all;
   const auto is_decided = [&](const Expression& value) {
     return space.depends_on_parameters(value) || !space.problem_values_read(value).empty();
@@ -248,10 +254,10 @@ std::vector<FreeScalar> free_scalars(const Space& space, const Variant& variant)
     if (made.tuned || !variant.reaches(index)) continue;
     const auto add = [&](const std::string& name, std::span<const Expression> value,
                          std::size_t offset, ElementType type) {
-      if (std::ranges::any_of(value, is_decided)) return;
+      const bool is_free = std::ranges::none_of(value, is_decided);
       for (std::size_t lane = 0; lane < type.lanes; ++lane) {
         all.push_back({type.lanes == 1 ? name : fmt::format("{}[{}]", name, lane), index,
-                       offset + lane * type.scalar_bytes, type.scalar()});
+                       offset + lane * type.scalar_bytes, type.scalar(), is_free});
       }
     };
     if (const auto* scalar = made.as<arg::Scalar>())

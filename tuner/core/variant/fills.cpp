@@ -30,15 +30,6 @@ fill::Uniform default_fill(ElementType type, std::uint64_t seed, bool is_signed)
   return {1, 100, seed};
 }
 
-Tolerance default_tolerance(ElementType type) {
-  if (type.kind == NumberKind::bfloat) return {1e-3, 4e-2};
-  if (type.kind == NumberKind::e4m3) return {0x1p-9, 0x1p-3};  // one unit in the last place
-  if (type.kind == NumberKind::e5m2) return {0x1p-16, 0x1p-2};
-  if (type.kind != NumberKind::ieee) return {};
-  if (type.scalar_bytes == 2) return {1e-3, 1e-2};
-  return type.scalar_bytes == 4 ? Tolerance{1e-6, 1e-4} : Tolerance{1e-12, 1e-9};
-}
-
 /// Makes the fills of one buffer, having checked that their values fit it.
 class FillMaker {
  public:
@@ -150,6 +141,15 @@ std::vector<const spec::Fill*> used_fills(const Instance& instance) {
 }
 
 }  // namespace
+
+Tolerance default_tolerance(ElementType type) {
+  if (type.kind == NumberKind::bfloat) return {1e-3, 4e-2};
+  if (type.kind == NumberKind::e4m3) return {0x1p-9, 0x1p-3};  // one unit in the last place
+  if (type.kind == NumberKind::e5m2) return {0x1p-16, 0x1p-2};
+  if (type.kind != NumberKind::ieee) return {};
+  if (type.scalar_bytes == 2) return {1e-3, 1e-2};
+  return type.scalar_bytes == 4 ? Tolerance{1e-6, 1e-4} : Tolerance{1e-12, 1e-9};
+}
 
 Fill Instance::evaluate(const spec::Fill& fill, std::size_t argument, std::uint64_t seed) const {
   const Scope scope = space().scope(problem_, device_);

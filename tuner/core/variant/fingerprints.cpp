@@ -90,7 +90,7 @@ void add_json(Hash& hash, const Json& json) {
 Json measured_part(const Space& space) {
   Json document = *space.document;
   for (const char* key : {"$schema", "constraints", "description", "metrics", "name", "parameters",
-                          "problems", "search", "version"}) {
+                          "problems", "search", "version", "automatic", "inexact"}) {
     document.erase(key);
   }
   for (const spec::Parameter& parameter : space.parameters) {
@@ -138,6 +138,7 @@ std::string source_fingerprint(const Bundle& bundle) {
   // The first release let the source's definition stand, so its winners were other code.
   if (overrides_defines(*bundle.sources, bundle.space)) hash.add("overrides");
   add_spelt_defines(hash, space);
+  if (!space.varying.empty()) add(hash, space.varying);
   return hash.hex();
 }
 

@@ -13,6 +13,7 @@
 #include "core/variant/evaluate.hpp"
 #include "core/variant/macros.hpp"
 #include "core/variant/options.hpp"
+#include "core/variant/rewritten.hpp"
 
 namespace varitune {
 
@@ -66,7 +67,7 @@ UnitSources make_unit(const Bundle& bundle, const Root& root, const std::string&
   Sources own = computed ? *bundle.sources : Sources{};
   for (const std::string& key : files) own.emplace(key, *tree.find(key));
   blank_overridden_defines(own, bundle.space);
-  if (!with_nvcc) prune(own, entries + macro_words(bundle.space, choices, own));
+  if (!with_nvcc && !root.main.ends_with(".ptx")) prune(own, entries + macro_words(bundle.space, choices, own));
   UnitSources unit{std::make_shared<const Sources>(std::move(own)), {}};
   for (const auto& [key, text] : *unit.sources) unit.words.add(text);
   return unit;
@@ -213,7 +214,11 @@ Variant Instance::build(const spec::Pipeline& pipeline, const Configuration& con
     if (texture && !variant.arguments[texture->source].present) argument.present = false;
   }
   memo_->flatten_textures(variant.arguments, bundle());
-  for (const spec::Step& step : pipeline.steps) add_step(variant, space(), step, scope, seed);
+  for (std::size_t listed = 0; listed < pipeline.steps.size(); ++listed) {
+    const std::size_t before = variant.steps.size();
+    add_step(variant, space(), pipeline.steps[listed], scope, seed);
+    if (variant.steps.size() > before) variant.steps.back().listed = listed;
+  }
   complete_program(variant, pipeline.source, scope);
   return variant;
 }
@@ -248,7 +253,9 @@ void Instance::complete_program(Variant& variant, const std::string& source,
 }
 
 Variant Instance::variant(const Configuration& configuration) const {
-  return build(space().launch, configuration);
+  Variant made = build(space().launch, configuration);
+  apply_rewrites(made, space(), configuration);
+  return made;
 }
 
 std::vector<Argument> Instance::shared_arguments() const {

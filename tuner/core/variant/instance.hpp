@@ -40,6 +40,8 @@ struct Tolerance {
   double abs = 0, rel = 0;
 };
 
+Tolerance default_tolerance(ElementType type);
+
 /// One draw of a problem's random inputs.
 struct Draw {
   std::uint64_t seed = 1;

@@ -3,8 +3,21 @@
 #include "core/source/includes.hpp"
 #include "core/support/hash.hpp"
 #include "core/support/wire.hpp"
+#include "core/support/locations.hpp"
 
 namespace varitune {
+namespace ptx {
+
+VARITUNE_WIRE(Extent, x, y, z)
+VARITUNE_WIRE(Geometry, swap, block_x, block_y, coarsen_x, coarsen_y, adjacent_x, adjacent_y)
+VARITUNE_WIRE(Field, parameter, offset, bytes)
+VARITUNE_WIRE(Constant, place, bits)
+VARITUNE_WIRE(Options, geometry, constants, fixed_grid, separate, aligned, unroll, pad, load_hint,
+              store_hint, resident_blocks, approximate)
+
+}  // namespace ptx
+
+VARITUNE_WIRE(Program::Rewrite, entry, block, options, pointers)
 
 std::string Program::hash() const {
   Hash hash;
@@ -17,6 +30,7 @@ std::string Program::hash() const {
     for (const std::string& item : *list) hash.add(item);
   }
   if (with_nvcc) hash.add("nvcc");
+  if (!rewrites.empty()) hash.add(version()).add(dump(rewrites));
   return hash.hex();
 }
 
@@ -30,6 +44,6 @@ std::optional<std::string> Program::resolve(const std::string& from, std::string
 
 VARITUNE_WIRE(Program::Macro, name, value, from_parameter)
 VARITUNE_WIRE(Program, sources, main, macros, options, include_dirs, entries, symbols, pre_includes,
-              with_nvcc)
+              with_nvcc, rewrites)
 
 }  // namespace varitune

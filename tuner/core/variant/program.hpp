@@ -6,6 +6,7 @@
 
 #include "core/support/files.hpp"
 #include "core/variant/bundle.hpp"
+#include "core/variant/rewrite_options.hpp"
 
 namespace varitune {
 
@@ -14,6 +15,13 @@ struct Program {
   struct Macro {
     std::string name, value;
     bool from_parameter = false;
+  };
+
+  struct Rewrite {
+    std::size_t entry = 0;
+    ptx::Extent block;  // the author's
+    ptx::Options options;
+    std::vector<ptx::Field> pointers;  // to buffers
   };
 
   std::shared_ptr<const Sources> sources;
@@ -26,6 +34,10 @@ struct Program {
   /// Headers that `-include` puts ahead of `main`. `resolve` finds them from the file "".
   std::vector<std::string> pre_includes;
   bool with_nvcc = false;  // and not with NVRTC
+  std::vector<Rewrite> rewrites;
+
+  /// Whether `main` is PTX already, in which entries and symbols go by their mangled names.
+  bool is_ptx() const { return main.ends_with(".ptx"); }
 
   /// Equal for programs that compile to the same code.
   std::string hash() const;

@@ -100,6 +100,17 @@ struct Step {
   bool overlap = false;  // it may start before the step before it ends
   /// The grid, given `kernel.blocks_per_sm`. The step is skipped where it has no blocks.
   std::function<Dim3(int blocks_per_sm)> grid;
+  std::size_t listed = 0;  // its place among the pipeline's steps
+  /// How a rewrite has laid out the author's threads. `block` and `grid` are then the new ones.
+  ptx::Geometry geometry;
+};
+
+/// What a variant's rewrites take for granted of each launch.
+struct Assumed {
+  bool problem = false;   // that it is this very problem
+  Values scalars;         // that those of the caller's have these values
+  bool separate = false;  // that no written buffer overlaps another
+  bool aligned = false;   // that pointers have the wide alignment
 };
 
 struct Variant {
@@ -109,6 +120,7 @@ struct Variant {
   /// among them that are present are in `program.symbols` under their names.
   std::vector<Argument> arguments;
   std::vector<Step> steps;  // those whose `when` holds
+  Assumed assumed;
 
   /// Whether a step or a symbol has a present argument: itself, in a struct, or through what stands
   /// for it.
@@ -123,9 +135,12 @@ struct FreeScalar {
   std::string name;              // "alpha", "view.pitch", "weights[2]"
   std::size_t argument, offset;  // where it lies, in that argument's `value`
   ElementType type;              // of one lane
+  bool is_free = true;
 };
 
 /// Those of the variant's scalars and structs, lane by lane.
 std::vector<FreeScalar> free_scalars(const Space& space, const Variant& variant);
+/// The same, with those that the problem decides, which the caller passes too.
+std::vector<FreeScalar> callers_scalars(const Space& space, const Variant& variant);
 
 }  // namespace varitune

@@ -53,6 +53,8 @@ struct ProblemResult {
   std::vector<Rival> rivals;
   std::optional<RuleSummary> rule;  // where the problem is the middle of a range
   std::size_t unlisted_trials = 0;  // see TuneOptions::list_stored
+  std::vector<std::string> rewrites;       // what was done to the best, and what each part gains
+  std::vector<std::string> not_rewritten;  // why a kernel could not be
 
   std::size_t trial_count() const { return trials.size() + unlisted_trials; }
 };
@@ -85,6 +87,8 @@ struct TuneOptions {
   bool fresh = false;
   bool sanitize = false;
   bool no_sanitize = false;
+  bool automatic = false;
+  bool inexact = false;
   /// False only counts the stored trials that were ok, which spares the memory of a long journal.
   bool list_stored = true;
 

@@ -27,6 +27,7 @@ struct Compilation {
   bool retry = false;  // the compiler was killed from outside, so it may succeed another time
   std::string ptx;     // where it was compiled for a GPU just now, and not found in a cache
   std::vector<Path> headers;  // those that it read from disk, and that `identity` does not cover
+  std::string wrappers;       // the CUDA C++ that rewritten kernels went through
 };
 
 enum class CompileMode {

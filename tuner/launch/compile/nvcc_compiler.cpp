@@ -20,6 +20,7 @@
 #include "launch/compile/nvrtc.hpp"
 #include "launch/compile/parameter_types.hpp"
 #include "launch/compile/source_layout.hpp"
+#include "launch/compile/rewriting.hpp"
 
 namespace varitune {
 namespace {
@@ -208,11 +209,11 @@ class NvccCompiler final : public Compiler {
 bool has_nvcc() { return find_toolkit_program("nvcc").has_value(); }
 
 std::unique_ptr<Compiler> make_gpu_compiler(int arch, bool with_nvcc) {
-  if (!with_nvcc) return make_nvrtc_compiler(arch);
+  if (!with_nvcc) return with_rewriting(make_nvrtc_compiler(arch), arch);
   const std::optional<Path> nvcc = find_toolkit_program("nvcc");
   if (!nvcc)
     throw Error(fmt::format("this kernel needs nvcc, which was not found. {}", how_to_get_nvcc));
-  return std::make_unique<NvccCompiler>(std::filesystem::absolute(*nvcc), arch);
+  return with_rewriting(std::make_unique<NvccCompiler>(std::filesystem::absolute(*nvcc), arch), arch);
 }
 
 }  // namespace varitune

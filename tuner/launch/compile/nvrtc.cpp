@@ -60,6 +60,8 @@ Result collect(nvrtcProgram program, nvrtcResult status, std::span<const std::st
       result.log = fmt::format("error: {}", NVRTC(nvrtcGetErrorString)(status));
     return result;
   }
+  result.ptx = read_output(program, NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX));
+  std::erase(result.ptx, '\0');
   Binary binary;
   binary.image = read_output(program, NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN));
   if (binary.image.empty()) {
@@ -72,8 +74,6 @@ Result collect(nvrtcProgram program, nvrtcResult status, std::span<const std::st
     binary.lowered[name] = lowered;
   }
   result.binary = std::move(binary);
-  result.ptx = read_output(program, NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX));
-  std::erase(result.ptx, '\0');
   return result;
 }
 

@@ -56,7 +56,7 @@ Rewritten apply_options(Kernel kernel, Extent block, const Options& options, con
   if (!options.aligned.empty()) merge_accesses(kernel, options.aligned, result);
   add_cache_hints(kernel, options.load_hint, options.store_hint);
   set_bounds(kernel.entry, real_block, options.resident_blocks);
-  result.ptx = write_kernel(std::move(kernel));
+  result.ptx = write_kernel(std::move(kernel), target.kept);
   return result;
 }
 
@@ -74,8 +74,8 @@ void assume_separate(Rewritten& result, const std::vector<Field>& some,
   pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
 }
 
-std::vector<std::string> entry_names(std::string_view ptx) {
-  const Module module = read_module(ptx);
+std::vector<std::string> entry_names(std::string_view ptx, std::string_view file) {
+  const Module module = read_module(ptx, file);
   std::vector<std::string> names;
   for (const auto& item : module.items) {
     const auto* function = std::get_if<Function>(&item);

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,7 @@ struct Facts {
 
   bool barriers = false, shared_memory = false, warp_operations = false;
   bool atomics = false, float_atomics = false, local_memory = false, calls = false, loops = false;
+  bool textures = false;
   std::size_t instructions = 0;
 
   struct Axes {
@@ -47,7 +49,7 @@ struct Facts {
   /// The fields that global addresses come from. A 64-bit offset in bytes looks like a pointer.
   std::vector<Field> loaded, stored;
   std::vector<Field> scalars;  // the other fields that it reads
-  std::map<Field, std::string> types;  // of what each pointer is used for, such as ".f32"
+  std::map<Field, std::string> types;  // of each scalar, and of what each pointer leads to: ".f32"
   /// Whether it also uses addresses of other origin: a variable, or a pointer found in memory.
   bool loads_elsewhere = false, stores_elsewhere = false;
   std::vector<std::string> variables;  // the module's `__device__` and `__constant__` ones it names
@@ -69,12 +71,18 @@ struct Rewritten {
   explicit operator bool() const { return declined.empty(); }
 };
 
+/// Why a rewrite cannot be applied. `rewrite` catches it.
+struct Declined : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// What the rewritten PTX is for.
 struct Target {
   int architecture = 0;  // such as 90. With 0, the module's own stays.
   /// Compiles CUDA C++ to PTX without fusing products. Left empty, there is no wrapper, which is
   /// enough to learn whether a rewrite declines.
   std::function<std::string(const std::string& source)> compile;
+  std::vector<std::string> kept;  // the other kernels that stay in the module
 };
 
 /// A kernel that has been taken out of its module, so that it can run beside that module.
@@ -87,7 +95,7 @@ struct Isolated {
 
 // These throw InputError where the text is no PTX, or lacks the entry. They may run on any thread.
 
-std::vector<std::string> entry_names(std::string_view ptx);
+std::vector<std::string> entry_names(std::string_view ptx, std::string_view file = "PTX");
 Facts facts(std::string_view ptx, std::string_view entry);
 Rewritten rewrite(std::string_view ptx, std::string_view entry, Extent block,
                   const Options& options, const Target& target = {});

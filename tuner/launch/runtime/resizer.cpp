@@ -1,8 +1,10 @@
 #include "launch/runtime/resizer.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/support/match.hpp"
+#include "core/variant/rewritten.hpp"
 
 namespace varitune {
 
@@ -48,6 +50,9 @@ void Resizer::keep_placeholders(const std::string& text) {
 }
 
 void Resizer::keep_code() {
+  for (const auto& [name, value] : plan_->instance().problem()) {
+    if (plan_->variant().assumed.problem) keep({name, space_.file});
+  }
   for (const spec::Define& define : space_.defines) {
     // A string also sets flags, whose names start with the define's.
     const auto is_its = [&](const Program::Macro& macro) {
@@ -154,10 +159,15 @@ void Resizer::add_steps() {
     const bool reads_occupancy = std::ranges::any_of(step.grid, [](const Expression& extent) {
       return std::ranges::count(extent.names(), "kernel.blocks_per_sm") > 0;
     });
+    const Variant& variant = plan_->variant();
+    const Step& made = *std::ranges::find(variant.steps, &step - space_.launch.steps.data(), &Step::listed);
+    if (std::ranges::count(variant.program.rewrites, made.entry, &Program::Rewrite::entry) > 0) {
+      for (const Expression& extent : step.block) keep(extent);
+    }
     calls_.push_back(
         {add(step.grid), add(step.block),
          step.shared_bytes ? std::optional(formulas_.add(*step.shared_bytes)) : std::nullopt,
-         reads_occupancy});
+         reads_occupancy, &made});
   }
 }
 
@@ -199,6 +209,7 @@ Resizer::Fit Resizer::resize(ProblemView problem, Sizing& sizing) const {
 bool Resizer::resize_call(Formulas::Evaluation& at, std::size_t index, Sizing& sizing) const {
   const Call& call = calls_[index];
   Launch launch = plan_->launches()[index];
+  launch.block = launch.grid = {1, 1, 1};
   for (std::size_t i = 0; i < call.block.size(); ++i) launch.block[i] = at.size(call.block[i]);
   if (call.shared_bytes) launch.shared_bytes = at.size(*call.shared_bytes);
   const DeviceInfo& device = plan_->instance().device();
@@ -208,6 +219,12 @@ bool Resizer::resize_call(Formulas::Evaluation& at, std::size_t index, Sizing& s
         std::max(launch.function->blocks_per_sm(volume(launch.block), launch.shared_bytes), 1));
   }
   for (std::size_t i = 0; i < call.grid.size(); ++i) launch.grid[i] = at.size(call.grid[i]);
+  const std::vector<std::size_t>& passed = call.made->arguments;
+  for (std::size_t axis = 0; call.made->geometry.remaps() && axis < 2; ++axis) {
+    std::memcpy(&sizing.constants[plan_->frame().offset(passed[passed.size() - 2 + axis])],
+                &launch.grid[axis], sizeof(std::uint32_t));
+  }
+  std::tie(launch.grid, launch.block) = rewritten_extents(launch.grid, launch.block, call.made->geometry);
   sizing.calls[index] = {launch.grid, launch.block, launch.shared_bytes};
   return std::ranges::count(launch.grid, 0) > 0 || !exceeded_limit(launch, device);
 }

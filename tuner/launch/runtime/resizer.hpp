@@ -28,6 +28,7 @@ class Resizer {
     std::vector<Id> grid, block;
     std::optional<Id> shared_bytes;
     bool reads_occupancy;
+    const Step* made;
   };
   struct Buffer {
     std::size_t argument, element_bytes;

@@ -170,7 +170,7 @@ Signature::Signature(const Space& space, const Variant& variant) : file_(space.f
     }
     expected_.push_back(expect(index, argument));
   }
-  for (const FreeScalar& scalar : free_scalars(space, variant)) {
+  for (const FreeScalar& scalar : callers_scalars(space, variant)) {
     if (const auto place = position(scalar.argument)) scalars_.push_back({*place, scalar});
   }
 }

@@ -139,12 +139,54 @@ std::string apply_options(std::span<const std::string> options, std::vector<std:
   return text;
 }
 
+/// The rewrites that need no PTX: constants, `__restrict__` and alignment. The program's macros may
+/// have any plain name, so every name here has a prefix.
+std::string wrapper_of(const Program::Rewrite& rewrite, const std::string& name) {
+  const ptx::Options& options = rewrite.options;
+  if (options.geometry.changes() || options.unroll + options.pad + options.resident_blocks > 0 ||
+      options.load_hint != ptx::LoadHint::none || options.store_hint != ptx::StoreHint::none)
+    return fmt::format("#error {}\n", needs_gpu("rewrites but constants, restrict and alignment"));
+  const auto place = [](const ptx::Field& field) {
+    return fmt::format("varitune_bytes[{}] + {}", field.parameter, field.offset);
+  };
+  std::string parameters, arguments, changes;
+  const auto change = [&](const ptx::Field& field, const std::string& value) {
+    changes += fmt::format("    {{ auto varitune_value = {}; __builtin_memcpy({}, &varitune_value, {}); }}\n",
+                           value, place(field), field.bytes);
+  };
+  for (const ptx::Field& pointer : rewrite.pointers) {
+    const std::string own = fmt::format("varitune_pointer_{}_{}", pointer.parameter, pointer.offset);
+    parameters += fmt::format(", void* {}{}", options.separate ? "__restrict__ " : "", own);
+    arguments += fmt::format(", *(void**)({})", place(pointer));
+    const bool is_aligned = std::ranges::count(options.aligned, pointer) > 0;
+    change(pointer, is_aligned ? fmt::format("__builtin_assume_aligned({}, 16)", own) : own);
+  }
+  for (const auto& [field, bits] : options.constants) change(field, fmt::format("{}ull", bits));
+  return fmt::format(R"(struct {} {{
+  template <typename varitune_run>
+  __attribute__((__flatten__))
+  static void varitune_inner(char* const* varitune_bytes, const varitune_run& varitune_loop{}) {{
+{}    varitune_loop();
+  }}
+  template <typename varitune_run>
+  static void varitune_call(char* const* varitune_bytes, const varitune_run& varitune_loop) {{
+    varitune_inner(varitune_bytes, varitune_loop{});
+  }}
+}};
+)",
+                     name, parameters, changes, arguments);
+}
+
 std::string exports(const Program& program) {
   std::string text;
   for (std::size_t i = 0; i < program.entries.size(); ++i) {
+    std::string wrapper = "::varitune_host::AsWritten";
+    for (const Program::Rewrite& rewrite : program.rewrites) {
+      if (rewrite.entry == i) text += wrapper_of(rewrite, wrapper = kernel_export(i) + "_wrapper");
+    }
     text += fmt::format(
-        "#line 1 \"<kernel '{1}'>\"\nVARITUNE_KERNEL({0}, {1}); char* {0}_types = &{2};\n",
-        kernel_export(i), program.entries[i], types_variable(program, i));
+        "#line 1 \"<kernel '{1}'>\"\nVARITUNE_KERNEL({0}, {3}, {1}); char* {0}_types = &{2};\n",
+        kernel_export(i), program.entries[i], types_variable(program, i), wrapper);
   }
   for (std::size_t i = 0; i < program.symbols.size(); ++i) {
     text += fmt::format("#line 1 \"<symbol '{1}'>\"\nVARITUNE_VARIABLE({0}, {1});\n",

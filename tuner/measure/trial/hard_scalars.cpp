@@ -5,6 +5,8 @@
 
 #include "measure/trial/case_plan.hpp"
 
+#include "core/variant/rewritten.hpp"
+
 namespace varitune {
 namespace {
 
@@ -31,6 +33,8 @@ std::vector<ScalarGroup> group_scalars(const Instance& instance, const Variant& 
   for (const FreeScalar& scalar : free_scalars(instance.space(), variant)) {
     const Value value = value_of(scalar, variant);
     if (is_buffer_size(value, variant.arguments)) continue;
+    // PTX does not tell a size from any other integer, so there the space says which may change.
+    if (variant.program.is_ptx() && !is_varying(instance.space(), scalar.name)) continue;
     const std::string name = scalar.name.substr(0, scalar.name.find('['));
     if (groups.empty() || groups.back().name != name) groups.push_back({name, scalar.type});
     groups.back().usual.set(scalar.name, value);

@@ -6,6 +6,7 @@
 #include "measure/trial/blind_spots.hpp"
 #include "measure/trial/sampler.hpp"
 #include "measure/trial/statistics.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -45,6 +46,22 @@ class Attempt {
       const std::uint8_t poison = poisons[inputs == Inputs::first ? 1 : 0];
       judge(preface, testbed_.check_once(*loaded_, inputs, poison, ScratchState::as_left));
     });
+  }
+
+  /// A checksum of the outputs of one run, but for those that may come in any order.
+  std::uint64_t output_bits() {
+    check_once();
+    std::vector<const Memory*> outputs;
+    for (const auto& [position, output] : testbed_.made(Inputs::first).outputs()) {
+      const bool is_whole = output.expectation.box == runner().buffers().argument(position).buffer().shape;
+      if (is_whole && !output.expectation.any_order) outputs.push_back(&runner().buffers().memory(position));
+    }
+    return ok() ? runner().kernels().checksum(outputs) : 0;
+  }
+
+  void require_bits(std::uint64_t originals) {
+    if (output_bits() != originals && ok())
+      judge("", "its rewrites change the last bits of the outputs, which the original repeats");
   }
 
   /// Does some timing, and holds the variant to account for any damage that appears meanwhile.
@@ -139,6 +156,27 @@ class Attempt {
   Outcome outcome_;
 };
 
+/// A rewrite has to keep the bits of its original, wherever that gives the same ones each time.
+void compare_with_originals(std::span<const CompiledVariant> variants, std::vector<Attempt>& attempts,
+                            const std::function<void(std::size_t)>& blame) {
+  for (std::size_t original = 0; original < variants.size(); ++original) {
+    std::optional<std::uint64_t> bits;
+    for (std::size_t i = 0; i < variants.size() && attempts[original].ok(); ++i) {
+      const Configuration& parameters = variants[i].configuration;
+      if (!is_rewritten(parameters) || has_rewrite(parameters, &Rewrites::fast_math) ||
+          own_parameters(parameters) != variants[original].configuration)
+        continue;
+      if (!bits) {
+        blame(original);
+        bits = attempts[original].output_bits();
+        if (attempts[original].output_bits() != bits || attempts[original].output_bits() != bits) break;
+      }
+      blame(i);
+      attempts[i].require_bits(*bits);
+    }
+  }
+}
+
 }  // namespace
 
 Outcome screen(Testbed& testbed, const CompiledVariant& variant, std::optional<double> best_us) {
@@ -211,6 +249,7 @@ FinalRound run_final_round(Testbed& testbed, std::span<const CompiledVariant> va
     testbed.use(inputs);
     in_turn([&](Attempt& attempt) { attempt.check_as_left(inputs); });
   }
+  compare_with_originals(variants, attempts, blame);
   round.blind = find_blind_spots(testbed);
   round.outcomes.reserve(attempts.size());
   for (const Attempt& attempt : attempts) round.outcomes.push_back(attempt.outcome());

@@ -17,16 +17,10 @@
 #include "tune/explain/rules/explain.hpp"
 #include "tune/loop/problem_trials.hpp"
 #include "tune/session/session.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
-
-bool has_values(const Configuration& configuration, const Values& values) {
-  return std::ranges::all_of(values, [&](const Values::Entry& wanted) {
-    const Value* value = configuration.find(wanted.first);
-    return value != nullptr && *value == wanted.second;
-  });
-}
 
 /// No estimate is good for more digits, and they would fill the stored file.
 void round_numbers(Explanation& explanation) {
@@ -96,7 +90,7 @@ class Explainer {
       return std::pair(!wins, stored_time(parameters));
     };
     for (const ProblemTrials::Entry& entry : trials_->entries()) {
-      if (!entry.ok() || !has_values(entry.parameters(), values)) continue;
+      if (!entry.ok() || !has_parameters(entry.parameters(), values)) continue;
       if (best == nullptr || standing(entry) < standing(*best)) best = &entry;
     }
     return best != nullptr ? std::optional(best->parameters()) : std::nullopt;
@@ -107,7 +101,7 @@ class Explainer {
     std::string cause = "none was tried";
     for (const ProblemTrials::Entry& entry : trials_->entries()) {
       const Trial trial = entry.trial();
-      if (!has_values(trial.parameters, values)) continue;
+      if (!has_parameters(trial.parameters, values)) continue;
       cause = fmt::format("{} ends in {}: {}", trial.parameters.text(" "),
                           to_string(trial.outcome.status), trial.outcome.message);
     }
@@ -155,7 +149,8 @@ class Explainer {
                     subject_.options.timeout_s);
     trials_->recall(stored, false);
     for (TrialGroup::Index index = 0; index < trials_->stored().size(); ++index) {
-      if (domain_->locate(trials_->stored().parameters(index))) trials_->resume(index);
+      const Configuration parameters = trials_->stored().parameters(index);
+      if (domain_->locate(own_parameters(parameters))) trials_->resume(index, is_rewritten(parameters));
     }
     const bool is_current = stored && stored->context == context && !stored->ranking.empty();
     result_ = is_current ? std::optional(*stored) : std::nullopt;
@@ -180,7 +175,7 @@ class Explainer {
       point.push_back(std::ranges::find(axis.values, from.at(axis.name)) - axis.values.begin());
     }
     if (!domain_->admit(point)) return std::nullopt;
-    from = domain_->configuration(point);
+    from = with_rewrites(domain_->configuration(point), rewrites_in(from));
     return from.at(name) == to.at(name) ? std::optional(from) : std::nullopt;
   }
 

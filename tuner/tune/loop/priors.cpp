@@ -6,6 +6,7 @@
 
 #include "core/store/cache.hpp"
 #include "core/store/similarity.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -30,8 +31,9 @@ Prior as_prior(const TrialGroup& group) {
   constexpr TrialGroup::Index most_results = 100'000;
   Prior prior;
   for (TrialGroup::Index i = 0; i < std::min(group.size(), most_results); ++i) {
-    if (group.brief(i).has_timing)
-      prior.results.push_back({group.parameters(i), group.brief(i).timing.time_us});
+    if (!group.brief(i).has_timing) continue;
+    if (Configuration parameters = group.parameters(i); !is_rewritten(parameters))
+      prior.results.push_back({std::move(parameters), group.brief(i).timing.time_us});
   }
   return prior;
 }

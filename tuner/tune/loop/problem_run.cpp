@@ -10,6 +10,8 @@
 #include "core/support/text.hpp"
 #include "measure/workers/cards.hpp"
 #include "tune/loop/usage.hpp"
+#include "tune/loop/rewrite_loop.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -83,7 +85,8 @@ class ProblemRun {
   void conclude() {
     result_.stored = winners_path(state_.cache, instance_.device(), instance_.space().name);
     std::vector<Configuration> guests = plan_.candidates;
-    if (result_.best && !options_.only.empty()) guests.push_back(result_.best->parameters);
+    if (const auto asked = options_.only.empty() ? std::nullopt : fastest_listed())
+      guests.push_back(asked->parameters);
     present(select_winner({state_, instance_, compiler_, *domain_, trials_, guests,
                            [this](Order order) { return await(std::move(order)); }}));
     if (state_.data == nullptr || !result_.best) return;
@@ -119,7 +122,50 @@ class ProblemRun {
                         ? *plan_.budget
                         : budget_for(options_, space.search, strategy, domain.size().count);
     budget.only_first = !plan_.candidates.empty();
+    const std::vector<std::string> rewrites = allowed_rewrites();
+    // A budget that the user states is for both searches, and the first may take half.
+    if (!rewrites.empty() && options_.trials) budget.trials = (*options_.trials + 1) / 2;
+    if (!rewrites.empty() && options_.seconds) budget.seconds = *options_.seconds / 2;
     ScreeningLoop loop(state_.executor, domain, trials_, budget);
+    search_own(loop, domain, strategy, budget);
+    if (!rewrites.empty() && result_.best) search_rewrites(rewrites, loop);
+  }
+
+  std::vector<std::string> allowed_rewrites() {
+    const Space& space = instance_.space();
+    std::vector<std::string> names =
+        options_.automatic || is_rewritten(options_.only) ? rewrite_names() : space.automatic;
+    if (names.empty()) return names;
+    if (state_.in_range || space.reference.kind == spec::Reference::Kind::none) {
+      state_.say_once(options_.notice,
+                      state_.in_range ? "a range gets no automatic variants, only a single problem does"
+                                      : R"(automatic variants need a reference, such as {"parameters": {}})");
+      return {};
+    }
+    if (options_.inexact || space.inexact) names.emplace_back("inexact");
+    return names;
+  }
+
+  void search_rewrites(const std::vector<std::string>& allowed, const ScreeningLoop& first) {
+    constexpr double default_seconds = 10;
+    Budget budget{.seconds = default_seconds};
+    if (options_.trials || options_.seconds) budget = {options_.trials, options_.seconds};
+    if (budget.trials) *budget.trials -= std::min(*budget.trials, first.trials_done());
+    if (options_.seconds) *budget.seconds = std::max(*budget.seconds - first.seconds_spent(), *budget.seconds / 2);
+    if (budget.trials == 0U) return;
+    const auto hear = [&](const ProblemTrials::Entry* entry, const Screened* screened, double fraction) {
+      if (entry != nullptr) list(*entry);
+      if (screened != nullptr) pass_on(*screened), strike(state_, *entry);
+      if (entry == nullptr || screened != nullptr)
+        report(Progress::Phase::searching, std::nullopt, fraction, std::nullopt);
+    };
+    result_.not_rewritten = try_rewrites({state_.executor, instance_, trials_, result_.best->parameters,
+                                          allowed, options_.only, budget, options_.fresh, hear});
+    for (const std::string& reason : result_.not_rewritten) state_.say_once(options_.notice, reason);
+  }
+
+  void search_own(ScreeningLoop& loop, const Domain& domain, const std::string& strategy,
+                  const Budget& budget) {
     std::vector<Point> first = resume(loop, domain);
     const auto put_first = [&](const Point& point) {
       std::erase(first, point);
@@ -264,14 +310,9 @@ class ProblemRun {
     result_.rivals = stored.rivals;
     if (stored.baseline) result_.baseline = with_journal(*stored.baseline);
 
-    const auto is_asked_for = [&](const Configuration& configuration) {
-      return std::all_of(options_.only.begin(), options_.only.end(), [&](const auto& only) {
-        return configuration.at(only.first) == only.second;
-      });
-    };
     result_.best.reset();
     for (const Finalist& finalist : stored.ranking) {
-      if (!is_asked_for(finalist.parameters)) continue;
+      if (!has_parameters(finalist.parameters, options_.only)) continue;
       if (!result_.best) {
         result_.best = with_journal(finalist);
       } else if (finalist.timing.ties(*result_.best->outcome.timing)) {
@@ -280,6 +321,10 @@ class ProblemRun {
     }
     if (!result_.best) result_.best = fastest_listed();
     if (!result_.best) return;
+    result_.rewrites = describe_rewrites(result_.best->parameters, [&](const Configuration& each) {
+      const ProblemTrials::Entry* entry = trials_.find(each);
+      return entry && entry->ok() ? std::optional(entry->time_us()) : std::nullopt;
+    });
     result_.blind = stored.blind;
     for (const BlindSpot& spot : stored.blind) state_.say_once(options_.warning, spot.describe());
     // Advice is a way of serving too, so it is given only for a finalist, and with its needs.
@@ -293,7 +338,8 @@ class ProblemRun {
   std::optional<TrialResult> fastest_listed() const {
     const ProblemTrials::Entry* best = nullptr;
     for (const ProblemTrials::Entry& entry : listed_) {
-      if (entry.ok() && (best == nullptr || entry.time_us() < best->time_us())) best = &entry;
+      if (!entry.ok() || (best != nullptr && best->time_us() <= entry.time_us())) continue;
+      if (has_parameters(entry.parameters(), options_.only)) best = &entry;
     }
     return best ? std::optional(as_result(*best)) : std::nullopt;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/store/serialise.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune {
 
@@ -36,13 +37,13 @@ void ProblemTrials::recall(const Result* stored, bool same_check) {
   failures_.add(listed);
 }
 
-const ProblemTrials::Entry* ProblemTrials::resume(TrialGroup::Index index) {
+const ProblemTrials::Entry* ProblemTrials::resume(TrialGroup::Index index, bool rewritten) {
   const TrialGroup::Brief& brief = group_.brief(index);
   const bool has_longer =
       brief.status == Status::timeout && timeout_s_ > 1.01 * group_.trial(index).timeout_s;
   const bool overruled =
       !brief.is_incorrect() && !failures_.all().empty() && failures_.find(group_.parameters(index));
-  return brief.retry || has_longer || overruled ? nullptr : &put({&group_, index, true});
+  return brief.retry || has_longer || overruled ? nullptr : &put({&group_, index, true, rewritten});
 }
 
 const ProblemTrials::Entry& ProblemTrials::record(const Configuration& configuration,
@@ -67,7 +68,7 @@ const ProblemTrials::Entry& ProblemTrials::record(const Configuration& configura
   failures_.add(trial);
   const TrialGroup::Index index = group_.put(trial);
   codes_[index] = std::move(code);
-  return put({&group_, index, false});
+  return put({&group_, index, false, is_rewritten(configuration)});
 }
 
 const ProblemTrials::Entry& ProblemTrials::put(Entry entry) {

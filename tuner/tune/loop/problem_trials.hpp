@@ -14,6 +14,7 @@ class ProblemTrials {
     const TrialGroup* group;
     TrialGroup::Index index;
     bool resumed = false;
+    bool rewritten = false;
 
     const TrialGroup::Brief& brief() const { return group->brief(index); }
     Configuration parameters() const { return group->parameters(index); }
@@ -40,7 +41,7 @@ class ProblemTrials {
   const KnownFailures& failures() const { return failures_; }
 
   /// Takes a stored trial, unless this run might give it another outcome.
-  const Entry* resume(TrialGroup::Index index);
+  const Entry* resume(TrialGroup::Index index, bool rewritten = false);
   /// Journals a trial, in place of any earlier one of this configuration. A known
   /// failure stays incorrect, whatever the outcome.
   const Entry& record(const Configuration& configuration, const Outcome& outcome, double seconds,

@@ -18,6 +18,13 @@ bool is_deliberate(const std::string& log) {
 
 }  // namespace
 
+double TrialStopwatch::lap() {
+  const auto now = std::chrono::steady_clock::now();
+  const double waited = executor_->seconds_waited();
+  return std::max(0.0, std::chrono::duration<double>(now - std::exchange(last_, now)).count() -
+                           (waited - std::exchange(waited_, waited)));
+}
+
 ScreeningLoop::ScreeningLoop(Executor& executor, const Domain& domain, ProblemTrials& trials,
                              Budget budget)
     : executor_(executor),
@@ -63,7 +70,8 @@ void ScreeningLoop::start(std::unique_ptr<Strategy> strategy, std::vector<Point>
   }
   first_ = std::move(first);
   for (const Point& point : first_) strategy_->claim(point);
-  started_ = last_ = Clock::now();
+  started_ = Clock::now();
+  stopwatch_ = TrialStopwatch(executor_);
 }
 
 void ScreeningLoop::fill() {
@@ -94,13 +102,8 @@ const ProblemTrials::Entry* ScreeningLoop::step(const std::function<void(const S
   const auto& screened = std::get<Screened>(*event);
   hear(screened);
   const Point point = pending_.extract(screened.id).mapped();
-  const Clock::time_point now = Clock::now();
-  const double waited = executor_.seconds_waited();
-  const double seconds =
-      std::max(0.0, std::chrono::duration<double>(now - std::exchange(last_, now)).count() -
-                        (waited - std::exchange(waited_, waited)));
   const ProblemTrials::Entry& entry =
-      trials_.record(domain_.configuration(point), screened.outcome, seconds, screened.code);
+      trials_.record(domain_.configuration(point), screened.outcome, stopwatch_.lap(), screened.code);
   count(entry.brief());
   strategy_->tell(point, entry.ok() ? std::optional(entry.time_us()) : std::nullopt);
   watch_compile_errors(screened.outcome);

@@ -15,6 +15,18 @@ struct Budget {
   bool only_first = false;  // the strategy is not asked
 };
 
+/// The time that each trial is charged: that since the last, less any wait for another run's turn.
+class TrialStopwatch {
+ public:
+  explicit TrialStopwatch(const Executor& executor) : executor_(&executor) {}
+  double lap();
+
+ private:
+  const Executor* executor_;
+  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+  double waited_ = executor_->seconds_waited();
+};
+
 class ScreeningLoop {
  public:
   ScreeningLoop(Executor& executor, const Domain& domain, ProblemTrials& trials, Budget budget);
@@ -32,6 +44,8 @@ class ScreeningLoop {
 
   std::optional<std::uint64_t> planned() const { return planned_; }
   double fraction() const;
+  std::uint64_t trials_done() const { return done_; }
+  double seconds_spent() const { return spent_s_; }
   std::optional<double> seconds_left() const;
   /// Whether it stopped because no variant compiles, all for one reason.
   bool gave_up() const { return gave_up_; }
@@ -59,8 +73,8 @@ class ScreeningLoop {
   std::uint64_t done_ = 0, submitted_ = 0;
   double spent_s_ = 0;
   std::optional<double> best_us_;
-  Clock::time_point started_, last_;
-  double waited_ = executor_.seconds_waited();
+  Clock::time_point started_;
+  TrialStopwatch stopwatch_{executor_};
   bool exhausted_ = false;
 
   std::optional<std::string> common_error_;  // of every trial so far, while there is one

@@ -5,6 +5,7 @@
 
 #include "core/source/plain_defines.hpp"
 #include "core/support/text.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -69,6 +70,8 @@ std::string through_library(const Instance& instance) {
 }  // namespace
 
 std::string describe_usage(const Instance& instance, const Finalist& finalist) {
+  if (is_rewritten(finalist.parameters))
+    return "  make the changes above by hand, or let the library launch it:\n" + through_library(instance);
   std::optional<std::string> own = by_hand(instance, instance.variant(finalist.parameters));
   if (!own) return through_library(instance);
   const bool is_baseline = finalist.parameters == instance.baseline();

@@ -6,6 +6,8 @@
 
 #include "core/store/serialise.hpp"
 #include "tune/needs/needs_finder.hpp"
+#include "core/space/automatic.hpp"
+#include "core/lookup/choose.hpp"
 
 namespace varitune {
 namespace {
@@ -14,12 +16,12 @@ bool contains(const std::vector<Configuration>& all, const Configuration& one) {
   return std::find(all.begin(), all.end(), one) != all.end();
 }
 
-/// Those that were ok, the fastest first.
+/// Those that were ok and have no rewrites, the fastest first.
 std::vector<const ProblemTrials::Entry*> rank_trials(const ProblemTrials& trials) {
   constexpr std::size_t most = 4096;
   std::vector<std::pair<double, const ProblemTrials::Entry*>> timed;
   for (const ProblemTrials::Entry& entry : trials.entries()) {
-    if (entry.ok()) timed.emplace_back(entry.time_us(), &entry);
+    if (entry.ok() && !entry.rewritten) timed.emplace_back(entry.time_us(), &entry);
   }
   std::vector<const ProblemTrials::Entry*> ranked(std::min(most, timed.size()));
   std::ranges::partial_sort(timed, timed.begin() + std::ssize(ranked));
@@ -50,6 +52,50 @@ std::vector<Configuration> select_finalists(const ProblemTrials& trials) {
     finalists.push_back(entry->parameters());
   }
   return finalists;
+}
+
+/// The best two rewritten variants, and the best that does without each need, which serves where
+/// that need fails. 
+std::vector<Configuration> select_rewritten(const ProblemTrials& trials) {
+  std::vector<std::pair<double, Configuration>> ranked;
+  for (const ProblemTrials::Entry& entry : trials.entries()) {
+    if (!entry.ok() || !entry.rewritten) continue;
+    Configuration parameters = entry.parameters();
+    const ProblemTrials::Entry* original = trials.find(own_parameters(parameters));
+    const double time_us = entry.time_us() * handicap_of(parameters);
+    if (original && original->ok() && time_us < original->time_us())
+      ranked.emplace_back(time_us, std::move(parameters));
+  }
+  std::ranges::stable_sort(ranked, {}, [](const auto& each) { return each.first; });
+  std::vector<Configuration> chosen;
+  using Needed = std::initializer_list<int Rewrites::*>;
+  const auto add_best_without = [&](Needed needs, std::size_t count = 1) {
+    for (const auto& each : ranked) {
+      const auto has = [&](int Rewrites::*need) { return has_rewrite(each.second, need); };
+      if (std::ranges::any_of(needs, has)) continue;
+      if (!contains(chosen, each.second)) chosen.push_back(each.second);
+      if (--count == 0) break;
+    }
+  };
+  add_best_without({}, 2);
+  add_best_without({&Rewrites::constants});
+  add_best_without({&Rewrites::restricted});
+  add_best_without({&Rewrites::constants, &Rewrites::restricted, &Rewrites::alignment});
+  return chosen;
+}
+
+/// What a variant's rewrites assume is known without any probe.
+void add_assumed(Needs& needs, const Assumed& assumed, const Problem& problem) {
+  for (const auto& [name, value] : assumed.scalars) needs.scalars.set(name, value);
+  if (assumed.separate) needs.in_place.clear();
+  needs.aligned |= assumed.aligned;
+  if (!assumed.problem) return;
+  needs.probed = true;
+  for (const auto& [name, value] : problem) {
+    if (value.is_string()) continue;
+    Needs::Size& size = needs.sizes.emplace_back(Needs::Size{.name = name, .checked_multiple = 0});
+    if (std::holds_alternative<std::int64_t>(value.storage())) size.least = size.most = value.as_int();
+  }
 }
 
 /// The first few, and as many from all over the rest, where the plainer forms of a kernel are.
@@ -101,14 +147,24 @@ class WinnerSelector {
     const auto is_known = [](const Finalist& each) { return each.needs.probed; };
     if (!result.validated || std::ranges::all_of(result.ranking, is_known)) return false;
     std::vector<Configuration> ranked;
-    std::ranges::transform(result.ranking, std::back_inserter(ranked), &Finalist::parameters);
+    for (const Finalist& each : result.ranking) {
+      if (!has_rewrite(each.parameters, &Rewrites::constants)) ranked.push_back(each.parameters);
+    }
     if (!needs_)
       needs_ = std::make_unique<NeedsFinder>(instance_, ranked, state_.data, input_.hold);
     const std::vector<Needs> needs = needs_->find(ranked);
-    for (std::size_t i = 0; i < needs.size(); ++i) {
-      Needs& own = result.ranking[i].needs;  // the final round has found the rest
+    const auto found_for = [&](const Configuration& variant) {
+      const auto place = std::ranges::find(ranked, variant);
+      return place == ranked.end() ? Needs{} : needs[place - ranked.begin()];
+    };
+    for (Finalist& each : result.ranking) {
+      const Needs found = found_for(each.parameters);
+      Needs& own = each.needs;  // the final round has found the rest
       std::tie(own.probed, own.sizes, own.aligned, own.checked_product) =
-          std::tie(needs[i].probed, needs[i].sizes, needs[i].aligned, needs[i].checked_product);
+          std::tie(found.probed, found.sizes, found.aligned, found.checked_product);
+      if (!is_rewritten(each.parameters)) continue;
+      own.aligned = found_for(own_parameters(each.parameters)).aligned;
+      add_assumed(own, instance_.variant(each.parameters).assumed, instance_.problem());
     }
     return true;
   }
@@ -121,7 +177,7 @@ class WinnerSelector {
     const std::size_t before = guests_.size();
     for (const bool of_pointers : {false, true}) {
       const auto fallback = std::ranges::find_if(result.ranking, [&](const Finalist& each) {
-        return needs_->takes_any_size(each.parameters) && !(of_pointers && each.needs.aligned);
+        return !is_rewritten(each.parameters) && needs_->takes_any_size(each.parameters) && !(of_pointers && each.needs.aligned);
       });
       std::vector<Configuration> faster;
       for (const ProblemTrials::Entry* entry : rank_trials(trials_)) {
@@ -140,8 +196,11 @@ class WinnerSelector {
   /// Whether a stored finalist is of these sources, in this space, and not known to fail.
   bool is_valid(const Result& stored, const Finalist& finalist) const {
     const ProblemTrials::Entry* entry = trials_.find(finalist.parameters);
+    const Configuration original = own_parameters(finalist.parameters);
+    if (is_rewritten(finalist.parameters) && !is_valid(stored, {original})) return false;
     return stored.fingerprint == trials_.stamp().fingerprint && (entry == nullptr || entry->ok()) &&
-           !trials_.failures().find(finalist.parameters) && domain_.locate(finalist.parameters);
+           !trials_.failures().find(finalist.parameters) && domain_.locate(original) &&
+ (!is_rewritten(finalist.parameters) || !misfits(instance_, finalist.parameters));
   }
 
   /// Whether a final round would only repeat the stored one, with new noise.
@@ -218,14 +277,19 @@ class WinnerSelector {
   /// Finalists that were imported, or had a lesser check, all take part.
   std::vector<Configuration> finalists(const Result* earlier) const {
     std::vector<Configuration> finalists = select_finalists(trials_);
+    // A rewritten variant comes with its original, whose bits it is held to.
     const auto add = [&](const Configuration& configuration) {
-      if (!contains(finalists, configuration)) finalists.push_back(configuration);
+      for (const Configuration& each : {configuration, own_parameters(configuration)}) {
+        if (!contains(finalists, each)) finalists.push_back(each);
+      }
     };
     keep_within_memory(finalists);
+    std::ranges::for_each(select_rewritten(trials_), add);
     for (const Finalist& stored : earlier ? earlier->ranking : std::vector<Finalist>{}) {
       if (is_valid(*earlier, stored))
-        add(domain_.configuration(*domain_.locate(stored.parameters)));
-      if (earlier->check_level != CheckLevel::own_problem) break;
+        add(with_rewrites(domain_.configuration(*domain_.locate(own_parameters(stored.parameters))),
+                          rewrites_in(stored.parameters)));
+      if (earlier->check_level != CheckLevel::own_problem && !is_rewritten(stored.parameters)) break;
     }
     std::vector<Configuration> guests = guests_;
     guests.insert(guests.begin(), baseline_);
@@ -281,8 +345,9 @@ class WinnerSelector {
       result.ranking.back().needs.probed = false;
       if (finalists[i] == baseline_) result.baseline = result.ranking.back();
     }
-    std::stable_sort(result.ranking.begin(), result.ranking.end(),
-                     [](auto& a, auto& b) { return a.timing.time_us < b.timing.time_us; });
+    std::ranges::stable_sort(result.ranking, {}, [](const Finalist& each) {
+      return each.timing.time_us * handicap_of(each.parameters);
+    });
     result.copy_gb_per_s = round.copy_gb_per_s;
     result.warnings = round.warnings;
     result.blind = round.blind;

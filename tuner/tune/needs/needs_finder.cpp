@@ -1,5 +1,7 @@
 #include "tune/needs/needs_finder.hpp"
 
+#include "core/space/automatic.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <deque>
@@ -398,7 +400,10 @@ std::vector<Needs> NeedsFinder::find(const Variants& variants) {
       probe(doubled, alike);
   }
   // Last, since a fault then costs no new worker.
-  if (std::ranges::any_of(tuned_.space().arguments, may_need_alignment)) find_alignment(all);
+  // A rewrite widens an access only where it says so, so its original tells the rest.
+  Subjects originals = all;
+  std::erase_if(originals, [](const Subject* each) { return is_rewritten(each->variant); });
+  if (std::ranges::any_of(tuned_.space().arguments, may_need_alignment)) find_alignment(originals);
 
   for (const Subject* subject : all) found_[subject->variant.key()] = conclude(*subject);
   std::vector<Needs> needs;

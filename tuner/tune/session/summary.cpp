@@ -71,6 +71,7 @@ std::string table(const Space& space, std::span<const ProblemResult> results) {
   Path stored;
   for (const ProblemResult& result : results) {
     text += row(result, width);
+    for (const std::string& part : result.rewrites) text += fmt::format("      {}\n", part);
     for (const Rival& rival : result.best ? result.rivals : std::vector<Rival>{}) {
       text += fmt::format("    {}\n", printable(rival.against(*result.best->outcome.timing)));
     }
@@ -166,6 +167,7 @@ void write_results(const Space& space, const std::vector<ProblemResult>& results
     const std::optional<double> ratio = speedup(result);
     Json best = json_of(result.best);
     if (result.best) best["blind"] = result.blind;
+    if (!result.rewrites.empty()) best["rewrites"] = result.rewrites;
     std::string head =
         dump({{"device", {{"name", result.device}, {"cpu", result.device == "host"}}},
               {"problem", result.problem},

@@ -15,15 +15,13 @@ namespace varitune::ptx::rig {
 using cuda::check;
 using cuda::driver;
 
-std::string use_gpu() {
+int use_gpu() {
   CUdevice device = 0;
   CUcontext context = nullptr;
   check(driver().cuDeviceGet(&device, 0), "finding the GPU");
   check(driver().cuDevicePrimaryCtxRetain(&context, device), "opening the GPU");
   check(driver().cuCtxSetCurrent(context), "opening the GPU");
-  return fmt::format("sm_{}{}",
-                     cuda::current_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                     cuda::current_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  return cuda::describe(device).arch;
 }
 
 GpuWords::GpuWords(const std::vector<std::uint32_t>& words) : count_(words.size()) {
@@ -65,21 +63,21 @@ class Comparer {
 
   bool has_enough() const { return started_ >= wanted_; }
 
-  void compare(std::uint64_t seed, const std::string& architecture) {
+  void compare(std::uint64_t seed, int architecture) {
     constexpr int tries = 12;
     const RandomKernel kernel = random_kernel(seed, false);
-    const std::string ptx = compile_to_ptx(kernel.source);
-    const std::vector<std::uint32_t> expected = run(kernel, assemble(ptx, architecture), {});
+    const std::string ptx = source_to_ptx(kernel.source);
+    const std::vector<std::uint32_t> expected = run(kernel, cubin_of(ptx, architecture), {});
     Random random(seed);
     for (int i = 0; i < tries; ++i) {
       const Options options = random_options(kernel, random);
-      Rewritten variant = rewrite(ptx, RandomKernel::entry, kernel.launch.block, options);
+      Rewritten variant = rewrite(ptx, RandomKernel::entry, kernel.launch.block, options, rewriting_target(architecture));
       if (variant && started_++ >= wanted_) break;
       const std::string name = fmt::format("seed {}, try {}: {}", seed, i, describe(options));
       bool same = true;
       try {
         same = !variant ||
-               run(kernel, assemble(variant.ptx, architecture), options.geometry) == expected;
+               run(kernel, cubin_of(variant.ptx, architecture), options.geometry) == expected;
       } catch (const Error& error) {
         throw Error(fmt::format("{}: {}", name, error.what()));
       }
@@ -126,7 +124,7 @@ Comparison compare_random_kernels(std::uint64_t first_seed, std::size_t variants
   std::vector<std::string> failures;
   on_all_cores([&] {
     try {
-      const std::string architecture = use_gpu();
+      const int architecture = use_gpu();
       while (!comparer.has_enough() && Clock::now() < end) comparer.compare(seed++, architecture);
     } catch (const Error& error) {
       const std::lock_guard lock(mutex);

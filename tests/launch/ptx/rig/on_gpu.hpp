@@ -8,8 +8,8 @@
 
 namespace varitune::ptx::rig {
 
-/// Makes the GPU's context this thread's, and returns its architecture, such as "sm_90".
-std::string use_gpu();
+/// Makes the GPU's context this thread's, and returns its architecture, such as 90.
+int use_gpu();
 
 class GpuWords {
  public:

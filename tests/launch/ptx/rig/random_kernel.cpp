@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <bit>
 
 namespace varitune::ptx::rig {
 namespace {
@@ -128,6 +129,8 @@ class Writer {
                         "if ($c) tile[thread] += $e; __syncthreads(); $v ^= tile[threadIdx.y] + "
                         "tile[threadIdx.x]; __syncthreads();",
                         "atomicAdd(&tile[$e % 8], $v); __syncthreads(); $v += tile[$n]; __syncthreads();",
+                        "tile[thread] = $e; __syncthreads(); $v += tile[threadIdx.x * 8 % threads] + "
+                        "tile[(threadIdx.x & 3) * 16 + $n]; __syncthreads();",
                         "$v += __syncthreads_count($c);", "$v += __syncthreads_or($v % 97 == 0);",
                         "$v += __syncthreads_and($v % 97 != 0);"}));
     if (kernel_.uses_warps && together != Together::none && chance(50))
@@ -141,6 +144,9 @@ class Writer {
     return fill(pick({
         "$v = $e + $e;",
         "own[3] += $e;",
+        "$v += in[x & 2047] + in[(y & 255) * 4] * in[(y & 255) * 4 + 1];",
+        "$v ^= ((const unsigned char*)in)[x] + ((const short*)in)[y + $n] / (width | 1);",
+        "$v += ((int)$v >> width % 40 % 32) + (int)$v % (height + $n);",
         "words[$e & 7] += $e; $v ^= words[$e & 7];",
         "{ Pair pair = stir(words, $e); $v += pair.low; $v ^= pair.high; }",
         "$v += count_in(out + 8, $e);",
@@ -167,7 +173,7 @@ class Writer {
 
 template <typename T>
 Constant constant_of(std::size_t parameter, T value) {
-  return {parameter, 0, std::string(reinterpret_cast<const char*>(&value), sizeof value)};
+  return {{parameter, 0, sizeof value}, std::bit_cast<std::uint32_t>(value)};
 }
 
 }  // namespace
@@ -222,9 +228,10 @@ Options random_options(const RandomKernel& kernel, Random& random) {
   if (chance(25)) options.constants.push_back(constant_of(3, kernel.height));
   if (chance(25)) options.constants.push_back(constant_of(4, kernel.scale));
   if (chance(20)) options.fixed_grid = kernel.launch.grid;
-  options.fixed_block = chance(20);
-  options.read_only = chance(30);
-  options.sums_in_registers = kernel.source.find("own[1] +=") != std::string::npos && chance(50);
+  options.separate = chance(30);
+  if (chance(30)) options.aligned = {{0, 0, 8}, {1, 0, 8}};
+  if (chance(10)) options.unroll = pick({1, 2, 4});
+  if (kernel.cooperates && chance(25)) options.pad = pick({4, 16});
   if (chance(20)) options.load_hint = static_cast<LoadHint>(pick({1, 2, 3, 4}));
   if (chance(20)) options.store_hint = static_cast<StoreHint>(pick({1, 2}));
   if (chance(20)) options.resident_blocks = pick({1, 4});
@@ -244,12 +251,13 @@ std::string describe(const Options& options) {
   note(geometry.adjacent_x, "adjacent in x");
   note(geometry.adjacent_y, "adjacent in y");
   for (const Constant& constant : options.constants) {
-    note(true, fmt::format("constant {}", constant.parameter));
+    note(true, fmt::format("constant {}", constant.field.parameter));
   }
-  note(options.fixed_block, "fixed block");
   note(options.fixed_grid.has_value(), "fixed grid");
-  note(options.read_only, "read-only");
-  note(options.sums_in_registers, "sums in registers");
+  note(options.separate, "separate");
+  note(!options.aligned.empty(), "aligned");
+  note(options.unroll > 0, fmt::format("unroll {}", options.unroll));
+  note(options.pad > 0, fmt::format("pad {}", options.pad));
   note(options.load_hint != LoadHint::none,
        fmt::format("load hint {}", static_cast<int>(options.load_hint)));
   note(options.store_hint != StoreHint::none,

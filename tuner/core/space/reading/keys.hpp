@@ -15,7 +15,7 @@ inline const std::map<std::string, Keys>& known_keys() {
       {"space",
        {"$schema", "version", "name", "description", "kernel", "problems", "parameters", "defines",
         "constraints", "arguments", "launch", "reference", "tolerance", "metrics", "timing",
-        "search"}},
+        "search", "automatic", "inexact", "varying"}},
       {"kernel", {"source", "code", "entry", "options", "include_dirs", "compiler"}},
       {"computed", {"expression"}},
       {"range", {"range", "step"}},

@@ -21,6 +21,7 @@ void note_instructions(Facts& facts, const Flow& flow) {
     facts.atomics |= flow.effects[at] == Effect::atomic;
     facts.float_atomics |= flow.effects[at] == Effect::atomic &&
                            function.body[at].type().find('f') != std::string_view::npos;
+    facts.textures |= flow.effects[at] == Effect::texture;
     facts.calls |= flow.effects[at] == Effect::call;
     facts.shared_memory |= function.body[at].has(".shared");
     facts.local_memory |= function.body[at].has(".local");
@@ -76,6 +77,7 @@ void note_parameters(Facts& facts, const Kernel& kernel, const Origins& origins)
     const std::size_t each = field ? type_bytes(statement.type()) : 0;
     for (std::size_t offset = 0; each > 0 && offset < field->bytes; offset += each) {
       scalars.insert({field->parameter, field->offset + offset, each});
+      facts.types.try_emplace({field->parameter, field->offset + offset, each}, statement.type());
     }
   }
   for (const Field& pointer : origins.fields(origins.loaded | origins.stored)) scalars.erase(pointer);

@@ -112,8 +112,8 @@ std::string unknown_in(const Statement& statement) {
                               effect == Effect::barrier || effect == Effect::warp))
     return "control flow inside a call or a chain of carries";
   if (statement.guard && statement.guard->kind != Operand::reg) return "a guard that is no register";
-  if (effect == Effect::call && !statement.sequenced) return "a call outside a scope of its own";
-  std::string found;
+  std::string found =
+      effect == Effect::call && !statement.sequenced ? "a call outside a scope of its own" : "";
   Statement::each_leaf(statement, [&](const Operand& leaf) {
     if (leaf.kind == Operand::special && !is_known_special(leaf.text))
       found = fmt::format("the register {}", leaf.text);
@@ -186,8 +186,9 @@ Kernel prepare_kernel(Module module, std::string_view entry) {
   return kernel;
 }
 
-std::string write_kernel(Kernel kernel) {
-  std::set<std::string, std::less<>> named{kernel.entry.name};
+std::string write_kernel(Kernel kernel, const std::vector<std::string>& kept) {
+  std::set<std::string, std::less<>> named(kept.begin(), kept.end());
+  named.insert(kernel.entry.name);
   std::string initialisers;
   for (auto& item : kernel.module.items) {
     auto* function = std::get_if<Function>(&item);

@@ -7,7 +7,7 @@
 
 namespace varitune::ptx {
 
-struct LowBits {
+struct LowestBits {
   static constexpr int most = 16;
 
   int known = 0;  // how many
@@ -17,21 +17,21 @@ struct LowBits {
   std::optional<std::uint64_t> modulo(std::uint64_t divisor) const {
     return divisor <= std::uint64_t{1} << known ? std::optional(value % divisor) : std::nullopt;
   }
-  bool operator==(const LowBits&) const = default;
+  bool operator==(const LowestBits&) const = default;
 };
 
 class KnownLowBits {
  public:
   /// `given` may know the result of a statement, such as the load of an aligned pointer.
-  KnownLowBits(const Flow& flow, const std::function<std::optional<LowBits>(const Statement&)>& given);
+  KnownLowBits(const Flow& flow, const std::function<std::optional<LowestBits>(const Statement&)>& given);
 
   /// Of a register or a number, with its offset.
-  LowBits of(const Operand& operand) const;
+  LowestBits of(const Operand& operand) const;
 
  private:
-  LowBits result_of(const Statement& statement) const;
+  LowestBits result_of(const Statement& statement) const;
 
-  std::vector<std::optional<LowBits>> registers_;  // nothing: no writer has been seen yet
+  std::vector<std::optional<LowestBits>> registers_;  // nothing: no writer has been seen yet
 };
 
 }  // namespace varitune::ptx

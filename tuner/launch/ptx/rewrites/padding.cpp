@@ -48,7 +48,7 @@ class Padder {
     const KnownLowBits from_start(flow, [&](const Statement& statement) {
       const bool names_array = statement.name() == "mov" && mark_of(statement.operands.back()) != 0;
       return names_array && statement.operands.back().offset == 0
-                 ? std::optional(LowBits{LowBits::most, 0})
+                 ? std::optional(LowestBits{LowestBits::most, 0})
                  : std::nullopt;
     });
     Code code(entry_);

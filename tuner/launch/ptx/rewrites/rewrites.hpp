@@ -2,16 +2,10 @@
 // and notes what it assumes in `result`, or throws Declined.
 #pragma once
 
-#include <stdexcept>
-
 #include "launch/ptx/analysis/kernel.hpp"
 #include "launch/ptx/syntax/code.hpp"
 
 namespace varitune::ptx {
-
-struct Declined : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 void approximate(Function& entry);
 /// False where it has to leave ptxas a choice.

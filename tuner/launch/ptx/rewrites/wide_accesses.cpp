@@ -24,7 +24,7 @@ class Merger {
         flow_(entry),
         low_bits_(flow_, [&](const Statement& statement) {
           const std::optional<Field> field = loaded_field(entry, statement);
-          return field && std::ranges::count(aligned, *field) > 0 ? std::optional(LowBits{4, 0})
+          return field && std::ranges::count(aligned, *field) > 0 ? std::optional(LowestBits{4, 0})
                                                                   : std::nullopt;
         }) {}
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/support/text.hpp"
 #include "launch/ptx/syntax/module.hpp"
@@ -223,8 +224,9 @@ class BodyReader {
     function_.body.push_back(std::move(statement));
   }
 
+  /// Scopes may each have a label of one name, and all but the first get another.
   void define_label(Statement& statement) {
-    std::string unique = current_ == 0 ? statement.text : function_.add_label();
+    std::string unique = labels_.insert(statement.text).second ? statement.text : function_.add_label();
     if (!scopes_[current_].labels.emplace(statement.text, unique).second)
       tokens_.fail(statement.line, fmt::format("the label {} is defined twice", statement.text));
     statement.text = std::move(unique);
@@ -323,6 +325,7 @@ class BodyReader {
 
   Tokens& tokens_;
   Function& function_;
+  std::unordered_set<std::string> labels_;
   std::vector<Scope> scopes_;
   int current_ = 0;
   std::vector<std::pair<std::size_t, int>> jumps_;  // statements that name labels, with their scopes

@@ -50,21 +50,32 @@ struct Argument {
   alignas(T) char bytes[sizeof(T)];
 };
 
-template <auto Function, typename = decltype(Function)>
+/// The wrapper of a kernel that has no rewrites. Any other changes the arguments' bytes first.
+struct AsWritten {
+  template <typename Run>
+  static void varitune_call(char* const*, const Run& run) {
+    run();
+  }
+};
+
+template <typename Wrapper, auto Function, typename = decltype(Function)>
 struct Entry {
   static_assert(sizeof(Function) == 0, "an entry must be a __global__ function that returns void");
 };
 
-template <auto Function, typename... Parameter, bool Noexcept>
-struct Entry<Function, void (*)(Parameter...) noexcept(Noexcept)> {
+template <typename Wrapper, auto Function, typename... Parameter, bool Noexcept>
+struct Entry<Wrapper, Function, void (*)(Parameter...) noexcept(Noexcept)> {
   /// A plain loop. When a thread waits, the device goes on with this loop on another stack.
   static void run_threads(Argument<Parameter>... arguments) {
-    while (block.next < block.end) {
-      block.rank = block.next++;
-      const Index& index = block.indices[block.rank];
-      threadIdx.x = index.x, threadIdx.y = index.y, threadIdx.z = index.z;
-      Function(arguments.get()...);
-    }
+    char* const bytes[] = {arguments.bytes..., nullptr};
+    Wrapper::varitune_call(bytes, [&] {
+      while (block.next < block.end) {
+        block.rank = block.next++;
+        const Index& index = block.indices[block.rank];
+        threadIdx.x = index.x, threadIdx.y = index.y, threadIdx.z = index.z;
+        Function(arguments.get()...);
+      }
+    });
   }
   template <u64... I>
   static void unpack(const void* const* arguments, Indices<I...>) {
@@ -84,8 +95,8 @@ struct Entry<Function, void (*)(Parameter...) noexcept(Noexcept)> {
 template <int, class>
 __attribute__((used)) char varitune_types;
 
-#define VARITUNE_KERNEL(name, ...)                              \
-  using name##_entry = ::varitune_host::Entry<&__VA_ARGS__>;    \
+#define VARITUNE_KERNEL(name, wrapper, ...)                         \
+  using name##_entry = ::varitune_host::Entry<wrapper, &__VA_ARGS__>;    \
   VARITUNE_EXPORT const ::varitune_host::Kernel name {          \
     name##_entry::run, name##_entry::count, name##_entry::sizes \
   }
