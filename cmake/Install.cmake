@@ -44,8 +44,8 @@ install(TARGETS varitune-embed EXPORT lookup DESTINATION ${CMAKE_INSTALL_LIBEXEC
 if(tuner IN_LIST varitune_components)
   install(TARGETS tune varitune-worker EXPORT tuner)
 endif()
-if(TARGET varitune-capture)
-  install(TARGETS varitune-capture DESTINATION ${CMAKE_INSTALL_LIBDIR}/varitune)
+if(TARGET varitune-injection)
+  install(TARGETS varitune-injection DESTINATION ${CMAKE_INSTALL_LIBDIR}/varitune)
 endif()
 
 install(DIRECTORY tuner/include/varitune TYPE INCLUDE)

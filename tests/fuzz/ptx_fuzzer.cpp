@@ -21,13 +21,17 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const Options all[] = {
       {.geometry = {.swap = true, .block_x = 48, .block_y = 2, .coarsen_x = 2, .coarsen_y = 2}},
       {.geometry = {.coarsen_x = 2, .coarsen_y = 2, .adjacent_y = true}},
-      {.constants = {{0, 0, "1234"}}, .fixed_grid = Extent{3, 2}, .resident_blocks = 2},
-      {.read_only = true, .load_hint = LoadHint::no_allocate},
-      {.sums_in_registers = true}};
+      {.constants = {{{0, 0, 4}, 1234}}, .fixed_grid = Extent{3, 2}, .resident_blocks = 2},
+      {.separate = true, .load_hint = LoadHint::no_allocate},
+      {.aligned = {{0, 0, 8}}},
+      {.pad = 4}};
+  // The wrapper is written, and an empty kernel stands for what NVRTC would make of it.
+  const Target target{90, [](const std::string&) { return ".version 8.0\n.entry wrapper() { ret; }"; }};
   for (const std::string& entry : entry_names(text)) {
     facts(text, entry);
+    isolate(text, entry);
     for (const Options& options : all) {
-      if (const Rewritten variant = rewrite(text, entry, {64, 4}, options)) read_module(variant.ptx);
+      if (const Rewritten variant = rewrite(text, entry, {64, 4}, options, target)) read_module(variant.ptx);
     }
   }
   return 0;

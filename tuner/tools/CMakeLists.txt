@@ -6,27 +6,28 @@ varitune_module(import SOURCES formats/import*.cpp USES recorded ranges)
 
 varitune_module(draft OPTIMISE 0 USES compile)
 
-varitune_module(capture OPTIMISE 0 EXCEPT capture/injection/*.cpp USES draft session)
+varitune_module(injection OPTIMISE 1 EXCEPT injection/library/*.cpp USES compile)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
   OUTPUT_VARIABLE library_dir)
-target_compile_definitions(varitune_capture PRIVATE
+target_compile_definitions(varitune_injection PRIVATE
   VARITUNE_LIBRARY_DIR_FROM_BIN="${library_dir}/varitune")
+varitune_module(capture OPTIMISE 0 USES draft injection session)
+varitune_module(speedup OPTIMISE 0 USES capture)
 if(VARITUNE_CUPTI_INCLUDE_DIR)
-  file(GLOB injected CONFIGURE_DEPENDS capture/injection/*.cpp)
-  add_library(varitune-capture MODULE ${injected})
-  block() # It is loaded into other people's programs, which have no sanitizer and none of our libraries.
-    set(VARITUNE_SANITIZE "")
-    varitune_apply_defaults(varitune-capture)
-  endblock()
-  varitune_optimise_less(varitune-capture 1)
-  target_include_directories(varitune-capture SYSTEM PRIVATE
+  file(GLOB injected CONFIGURE_DEPENDS injection/library/*.cpp)
+  add_library(varitune-injection MODULE ${injected})
+  varitune_apply_defaults(varitune-injection)
+  varitune_optimise_less(varitune-injection 1)
+  target_include_directories(varitune-injection SYSTEM PRIVATE
     ${VARITUNE_CUDA_INCLUDE_DIR} ${VARITUNE_CUPTI_INCLUDE_DIR})
-  set_target_properties(varitune-capture PROPERTIES
-    LINK_LIBRARIES "${CMAKE_DL_LIBS};Threads::Threads" CXX_VISIBILITY_PRESET hidden
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-  add_dependencies(varitune_capture varitune-capture)
+  target_link_libraries(varitune-injection PRIVATE varitune_injection varitune_runtime)
+  # It is loaded into other people's programs, so it shows them one symbol and takes none of theirs.
+  target_link_options(varitune-injection PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic)
+  set_target_properties(varitune-injection PROPERTIES
+    CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(varitune_capture varitune-injection)
 else()
-  message(STATUS "No CUPTI headers were found, so `tune capture` will not work.")
+  message(STATUS "No CUPTI headers were found, so `tune speedup` and `tune capture` will not work.")
 endif()
 
 varitune_module(report USES rules store)
@@ -38,5 +39,5 @@ varitune_module(library CUDA OPTIMISE 1 USES explain formats runtime)
 varitune_module(arrays CUDA OPTIMISE 1 USES draft library)
 
 varitune_program(tune OPTIMISE 1 SOURCES cli/*.cpp
-  USES capture cluster export import library report LINKS CLI11::CLI11)
+  USES cluster export import library report speedup LINKS CLI11::CLI11)
 add_dependencies(tune varitune-worker varitune-embed)

@@ -35,11 +35,13 @@ class CaptureGpu : public ::testing::Test, public Scratch {
   /// How many variants of a captured kernel repeat what the program computed.
   std::ptrdiff_t right_variants(const std::string& kernel) const {
     const Finished tuned =
-        tune({"--space", "captures/" + kernel + "/space.json", "--json"}, path());
+        tune({"--space", "captures/" + kernel + "/space.json", "--json", "--budget", "14"}, path());
     EXPECT_EQ(tuned.status, 0) << tuned.err;
     const Json trials = Json::parse(tuned.out)["results"][0]["trials"];
     return std::count_if(trials.begin(), trials.end(),
-                         [](const Json& trial) { return trial["validated"] == true; });
+                         [](const Json& trial) { 
+                           return trial["validated"] == true && trial["parameters"].dump().find("auto.") == std::string::npos;
+                         });
   }
 };
 

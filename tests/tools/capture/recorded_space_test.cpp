@@ -73,7 +73,7 @@ TEST_F(RecordedSpace, RolesComeFromWhatChangedAndTheGridFollowsTheBlock) {
 }
 
 TEST_F(RecordedSpace, ATemplatesTileIsTunedWithNoHostCodeAndWrongGuessesAreWeededOut) {
-  recording.kernel = capture::read_kernel_name("_Z1kIfLj128ELi3EEvPKT_PS0_");
+  recording.kernel = injection::read_kernel_name("_Z1kIfLj128ELi3EEvPKT_PS0_");
   const std::uint64_t in = region(ramp(1024, 0)), out = region(ramp(1024, 0), ramp(1024, 3));
   pass(in, out);
   EXPECT_TRUE(mentions(

@@ -394,8 +394,13 @@ DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Learnt& learnt,
   }
   for (const auto& [name, value] : made.problem)
     kind.add(name).add(value.is_string() ? value.text() : "");
-  made.kind = Hash(kind).add(dump(without_folders(made.document))).hex();
-  made.kind_with_folders = kind.add(dump(made.document)).hex();
+  Json kept = made.document;
+  kept.erase("automatic");  // it changes the search, and no variant
+  made.kind = Hash(kind).add(dump(without_folders(kept))).hex();
+  made.kind_with_folders = kind.add(dump(kept)).hex();
+  if (!made.free_integers.empty() && made.document.value("automatic", Json(false)) != false) {
+    for (const std::string& name : made.free_integers) made.document["varying"].push_back(name);
+  }
   made.document["problems"] = Json::array({made.problem});
   made.document["arguments"] = std::move(arguments);
   return made;

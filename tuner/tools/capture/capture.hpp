@@ -4,6 +4,7 @@
 #pragma once
 
 #include "tools/capture/recorded_space.hpp"
+#include "measure/workers/cards.hpp"
 
 namespace varitune::capture {
 
@@ -18,9 +19,14 @@ struct Request {
 
 struct Captured {
   std::string program_failure;  // how it ended, unless that was with status 0
-  std::vector<WrittenSpace> spaces;
+  std::vector<WrittenSpace> spaces;  // the one that took most time first
   std::vector<std::string> left_out;  // "<kernel>: <reason>"
 };
+
+/// Throws NoDeviceError, in the name of that command of `tune`.
+std::vector<Card> require_gpus(std::string_view command);
+/// The file that a command runs.
+Path program_of(const std::vector<std::string>& command);
 
 /// Runs the program to its end. Throws NoDeviceError, without running it, where there is no GPU or
 /// no CUPTI.

@@ -26,7 +26,7 @@ Bytes read_start(const Path& file, std::uint64_t size) {
 /// For memory whose type the source does not show. Real numbers must be known as such, since only
 /// they get a tolerance. Anything else is compared byte for byte.
 ElementType type_from_content(const Recording::Region& region) {
-  const Bytes sample = read_start(region.changed ? region.after : region.before,
+  const Bytes sample = read_start(exists(region.after) && region.changed ? region.after : region.before,
                                   std::min<std::uint64_t>(region.size, 1 << 16));
   for (const char* name : {"float32", "float64"}) {
     const ElementType type = ElementType::parse(name);
@@ -62,17 +62,27 @@ std::string file_stem(std::string name) {
 
 }  // namespace
 
-RecordedArguments::RecordedArguments(const Recording& recording, const ProposedKernel& kernel,
-                                     const Proposal& proposal)
-    : recording_(recording), kernel_(kernel), proposal_(proposal) {
-  const std::vector<ParameterType> types = kernel.parameter_types();
+KernelParameters parameters_of(const ProposedKernel& kernel, const Proposal& proposal) {
+  KernelParameters known{kernel.parameter_types(), {}, kernel.signature.parameters, kernel.interface,
+                         [&kernel](std::string_view symbol) { return kernel.code.reads(symbol); }};
+  for (std::size_t position = 0; position < known.types.size(); ++position)
+    known.names.push_back(kernel.parameter_name(position));
+  for (const Proposal::Parameter& parameter : proposal.parameters) {
+    if (kernel.parameters.contains(parameter.name)) known.tunables.emplace_back(parameter.name, parameter.values.front());
+  }
+  return known;
+}
+
+RecordedArguments::RecordedArguments(const Recording& recording, KernelParameters kernel)
+    : recording_(recording), kernel_(std::move(kernel)) {
+  const std::vector<ParameterType>& types = kernel_.types;
   for (const Recording::Region& region : recording.regions) {
     if (!region.symbol.empty()) names_.insert(region.symbol);
   }
   for (std::size_t position = 0; position < types.size(); ++position)
     add_parameter(position, types[position]);
   for (const Recording::Region& region : recording.regions) {
-    if (!region.symbol.empty() && kernel.code.reads(unqualified(region.symbol))) add_symbol(region);
+    if (!region.symbol.empty() && kernel_.reads(unqualified(region.symbol))) add_symbol(region);
   }
   for (const Recording::Region& region : recording.regions) {
     const bool is_named = std::ranges::count(buffers_, &region, &Buffer::region) > 0;
@@ -117,8 +127,8 @@ void RecordedArguments::add_buffer(const Recording::Region& region, const std::s
 
 void RecordedArguments::add_parameter(std::size_t position, const ParameterType& type) {
   const Bytes& bytes = recording_.arguments[position];
-  const std::string own_name = kernel_.parameter_name(position);
-  const std::vector<Variable>& declared = kernel_.signature.parameters;
+  const std::string& own_name = kernel_.names[position];
+  const std::vector<Variable>& declared = kernel_.declared;
   const bool is_null = std::ranges::count(bytes, std::byte{}) == std::ssize(bytes);
   if (!is_null && find_view("tensor_map", bytes))
     return passed_.push_back(add_view("tensor_map", bytes, own_name));
@@ -216,6 +226,11 @@ std::uint64_t RecordedArguments::bytes() const {
   return total;
 }
 
+std::string RecordedArguments::name_of(const Recording::Region& region) const {
+  const auto found = std::ranges::find(buffers_, &region, &Buffer::region);
+  return found == buffers_.end() ? "" : found->name;
+}
+
 Json RecordedArguments::list(const std::set<std::string>& outputs) const {
   Json list = Json::array();
   for (const Buffer& buffer : buffers_) {
@@ -259,7 +274,7 @@ void RecordedArguments::move_files(const Path& folder) const {
       rename(file, folder / (file_stem(buffer.name) + extension));
     };
     move(buffer.region->before, ".bin");
-    if (compared.contains(buffer.name)) move(buffer.region->after, ".after.bin");
+    if (compared.contains(buffer.name) && exists(buffer.region->after)) move(buffer.region->after, ".after.bin");
   }
   if (has_pointers()) write_file(folder / "relink.cu", relinking_source());
 }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "core/space/writer.hpp"
-#include "tools/capture/recording.hpp"
+#include "tools/injection/recording.hpp"
 #include "tools/draft/proposed_kernel.hpp"
 
 namespace varitune::capture {
+
+using injection::Recording;
 
 /// The key in a space file for a C++ type that is a view. Empty for any other.
 std::string view_kind(const Interface& interface, const std::string& type);
@@ -13,12 +15,23 @@ std::string view_kind(const Interface& interface, const std::string& type);
 void refuse_hidden_views(const Interface& interface, const std::string& type,
                          const std::string& name);
 
+/// What the source or the PTX of a kernel tells of its parameters.
+struct KernelParameters {
+  std::vector<ParameterType> types;
+  std::vector<std::string> names;
+  std::vector<Variable> declared;  // it may be empty
+  Interface interface;
+  std::function<bool(std::string_view symbol)> reads;
+  std::vector<Values::Entry> tunables;  // its own parameters in the space, with their first values
+};
+
+KernelParameters parameters_of(const ProposedKernel& kernel, const Proposal& proposal);
+
 /// A recording's memory and arguments, as a space file has them.
 class RecordedArguments {
  public:
   /// Throws Error where the kernel takes what cannot be recorded.
-  RecordedArguments(const Recording& recording, const ProposedKernel& kernel,
-                    const Proposal& proposal);
+  RecordedArguments(const Recording& recording, KernelParameters kernel);
 
   /// Moves the data into a space's folder, with the source of any generator.
   void move_files(const Path& folder) const;
@@ -32,6 +45,8 @@ class RecordedArguments {
   /// The value of `reference`.
   Json reference() const;
   std::uint64_t bytes() const;
+  /// The name of a region's buffer. Empty where it has none.
+  std::string name_of(const Recording::Region& region) const;
 
  private:
   struct Buffer {
@@ -67,8 +82,7 @@ class RecordedArguments {
   Json relinking_fill(const Buffer& table) const;
 
   const Recording& recording_;
-  const ProposedKernel& kernel_;
-  const Proposal& proposal_;
+  const KernelParameters kernel_;
   std::vector<Buffer> buffers_;
   std::vector<Json> values_;  // the scalars, views, structs and symbols with pointers
   std::vector<std::string> passed_;

@@ -1,14 +1,17 @@
 #pragma once
 
-#include "tools/capture/recording.hpp"
+#include "tools/injection/recording.hpp"
 #include "tools/draft/source_file.hpp"
 
 namespace varitune::capture {
+
+using injection::Recording;
 
 struct WrittenSpace {
   Path file;
   std::string parameters;  // their names
   std::string doubt;       // why its baseline does not repeat what was recorded, if it does not
+  double share = 0;        // of the program's kernel time
 };
 
 /// Makes `folder`, moves the recording's data there and writes its space. Then it runs the baseline

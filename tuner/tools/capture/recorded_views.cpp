@@ -110,10 +110,9 @@ Json RecordedArguments::box_of(const Recording::View& map) const {
   std::vector<std::string> sides;
   for (const std::uint64_t side : map.box) {
     std::string text = std::to_string(side);
-    for (const Proposal::Parameter& parameter : proposal_.parameters) {
-      if (!kernel_.parameters.contains(parameter.name) || parameter.values.front() != side)
-        continue;
-      text = parameter.name;
+    for (const auto& [name, first] : kernel_.tunables) {
+      if (first != side) continue;
+      text = name;
       if (std::ranges::count(sides, text) == 0) break;
     }
     sides.push_back(text);

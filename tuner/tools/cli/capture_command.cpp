@@ -5,6 +5,7 @@
 #include "tools/capture/capture.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/source_flags.hpp"
+#include <algorithm>
 
 namespace varitune::cli {
 namespace {
@@ -20,7 +21,7 @@ class CaptureCommand final : public Subcommand {
          flags_.include_dir_flag(),
          flags_.option_flag(),
          {"--out", "DIR", "The folder for the spaces and their data (default: captures)", &out_},
-         {"--limit", "MIB", "The most that the data may take on disk (default: 4096)", &limit_}},
+         {"--limit", "MIB", "The most that the data may take on disk (default: 65536)", &limit_}},
         "  tune capture -- ./app --size 2048\n"
         "  tune capture --kernel 'blur|sharpen' --source src/filters.cu -- build/app",
         &command_};
@@ -30,7 +31,7 @@ class CaptureCommand final : public Subcommand {
     if (command_.empty())
       throw InputError("name the program after two dashes: tune capture -- ./app");
     const std::uint64_t mebibytes =
-        std::min(parse_count("--limit", limit_.value_or("4096")), UINT64_MAX >> 20);
+        std::min(parse_count("--limit", limit_.value_or("65536")), UINT64_MAX >> 20);
     const capture::Captured captured = capture::capture_program({command_,
                                                                  kernel_.value_or(""),
                                                                  {sources_.begin(), sources_.end()},
@@ -40,9 +41,9 @@ class CaptureCommand final : public Subcommand {
 
     for (const std::string& line : captured.left_out) note("left out " + line);
     for (const capture::WrittenSpace& space : captured.spaces) {
-      print_text(
-          stderr, "Wrote {}, with {}\n", space.file.string(),
-          space.parameters.empty() ? "no parameter that could be proposed" : space.parameters);
+      print_text(stderr, "Wrote {}, with {}automatic variants{}\n", space.file.string(),
+                 space.parameters.empty() ? "" : space.parameters + " and ",
+                 space.share > 0 ? ": " + format_share(space.share) + " of the kernels' time" : "");
       if (!space.doubt.empty())
         warn("its baseline does not repeat what the program did: " + space.doubt);
     }
@@ -50,10 +51,12 @@ class CaptureCommand final : public Subcommand {
       print_text(stderr, "Next: tune --space {}\n", captured.spaces.front().file.string());
     if (!captured.program_failure.empty()) throw Error(captured.program_failure);
     if (captured.spaces.empty()) {
+      const bool lacks_source = std::ranges::any_of(
+          captured.left_out, [](const std::string& line) { return line.ends_with(injection::no_source); });
       throw Error(
           captured.left_out.empty()
               ? "the program launched no kernel" + (kernel_ ? " that matches " + *kernel_ : "")
-              : "nothing was captured. Where a source was not found, name it with --source");
+              : lacks_source ? "nothing was captured. Name the source that was not found with --source" : "nothing was captured");
     }
     return 0;
   }

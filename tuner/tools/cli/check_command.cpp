@@ -12,6 +12,7 @@
 #include "tools/cli/command.hpp"
 #include "tools/cli/source_flags.hpp"
 #include "tools/formats/load_space.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune::cli {
 namespace {
@@ -136,14 +137,15 @@ class CheckCommand final : public Subcommand {
           "--entry, --include-dir and --option are for a source file; a space has keys for them");
     Space space = load_space(*space_, warn);
     const Problem problem = space.complete(parse_values("--problem", problem_));
-    const auto domain = make_domain(space, problem, device, parse_values("--only", only_));
+    const Values only = parse_values("--only", only_);
+    const auto domain = make_domain(space, problem, device, only);
     Json document = count(space, problem, device, *domain);
 
     const Instance instance(std::make_shared<Bundle>(make_bundle(std::move(space))), problem,
                             device);
     const CompileMode mode = all_ ? CompileMode::quick : CompileMode::alone;
     Checker checker(instance, no_compile_ ? std::nullopt : std::optional(mode), warn, note);
-    const Configuration baseline = domain->configuration(domain->baseline());
+    const Configuration baseline = with_rewrites(domain->configuration(domain->baseline()), rewrites_in(only));
     Tally tally;
     const bool set_up = check_setup(baseline, all_, checker, tally);
     if (all_ && set_up) {

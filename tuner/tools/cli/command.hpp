@@ -58,6 +58,8 @@ std::unique_ptr<Subcommand> export_command();
 std::unique_ptr<Subcommand> import_command();
 std::unique_ptr<Subcommand> init_command();
 std::unique_ptr<Subcommand> capture_command();
+std::unique_ptr<Subcommand> speedup_command();
+std::unique_ptr<Subcommand> run_command();
 
 // What the subcommands share.
 

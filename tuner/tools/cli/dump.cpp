@@ -28,7 +28,8 @@ std::vector<Path> dump_variant(const Instance& instance, const Configuration& co
   std::string source;
   for (const auto& macro : program.macros)
     source += fmt::format("#define {} {}\n", macro.name, macro.value);
-  write(".cu", source + "#line 1\n" + program.sources->at(program.main));
+  if (!program.is_ptx()) write(".cu", source + "#line 1\n" + program.sources->at(program.main));
+  if (!compiled.wrappers.empty()) write(".wrapper.cu", compiled.wrappers);
   write(".ptx", compiled.ptx);
   write(".cubin", compiled.binary->image);
   const CompileFolder work;

@@ -63,7 +63,8 @@ class LookupCommand final : public Subcommand {
         catalog, {.device = device,
                   .problem = problem,
                   .launch = {.aligned = parse_count("--alignment", alignment_.value_or("256")) >=
-                                        wide_alignment}});
+                                        wide_alignment},
+.takes_only_macros = true});
     if (json_) {
       print_json(choice);
     } else {

@@ -49,7 +49,7 @@ int dispatch(int argc, char** argv) {
     Required required;
   };
   const auto commands =
-      std::array{tune_command(),    explain_command(), check_command(),   lookup_command(),
+      std::array{tune_command(), speedup_command(), run_command(),   explain_command(), check_command(),   lookup_command(),
                  report_command(),  replay_command(),  devices_command(), init_command(),
                  capture_command(), export_command(),  merge_command(),   import_command()};
   CLI::App app("", "tune");

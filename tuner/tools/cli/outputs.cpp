@@ -21,7 +21,7 @@ std::vector<std::string> values_of(const Flag& flag) {
       [](Words* all) { return *all; });
 }
 
-bool is_output(const Flag& flag) { return flag.name == "--out" || flag.name == "--report"; }
+bool is_output(const Flag& flag) { return is_among(flag.name, "--out --report --stats"); }
 
 /// Adds the files of the space that `word` names. The command itself says why there is none.
 std::optional<Space> add_named_space(InputFiles& inputs, const std::string& word) {

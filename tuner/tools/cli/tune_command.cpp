@@ -40,6 +40,8 @@ class TuneCommand final : public Subcommand {
           &device_},
          {"--problem", "K=V,...", "Tune this problem alone; may be repeated", &problems_},
          {"--only", "K=V,...", "Try only the variants with these values", &only_},
+         {"--automatic", "", "Also try rewrites of the kernel that Varitune makes", &automatic_},
+         {"--inexact", "", "Let those rewrites change the rounding", &inexact_},
          {"--strategy", "NAME", join(strategy_names(), ", "), &strategy_},
          {"--budget", "N|TIME",
           "Trials or time for each problem or range, as 200 or 30s (default: 200)", &budget_},
@@ -90,7 +92,9 @@ class TuneCommand final : public Subcommand {
                         .cache_dir = optional_path(cache_dir_),
                         .fresh = fresh_,
                         .sanitize = sanitize_,
-                        .no_sanitize = no_sanitize_};
+                        .no_sanitize = no_sanitize_,
+.automatic = automatic_,
+.inexact = inexact_};
     for (const std::string& problem : problems_)
       options.problems.push_back(parse_values("--problem", problem));
     read_budget(budget_, options);
@@ -150,6 +154,7 @@ class TuneCommand final : public Subcommand {
   std::optional<std::string> device_, only_, strategy_, budget_, timeout_, compile_timeout_,
       cache_dir_, seed_, jobs_, report_, variants_;
   bool fresh_ = false, sanitize_ = false, no_sanitize_ = false, mpi_ = false, json_ = false;
+  bool automatic_ = false, inexact_ = false;
 };
 
 }  // namespace

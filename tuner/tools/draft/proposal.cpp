@@ -55,7 +55,7 @@ Json start_space(const SourceFile& file, const std::string& entry, const Path& f
     kernel["options"].push_back(
         names_file ? std::string(include) + from_space(option.substr(include.size())) : option);
   }
-  Json space{{"kernel", kernel}, {"parameters", Json::object()}};
+  Json space{{"kernel", kernel}, {"parameters", Json::object()}, {"automatic", true}};
   if (!proposal.sizes.empty()) space["problems"] = Json::array({proposal.sizes});
   for (const Proposal::Parameter& parameter : proposal.parameters) {
     Json keys{{"values", parameter.values}};

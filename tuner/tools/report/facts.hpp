@@ -97,6 +97,7 @@ struct ProblemFacts {
   double speedup = 0, gb_per_s = 0, bandwidth_share = 0, gflop_per_s = 0;
   std::string command;  // tunes this problem
 
+  std::vector<std::string> rewrites;  // what was done to the winner, and what each part gains
   std::vector<Verdict> verdicts;
   std::vector<Explanation> explanations;  // in the order of `pairs_worth_explaining`
   std::optional<Roofline> roofline;

@@ -95,6 +95,7 @@ Json roofline_json(const Roofline& roofline) {
 }
 
 void add_analysis(Json& json, const TrialTable& table, const ProblemFacts& facts) {
+  if (!facts.rewrites.empty()) json["rewrites"] = facts.rewrites;
   json["verdicts"] = each(facts.verdicts, [&](auto& one) { return verdict_json(table, one); });
   json["explanations"] = facts.explanations;
   json["roofline"] = facts.roofline ? roofline_json(*facts.roofline) : Json();

@@ -174,6 +174,7 @@ void write_problem(const Study& study, const ProblemFacts& facts, Document& out)
     }
     out.list(cautions);
   }
+  out.list(facts.rewrites);
   if (!facts.verdicts.empty()) {
     out.paragraph(facts.verdicts[0].parameter + ": " + facts.verdicts[0].summary);
   }

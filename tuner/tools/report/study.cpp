@@ -6,6 +6,8 @@
 
 #include "tools/report/facts.hpp"
 
+#include "core/space/automatic.hpp"
+
 namespace varitune::report {
 namespace {
 
@@ -106,6 +108,19 @@ void rate_winner(const Study& study, ProblemFacts& facts) {
   }
 }
 
+std::vector<std::string> rewrites_of_winner(const TrialTable& table, const ProblemFacts& facts) {
+  try {
+    return describe_rewrites(table.configuration(*facts.winner), [&](const Configuration& wanted) {
+      const auto found = std::ranges::find_if(facts.rows, [&](const Row* row) {
+        return row->ok() && table.configuration(*row) == wanted;
+      });
+      return found == facts.rows.end() ? std::nullopt : std::optional((*found)->timing.time_us);
+    });
+  } catch (const InputError&) {
+    return {};  // a newer release has stored rewrites that this one does not know
+  }
+}
+
 void analyse(const Study& study, ProblemFacts& facts,
              std::span<const StoredExplanation> explanations) {
   const TrialTable& table = study.table;
@@ -117,6 +132,10 @@ void analyse(const Study& study, ProblemFacts& facts,
   facts.command = tune_command(study, facts.problem);
   facts.failures = group_failures(table, facts);
   facts.explanations = find_explanations(study, facts, explanations);
+  if (facts.winner) facts.rewrites = rewrites_of_winner(table, facts);
+  // The search for rewrites follows one variant, so it would skew what is said of the parameters.
+  const Rows all = facts.rows;
+  std::erase_if(facts.rows, [&](const Row* row) { return table.is_rewritten(*row); });
   facts.verdicts = find_verdicts(study, facts);
   sort_explanations(study, facts);
   facts.roofline = find_roofline(study, facts);
@@ -125,6 +144,7 @@ void analyse(const Study& study, ProblemFacts& facts,
     facts.heat_map =
         make_heat_map(table, facts.rows, facts.influences[0].column, facts.influences[1].column);
   }
+  facts.rows = all;
   facts.histogram = make_histogram(facts.rows);
   facts.progress = find_progress(facts.rows);
 }

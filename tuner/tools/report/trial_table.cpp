@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/space/automatic.hpp"
+
 namespace varitune::report {
 
 bool is_better(const Row& a, const Row& b) {
@@ -69,6 +71,13 @@ Configuration TrialTable::configuration(const Row& row) const {
     if (row.values[at] != none) named.set(columns[at].name, columns[at].values[row.values[at]]);
   }
   return named;
+}
+
+bool TrialTable::is_rewritten(const Row& row) const {
+  for (Index at = 0; at < row.values.size(); ++at) {
+    if (row.values[at] != none && is_automatic(columns[at].name)) return true;
+  }
+  return false;
 }
 
 std::vector<std::pair<Value, Rows>> TrialTable::group(const Rows& some, Index column) const {

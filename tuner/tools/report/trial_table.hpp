@@ -72,6 +72,7 @@ class TrialTable {
   /// Replaces the trial with the same key, if there is one.
   Row& add(const Trial& trial);
   Configuration configuration(const Row& row) const;
+  bool is_rewritten(const Row& row) const;
   /// Rows by their value in a column, in the order of the values.
   std::vector<std::pair<Value, Rows>> group(const Rows& some, Index column) const;
 

@@ -9,6 +9,7 @@
 
 #include "core/support/encoding.hpp"
 #include "core/support/text.hpp"
+#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -20,6 +21,7 @@ std::vector<RecordedProblem> read_trials(std::string_view text, const Path& path
   std::vector<std::vector<Trial>> groups;
   std::map<std::string, std::size_t> group_of;
   scan_journal(text, path, warn, [&](Trial&& trial) {
+    if (is_rewritten(trial.parameters)) return;  // no strategy chooses among those
     const auto [entry, is_new] = group_of.try_emplace(trial.problem.key(), groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(std::move(trial));

@@ -109,7 +109,9 @@ function winnerCard(facts) {
       figure("Searched", searched, of.join(" "))),
     html("p.winner", configuration(winner.parameters, baseline?.parameters), markBadges(facts.marks),
       facts.needs.map((need) => badge(need, "plain", "What it needs in order to be right at another size")),
-      ties > 0 && badge(`ties with ${plural(ties, "other")}`, "plain", "Their times differ by less than the noise")));
+      ties > 0 && badge(`ties with ${plural(ties, "other")}`, "plain", "Their times differ by less than the noise")),
+    facts.rewrites && [html("p", "Varitune rewrote the kernel. Each figure is how much slower it is without that part:"),
+      html("ul", facts.rewrites.map((text) => html("li", text)))]);
 }
 
 function problemDetails(space, facts) {

@@ -1,4 +1,4 @@
-#include "tools/capture/recording.hpp"
+#include "tools/injection/recording.hpp"
 
 #include <map>
 #include <set>
@@ -6,7 +6,7 @@
 
 #include "core/support/text.hpp"
 
-namespace varitune::capture {
+namespace varitune::injection {
 namespace {
 
 Bytes from_hexadecimal(const std::string& text) {
@@ -34,11 +34,11 @@ Recording::View read_view(std::istream& stream, Recording::Region region) {
   return view;
 }
 
-Recording read_recording(const Path& folder, const std::string& text) {
+Recording parse_recording(const Path& folder, const std::string& text) {
   std::istringstream stream(text);
   std::string word;
   stream >> word;
-  Recording recording{read_kernel_name(word)};
+  Recording recording{.kernel = read_kernel_name(word), .symbol = word};
   for (Dim3* extents : {&recording.grid, &recording.block, &recording.cluster}) {
     for (std::uint64_t& extent : *extents) stream >> extent;
   }
@@ -57,13 +57,28 @@ Recording read_recording(const Path& folder, const std::string& text) {
       continue;
     }
     Recording::Region& region = recording.regions.emplace_back(files);
-    stream >> region.address >> region.size >> region.changed >> region.holds_pointers >> word;
+    stream >> region.address >> region.size >> region.changed >> region.holds_pointers >> region.allocation >> word;
     if (word != "-") region.symbol = word;
   }
   return recording;
 }
 
 }  // namespace
+
+std::optional<Recording> read_recording(const Path& folder) {
+  if (!exists(folder / "launch")) return std::nullopt;
+  return parse_recording(folder, read_file(folder / "launch"));
+}
+
+std::vector<std::pair<std::string, std::string>> read_left_out(const Path& folder) {
+  std::vector<std::pair<std::string, std::string>> all;
+  const std::string text = exists(folder / "left_out") ? read_file(folder / "left_out") : "";
+  for (const std::string_view line : split(text, '\n')) {
+    if (const std::size_t tab = line.find('\t'); tab != line.npos)
+      all.emplace_back(line.substr(0, tab), line.substr(tab + 1));
+  }
+  return all;
+}
 
 std::vector<Recording> read_recordings(const Path& folder) {
   std::map<std::pair<long, long>, Path> folders;  // by process and number
@@ -77,9 +92,9 @@ std::vector<Recording> read_recordings(const Path& folder) {
   for (const auto& [order, path] : folders) {
     const std::string text = read_file(path / "launch");
     const std::string kernel_and_shape = text.substr(0, text.find('\n', text.find('\n') + 1));
-    if (seen.insert(kernel_and_shape).second) recordings.push_back(read_recording(path, text));
+    if (seen.insert(kernel_and_shape).second) recordings.push_back(parse_recording(path, text));
   }
   return recordings;
 }
 
-}  // namespace varitune::capture
+}  // namespace varitune::injection

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <vector>
 
-#include "tools/capture/injection/driver.hpp"
+#include "tools/injection/library/driver.hpp"
 
-namespace varitune::capture {
+namespace varitune::injection {
 
 struct View {
   std::string kind;         // its key in a space file
@@ -34,4 +34,4 @@ class Views {
   std::map<std::tuple<CUcontext, std::string, std::string>, View> views_;  // by kind and value
 };
 
-}  // namespace varitune::capture
+}  // namespace varitune::injection

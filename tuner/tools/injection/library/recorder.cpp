@@ -1,4 +1,4 @@
-#include "tools/capture/injection/recorder.hpp"
+#include "tools/injection/library/recorder.hpp"
 
 #include <sys/resource.h>
 
@@ -7,25 +7,14 @@
 #include <cstring>
 #include <fstream>
 #include <thread>
+#include <optional>
 
-namespace varitune::capture {
+namespace varitune::injection {
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr std::uint64_t chunk_bytes = 4 << 20;
-
-/// The CUDA runtime passes a CUkernel where the driver's own API has a CUfunction.
-CUfunction function_of(const LaunchCall& call) {
-  CUmodule module = nullptr;
-  if (VARITUNE_DRIVER(cuFuncGetModule)(&module, call.function) == CUDA_SUCCESS)
-    return call.function;
-  CUfunction function = nullptr;
-  require(
-      VARITUNE_DRIVER(cuKernelGetFunction)(&function, reinterpret_cast<CUkernel>(call.function)),
-      "the kernel cannot be loaded");
-  return function;
-}
 
 // A kernel may be waiting for the very thread that is held here, so the wait has an end.
 void wait_for_device(const char* what_failed) {
@@ -55,40 +44,31 @@ std::string hexadecimal(std::string_view bytes) {
   return text;
 }
 
-/// "_ZN5image7weightsE" for "image::weights".
-std::string mangled_variable(const std::string& name) {
-  if (name.find(':') == std::string::npos) return name;
-  std::string symbol = "_ZN";
-  for (std::size_t from = 0; from < name.size();) {
-    const std::size_t end = std::min(name.find(':', from), name.size());
-    symbol += std::to_string(end - from) + name.substr(from, end - from);
-    from = end + 2;
-  }
-  return symbol + 'E';
+/// The mapped memory around an address. `cuMemGetAddressRange` alone gives one piece of what
+/// `cuMemMap` has put together.
+std::optional<std::pair<CUdeviceptr, std::size_t>> mapped_range(CUdeviceptr address) {
+  CUdeviceptr base = 0, next = 0;
+  std::size_t size = 0, more = 0;
+  const auto get_range = VARITUNE_DRIVER(cuMemGetAddressRange);
+  if (address >> 32 == 0 || address >> 57 != 0 || get_range(&base, &size, address) != CUDA_SUCCESS)
+    return std::nullopt;
+  const auto [start, reserved] = allocation_of(address);
+  while (base + size < start + reserved && get_range(&next, &more, base + size) == CUDA_SUCCESS)
+    size = next + more - base;
+  return std::pair(base, size);
 }
 
 }  // namespace
 
-std::string LaunchCall::shape() const {
-  std::string text;
-  for (const auto* extents : {&grid, &block, &cluster}) {
-    for (const unsigned extent : *extents) text += std::to_string(extent) + ' ';
-  }
-  return text + std::to_string(shared_bytes) + (cooperative ? " 1" : " 0");
-}
-
-std::string symbol_of(const LaunchCall& call) {
-  const char* name = "";
-  require(VARITUNE_DRIVER(cuFuncGetName)(&name, function_of(call)), "a kernel has no name");
-  return name;
-}
-
-Recorder::Recorder(const LaunchCall& call, const std::set<std::string>& symbols, const Views& views,
-                   CUcontext context, fs::path folder, std::uint64_t room)
-    : folder_(std::move(folder)), room_(room), shape_(call.shape()) {
+Recorder::Recorder(const RecordedCall& call, const Views& views, CUcontext context, fs::path folder,
+                   std::uint64_t room)
+    : folder_(std::move(folder)), room_(room), shape_(call.shape) {
   try {
-    CUfunction function = function_of(call);
-    read_arguments(call, function);
+    for (const Bytes& argument : call.arguments)
+      arguments_.emplace_back(reinterpret_cast<const char*>(argument.data()), argument.size());
+    for (const auto& [address, size, name] : call.variables) {
+      if (name.empty()) regions_.try_emplace(address, Region{size});
+    }
     wait_for_device("an earlier kernel failed");
     require(VARITUNE_DRIVER(cuStreamCreate)(&stream_, CU_STREAM_NON_BLOCKING),
             "no stream could be made");
@@ -97,7 +77,7 @@ Recorder::Recorder(const LaunchCall& call, const std::set<std::string>& symbols,
     for (const View& view : views_)
       add_pointers({reinterpret_cast<const char*>(&view.address), sizeof view.address},
                    /*splits=*/true);
-    add_symbols(function, symbols);
+    for (const auto& [address, size, name] : call.variables) regions_.try_emplace(address, Region{size, name});
     follow_pointers();
 
     std::uint64_t total = 0;
@@ -122,48 +102,17 @@ void Recorder::discard() noexcept {
   if (stream_ != nullptr) VARITUNE_DRIVER(cuStreamDestroy)(stream_);
 }
 
-void Recorder::read_arguments(const LaunchCall& call, CUfunction function) {
-  const char* packed = nullptr;
-  for (void** item = call.extra; item != nullptr && *item != CU_LAUNCH_PARAM_END; item += 2) {
-    if (*item == CU_LAUNCH_PARAM_BUFFER_POINTER) packed = static_cast<const char*>(item[1]);
-  }
-  std::size_t offset = 0, size = 0;
-  while (VARITUNE_DRIVER(cuFuncGetParamInfo)(function, arguments_.size(), &offset, &size) ==
-         CUDA_SUCCESS) {
-    if (call.arguments == nullptr && packed == nullptr)
-      throw LeftOut("it was launched without its arguments");
-    arguments_.emplace_back(call.arguments
-                                ? static_cast<const char*>(call.arguments[arguments_.size()])
-                                : packed + offset,
-                            size);
-  }
-}
-
-void Recorder::add_symbols(CUfunction function, const std::set<std::string>& symbols) {
-  CUmodule module = nullptr;
-  require(VARITUNE_DRIVER(cuFuncGetModule)(&module, function), "the kernel has no module");
-  for (const std::string& name : symbols) {
-    CUdeviceptr address = 0;
-    std::size_t size = 0;
-    if (VARITUNE_DRIVER(cuModuleGetGlobal)(&address, &size, module,
-                                           mangled_variable(name).c_str()) == CUDA_SUCCESS) {
-      regions_.try_emplace(address, Region{size, name});
-    }
-  }
-}
-
 /// Returns whether any aligned word of `bytes` points into device memory. A kernel is passed whole
 /// buffers, so each argument `splits` its allocation. A pointer kept in memory needs no buffer of
 /// its own.
 bool Recorder::add_pointers(std::string_view bytes, bool splits) {
   bool found = false;
   for (std::size_t at = 0; at + sizeof(CUdeviceptr) <= bytes.size(); at += sizeof(CUdeviceptr)) {
-    CUdeviceptr pointer = 0, base = 0;
-    std::size_t size = 0;
+    CUdeviceptr pointer = 0;
     std::memcpy(&pointer, &bytes[at], sizeof pointer);
-    if (pointer >> 32 == 0 || pointer >> 57 != 0 ||
-        VARITUNE_DRIVER(cuMemGetAddressRange)(&base, &size, pointer) != CUDA_SUCCESS)
-      continue;
+    const auto range = mapped_range(pointer);
+    if (!range) continue;
+    const auto [base, size] = *range;
     found = true;
 
     const auto next = regions_.upper_bound(pointer);
@@ -265,8 +214,8 @@ bool Recorder::save_if_changed(const Content& content) {
   return false;
 }
 
-void Recorder::finish(const std::string& kernel) {
-  wait_for_device("the launch failed");
+void Recorder::finish(const std::string& kernel, bool after_launch) {
+  if (after_launch) wait_for_device("the launch failed");
   std::string text = kernel + '\n' + shape_ + '\n';
   for (const std::string& argument : arguments_) text += "argument " + hexadecimal(argument) + '\n';
   const std::vector<Content> all = contents();
@@ -274,13 +223,13 @@ void Recorder::finish(const std::string& kernel) {
   bool changed_any = false;
   const auto change_of_next = [&](bool is_writable) {
     const Content& content = *next++;
-    const bool changed = is_writable && save_if_changed(content);
+    const bool changed = after_launch && is_writable && save_if_changed(content);
     changed_any |= changed;
     return changed ? " 1 " : " 0 ";
   };
   for (const auto& [address, region] : regions_) {
     text += "region " + std::to_string(address) + ' ' + std::to_string(region.size) +
-            change_of_next(region.symbol.empty()) + (region.holds_pointers ? "1 " : "0 ") +
+            change_of_next(region.symbol.empty()) + (region.holds_pointers ? "1 " : "0 ") + std::to_string(allocation_of(address).first) + ' ' +
             (region.symbol.empty() ? "-" : region.symbol) + '\n';
   }
   for (const View& view : views_) {
@@ -288,12 +237,11 @@ void Recorder::finish(const std::string& kernel) {
             std::to_string(view.address) + change_of_next(view.kind == "surface") +
             view.description + '\n';
   }
-  if (!changed_any)
-    throw LeftOut("it changed no buffer, so there is nothing to check variants against");
+  if (after_launch && !changed_any) throw ChangedNothing();
   if (!(std::ofstream(folder_ / "draft") << text).flush())
     throw LeftOut("it could not be written to disk");
   fs::rename(folder_ / "draft", folder_ / "launch");
   finished_ = true;
 }
 
-}  // namespace varitune::capture
+}  // namespace varitune::injection

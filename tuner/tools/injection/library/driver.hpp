@@ -1,5 +1,4 @@
-// The program's own driver. The injected library links nothing but the C++ library, so that it
-// brings no other version of anything into the program.
+// The program's own driver, for the calls that the rest of Varitune does not make.
 #pragma once
 
 #include <cuda.h>
@@ -8,9 +7,9 @@
 #include <stdexcept>
 #include <string>
 
-namespace varitune::capture {
+namespace varitune::injection {
 
-/// Why a launch is not recorded.
+/// Why a launch is not recorded or replaced.
 class LeftOut : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -20,7 +19,7 @@ template <typename Function>
 Function* driver_function(const char* name) {
   static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
   void* found = dlsym(driver, name);
-  if (found == nullptr) throw LeftOut("capture needs a driver for CUDA 12.5 or later");
+  if (found == nullptr) throw LeftOut("this needs a driver for CUDA 12.5 or later");
   return reinterpret_cast<Function*>(found);
 }
 
@@ -39,4 +38,15 @@ inline void require(CUresult result, const char* what_failed) {
   throw LeftOut(std::string(what_failed) + " (" + name + ")");
 }
 
-}  // namespace varitune::capture
+/// Where the allocation of an address starts and how long it is, or zeros. Memory that is mapped in
+/// pieces counts as one, from the start of its reserved addresses.
+inline std::pair<CUdeviceptr, std::size_t> allocation_of(CUdeviceptr address) {
+  CUdeviceptr start = 0;
+  std::size_t size = 0;
+  CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  void* answers[] = {&start, &size};
+  VARITUNE_DRIVER(cuPointerGetAttributes)(2, asked, answers, address);
+  return {start, size};
+}
+
+}  // namespace varitune::injection

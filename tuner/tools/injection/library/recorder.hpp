@@ -7,37 +7,43 @@
 #include <set>
 #include <vector>
 
-#include "tools/capture/injection/views.hpp"
+#include "tools/injection/library/views.hpp"
+#include "core/data/element_type.hpp"
 
-namespace varitune::capture {
+namespace varitune::injection {
 
-/// A launch as the program asks the driver for it.
-struct LaunchCall {
-  CUfunction function;  // or a CUkernel
-  std::array<unsigned, 3> grid, block;
-  unsigned shared_bytes;
-  void** arguments;
-  void** extra = nullptr;
-  std::array<unsigned, 3> cluster{1, 1, 1};
-  bool cooperative = false;
+/// What a recording starts from.
+struct RecordedCall {
+  std::string shape;
+  std::vector<Bytes> arguments;
+  struct Variable {
+    CUdeviceptr address;
+    std::size_t size;
+    std::string name;  // empty where its address is among the arguments
+  };
+  std::vector<Variable> variables;
+};
 
-  /// As the second line of a `launch` file.
-  std::string shape() const;
+/// A launch that leaves all memory as it was gives nothing to check variants against.
+struct ChangedNothing : LeftOut {
+  ChangedNothing()
+      : LeftOut("it changed no buffer. If it stores nothing, the compiler has dropped its work, and its "
+                "times mean nothing") {}
 };
 
 /// Saves the memory that one launch can reach, before it and after it. Throws LeftOut.
 class Recorder {
  public:
   /// Waits for the device, and saves what is there. It uses at most `room` bytes of disk.
-  Recorder(const LaunchCall& call, const std::set<std::string>& symbols, const Views& views,
+  Recorder(const RecordedCall& call, const Views& views,
            CUcontext context, std::filesystem::path folder, std::uint64_t room);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   /// Removes the folder unless `finish` has returned.
   ~Recorder();
 
-  /// Waits for the launch, and saves what it changed.
-  void finish(const std::string& kernel);
+  /// With `after_launch`, it waits for the launch, and saves what that changed.
+  void finish(const std::string& kernel, bool after_launch);
 
  private:
   /// An allocation, or its part from one of the kernel's pointers to the next.
@@ -54,8 +60,6 @@ class Recorder {
     std::function<std::string_view(std::uint64_t at)> read;  // as much as fits a chunk
   };
 
-  void read_arguments(const LaunchCall& call, CUfunction function);
-  void add_symbols(CUfunction function, const std::set<std::string>& symbols);
   bool add_pointers(std::string_view bytes, bool splits);
   void follow_pointers();
   std::string_view download(CUdeviceptr address, std::uint64_t size);
@@ -75,7 +79,4 @@ class Recorder {
   bool finished_ = false;
 };
 
-/// The mangled name of what is launched.
-std::string symbol_of(const LaunchCall& call);
-
-}  // namespace varitune::capture
+}  // namespace varitune::injection

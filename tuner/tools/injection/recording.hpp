@@ -2,9 +2,9 @@
 
 #include "core/support/files.hpp"
 #include "core/variant/variant.hpp"
-#include "tools/capture/protocol.hpp"
+#include "tools/injection/protocol.hpp"
 
-namespace varitune::capture {
+namespace varitune::injection {
 
 /// One launch, as the injected library left it.
 struct Recording {
@@ -13,6 +13,7 @@ struct Recording {
     bool changed = false, holds_pointers = false;
     std::string symbol;  // empty unless it is a variable of the kernel's module
     Path before, after;
+    std::uint64_t allocation = 0;  // where that starts
   };
 
   /// A texture, a surface or a tensor map.
@@ -33,10 +34,15 @@ struct Recording {
   std::vector<Bytes> arguments;
   std::vector<Region> regions;
   std::vector<View> views;
+  std::string symbol;  // the kernel's mangled name
 };
 
 /// Those that were finished, in the order of their launches. Where several processes recorded one
 /// kernel in one shape, the first counts.
 std::vector<Recording> read_recordings(const Path& folder);
+/// The one in a folder of its own, if it was finished.
+std::optional<Recording> read_recording(const Path& folder);
+/// The kernels' mangled names, each with a reason. An empty name stands for all.
+std::vector<std::pair<std::string, std::string>> read_left_out(const Path& folder);
 
-}  // namespace varitune::capture
+}  // namespace varitune::injection

@@ -1,11 +1,11 @@
-#include "tools/capture/injection/views.hpp"
+#include "tools/injection/library/views.hpp"
 
 #include <cupti.h>
 
 #include <algorithm>
 #include <array>
 
-namespace varitune::capture {
+namespace varitune::injection {
 namespace {
 
 template <typename T>
@@ -240,4 +240,4 @@ std::vector<View> Views::in(const std::vector<std::string>& arguments, CUcontext
   return found;
 }
 
-}  // namespace varitune::capture
+}  // namespace varitune::injection

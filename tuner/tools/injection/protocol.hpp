@@ -1,14 +1,19 @@
-// What `tune capture` and the library that it injects into a program agree on.
+// injection/ runs a built program with a library in it that sees every launch. The library, in
+// library/, can do three jobs, and variables of the environment turn each on:
 //
-// They share one folder. `tune` writes `kernels` and `symbols` there, with a name to a line. The
-// library appends "<kernel>\t<reason>" to `left_out`, and makes a folder for each launch that it
-// records. That holds `<region>.before`, `<region>.after` where it changed, and last of all
-// `launch`:
+// - It traces how long each launch takes: trace.hpp.
+// - It replaces launches by those of faster variants: replacements.hpp.
+// - It records launches with their memory, as follows.
+//
+// It shares one folder with `tune`. For `tune capture`, that has `kernels` and `symbols`, with a name
+// to a line, and for `tune speedup` the `wanted` of trace.hpp. The library appends
+// "<kernel>\t<reason>" to `left_out`, and makes a folder for each launch that it records. That holds
+// `<region>.before`, `<region>.after` where it changed, and last of all `launch`:
 //
 //   <mangled name>
 //   <grid x y z> <block x y z> <cluster x y z> <shared bytes> <cooperative>
 //   argument <hexadecimal bytes>
-//   region <address> <size> <changed> <holds pointers> <the symbol that it is, or ->
+//   region <address> <size> <changed> <holds pointers> <allocation> <the symbol that it is, or ->
 //   view <kind> <hexadecimal bytes that pass it> <address> <changed> <description>
 //
 // A view is a texture, a surface or a tensor map. A tensor map's address is that of a region. The
@@ -22,11 +27,20 @@
 
 #include "launch/compile/mangling.hpp"
 
-namespace varitune::capture {
+namespace varitune::injection {
 
-inline constexpr const char* folder_variable = "VARITUNE_INJECTION_FOLDER";
 inline constexpr const char* cupti_variable = "VARITUNE_INJECTION_CUPTI";
+// The folder for recordings, and the most that they may take.
+inline constexpr const char* folder_variable = "VARITUNE_INJECTION_FOLDER";
 inline constexpr const char* limit_variable = "VARITUNE_INJECTION_BYTES";
+/// The folder for traces and for the code that they name.
+inline constexpr const char* trace_variable = "VARITUNE_INJECTION_TRACE";
+/// The folder of replacements.
+inline constexpr const char* replacements_variable = "VARITUNE_INJECTION_REPLACEMENTS";
+/// Where it is set, a sample of the replaced launches is compared with the originals.
+inline constexpr const char* compare_variable = "VARITUNE_INJECTION_COMPARE";
+/// The file that each process adds its counts of launches to.
+inline constexpr const char* stats_variable = "VARITUNE_INJECTION_STATS";
 
 inline constexpr const char* no_source = "its source was not found";
 
@@ -53,4 +67,4 @@ inline KernelName read_kernel_name(const std::string& symbol) {
   return kernel;
 }
 
-}  // namespace varitune::capture
+}  // namespace varitune::injection

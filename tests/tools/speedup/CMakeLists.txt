@@ -1,0 +1,1 @@
+varitune_test(speedup SOURCES *.cpp USES speedup RUNS_TUNE)

@@ -1,0 +1,41 @@
+// Running a program with the library in it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/support/files.hpp"
+
+namespace varitune::injection {
+
+/// Variables of protocol.hpp, with their values.
+using Settings = std::map<std::string, std::string>;
+
+/// Adds what loads the library. Throws NoDeviceError where it or CUPTI is missing.
+Settings with_library(Settings settings);
+
+struct ProgramRun {
+  std::vector<std::string> command;
+  Settings settings;
+  std::optional<Path> input, output, errors;  // files in the place of its streams
+};
+
+struct Ending {
+  int status = 0;       // as `waitpid` gives it
+  std::string failure;  // how it ended, unless that was with status 0
+  double seconds = 0;
+
+  bool was_interrupted() const;
+};
+
+/// Waits for it. Ctrl-C goes to the program alone, and it is killed where this process is. Throws
+/// InputError where it cannot be started.
+Ending run_program(const ProgramRun& run);
+
+/// Has the program take this process's place, with its streams, signals and exit status. Returns
+/// only by an InputError.
+[[noreturn]] void become_program(const std::vector<std::string>& command, const Settings& settings);
+
+}  // namespace varitune::injection
