@@ -44,7 +44,7 @@ TEST_F(OwnSources, AParameterOverridesAPlainDefineInAHeader) {
   EXPECT_TRUE(holds());
   EXPECT_TRUE(mentions(
       tune({"--space", "k.json", "--device", "host"}, path()).out,
-      {"set in the source: -DTILE=8", "k<<<1, 1>>>(out);", "varitune::Kernel kernel(\"k.json\")"}));
+      {"set in the source, at sizes.h:3: #define TILE 8", "k<<<1, 1>>>(out);", "varitune::Kernel kernel(\"k.json\")"}));
 }
 
 TEST_F(OwnSources, AMacroThatTheSourceUndefinesIsItsOwn) {

@@ -250,6 +250,36 @@ int main() {
   EXPECT_TRUE(mentions(tuned.out, {"11 ok, 1 wrong_result", "KERNEL="})) << tuned.err;
 }
 
+TEST_F(Drafting, TakesTypesPitchesAndACoveringGridFromTheLaunch) {
+  EXPECT_TRUE(mentions(draft(R"(
+    struct Twice { __device__ double operator()(double x) const { return 2 * x; } };
+    template <class T, class Index, class Map>
+    __global__ void k(T* rows, size_t pitch, Index width, Map map) {
+      const Index x = blockIdx.x * blockDim.x + threadIdx.x;
+      T* row = (T*)((char*)rows + blockIdx.y * pitch);
+      if (x < width) row[x] = map(row[x]);
+    }
+    void run() {
+      const unsigned height = 7, width = 300;
+      double* image;
+      size_t stride;
+      cudaMallocPitch(&image, &stride, width * sizeof(double), height);
+      k<<<dim3((width + 63) / 64, height), 64>>>(image, stride, width, Twice{});
+    })"),
+                       {"k<double, unsigned, Twice>", R"("value": "width * 8")", "* 64, BLOCK)", "height * (width * 8)"}));
+}
+
+TEST_F(Drafting, TakesTheFlagsOfTheBuild) {
+  write("headers/real.h", "using real = REAL;");
+  write("build/includes.rsp", "-I\"../headers\"\r\n");
+  write("build/compile_commands.json", R"([{"directory": ")" + (path() / "build").string() + R"(", "file": "../src/k.cu",
+    "command": "nvcc -D REAL=double --options-file includes.rsp \"--generate-code=arch=compute_90,code=[sm_90]\" -c ../src/k.cu -o k.o"}])");
+  const std::string source = "#include <real.h>\n__global__ void k(real* out) { *out = 1; }";
+  EXPECT_TRUE(mentions(draft(source), {R"("options": ["-DREAL=double"])", R"("type": "float64")"}));
+  write("build/compile_commands.json", "[{");
+  EXPECT_ERROR(InputError, draft(source), "compile_commands.json");
+}
+
 TEST_F(Drafting, SaysWhatIsMissing) {
   EXPECT_ERROR(InputError, draft("// __global__ void k() {}\n"), "k.cu", "no __global__");
   EXPECT_ERROR(InputError, draft("__global__ void a() {}", {"b"}), "k.cu", "'b'", "only a");

@@ -65,8 +65,17 @@ void blank_overridden_defines(Sources& sources, const Space& space) {
   blank(sources, overridden_tokens(sources, space));
 }
 
-bool overrides_defines(const Sources& sources, const Space& space) {
-  return !overridden_tokens(sources, space).empty();
+std::map<std::string, std::string> overridden_defines(const Sources& sources, const Space& space) {
+  std::map<std::string, std::string> places;
+  const std::vector<Token> tokens = overridden_tokens(sources, space);
+  for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
+    const char* start = tokens[at].text.data();
+    for (const auto& [key, text] : sources) {
+      if (!tokens[at].is("define") || std::less()(start, text.data()) || !std::less()(start, &text.back())) continue;
+      places[std::string(tokens[at + 1].text)] = key + ':' + std::to_string(1 + std::count(text.data(), start, '\n'));
+    }
+  }
+  return places;
 }
 
 }  // namespace varitune

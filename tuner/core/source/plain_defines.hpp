@@ -9,7 +9,7 @@ namespace varitune {
 /// Blanks each such definition in `sources`. Lines stay where they are.
 void blank_overridden_defines(Sources& sources, const Space& space);
 
-/// Whether there is any.
-bool overrides_defines(const Sources& sources, const Space& space);
+/// Where each of them stands, by its name: "sizes.h:3".
+std::map<std::string, std::string> overridden_defines(const Sources& sources, const Space& space);
 
 }  // namespace varitune

@@ -12,6 +12,7 @@
 #include "core/support/locations.hpp"
 #include "core/support/text.hpp"
 #include "core/space/automatic.hpp"
+#include "core/space/option_files.hpp"
 
 namespace varitune {
 namespace {
@@ -191,6 +192,8 @@ Space read_text(std::string_view text, std::string file, Path folder, const Loca
   read_parts(Field(Item::parse(text, space.file), locator), space);
   Json document = parse_json(text, space.file);
   document["name"] = space.name;
+  if (auto options = with_option_files(space.options, space.folder); options != space.options)
+    document["kernel"]["options"] = space.options = std::move(options);
   space.document = std::make_shared<const Json>(std::move(document));
   return space;
 }

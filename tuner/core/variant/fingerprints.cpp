@@ -136,7 +136,7 @@ std::string source_fingerprint(const Bundle& bundle) {
   for (const spec::Step& step : space.launch.steps) add_step(hash.add("step"), step);
   for (const spec::Argument& argument : space.arguments) add_argument(hash, argument);
   // The first release let the source's definition stand, so its winners were other code.
-  if (overrides_defines(*bundle.sources, bundle.space)) hash.add("overrides");
+  if (!overridden_defines(*bundle.sources, bundle.space).empty()) hash.add("overrides");
   add_spelt_defines(hash, space);
   if (!space.varying.empty()) add(hash, space.varying);
   return hash.hex();
@@ -168,7 +168,7 @@ std::string Instance::trial_context(std::string_view compiler) const {
     }
   }
   if (uses_floating_defaults(*this)) hash.add(defaults_revision);
-  if (overrides_defines(*bundle_->sources, space()) ||
+  if (!overridden_defines(*bundle_->sources, space()).empty() ||
       split_options(space().options).size() > space().options.size()) {
     hash.add("overrides");  // the first release compiled such a space to other code
   }

@@ -43,6 +43,7 @@ std::string Rival::against(const Timing& winner) const {
 }
 
 std::string BlindSpot::describe() const {
+  if (argument.empty()) return "the check is blind, since some of its cases could not be run";
   const char* cause = "a wrong result would pass it";
   if (passes == "zeros") {
     cause = "zeros would pass it. Tighten its tolerance, or give inputs that lead to larger values";

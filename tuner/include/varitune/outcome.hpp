@@ -59,8 +59,8 @@ using Measurements = std::map<std::string, double, std::less<>>;
 
 /// A way in which an output's check would let a wrong variant through.
 struct BlindSpot {
-  std::string argument;
-  /// "zeros", "constant", "unchanged", "not_a_number" or "nothing_compared".
+  std::string argument;  // empty for "cases_left_out"
+  /// "cases_left_out", "zeros", "constant", "unchanged", "not_a_number" or "nothing_compared".
   std::string passes;
 
   /// What that means, and what to change.

@@ -59,6 +59,7 @@ class Examiner::Sitting final : public Proctor {
       if (compares) seek_races();
     }
     if (compares) try_in_place();
+    owner_.has_gap_ |= has_gap_;
     return left_;
   }
 
@@ -136,7 +137,7 @@ class Examiner::Sitting final : public Proctor {
     std::erase(left_, index);
   }
 
-  /// Says once that a case could not be run, which is no finalist's fault.
+  /// Says once that a case could not be run, which is no finalist's fault. The check is then blind.
   void note_gap(const std::string& cause) {
     if (!std::exchange(has_gap_, true))
       round_.warnings.push_back("some hard cases had to be left out of their check: " + cause);
@@ -305,6 +306,7 @@ FinalRound Examiner::hold_round(DeviceWorker& worker, const Instance& instance,
     round.needs[i] = has_failed(i) ? Needs{} : passed_.at(variants[i].configuration.key());
   std::erase_if(round.blind,
                 [&](const BlindSpot& spot) { return has_teeth_.contains(spot.argument); });
+  if (has_gap_) round.blind.push_back({"", "cases_left_out"});
   return round;
 }
 

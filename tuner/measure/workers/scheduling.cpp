@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <set>
+#include <array>
 
 #include "core/support/hash.hpp"
 #include "core/support/text.hpp"
 #include "launch/compile/binary_cache.hpp"
-#include "launch/compile/nvrtc.hpp"
-#include "launch/compile/toolkit.hpp"
+#include "launch/compile/rewriting.hpp"
 #include "launch/device/device.hpp"
 #include "launch/ptx/syntax/module.hpp"
 
@@ -116,35 +116,23 @@ DelayedModule delay_module(std::string_view original) {
     }
     rest.items.push_back(std::move(item));
   }
-  delayed.declarations = fmt::format(".visible .global .align 4 .u32 {};\n{}", schedule_symbol,
+  delayed.declarations = fmt::format(".address_size 64\n.visible .global .align 4 .u32 {};\n{}", schedule_symbol,
                                      ptx::write_module(rest));
   return delayed;
 }
 
-/// NVRTC takes PTX only inside a function, so the text ends that one, and starts another at its own
-/// end. That needs nothing beyond what compiled the kernel.
-nvrtc::Result assemble_delayed(const DelayedModule& module) {
-  nvrtc::Request request{
-      "delayed.cu",
-      fmt::format("__global__ void varitune_start() {{ asm volatile(R\"varitune(ret;\n}}\n{}\n"
-                  ".func varitune_end() {{)varitune\"); }}\n",
-                  module.declarations),
-      {},
-      // The delays take registers, and a block of any size can have this many.
-      {"--gpu-architecture=" + module.target, "--maxrregcount=64"}};
-  // NVRTC's own cache would start the driver in each compiler's process.
-  if (std::pair(toolkit().major, toolkit().minor) >= std::pair(12, 9))
-    request.options.insert(request.options.begin(), "--no-cache");
-  nvrtc::Result result = nvrtc::compile(request);
-  if (result.binary) return result;
-  request.options.pop_back();
-  return nvrtc::compile(request);
+Compilation assemble_delayed(const DelayedModule& module) {
+  const int arch = std::stoi(module.target.substr(module.target.find('_') + 1));
+  // The delays take registers, and a block of any size can have this many.
+  const std::array<std::string, 2> options{"-arch=" + module.target, "--maxrregcount=64"};
+  const Compilation limited = assemble_ptx(module.declarations, arch, options);
+  return limited.binary ? limited : assemble_ptx(module.declarations, arch, std::span(options).first(1));
 }
 
 /// `ptx` has the text as its image.
 Binary with_delays(const Binary& ptx, const Program& program) {
   DelayedModule module;
-  nvrtc::Result assembled;
+  Compilation assembled;
   try {
     module = delay_module(ptx.image);
     assembled = assemble_delayed(module);
@@ -152,7 +140,7 @@ Binary with_delays(const Binary& ptx, const Program& program) {
     assembled.log = unreadable.what();
     if (ptx.image.find("griddepcontrol.wait") != std::string::npos) module.waiting.insert("");
   }
-  Binary binary{.image = assembled.binary ? std::move(assembled.binary->image) : "",
+  Binary binary{.image = assembled.binary ? assembled.binary->image : "",
                 .lowered = ptx.lowered,
                 .warnings = assembled.log};
   for (const std::string& entry : program.entries) {

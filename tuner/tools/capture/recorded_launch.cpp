@@ -37,7 +37,7 @@ class LaunchFitter {
     for (int axis = 0; axis < 3; ++axis) {
       const std::optional<std::string> written =
           following(reader_.grid(axis), recording_.grid[axis]);
-      launch_.grid.push_back(written ? *written : grid_from_indexing(axis));
+      launch_.grid.push_back(written ? *written : kernel_.covering_extent(proposal_, launch_, axis, std::to_string(recording_.grid[axis])));
     }
     while (launch_.grid.size() > 1 && launch_.grid.back() == "1") launch_.grid.pop_back();
     if (recording_.shared_bytes > 0) launch_.shared_bytes = shared_bytes();
@@ -54,20 +54,6 @@ class LaunchFitter {
     if (!written || proposal_.evaluate(*written) != recorded) return std::nullopt;
     ++agreements_;
     return proposal_.varies(*written) ? written : std::nullopt;
-  }
-
-  /// Blocks that each cover a stride, as in `blockIdx.x * TILE`, must go on covering the same.
-  std::string grid_from_indexing(int axis) const {
-    const std::uint64_t blocks = recording_.grid[axis];
-    for (const std::string_view name : kernel_.code.block_strides(axis)) {
-      const bool is_block = name == "blockDim" && axis < std::ssize(launch_.block);
-      const std::string stride = is_block ? launch_.block[axis] : std::string(name);
-      const std::optional<Value> size =
-          proposal_.varies(stride) ? proposal_.evaluate(stride) : std::nullopt;
-      if (!size || !size->is_integer() || *size < 1) continue;
-      return fmt::format("ceil_div({}, {})", blocks * size->as_uint(), stride);
-    }
-    return std::to_string(blocks);
   }
 
   std::string shared_bytes() {

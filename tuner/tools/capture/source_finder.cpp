@@ -22,6 +22,7 @@ SourceFinder::SourceFinder(const std::vector<Path>& given, const Path& program,
     : settings_(std::move(settings)),
       program_(fs::weakly_canonical(program)),
       is_given_(!given.empty()) {
+  settings_.program_folder = program_.parent_path();
   for (const Path& path : given) {
     const SourceFile file(path, settings_);
     learn(file.interface());

@@ -42,7 +42,7 @@ class Draft {
     const std::optional<std::vector<std::string>> block = reader.block(std::nullopt);
     step.launch.block = block ? *block : named_block(kernel);
     step.passed = arguments_.add(kernel, reader, step.launch.block.size() > 1);
-    if (!block || !read_grid(reader, step.launch)) guess_grid(kernel, step, !block);
+    if (!block || !read_grid(kernel, reader, step.launch)) guess_grid(kernel, step, !block);
     if (const auto bytes = reader.shared_bytes(); bytes && *bytes != "0")
       step.launch.shared_bytes = *bytes;
     step.parameters = kernel.parameters;
@@ -94,11 +94,11 @@ class Draft {
     return block;
   }
 
-  bool read_grid(LaunchReader& reader, ProposedLaunch& launch) const {
+  bool read_grid(const ProposedKernel& kernel, LaunchReader& reader, ProposedLaunch& launch) const {
     for (int axis = 0; axis < 3; ++axis) {
       const std::optional<std::string> extent = reader.grid(axis);
       if (!extent || Value(INT32_MAX) < proposal_.evaluate(*extent).value_or(0)) return false;
-      launch.grid.push_back(*extent);
+      launch.grid.push_back(proposal_.varies(*extent) ? *extent : kernel.covering_extent(proposal_, launch, axis, *extent));
     }
     while (launch.grid.size() > 1 && launch.grid.back() == "1") launch.grid.pop_back();
     return true;

@@ -22,6 +22,16 @@ bool declares_dim3(TokenSpan tokens, std::size_t at) {
   return tokens[at].is("dim3");
 }
 
+/// The bytes of a row, where the name at `at` is the pitch that `cudaMallocPitch` sets. No pitch is less.
+std::optional<TokenSpan> pitched_row(TokenSpan tokens, std::size_t at) {
+  std::size_t call = at;
+  while (call > 0 && !is_among(tokens[call].text, "; cudaMallocPitch")) --call;
+  if (!tokens[call].is("cudaMallocPitch") || !tokens[call + 1].is("(")) return std::nullopt;
+  const std::vector<TokenSpan> arguments = bracketed(tokens, call + 1);
+  if (arguments.size() != 4 || !contains(arguments[1], tokens[at].text)) return std::nullopt;
+  return arguments[2];
+}
+
 /// The values that some statements give a name, in their order.
 std::vector<HostExpression> assignments(TokenSpan tokens, const HostName& name,
                                         const Declaration* function) {
@@ -31,7 +41,9 @@ std::vector<HostExpression> assignments(TokenSpan tokens, const HostName& name,
   };
   for (std::size_t at = 1; at + 1 < tokens.size(); ++at) {
     if (!tokens[at].is(name.name) || is_among(tokens[at - 1].text, ". >")) continue;
-    if (assigns(at + 1)) {
+    if (const std::optional<TokenSpan> row = pitched_row(tokens, at)) {
+      found.push_back({*row, function});
+    } else if (assigns(at + 1)) {
       found.push_back({expression_from(tokens, at + 2), function, name.axis});
     } else if (spells(tokens, at + 1, "." + std::string(axis_name(name.axis))) && assigns(at + 3)) {
       found.push_back({expression_from(tokens, at + 4), function});
@@ -147,7 +159,30 @@ std::vector<HostExpression> find_definitions(const SourceIndex& index, const Hos
   return found;
 }
 
-std::optional<HostExpression> find_allocation(const SourceIndex& index,
+std::string type_of(const HostExpression& expression) {
+  const TokenSpan tokens = expression.tokens;
+  if (tokens.empty() || expression.function == nullptr) return "";
+  const std::string_view first = tokens[0].text;
+  if (tokens[0].kind == Token::Kind::number)
+    return first.find('.') == first.npos ? "int" : first.ends_with('f') ? "float" : "double";
+  if (tokens.size() > 1) return is_among(tokens[1].text, "{ (") ? std::string(first) : "";
+
+  // Its first mention is its declaration, which starts with the type.
+  const TokenSpan code = code_before(expression);
+  auto at = static_cast<std::size_t>(std::ranges::find(code, first, &Token::text) - code.begin());
+  if (at == code.size()) return "";
+  const bool is_parameter = contains(expression.function->parameters, first);
+  while (at > 0 && !is_among(code[at - 1].text, is_parameter ? "( ," : "; { }")) --at;
+  std::vector<std::string> words;
+  for (; at + 1 < code.size() && code[at].kind == Token::Kind::word &&
+         (code[at + 1].kind == Token::Kind::word || is_among(code[at + 1].text, "* &"));
+       ++at) {
+    if (!is_among(code[at].text, "const constexpr static")) words.emplace_back(code[at].text);
+  }
+  return join(words, " ");
+}
+
+std::vector<HostExpression> find_allocation(const SourceIndex& index,
                                               const HostExpression& pointer) {
   constexpr int longest_chain = 6;
   HostExpression use = pointer;
@@ -155,17 +190,18 @@ std::optional<HostExpression> find_allocation(const SourceIndex& index,
     const TokenSpan code = code_before(use);
     for (std::size_t at = code.size(); at-- > 1;) {
       if (!code[at].is("(") ||
-          !is_among(code[at - 1].text, "cudaMalloc cudaMallocManaged cudaMallocAsync"))
+          !is_among(code[at - 1].text, "cudaMalloc cudaMallocManaged cudaMallocAsync cudaMallocPitch"))
         continue;
       const std::vector<TokenSpan> arguments = bracketed(code, at);
-      if (arguments.size() > 1 && contains(arguments[0], use.tokens[0].text))
-        return use.with(arguments[1]);
+      if (arguments.size() < 2 || !contains(arguments[0], use.tokens[0].text)) continue;
+      if (arguments.size() == 4 && code[at - 1].is("cudaMallocPitch")) return {use.with(arguments[2]), use.with(arguments[3])};
+      return {use.with(arguments[1])};
     }
     const std::vector<HostExpression> sources = find_definitions(index, {text_of(use.tokens)}, use);
     if (sources.empty()) break;
     use = sources.front();
   }
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace varitune

@@ -45,8 +45,12 @@ std::vector<LaunchSite> find_launches(const SourceIndex& index, std::string_view
 std::vector<HostExpression> find_definitions(const SourceIndex& index, const HostName& name,
                                              const HostExpression& use);
 
-/// The bytes that `cudaMalloc` or its like gives a pointer.
-std::optional<HostExpression> find_allocation(const SourceIndex& index,
+/// The type of `Square{}`, of `2.5f`, or of a variable of its function, without `const` and `*`.
+/// Empty where that is not plain to see.
+std::string type_of(const HostExpression& expression);
+
+/// The factors of the bytes that `cudaMalloc` or its like gives a pointer. None where it is not found.
+std::vector<HostExpression> find_allocation(const SourceIndex& index,
                                               const HostExpression& pointer);
 
 }  // namespace varitune

@@ -81,10 +81,22 @@ std::vector<std::string> ProposedKernel::launched_template_arguments(const Propo
   return arguments;
 }
 
+std::string ProposedKernel::deduced_type(const std::string& name) const {
+  const std::vector<Variable>& declared = signature.parameters;
+  for (const LaunchSite& site : sites) {
+    for (std::size_t i = 0; i < std::min(declared.size(), site.arguments.size()); ++i) {
+      std::string type = declared[i].type == name ? type_of({site.arguments[i], site.function}) : "";
+      if (!element_type_name(file.interface(), type).empty() || interface.structs.contains(type)) return type;
+    }
+  }
+  return "";
+}
+
 std::string ProposedKernel::add_template_parameter(const Variable& parameter, std::string given,
                                                    Proposal& proposal, bool is_recorded) {
   if (given.empty()) given = plain_number(parameter.initial);
   if (parameter.type.starts_with("typename") || parameter.type.starts_with("class")) {
+    if (given.empty()) given = deduced_type(parameter.name);
     return interface.aliases[parameter.name] = given.empty() ? "float" : given;
   }
   if (parameter.name.empty()) return given.empty() ? "0" : given;
@@ -140,6 +152,22 @@ std::string ProposedKernel::parameter_name(std::size_t position) const {
   const bool is_named =
       position < signature.parameters.size() && !signature.parameters[position].name.empty();
   return is_named ? signature.parameters[position].name : fmt::format("argument{}", position + 1);
+}
+
+std::string ProposedKernel::covering_extent(const Proposal& proposal, const ProposedLaunch& launch, int axis,
+                                            const std::string& blocks) const {
+  for (const std::string_view name : code.block_strides(axis)) {
+    const bool is_block = name == "blockDim" && axis < std::ssize(launch.block);
+    const std::string stride = is_block ? launch.block[axis] : std::string(name);
+    const std::optional<Value> size = proposal.varies(stride) ? proposal.evaluate(stride) : std::nullopt;
+    if (!size || !size->is_integer() || *size < 1) continue;
+    const Value count = Value::parse(blocks);
+    return fmt::format("ceil_div({}, {})",
+                       count.is_integer() ? std::to_string(count.as_uint() * size->as_uint())
+                                          : as_factor(blocks) + " * " + size->text(),
+                       stride);
+  }
+  return blocks;
 }
 
 std::vector<ParameterType> ProposedKernel::parameter_types() const {

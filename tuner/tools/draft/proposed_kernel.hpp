@@ -28,11 +28,17 @@ struct ProposedKernel {
   std::string parameter_name(std::size_t position) const;
   /// As the compiler has them, or else as the source spells them.
   std::vector<ParameterType> parameter_types() const;
+  /// Blocks that each cover a stride, as in `blockIdx.x * TILE`, must go on covering the same when
+  /// that is a parameter. `blocks` is the grid's extent at the baseline.
+  std::string covering_extent(const Proposal& proposal, const ProposedLaunch& launch, int axis,
+                              const std::string& blocks) const;
 
  private:
   std::string add_template_parameter(const Variable& parameter, std::string given,
                                      Proposal& proposal, bool is_recorded);
   std::vector<std::string> launched_template_arguments(const Proposal& proposal);
+  /// Of a template's type, from what the launches pass. Empty where they do not show it.
+  std::string deduced_type(const std::string& name) const;
   void add_macro(const Tunable& macro, Proposal& proposal, bool is_recorded);
   void add_plain_defines(Proposal& proposal);
   void add_parameter(Proposal& proposal, const Tunable& tunable, bool define);

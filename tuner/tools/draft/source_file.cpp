@@ -12,6 +12,8 @@
 #include "launch/compile/compile_log.hpp"
 #include "launch/compile/parameter_types.hpp"
 #include "tools/draft/guesses.hpp"
+#include "tools/draft/build_flags.hpp"
+#include "core/space/option_files.hpp"
 
 namespace varitune {
 namespace {
@@ -46,7 +48,9 @@ std::optional<Path> missing_folder(const Program& program, const SourceSettings&
 
 Program read_program(const Path& path, SourceSettings& settings) {
   read_file(path);  // for its message, where the file cannot be read
-  SortedOptions sorted = sort_options(settings.options);
+  std::vector<std::string> options = build_flags(path, settings.program_folder);
+  std::ranges::copy(with_option_files(settings.options, "."), std::back_inserter(options));
+  SortedOptions sorted = sort_options(options);
   settings.include_dirs.insert(settings.include_dirs.end(), sorted.include_dirs.begin(),
                                sorted.include_dirs.end());
   settings.options = sorted.options;

@@ -29,6 +29,7 @@ struct SourceSettings {
   std::vector<Path> include_dirs;
   std::vector<std::string> options;
   int arch = 90;
+  Path program_folder = ".";  // the first place to look for a compile_commands.json
 };
 
 /// A `.cu` file that has no space yet, with its headers.

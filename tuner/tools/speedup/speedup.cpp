@@ -189,9 +189,11 @@ class Speedup {
   static std::string why_no_winner(const ProblemResult& result) {
     if (!result.baseline) return "it does not run alone as it does in the program: " + result.trials.at(0).outcome.message;
     if (!result.not_rewritten.empty()) return result.not_rewritten.front();
-    if (!result.blind.empty())
-      return fmt::format("no check could tell a wrong variant from a right one, since what it writes to {} is too plain",
-                         result.blind.front().argument);
+    if (!result.blind.empty()) {
+      const std::string& output = result.blind.front().argument;
+      if (output.empty()) return result.blind.front().describe();
+      return fmt::format("what it writes to {} is too plain to tell a wrong variant from a right one", output);
+    }
     return fmt::format("none of {} was faster", plural(result.trial_count() - 1, "variant"));
   }
 
