@@ -1,9 +1,11 @@
 // Whether the rewrites of PTX are right. gains.py measures whether they pay.
 //
-//   rewrites_benchmark random [VARIANTS [SECONDS [SEED]]]   compares variants of random kernels with
+//   rewrites_benchmark random [VARIANTS [SECONDS [SEED]]]   compares variants of random kernels
+//   with
 //                                                           their originals on the GPU
 //   rewrites_benchmark source SEED                          prints one of those kernels
-//   rewrites_benchmark read FILE...                         reads PTX and writes it back, with no GPU
+//   rewrites_benchmark read FILE...                         reads PTX and writes it back, with no
+//   GPU
 #include <fmt/format.h>
 
 #include <chrono>
@@ -25,13 +27,16 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 bool compare_random(std::span<const std::string> words) {
   const std::size_t wanted = !words.empty() ? std::stoull(words[0]) : 10'000;
   const auto start = std::chrono::steady_clock::now();
-  const Comparison found = compare_random_kernels(words.size() > 2 ? std::stoull(words[2]) : 0, wanted,
-                                                  words.size() > 1 ? std::stod(words[1]) : 3600);
-  for (const auto& [reason, count] : found.declined) fmt::print("{:6} declined: {}\n", count, reason);
+  const Comparison found =
+      compare_random_kernels(words.size() > 2 ? std::stoull(words[2]) : 0, wanted,
+                             words.size() > 1 ? std::stod(words[1]) : 3600);
+  for (const auto& [reason, count] : found.declined)
+    fmt::print("{:6} declined: {}\n", count, reason);
   for (const std::string& variant : found.different) fmt::print("WRONG {}\n", variant);
-  fmt::print("{} variants of {} kernels in {:.0f} s: {} differ, and {} did not promise their bits\n",
-             found.variants, found.kernels, seconds_since(start), found.different.size(),
-             found.unpromised);
+  fmt::print(
+      "{} variants of {} kernels in {:.0f} s: {} differ, and {} did not promise their bits\n",
+      found.variants, found.kernels, seconds_since(start), found.different.size(),
+      found.unpromised);
   return found.different.empty() && found.variants == wanted;
 }
 
@@ -61,7 +66,8 @@ bool run(const std::string& command, std::span<const std::string> words) {
   if (command == "read" && !words.empty()) return read_back(words);
   if (command != "source" || words.size() != 1)
     throw std::runtime_error(
-        "usage: rewrites_benchmark random [VARIANTS [SECONDS [SEED]]] | source SEED | read FILE...");
+        "usage: rewrites_benchmark random [VARIANTS [SECONDS [SEED]]] | source SEED | read "
+        "FILE...");
   fmt::print("{}", random_kernel(std::stoull(words[0]), false).source);
   return true;
 }

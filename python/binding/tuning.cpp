@@ -111,7 +111,8 @@ std::string look_up(const Catalog& catalog, const std::optional<std::string>& de
                     std::optional<int> arch, nb::handle problem) {
   const Choice choice =
       choose(catalog, {.device = asked_device(catalog, device, arch, [](const std::string&) {}),
-                       .problem = read_values(problem, "problem"), .takes_only_macros = true});
+                       .problem = read_values(problem, "problem"),
+                       .takes_only_macros = true});
   raise_warnings();
   return dump(choice);
 }

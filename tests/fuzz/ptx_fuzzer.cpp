@@ -26,12 +26,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {.aligned = {{0, 0, 8}}},
       {.pad = 4}};
   // The wrapper is written, and an empty kernel stands for what NVRTC would make of it.
-  const Target target{90, [](const std::string&) { return ".version 8.0\n.entry wrapper() { ret; }"; }};
+  const Target target{90,
+                      [](const std::string&) { return ".version 8.0\n.entry wrapper() { ret; }"; }};
   for (const std::string& entry : entry_names(text)) {
     facts(text, entry);
     isolate(text, entry);
     for (const Options& options : all) {
-      if (const Rewritten variant = rewrite(text, entry, {64, 4}, options, target)) read_module(variant.ptx);
+      if (const Rewritten variant = rewrite(text, entry, {64, 4}, options, target))
+        read_module(variant.ptx);
     }
   }
   return 0;

@@ -42,9 +42,9 @@ TEST_F(OwnSources, AParameterOverridesAPlainDefineInAHeader) {
         "TILE)\n#endif\n");
   write_space("#include \"sizes.h\"", "AREA == 64 && __LINE__ == 2");
   EXPECT_TRUE(holds());
-  EXPECT_TRUE(mentions(
-      tune({"--space", "k.json", "--device", "host"}, path()).out,
-      {"set in the source, at sizes.h:3: #define TILE 8", "k<<<1, 1>>>(out);", "varitune::Kernel kernel(\"k.json\")"}));
+  EXPECT_TRUE(mentions(tune({"--space", "k.json", "--device", "host"}, path()).out,
+                       {"set in the source, at sizes.h:3: #define TILE 8", "k<<<1, 1>>>(out);",
+                        "varitune::Kernel kernel(\"k.json\")"}));
 }
 
 TEST_F(OwnSources, AMacroThatTheSourceUndefinesIsItsOwn) {

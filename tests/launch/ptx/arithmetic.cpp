@@ -58,9 +58,12 @@ Arithmetic product(const Statement& statement, const Type& type) {
 
 Arithmetic on_integers(const Statement& statement, std::string_view name, const Type& type) {
   static const std::map<std::string_view, Binary> plain{
-      {"add", [](Bits a, Bits b) { return a + b; }}, {"sub", [](Bits a, Bits b) { return a - b; }},
-      {"and", [](Bits a, Bits b) { return a & b; }}, {"or", [](Bits a, Bits b) { return a | b; }},
-      {"xor", [](Bits a, Bits b) { return a ^ b; }}, {"not", [](Bits a, Bits) { return ~a; }},
+      {"add", [](Bits a, Bits b) { return a + b; }},
+      {"sub", [](Bits a, Bits b) { return a - b; }},
+      {"and", [](Bits a, Bits b) { return a & b; }},
+      {"or", [](Bits a, Bits b) { return a | b; }},
+      {"xor", [](Bits a, Bits b) { return a ^ b; }},
+      {"not", [](Bits a, Bits) { return ~a; }},
       {"neg", [](Bits a, Bits) { return 0 - a; }},
       {"shl", [](Bits a, Bits b) { return b < 64 ? a << b : 0; }}};
   if (name == "addc" || statement.has(".cc")) {

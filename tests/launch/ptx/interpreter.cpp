@@ -104,7 +104,8 @@ class Machine {
       value = {first_register + leaf.id, 0, leaf.negated,
                ~Bits{0} >> (64 - Type(function.registers[leaf.id].type).width)};
     } else if (leaf.kind == Operand::special) {
-      const std::map<std::string, int> order{{"%tid", 0}, {"%ntid", 3}, {"%ctaid", 6}, {"%nctaid", 9}};
+      const std::map<std::string, int> order{
+          {"%tid", 0}, {"%ntid", 3}, {"%ctaid", 6}, {"%nctaid", 9}};
       value.slot = first_special + order.at(leaf.text.substr(0, leaf.text.size() - 2)) +
                    (leaf.text.back() - 'x');
     } else if (leaf.kind == Operand::immediate) {
@@ -141,8 +142,9 @@ class Machine {
       Step step{&statement, effect_of(statement), Type(statement.type())};
       if (statement.guard) step.guard = value_of(*statement.guard, function, symbols);
       for (const Operand& operand : statement.operands) {
-        const bool is_result = &operand == statement.operands.data() &&
-                               (has_result(statement, step.effect) || operand.kind == Operand::list);
+        const bool is_result =
+            &operand == statement.operands.data() &&
+            (has_result(statement, step.effect) || operand.kind == Operand::list);
         Operand::each_leaf(operand, [&](const Operand& leaf) {
           (is_result ? step.results : step.inputs).push_back(value_of(leaf, function, symbols));
         });
@@ -201,7 +203,8 @@ class Machine {
     switch (step.effect) {
       case Effect::compute: now.write(step.results[0], step.arithmetic(in, thread.carry)); break;
       case Effect::load:
-        for (const Value& to : step.results) now.write(to, load(std::exchange(in[0], in[0] + bytes)));
+        for (const Value& to : step.results)
+          now.write(to, load(std::exchange(in[0], in[0] + bytes)));
         break;
       case Effect::store:
         for (std::size_t i = 1; i < step.inputs.size(); ++i) {
@@ -238,7 +241,9 @@ class Machine {
       Bits result = statement.has(".any") ? ballot != 0 : ballot;
       if (statement.name() == "shfl") {
         const Bits by = lanes[lane]->read(step.inputs[1]);
-        const Bits from = statement.has(".idx") ? by & 31 : statement.has(".bfly") ? lane ^ by : lane + by;
+        const Bits from = statement.has(".idx")    ? by & 31
+                          : statement.has(".bfly") ? lane ^ by
+                                                   : lane + by;
         result = values[from < 32 ? from : lane];
       }
       lanes[lane]->write(step.results[0], result);

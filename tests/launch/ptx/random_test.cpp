@@ -23,7 +23,8 @@ TEST_P(RandomKernels, VariantsGiveTheSameBitsInTheInterpreter) {
     for (int i = 0; i < 4; ++i) {
       const Options options = random_options(kernel, random);
       SCOPED_TRACE(fmt::format("seed {}, try {}: {}", seed, i, describe(options)));
-      const Rewritten variant = rewrite(ptx, RandomKernel::entry, kernel.launch.block, options, rewriting_target(80));
+      const Rewritten variant =
+          rewrite(ptx, RandomKernel::entry, kernel.launch.block, options, rewriting_target(80));
       EXPECT_FALSE(test::mentions(variant.declined, {"does not compile"})) << variant.declined;
       if (!variant) continue;
       ++compared;

@@ -58,10 +58,10 @@ TEST(PtxGeometry, GivesTheNewLaunch) {
 }
 
 TEST(PtxFacts, DescribeAProduct) {
-  const Facts found = facts(
-      ptx_of("for (int i = 0; i < n; i++) out[x * n + y] += in[i * n + y] * bias;",
-             "__device__ float bias;"),
-      "k");
+  const Facts found =
+      facts(ptx_of("for (int i = 0; i < n; i++) out[x * n + y] += in[i * n + y] * bias;",
+                   "__device__ float bias;"),
+            "k");
   EXPECT_EQ(found.obstacle, "");
   EXPECT_TRUE(found.loops && found.thread_index.y && found.block_size.x && found.stores());
   EXPECT_FALSE(found.threads_cooperate() || found.atomics || found.calls || found.grid_size.x ||
@@ -130,14 +130,16 @@ TEST(PtxRemap, AppendsTheGridAndReadsTheIndexDirectly) {
   const Rewritten result = accepted(ptx_of("out[y * n + x] = 1;"), remapped, {24, 3});
   EXPECT_EQ(result.assumptions.block, (Extent{24, 3}));
   EXPECT_FALSE(result.assumptions.grid);
-  EXPECT_EQ(facts(result.ptx, "k").parameter_bytes, (std::vector<std::size_t>{8, 8, 4, 8, 8, 4, 4}));
+  EXPECT_EQ(facts(result.ptx, "k").parameter_bytes,
+            (std::vector<std::size_t>{8, 8, 4, 8, 8, 4, 4}));
   EXPECT_EQ(count_of("mad.lo.s32", result.ptx), 1U) << "only y * n + x is left";
   EXPECT_EQ(count_of(".reqntid 32, 4, 1", result.ptx), 1U);
 }
 
 TEST(PtxRemap, KeepsTogetherWhatWorksTogether) {
   EXPECT_TRUE(declines(ptx_of("out[x] = 1; __syncthreads();"), remapped, "barriers"));
-  EXPECT_TRUE(declines(ptx_of("__shared__ int s; flags[x] = atomicAdd(&s, 1);"), remapped, "shared"));
+  EXPECT_TRUE(
+      declines(ptx_of("__shared__ int s; flags[x] = atomicAdd(&s, 1);"), remapped, "shared"));
   const std::string shuffle = ptx_of("out[x] = __shfl_xor_sync(~0u, in[x], 1);");
   EXPECT_TRUE(declines(shuffle, remapped, "their warps"));
   for (const Geometry& geometry : {Geometry{.swap = true}, Geometry{.coarsen_x = 4},
@@ -176,10 +178,12 @@ TEST(PtxCoarsen, NeedsWholeWarpsToReachAShuffle) {
 
 TEST(PtxCoarsen, LetsCopiesTakeTurnsAfterAnEarlyReturn) {
   const std::string start = "if (x >= n) return; out[x] = 1;";
-  const std::string text = accepted(ptx_of(start + "__syncthreads(); out[x + n] = 2;"), two_copies).ptx;
+  const std::string text =
+      accepted(ptx_of(start + "__syncthreads(); out[x + n] = 2;"), two_copies).ptx;
   EXPECT_EQ(count_of("barrier.sync", text), 2U);
   EXPECT_EQ(count_of("bar.sync", text), 0U);
-  EXPECT_TRUE(declines(ptx_of(start + "flags[x] = __syncthreads_or(y);"), two_copies, "also votes"));
+  EXPECT_TRUE(
+      declines(ptx_of(start + "flags[x] = __syncthreads_or(y);"), two_copies, "also votes"));
 }
 
 TEST(PtxCoarsen, FollowsAnIndexedBranch) {
@@ -197,11 +201,12 @@ TEST(PtxReadOnly, MarksOnlyBuffersThatNothingStoresTo) {
   EXPECT_EQ(result.assumptions.separate,
             (std::vector{SeparatePair{out, in}, SeparatePair{out, {4, 0, 8}}}));
   EXPECT_TRUE(declines(ptx_of("table[y][x] = in[x];"), options, "any buffer may change"));
-  EXPECT_EQ(count_of(".nc", accepted(ptx_of("(n ? out : (float*)in)[x] = in[y];"), options).ptx), 0U);
+  EXPECT_EQ(count_of(".nc", accepted(ptx_of("(n ? out : (float*)in)[x] = in[y];"), options).ptx),
+            0U);
   EXPECT_TRUE(declines(ptx_of("out[x] = ((volatile float*)in)[x];"), options, "reads no buffer"));
-  EXPECT_TRUE(declines(
-      ptx_of("put(out + x, in[x]);", "__device__ __noinline__ void put(float* p, float v) { *p = v; }"),
-      options, "any buffer may change"));
+  EXPECT_TRUE(declines(ptx_of("put(out + x, in[x]);",
+                              "__device__ __noinline__ void put(float* p, float v) { *p = v; }"),
+                       options, "any buffer may change"));
 }
 
 TEST(PtxSums, LeaveTheLoopOnlyWhereNothingElseSeesThem) {
@@ -212,7 +217,8 @@ TEST(PtxSums, LeaveTheLoopOnlyWhereNothingElseSeesThem) {
   EXPECT_EQ(count_of("\tst.global", result.ptx), 0U) << "what is left has a guard";
   for (const char* body : {"out[x] += out[i];", "out[x] += table[i][x];", "out[i] += in[x];",
                            "{ out[x] += in[i]; __syncthreads(); }"}) {
-    EXPECT_EQ(count_of(" st.global", rewrite(ptx_of(loop + body), "k", {64, 4}, options).ptx), 0U) << body;
+    EXPECT_EQ(count_of(" st.global", rewrite(ptx_of(loop + body), "k", {64, 4}, options).ptx), 0U)
+        << body;
   }
 }
 
@@ -221,8 +227,8 @@ TEST(PtxConstants, ReplaceOnlyWhatTheKernelReads) {
     struct Settings { int unused; signed char step; float scale; };
     extern "C" __global__ void k(float* out, Settings s) { out[gridDim.x + s.step] = s.scale; })");
   const Constant step{{1, 4, 1}, 0xfe};
-  const Rewritten result = accepted(
-      ptx, {.constants = {{{1, 0, 4}, 5}, step}, .fixed_grid = Extent{7}});
+  const Rewritten result =
+      accepted(ptx, {.constants = {{{1, 0, 4}, 5}, step}, .fixed_grid = Extent{7}});
   EXPECT_EQ(result.assumptions.equal, std::vector{step});
   EXPECT_EQ(result.assumptions.grid, Extent{7});
   EXPECT_EQ(count_of("0xfffffffe", result.ptx), 1U);
@@ -254,7 +260,8 @@ TEST(PtxRounding, IsPinnedAsPtxasWouldChoose) {
            Case{"mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, n, m;", 1, 1},
            Case{"mul.f32 y, a, b; add.f32 x, y, c;", 0, 1},
            Case{"mul.f32 m, a, b; add.rn.f32 x, m, c;", 0, 1},
-           Case{"mul.f32 m, a, b; again: add.f32 x, x, m; setp.lt.f32 p, x, d; @p bra again;", 0, 1},
+           Case{"mul.f32 m, a, b; again: add.f32 x, x, m; setp.lt.f32 p, x, d; @p bra again;", 0,
+                1},
            Case{"mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, m, n; add.f32 y, m, d;", 0, 0, false},
        }) {
     const std::string ptx = std::string(R"(.version 8.0
@@ -271,7 +278,8 @@ TEST(PtxRounding, IsPinnedAsPtxasWouldChoose) {
 }
 
 TEST(PtxWrapper, TurnsConstantsIntoBetterCode) {
-  const std::string ptx = ptx_of("float sum = 0; for (int i = 0; i < n; i++) sum += in[x % n + i]; out[x] = sum;");
+  const std::string ptx =
+      ptx_of("float sum = 0; for (int i = 0; i < n; i++) sum += in[x % n + i]; out[x] = sum;");
   const Rewritten result = optimised(ptx, {.constants = {{{2, 0, 4}, 7}}});
   EXPECT_EQ(count_of("rem.", ptx), 1U);
   EXPECT_EQ(count_of("rem.", result.ptx), 0U);
@@ -294,7 +302,8 @@ TEST(PtxWrapper, RestrictsNoWrittenBufferThatThreadsShare) {
   const Rewritten alone = optimised(ptx_of(copy + "out[x + n] = out[x + 1];"), options);
   EXPECT_EQ(count_of("__restrict__", alone.wrapper), 3U);
   EXPECT_EQ(alone.assumptions.separate.size(), 3U);
-  const Rewritten shared = optimised(ptx_of(copy + "__syncthreads(); out[x + n] = out[x + 1];"), options);
+  const Rewritten shared =
+      optimised(ptx_of(copy + "__syncthreads(); out[x + n] = out[x + 1];"), options);
   EXPECT_EQ(count_of("__restrict__", shared.wrapper), 1U);
   EXPECT_EQ(count_of("__restrict__", optimised(ptx_of(copy), {.unroll = 2}).wrapper), 0U);
 }
@@ -306,7 +315,8 @@ TEST(PtxAlignment, MergesOnlyWhatIsCertainToBeAligned) {
                         .aligned = {out, in}};
   const Rewritten result = optimised(ptx_of("out[x] = in[x] * in[x + 4099];"), options, {256});
   EXPECT_EQ(count_of("ld.global.nc.v4", result.ptx), 1U);
-  EXPECT_EQ(count_of("ld.global.nc.v2", result.ptx), 1U) << "of in[4099] to in[4102], the middle two";
+  EXPECT_EQ(count_of("ld.global.nc.v2", result.ptx), 1U)
+      << "of in[4099] to in[4102], the middle two";
   EXPECT_EQ(count_of("st.global.v4", result.ptx), 1U);
   EXPECT_EQ(result.assumptions.aligned, (std::vector{out, in}));
   EXPECT_EQ(count_of(".v4", optimised(ptx_of("out[x + n] = in[x + n];"), options, {256}).ptx), 0U);
@@ -322,25 +332,32 @@ TEST(PtxPadding, WidensOnlyTheArrayThatIsReadDownItsColumns) {
   const std::string tiles = R"(__shared__ float rows[32][32], columns[32][32];
     rows[threadIdx.y][threadIdx.x] = columns[threadIdx.y][threadIdx.x] = in[x];
     __syncthreads();)";
-  const std::string ptx = ptx_of(tiles + "out[x] = rows[n][threadIdx.x] + columns[threadIdx.x][n];");
+  const std::string ptx =
+      ptx_of(tiles + "out[x] = rows[n][threadIdx.x] + columns[threadIdx.x][n];");
   const std::string text = optimised(ptx, {.pad = 4}, {32, 32}).ptx;
   EXPECT_EQ(count_of("rows[4096]", text), 1U);
   EXPECT_EQ(count_of("columns[4224]", text), 1U);
-  EXPECT_TRUE(declines(ptx_of(tiles + "out[x] = rows[n][threadIdx.x] + columns[n][n];"), {.pad = 4}, "columns"));
-  EXPECT_TRUE(declines(ptx_of(tiles + "out[x] = (n ? rows : columns)[threadIdx.x][n];"), {.pad = 4}, "any shared array"));
-  EXPECT_TRUE(declines(ptx_of(tiles + "table[x] = columns[x]; out[x] = rows[x][0];"), {.pad = 4}, "hides which array"));
+  EXPECT_TRUE(declines(ptx_of(tiles + "out[x] = rows[n][threadIdx.x] + columns[n][n];"), {.pad = 4},
+                       "columns"));
+  EXPECT_TRUE(declines(ptx_of(tiles + "out[x] = (n ? rows : columns)[threadIdx.x][n];"), {.pad = 4},
+                       "any shared array"));
+  EXPECT_TRUE(declines(ptx_of(tiles + "table[x] = columns[x]; out[x] = rows[x][0];"), {.pad = 4},
+                       "hides which array"));
 }
 
 TEST(PtxIsolate, PassesTheVariablesAndDropsTheRest) {
-  const std::string before = R"(__constant__ float weights[8]; __device__ float bias, unused[1 << 20];
+  const std::string before =
+      R"(__constant__ float weights[8]; __device__ float bias, unused[1 << 20];
     extern "C" __global__ void other() { unused[7] = 1; })";
-  const Isolated alone = isolate(ptx_of("out[x] = weights[n] * weights[3] + bias + sinf(in[x]);", before), "k");
+  const Isolated alone =
+      isolate(ptx_of("out[x] = weights[n] * weights[3] + bias + sinf(in[x]);", before), "k");
   EXPECT_EQ(alone.variables, (std::vector<std::string>{"bias", "weights"}));
   EXPECT_EQ(facts(alone.ptx, "k").parameter_bytes.size(), 7U);
   EXPECT_EQ(count_of("unused", alone.ptx) + count_of(".const", alone.ptx), 0U);
   rig::cubin_of(alone.ptx);
   const std::string reader = before + "__device__ __noinline__ float get() { return bias; }";
-  EXPECT_TRUE(test::mentions(isolate(ptx_of("out[x] = get();", reader), "k").declined, {"variables"}));
+  EXPECT_TRUE(
+      test::mentions(isolate(ptx_of("out[x] = get();", reader), "k").declined, {"variables"}));
 }
 
 TEST(PtxRewrites, DropTheOtherKernels) {

@@ -51,7 +51,10 @@ TEST(PtxReader, ResolvesNamesThroughScopes) {
 TEST(PtxReader, NamesTheLineOfAnError) {
   const auto read = [](const std::string& text) { read_module(text, "a.ptx"); };
   EXPECT_ERROR(InputError, read(""), "a.ptx:1:", "'.version'");
-  EXPECT_ERROR(InputError, read("\x7f" "ELF"), "a.ptx:1:", "0x7f");
+  EXPECT_ERROR(InputError,
+               read("\x7f"
+                    "ELF"),
+               "a.ptx:1:", "0x7f");
   EXPECT_ERROR(InputError, read(module_with("\nbra nowhere;")), "a.ptx:6:", "no label 'nowhere'");
   EXPECT_ERROR(InputError, read(module_with("a:\na:")), "a.ptx:6:", "defined twice");
   EXPECT_ERROR(InputError, read(module_with("ld.u32 %r1, [%a;")), "a.ptx:5:", "expected ']'");

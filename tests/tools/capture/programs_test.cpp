@@ -38,10 +38,10 @@ class CaptureGpu : public ::testing::Test, public Scratch {
         tune({"--space", "captures/" + kernel + "/space.json", "--json", "--budget", "14"}, path());
     EXPECT_EQ(tuned.status, 0) << tuned.err;
     const Json trials = Json::parse(tuned.out)["results"][0]["trials"];
-    return std::count_if(trials.begin(), trials.end(),
-                         [](const Json& trial) { 
-                           return trial["validated"] == true && trial["parameters"].dump().find("auto.") == std::string::npos;
-                         });
+    return std::count_if(trials.begin(), trials.end(), [](const Json& trial) {
+      return trial["validated"] == true &&
+             trial["parameters"].dump().find("auto.") == std::string::npos;
+    });
   }
 };
 

@@ -266,13 +266,15 @@ TEST_F(Drafting, TakesTypesPitchesAndACoveringGridFromTheLaunch) {
       cudaMallocPitch(&image, &stride, width * sizeof(double), height);
       k<<<dim3((width + 63) / 64, height), 64>>>(image, stride, width, Twice{});
     })"),
-                       {"k<double, unsigned, Twice>", R"("value": "width * 8")", "* 64, BLOCK)", "height * (width * 8)"}));
+                       {"k<double, unsigned, Twice>", R"("value": "width * 8")", "* 64, BLOCK)",
+                        "height * (width * 8)"}));
 }
 
 TEST_F(Drafting, TakesTheFlagsOfTheBuild) {
   write("headers/real.h", "using real = REAL;");
   write("build/includes.rsp", "-I\"../headers\"\r\n");
-  write("build/compile_commands.json", R"([{"directory": ")" + (path() / "build").string() + R"(", "file": "../src/k.cu",
+  write("build/compile_commands.json",
+        R"([{"directory": ")" + (path() / "build").string() + R"(", "file": "../src/k.cu",
     "command": "nvcc -D REAL=double --options-file includes.rsp \"--generate-code=arch=compute_90,code=[sm_90]\" -c ../src/k.cu -o k.o"}])");
   const std::string source = "#include <real.h>\n__global__ void k(real* out) { *out = 1; }";
   EXPECT_TRUE(mentions(draft(source), {R"("options": ["-DREAL=double"])", R"("type": "float64")"}));

@@ -1,17 +1,18 @@
 // `tune speedup` and `tune run`, as a user runs them.
 #include <nlohmann/json.hpp>
 
+#include <csignal>
 #include "core/support/json.hpp"
 #include "core/support/locations.hpp"
 #include "testing/testing.hpp"
-#include <csignal>
 
 namespace varitune::test {
 namespace {
 
 TEST(Run, LeavesTheProgramItsStreamsSignalsAndStatus) {
   const Scratch folder;
-  const Finished done = tune({"run", "--", "sh", "-c", "echo out; echo err >&2; exit 7", "--json"}, folder.path());
+  const Finished done =
+      tune({"run", "--", "sh", "-c", "echo out; echo err >&2; exit 7", "--json"}, folder.path());
   EXPECT_EQ(std::tuple(done.status, done.out, done.err), std::tuple(7, "out\n", "err\n"));
   EXPECT_EQ(tune({"run", "--", "sh", "-c", "kill -TERM $$"}, folder.path()).status, 128 + SIGTERM);
   EXPECT_TRUE(is_empty(folder.path()));
@@ -21,7 +22,8 @@ TEST(Run, SaysWhatIsMissing) {
   const Scratch folder;
   EXPECT_TRUE(mentions(tune({"run"}, folder.path()).err, {"tune run -- ./app"}));
   EXPECT_TRUE(mentions(tune({"run", "--", "./none"}, folder.path()).err, {"cannot run ./none"}));
-  EXPECT_TRUE(mentions(tune({"speedup", "--report", "a.txt", "--", "true"}, folder.path()).err, {".html or .json"}));
+  EXPECT_TRUE(mentions(tune({"speedup", "--report", "a.txt", "--", "true"}, folder.path()).err,
+                       {".html or .json"}));
 }
 
 class SpeedupGpu : public ::testing::Test, public Scratch {
@@ -32,7 +34,9 @@ class SpeedupGpu : public ::testing::Test, public Scratch {
   }
 
   void build(const std::string& source) const {
-    const Finished built = run({*find_toolkit_program("nvcc"), "-arch=native", write("app.cu", source), "-o", "app"}, path());
+    const Finished built =
+        run({*find_toolkit_program("nvcc"), "-arch=native", write("app.cu", source), "-o", "app"},
+            path());
     EXPECT_EQ(built.status, 0) << built.err;
   }
 
@@ -41,7 +45,8 @@ class SpeedupGpu : public ::testing::Test, public Scratch {
     const Finished plain = run(command, path());
     command.insert(command.begin(), {"run", "--stats", "stats.json", "--"});
     const Finished faster = tune(command, path());
-    EXPECT_EQ(std::tie(faster.status, faster.out, faster.err), std::tie(plain.status, plain.out, plain.err));
+    EXPECT_EQ(std::tie(faster.status, faster.out, faster.err),
+              std::tie(plain.status, plain.out, plain.err));
     return Json::parse(read_file(path() / "stats.json")).at("kernels").at(0).at("replaced");
   }
 };
@@ -49,7 +54,9 @@ class SpeedupGpu : public ::testing::Test, public Scratch {
 TEST_F(SpeedupGpu, ServesEachWayOfLaunchingAndNothingThatWasNotChecked) {
   std::string source = read_file(source_dir() / "tests/tools/speedup/relax.cu");
   build(source);
-  const Finished done = tune({"speedup", "--budget", "2s", "--json", "--check", "grep -q cudaSuccess", "--", "./app"}, path());
+  const Finished done =
+      tune({"speedup", "--budget", "2s", "--json", "--check", "grep -q cudaSuccess", "--", "./app"},
+           path());
   ASSERT_EQ(done.status, 0) << done.err;
   const Json kernel = Json::parse(done.out).at("kernels").at(0);
   ASSERT_EQ(kernel.at("left"), Json()) << done.err;

@@ -1,8 +1,9 @@
-// Ranking kernels, choosing launches, and keeping what holds, on traces that pass through their files.
+// Ranking kernels, choosing launches, and keeping what holds, on traces that pass through their
+// files.
 #include "tools/speedup/plan.hpp"
 
-#include <cstring>
 #include <algorithm>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "testing/testing.hpp"
@@ -33,8 +34,8 @@ injection::Trace recorded(const injection::Trace& trace) {
 TEST(Plan, RanksByTimeAndLeavesWhatCannotMatter) {
   TracedKernel clustered{"clustered", "a", 0, {call(8, 10, 100)}};
   clustered.calls[0].can_be_replaced = false;
-  const injection::Trace trace =
-      recorded({{"often", "a", 0, {call(1, 90, 1)}}, clustered, {"long", "a", 0, {call(8, 1, 9000)}}});
+  const injection::Trace trace = recorded(
+      {{"often", "a", 0, {call(1, 90, 1)}}, clustered, {"long", "a", 0, {call(8, 1, 9000)}}});
   ASSERT_EQ(trace.size(), 3);
   EXPECT_EQ(trace[0].name, "long");
   EXPECT_DOUBLE_EQ(speedup::total_us(trace), 10090);
@@ -44,7 +45,8 @@ TEST(Plan, RanksByTimeAndLeavesWhatCannotMatter) {
 }
 
 TEST(Plan, EachSizeThatMattersGetsASearchAndTheFirstLaunchDoesNot) {
-  const injection::Trace trace = recorded({{"k", "a", 0, {call(1, 1, 5), call(100, 10, 30), call(900, 2, 350)}}});
+  const injection::Trace trace =
+      recorded({{"k", "a", 0, {call(1, 1, 5), call(100, 10, 30), call(900, 2, 350)}}});
   const std::vector<speedup::LaunchGroup> groups = speedup::choose_launches(trace[0]);
   ASSERT_EQ(groups.size(), 2);
   EXPECT_EQ(groups[0].sample->launch.grid.x, 900);
@@ -54,7 +56,8 @@ TEST(Plan, EachSizeThatMattersGetsASearchAndTheFirstLaunchDoesNot) {
 
 TEST(Plan, AShrinkingGridIsOneSearchThatKnowsWhichScalarsChange) {
   TracedKernel kernel{"k", "a"};
-  for (int step = 0; step < 100; ++step) kernel.calls.push_back(call(100 - step, 1, 100 - step, step));
+  for (int step = 0; step < 100; ++step)
+    kernel.calls.push_back(call(100 - step, 1, 100 - step, step));
   const std::vector<speedup::LaunchGroup> groups = speedup::choose_launches(kernel);
   ASSERT_EQ(groups.size(), 1);
   EXPECT_EQ(groups[0].least.x, 1);
@@ -96,8 +99,11 @@ class TrialRuns : public ::testing::Test {
     speedup::Candidates candidates{{"a", "image"}, {"b", "image"}, {"c", "image"}};
     std::string names, reasons;
     keep_what_holds(
-        candidates, run_with({}, false), [&](const auto& with, bool compares) { return run_with(with, compares); },
-        [&](const auto& kernel, const std::string& reason) { reasons += " " + kernel.name + ": " + reason; });
+        candidates, run_with({}, false),
+        [&](const auto& with, bool compares) { return run_with(with, compares); },
+        [&](const auto& kernel, const std::string& reason) {
+          reasons += " " + kernel.name + ": " + reason;
+        });
     for (const auto& each : candidates) names += each.name;
     return names + reasons;
   }
@@ -125,10 +131,14 @@ TEST_F(TrialRuns, KeepNothingWhereLaunchesCostMoreThanKernels) {
 
 TEST(SpeedupSummary, GivesEachKernelsGainOrReasonAndKeepsNamesAsText) {
   const speedup::ProgramOutcome outcome{
-      "./app <in", "NVIDIA H100", {1000, 2}, {600, 1.5},
+      "./app <in",
+      "NVIDIA H100",
+      {1000, 2},
+      {600, 1.5},
       {{"relax<b>", "", "", 0.8, 20, 800, 400, {{"auto.swap", 1}}, {"x and y are swapped: 2.0×"}},
        {"fill", "", "", 0.2, 1, 200, 200, {}, {}, "none of 9 variants was faster"}}};
-  EXPECT_TRUE(mentions(outcome_text(outcome), {"80%", "x and y are swapped", "left as it is: none of 9", "1.7×"}));
+  EXPECT_TRUE(mentions(outcome_text(outcome),
+                       {"80%", "x and y are swapped", "left as it is: none of 9", "1.7×"}));
   EXPECT_TRUE(mentions(outcome_page(outcome), {"relax&lt;b&gt;", "./app &lt;in"}));
   const Json json = outcome_json(outcome);
   EXPECT_DOUBLE_EQ(json["speedup"], 1000.0 / 600);

@@ -8,8 +8,10 @@
 __constant__ float weight;
 
 __global__ void relax(float* out, const float* in, int rows, int columns, int step) {
-  const int row = blockIdx.x * blockDim.x + threadIdx.x, column = blockIdx.y * blockDim.y + threadIdx.y;
-  if (row < rows && column < columns) out[row * columns + column] = weight * in[row * columns + column] + step;
+  const int row = blockIdx.x * blockDim.x + threadIdx.x,
+            column = blockIdx.y * blockDim.y + threadIdx.y;
+  if (row < rows && column < columns)
+    out[row * columns + column] = weight * in[row * columns + column] + step;
 }
 
 int main(int argc, char** argv) {

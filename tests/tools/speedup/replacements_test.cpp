@@ -27,7 +27,8 @@ class Binaries : public ::testing::Test, public Scratch {
   }
 
   std::string built(std::vector<std::string> flags, std::string_view text = source) const {
-    flags.insert(flags.begin(), {*find_toolkit_program("nvcc"), write("k.cu", text), "-o", "made", "-w"});
+    flags.insert(flags.begin(),
+                 {*find_toolkit_program("nvcc"), write("k.cu", text), "-o", "made", "-w"});
     const Finished finished = run(flags, path());
     EXPECT_EQ(finished.status, 0) << finished.err;
     return read_file(path() / "made");
@@ -81,16 +82,26 @@ class Replacements : public Binaries {
     const speedup::KernelPtx kernel = find(built({"-ptx", "-arch=sm_90"}));
     injection::TracedKernel traced{"blend"};
     for (const float step : {1.0F, 2.0F}) {
-      traced.calls.push_back({Call{}.launch, 0, Call{.step = step}.arguments(), false, true, 1, 1000});
+      traced.calls.push_back(
+          {Call{}.launch, 0, Call{.step = step}.arguments(), false, true, 1, 1000});
       traced.calls.back().arguments.pop_back();
     }
-    injection::Recording recording{{"blend"}, {8, 1, 1}, {128, 1, 1}, {1, 1, 1}, 0, false, Call{}.arguments()};
+    injection::Recording recording{{"blend"}, {8, 1, 1}, {128, 1, 1},       {1, 1, 1},
+                                   0,         false,     Call{}.arguments()};
     recording.symbol = "blend";
     for (const std::uint64_t address : {Call{}.out, Call{}.in, Call{}.weights}) {
-      recording.regions.push_back({address, 4000, false, false, "", write(std::to_string(address), std::string(4000, '?')), {}, address});
+      recording.regions.push_back({address,
+                                   4000,
+                                   false,
+                                   false,
+                                   "",
+                                   write(std::to_string(address), std::string(4000, '?')),
+                                   {},
+                                   address});
     }
     const speedup::LaunchGroup group = speedup::choose_launches(traced).at(0);
-    const speedup::LaunchSpace space(kernel, group, recording, DeviceInfo::for_arch(90), false, path() / "space");
+    const speedup::LaunchSpace space(kernel, group, recording, DeviceInfo::for_arch(90), false,
+                                     path() / "space");
     injection::KernelReplacements made{"blend", "image", 90};
     space.add_replacements({.ranking = {{winner, {time_us}}}, .baseline = Finalist{{}, {2}}}, made);
     write_replacements(path(), made);
@@ -100,9 +111,11 @@ class Replacements : public Binaries {
   Path file() const { return injection::replacements_path(path(), "blend", "image", 90); }
 
   static Fit fit(const injection::KernelReplacements& kernel, const Call& call) {
-    const std::array<const void*, 5> arguments{&call.out, &call.in, &call.n, &call.step, &call.weights};
-    return fit_of(kernel.variants.at(0),
-                  {call.launch, arguments, [](std::uint64_t address) { return address >> 20 << 20; }});
+    const std::array<const void*, 5> arguments{&call.out, &call.in, &call.n, &call.step,
+                                               &call.weights};
+    return fit_of(kernel.variants.at(0), {call.launch, arguments, [](std::uint64_t address) {
+                                            return address >> 20 << 20;
+                                          }});
   }
 
   static constexpr std::uint64_t base = 0x7F0000000000;
@@ -110,7 +123,8 @@ class Replacements : public Binaries {
 
 TEST_F(Replacements, FitOnlyLaunchesWhereWhatTheyAssumeHolds) {
   const auto kernel = stored({{"auto.constants", "all"}, {"auto.restrict", 1}});
-  EXPECT_TRUE(mentions(read_file(path() / "space/space.json"), {R"("varying": ["argument_4"])", R"("constant": 77)"}));
+  EXPECT_TRUE(mentions(read_file(path() / "space/space.json"),
+                       {R"("varying": ["argument_4"])", R"("constant": 77)"}));
   EXPECT_TRUE(kernel.can_be_compared);
   EXPECT_EQ(fit(kernel, {}), Fit::checked);
   EXPECT_EQ(fit(kernel, {.step = 9}), Fit::checked);

@@ -52,7 +52,9 @@ TEST_P(Automatic, AVariantNeedsWhatItAssumesAndALookupGivesTheOriginal) {
   EXPECT_TRUE(rewritten->needs.in_place.empty());
   EXPECT_FALSE(rewritten->needs.sizes.at(0).allows(999));
 
-  const Finished found = test::tune({"lookup", "--space", "k.json", "--device", GetParam(), "--problem", "n=1000"}, scratch.path());
+  const Finished found =
+      test::tune({"lookup", "--space", "k.json", "--device", GetParam(), "--problem", "n=1000"},
+                 scratch.path());
   EXPECT_TRUE(mentions(found.out, {"exact"}));
   EXPECT_EQ(found.out.find("auto."), std::string::npos);
 }

@@ -1,8 +1,8 @@
 // The search among rewrites, on made-up times.
 #include "tune/search/rewrite_search.hpp"
 
-#include "testing/testing.hpp"
 #include <algorithm>
+#include "testing/testing.hpp"
 
 namespace varitune::test {
 namespace {
@@ -27,13 +27,17 @@ class RewriteSearching : public ::testing::Test {
 };
 
 TEST_F(RewriteSearching, KeepsOnlyThePartsThatPay) {
-  EXPECT_EQ(winner([](const Rewrites& r) { return (r.restricted ? 50 : 100) * (r.coarsen_y == 4 && r.adjacent_y ? 0.5 : 1); }),
+  EXPECT_EQ(winner([](const Rewrites& r) {
+              return (r.restricted ? 50 : 100) * (r.coarsen_y == 4 && r.adjacent_y ? 0.5 : 1);
+            }),
             (Rewrites{.restricted = 1, .coarsen_y = 4, .adjacent_y = 1}));
   EXPECT_LT(tried.size(), 200);
 }
 
 TEST_F(RewriteSearching, KeepsTheOriginalAgainstNoiseAndFailures) {
-  EXPECT_EQ(winner([](const Rewrites& r) { return r.unroll > 0 ? std::nullopt : std::optional(99.9); }), Rewrites{});
+  EXPECT_EQ(
+      winner([](const Rewrites& r) { return r.unroll > 0 ? std::nullopt : std::optional(99.9); }),
+      Rewrites{});
 }
 
 TEST_F(RewriteSearching, TriesOnlyWhatIsAllowedAndSuitsTheKernel) {

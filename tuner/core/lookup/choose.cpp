@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "core/lookup/offers.hpp"
+#include "core/space/automatic.hpp"
 #include "core/space/domain.hpp"
 #include "core/variant/evaluate.hpp"
 #include "core/variant/launch_plan.hpp"
-#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {

@@ -26,7 +26,7 @@ Choice Lookup::find(const DeviceModel& device, const Problem& problem,
   return choose(*catalog_, {.device = catalog_->describe(device),
                             .problem = problem,
                             .launch = {.aligned = alignment >= wide_alignment},
-.takes_only_macros = true});
+                            .takes_only_macros = true});
 }
 
 bool detail::note_installed_data(const char* folder) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/variant/evaluate.hpp"
 #include "core/space/automatic.hpp"
+#include "core/variant/evaluate.hpp"
 
 namespace varitune {
 namespace {

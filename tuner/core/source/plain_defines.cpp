@@ -71,8 +71,11 @@ std::map<std::string, std::string> overridden_defines(const Sources& sources, co
   for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
     const char* start = tokens[at].text.data();
     for (const auto& [key, text] : sources) {
-      if (!tokens[at].is("define") || std::less()(start, text.data()) || !std::less()(start, &text.back())) continue;
-      places[std::string(tokens[at + 1].text)] = key + ':' + std::to_string(1 + std::count(text.data(), start, '\n'));
+      if (!tokens[at].is("define") || std::less()(start, text.data()) ||
+          !std::less()(start, &text.back()))
+        continue;
+      places[std::string(tokens[at + 1].text)] =
+          key + ':' + std::to_string(1 + std::count(text.data(), start, '\n'));
     }
   }
   return places;

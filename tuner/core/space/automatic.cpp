@@ -50,7 +50,8 @@ Value value_of(const Knob& knob, int number) {
 
 /// The first step's are `auto.pad`, and the second's `auto.2.pad`.
 std::string name_of(const Knob& knob, std::size_t step) {
-  return step == 0 ? fmt::format("auto.{}", knob.name) : fmt::format("auto.{}.{}", step + 1, knob.name);
+  return step == 0 ? fmt::format("auto.{}", knob.name)
+                   : fmt::format("auto.{}.{}", step + 1, knob.name);
 }
 
 std::pair<const Knob*, std::size_t> find_knob(const std::string& name) {
@@ -61,7 +62,8 @@ std::pair<const Knob*, std::size_t> find_knob(const std::string& name) {
   for (const Knob& knob : knobs) {
     if (known.emplace_back(name_of(knob, step)) == name) return {&knob, step};
   }
-  throw InputError(fmt::format("there is no automatic parameter '{}'{}", name, suggestion(name, known)));
+  throw InputError(
+      fmt::format("there is no automatic parameter '{}'{}", name, suggestion(name, known)));
 }
 
 int number_of(const Knob& knob, const Values::Entry& given) {
@@ -69,9 +71,9 @@ int number_of(const Knob& knob, const Values::Entry& given) {
   for (int number = least; number <= knob.most; ++number) {
     if (value_of(knob, number) == given.second) return number;
   }
-  throw InputError(fmt::format("{} cannot be {}. Its values are {}", given.first, given.second.quoted_text(),
-                               knob.words.empty() ? fmt::format("{} to {}", least, knob.most)
-                                                  : std::string(knob.words)));
+  throw InputError(fmt::format(
+      "{} cannot be {}. Its values are {}", given.first, given.second.quoted_text(),
+      knob.words.empty() ? fmt::format("{} to {}", least, knob.most) : std::string(knob.words)));
 }
 
 /// What a programmer would take for one change.
@@ -107,17 +109,18 @@ std::vector<Part> parts_of(const Rewrites& r) {
                                         : "the scalar arguments and the grid are constants",
       true);
   add({&Rewrites::restricted}, "the pointers are __restrict__", true);
-  add({&Rewrites::alignment}, "neighbouring elements are read and written together, as by float4", true);
+  add({&Rewrites::alignment}, "neighbouring elements are read and written together, as by float4",
+      true);
   add({&Rewrites::swap}, "x and y are swapped, so that a warp runs along what was y");
   add({&Rewrites::block_x, &Rewrites::block_y},
       r.block_y > 1 ? fmt::format("a block has {}×{} threads", r.block_x, r.block_y)
                     : fmt::format("a block has {} threads", r.block_x));
   add({&Rewrites::coarsen_x, &Rewrites::coarsen_y, &Rewrites::adjacent_x, &Rewrites::adjacent_y},
       copies_text(r));
-  add({&Rewrites::bounds},
-      fmt::format("__launch_bounds__ asks for {} on each multiprocessor", plural(r.bounds, "block")));
-  add({&Rewrites::unroll},
-      r.unroll == 1 ? "loops are unrolled no further" : fmt::format("loops have #pragma unroll {}", r.unroll));
+  add({&Rewrites::bounds}, fmt::format("__launch_bounds__ asks for {} on each multiprocessor",
+                                       plural(r.bounds, "block")));
+  add({&Rewrites::unroll}, r.unroll == 1 ? "loops are unrolled no further"
+                                         : fmt::format("loops have #pragma unroll {}", r.unroll));
   add({&Rewrites::pad}, fmt::format("the rows of shared arrays are padded by {} bytes", r.pad));
   add({&Rewrites::load_cache}, loads.at(r.load_cache));
   add({&Rewrites::store_cache}, r.store_cache == 1 ? "stores stream past the caches, as by __stcs"
@@ -142,7 +145,8 @@ const std::vector<std::string>& rewrite_names() {
 
 bool uses_only(const Rewrites& rewrites, const std::vector<std::string>& names) {
   return std::ranges::all_of(knobs, [&](const Knob& knob) {
-    return rewrites.*knob.member == untouched.*knob.member || std::ranges::count(names, knob.rewrite) > 0;
+    return rewrites.*knob.member == untouched.*knob.member ||
+           std::ranges::count(names, knob.rewrite) > 0;
   });
 }
 
@@ -219,9 +223,10 @@ std::vector<std::string> describe_rewrites(
     for (const Part& part : parts_of(steps[step])) {
       std::vector<Rewrites> others = steps;
       others[step] = part.without;
-      const double gain = time_us > 0 ? time_of(with_rewrites(configuration, others)).value_or(0) / time_us : 0;
-      lines.emplace_back(gain, (steps.size() > 1 ? fmt::format("in step {}, ", step + 1) : "") + part.text +
-                                   (gain > 0 ? ": " + format_ratio(gain) : ""));
+      const double gain =
+          time_us > 0 ? time_of(with_rewrites(configuration, others)).value_or(0) / time_us : 0;
+      lines.emplace_back(gain, (steps.size() > 1 ? fmt::format("in step {}, ", step + 1) : "") +
+                                   part.text + (gain > 0 ? ": " + format_ratio(gain) : ""));
     }
   }
   std::ranges::stable_sort(lines, std::greater(), [](const auto& line) { return line.first; });

@@ -6,9 +6,9 @@
 
 #include <varitune/error.hpp>
 
+#include "core/space/automatic.hpp"
 #include "core/space/solving/forest.hpp"
 #include "core/space/solving/walker.hpp"
-#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {

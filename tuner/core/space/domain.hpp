@@ -57,8 +57,9 @@ class Domain {
 };
 
 /// The configurations of one problem on one device that meet the space's constraints and have the
-/// values in `only`. None has automatic parameters. Where there is none, the InputError names the constraint that nothing meets.
-/// The domain keeps no reference to its arguments, and is for one thread at a time.
+/// values in `only`. None has automatic parameters. Where there is none, the InputError names the
+/// constraint that nothing meets. The domain keeps no reference to its arguments, and is for one
+/// thread at a time.
 std::unique_ptr<Domain> make_domain(const Space& space, const Problem& problem,
                                     const DeviceInfo& device, const Values& only = {});
 

@@ -7,12 +7,12 @@
 
 #include <varitune/error.hpp>
 
+#include "core/space/automatic.hpp"
 #include "core/space/limits.hpp"
+#include "core/space/option_files.hpp"
 #include "core/space/reading/parts.hpp"
 #include "core/support/locations.hpp"
 #include "core/support/text.hpp"
-#include "core/space/automatic.hpp"
-#include "core/space/option_files.hpp"
 
 namespace varitune {
 namespace {

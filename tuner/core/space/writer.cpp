@@ -38,8 +38,8 @@ std::string many_lines(const std::string& key, const Json& value, const SideNote
 std::string space_text(const Json& document, const SideNotes& notes) {
   constexpr std::size_t line_width = 100;
   Json ordered = Json::object();
-  for (const char* key : {"$schema", "name", "description", "kernel", "problems", "parameters", "automatic",
-                          "defines", "constraints", "arguments", "launch"}) {
+  for (const char* key : {"$schema", "name", "description", "kernel", "problems", "parameters",
+                          "automatic", "defines", "constraints", "arguments", "launch"}) {
     if (document.contains(key)) ordered[key] = nullptr;
   }
   ordered.update(document);

@@ -67,7 +67,8 @@ UnitSources make_unit(const Bundle& bundle, const Root& root, const std::string&
   Sources own = computed ? *bundle.sources : Sources{};
   for (const std::string& key : files) own.emplace(key, *tree.find(key));
   blank_overridden_defines(own, bundle.space);
-  if (!with_nvcc && !root.main.ends_with(".ptx")) prune(own, entries + macro_words(bundle.space, choices, own));
+  if (!with_nvcc && !root.main.ends_with(".ptx"))
+    prune(own, entries + macro_words(bundle.space, choices, own));
   UnitSources unit{std::make_shared<const Sources>(std::move(own)), {}};
   for (const auto& [key, text] : *unit.sources) unit.words.add(text);
   return unit;

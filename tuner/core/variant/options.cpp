@@ -22,7 +22,8 @@ std::size_t second_flag(std::string_view text) {
     quoted ^= text[at] == '"' || text[at] == '\'';
     depth += (text[at] == '(' || text[at] == '{') - (text[at] == ')' || text[at] == '}');
     const std::string_view next = text.substr(at + (text[at + 1] == '"' ? 2 : 1));
-    const bool starts_flag = std::isspace(static_cast<unsigned char>(text[at])) && next.size() > 1 && next[0] == '-' &&
+    const bool starts_flag = std::isspace(static_cast<unsigned char>(text[at])) &&
+                             next.size() > 1 && next[0] == '-' &&
                              (next[1] == '-' || std::isalpha(static_cast<unsigned char>(next[1])));
     if (starts_flag && !quoted && depth == 0 && !forwards_next(trim(text.substr(0, at)))) return at;
   }
@@ -51,7 +52,8 @@ std::vector<std::string> split_options(std::span<const std::string> options) {
     for (std::string_view rest = trim(option); !rest.empty();) {
       const std::size_t end = second_flag(rest);
       const std::string_view flag = trim(rest.substr(0, end));
-      flags.emplace_back(flag.starts_with("\"-") && flag.ends_with('"') ? flag.substr(1, flag.size() - 2) : flag);
+      flags.emplace_back(
+          flag.starts_with("\"-") && flag.ends_with('"') ? flag.substr(1, flag.size() - 2) : flag);
       rest = trim(rest.substr(end));
     }
   }

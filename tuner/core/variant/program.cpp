@@ -2,8 +2,8 @@
 
 #include "core/source/includes.hpp"
 #include "core/support/hash.hpp"
-#include "core/support/wire.hpp"
 #include "core/support/locations.hpp"
+#include "core/support/wire.hpp"
 
 namespace varitune {
 namespace ptx {

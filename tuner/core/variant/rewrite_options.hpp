@@ -1,6 +1,6 @@
-// What a rewrite of one kernel is asked to do, what it then assumes, and how the result is launched.
-// launch/ptx/ does the rewriting. This header needs no library, so that code which only launches
-// can include it alone.
+// What a rewrite of one kernel is asked to do, what it then assumes, and how the result is
+// launched. launch/ptx/ does the rewriting. This header needs no library, so that code which only
+// launches can include it alone.
 #pragma once
 
 #include <cstddef>

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <set>
-#include <cmath>
 
 #include <varitune/error.hpp>
 
@@ -15,8 +15,13 @@ namespace {
 ptx::Geometry geometry_of(const Rewrites& r) {
   const auto whole = [](int value) { return static_cast<std::uint32_t>(value); };
   const bool remaps = r.block_x > 0 || r.block_y > 0;
-  return {r.swap != 0,        whole(remaps ? std::max(r.block_x, 1) : 0), whole(remaps ? std::max(r.block_y, 1) : 0),
-          whole(r.coarsen_x), whole(r.coarsen_y), r.adjacent_x != 0, r.adjacent_y != 0};
+  return {r.swap != 0,
+          whole(remaps ? std::max(r.block_x, 1) : 0),
+          whole(remaps ? std::max(r.block_y, 1) : 0),
+          whole(r.coarsen_x),
+          whole(r.coarsen_y),
+          r.adjacent_x != 0,
+          r.adjacent_y != 0};
 }
 
 class StepRewriter {
@@ -39,7 +44,8 @@ class StepRewriter {
       add_pointers(rewrite, parameter, asked.alignment != 0);
       if (asked.constants > 0) fix_scalars(rewrite.options, parameter, asked.constants);
     }
-    if (asked.constants > 0 && !is_varying(space_, "grid")) rewrite.options.fixed_grid = as_extent(step_.grid(1));
+    if (asked.constants > 0 && !is_varying(space_, "grid"))
+      rewrite.options.fixed_grid = as_extent(step_.grid(1));
     variant_.assumed.problem |= asked.constants > 0;
     variant_.assumed.separate |= asked.restricted != 0;
     variant_.assumed.aligned |= asked.alignment != 0;
@@ -54,7 +60,8 @@ class StepRewriter {
   void add_pointers(Program::Rewrite& rewrite, std::size_t parameter, bool aligned) const {
     for (const auto [offset, target] : variant_.arguments[step_.arguments[parameter]].pointers) {
       if (!variant_.arguments[target].as<arg::Buffer>()) continue;
-      const ptx::Field& field = rewrite.pointers.emplace_back(ptx::Field{parameter, offset, sizeof(std::uint64_t)});
+      const ptx::Field& field =
+          rewrite.pointers.emplace_back(ptx::Field{parameter, offset, sizeof(std::uint64_t)});
       const spec::Argument& buffer = space_.arguments[target];
       if (aligned && (may_need_alignment(buffer) || buffer.has_role(Role::scratch)))
         rewrite.options.aligned.push_back(field);
@@ -66,7 +73,8 @@ class StepRewriter {
     const Argument& argument = variant_.arguments[index];
     const auto fix = [&](std::size_t offset, ElementType type) {
       if (type.is_floating() && which == Rewrites::integers) return false;
-      ptx::Constant& constant = options.constants.emplace_back(ptx::Constant{{parameter, offset, type.scalar_bytes}});
+      ptx::Constant& constant =
+          options.constants.emplace_back(ptx::Constant{{parameter, offset, type.scalar_bytes}});
       std::memcpy(&constant.bits, &argument.value[offset], type.scalar_bytes);
       return true;
     };
@@ -78,7 +86,8 @@ class StepRewriter {
       // A need is tested by value, which does not tell the two zeros apart, nor hold for a NaN.
       const Value value = scalar.type.decode(&argument.value[scalar.offset]);
       const bool is_testable = !value.is_real() || std::isnormal(value.as_double());
-      if (is_testable && fix(scalar.offset, scalar.type)) variant_.assumed.scalars.set(scalar.name, value);
+      if (is_testable && fix(scalar.offset, scalar.type))
+        variant_.assumed.scalars.set(scalar.name, value);
     }
   }
 
@@ -90,7 +99,8 @@ class StepRewriter {
     step_.grid = [fixed = grid](int) { return fixed; };
     for (int axis = 0; geometry.remaps() && axis < 2; ++axis) {
       const ElementType type{NumberKind::unsigned_integer, sizeof(std::uint32_t)};
-      Argument extent{.name = "grid", .kind = arg::Scalar{type}, .tuned = true, .value = Bytes(type.size())};
+      Argument extent{
+          .name = "grid", .kind = arg::Scalar{type}, .tuned = true, .value = Bytes(type.size())};
       std::memcpy(extent.value.data(), &authors[axis], extent.value.size());
       step_.arguments.push_back(variant_.arguments.size());
       variant_.arguments.push_back(std::move(extent));
@@ -123,7 +133,9 @@ std::optional<std::string> why_not_rewritable(const Variant& variant, const Step
   if (step.cooperative || step.overlap || volume(step.cluster) > 1)
     return "its launch is cooperative, overlaps another, or has clusters";
   if (step.grid(1) != step.grid(2)) return "its grid follows its occupancy";
-  const auto shares_entry = [&](const Step& other) { return other.clear.empty() && other.entry == step.entry; };
+  const auto shares_entry = [&](const Step& other) {
+    return other.clear.empty() && other.entry == step.entry;
+  };
   if (std::ranges::count_if(variant.steps, shares_entry) > 1) return "several steps launch it";
   return std::nullopt;
 }
@@ -131,9 +143,11 @@ std::optional<std::string> why_not_rewritable(const Variant& variant, const Step
 bool passes_a_buffer_twice(const Variant& variant, const Step& step) {
   std::set<std::size_t> seen;
   return std::ranges::any_of(step.arguments, [&](std::size_t index) {
-    return std::ranges::any_of(variant.arguments[index].pointers, [&](const Argument::Pointer& pointer) {
-      return !seen.insert(pointer.argument).second && !variant.arguments[pointer.argument].has_role(Role::in);
-    });
+    return std::ranges::any_of(variant.arguments[index].pointers,
+                               [&](const Argument::Pointer& pointer) {
+                                 return !seen.insert(pointer.argument).second &&
+                                        !variant.arguments[pointer.argument].has_role(Role::in);
+                               });
   });
 }
 

@@ -51,8 +51,8 @@ struct ProblemResult {
   std::vector<BlindSpot> blind;     // what the check of these trials cannot see
   std::string usage;                // how to use the best in a program, in a few lines
   std::vector<Rival> rivals;
-  std::optional<RuleSummary> rule;  // where the problem is the middle of a range
-  std::size_t unlisted_trials = 0;  // see TuneOptions::list_stored
+  std::optional<RuleSummary> rule;         // where the problem is the middle of a range
+  std::size_t unlisted_trials = 0;         // see TuneOptions::list_stored
   std::vector<std::string> rewrites;       // what was done to the best, and what each part gains
   std::vector<std::string> not_rewritten;  // why a kernel could not be
 

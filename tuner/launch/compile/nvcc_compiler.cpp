@@ -19,8 +19,8 @@
 #include "launch/compile/missing_name.hpp"
 #include "launch/compile/nvrtc.hpp"
 #include "launch/compile/parameter_types.hpp"
-#include "launch/compile/source_layout.hpp"
 #include "launch/compile/rewriting.hpp"
+#include "launch/compile/source_layout.hpp"
 
 namespace varitune {
 namespace {
@@ -213,7 +213,8 @@ std::unique_ptr<Compiler> make_gpu_compiler(int arch, bool with_nvcc) {
   const std::optional<Path> nvcc = find_toolkit_program("nvcc");
   if (!nvcc)
     throw Error(fmt::format("this kernel needs nvcc, which was not found. {}", how_to_get_nvcc));
-  return with_rewriting(std::make_unique<NvccCompiler>(std::filesystem::absolute(*nvcc), arch), arch);
+  return with_rewriting(std::make_unique<NvccCompiler>(std::filesystem::absolute(*nvcc), arch),
+                        arch);
 }
 
 }  // namespace varitune

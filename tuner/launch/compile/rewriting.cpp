@@ -28,7 +28,8 @@ class PtxCompiler final : public Compiler {
     if (!compilation.binary) return compilation;
     Binary binary = *compilation.binary;
     binary.image = std::move(compilation.ptx);
-    for (const Path& header : compilation.headers) binary.lowered[headers_key] += header.string() + '\n';
+    for (const Path& header : compilation.headers)
+      binary.lowered[headers_key] += header.string() + '\n';
     compilation.binary = std::make_shared<const Binary>(std::move(binary));
     return compilation;
   }
@@ -57,7 +58,8 @@ Compilation read_ptx_program(const Program& program) {
 
 class RewritingCompiler final : public Compiler {
  public:
-  RewritingCompiler(std::unique_ptr<Compiler> plain, int arch) : plain_(std::move(plain)), arch_(arch) {}
+  RewritingCompiler(std::unique_ptr<Compiler> plain, int arch)
+      : plain_(std::move(plain)), arch_(arch) {}
 
   std::string name() const override { return plain_->name(); }
   std::string identity() const override { return plain_->identity(); }
@@ -68,7 +70,8 @@ class RewritingCompiler final : public Compiler {
     if (!original.binary) return original;
     Binary binary = *original.binary;
     ptx::Target target = rewriting_target(arch_);
-    for (const std::string& entry : program.entries) target.kept.push_back(binary.lowered.at(entry));
+    for (const std::string& entry : program.entries)
+      target.kept.push_back(binary.lowered.at(entry));
     std::string wrappers;
     for (const Program::Rewrite& asked : program.rewrites) {
       ptx::Rewritten made =
@@ -114,11 +117,14 @@ Compilation compile_to_ptx(Compiler& compiler, const Program& program, CompileMo
 
 ptx::Target rewriting_target(int arch) {
   std::vector<std::string> flags = nvrtc_options({}, arch, toolkit()).flags;
-  std::erase_if(flags, [](const std::string& flag) { return flag.starts_with("--gpu-architecture"); });
-  flags.insert(flags.end(), {fmt::format("--gpu-architecture=compute_{}", arch), "--fmad=false", "-w"});
+  std::erase_if(flags,
+                [](const std::string& flag) { return flag.starts_with("--gpu-architecture"); });
+  flags.insert(flags.end(),
+               {fmt::format("--gpu-architecture=compute_{}", arch), "--fmad=false", "-w"});
   return {arch, [flags](const std::string& source) {
             nvrtc::Result result = nvrtc::compile({"wrapper.cu", source, {}, flags});
-            if (result.ptx.empty()) throw ptx::Declined("its wrapper does not compile: " + result.log);
+            if (result.ptx.empty())
+              throw ptx::Declined("its wrapper does not compile: " + result.log);
             return std::move(result.ptx);
           }};
 }

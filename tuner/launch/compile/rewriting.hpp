@@ -20,6 +20,7 @@ Compilation compile_to_ptx(Compiler& compiler, const Program& program, CompileMo
 ptx::Target rewriting_target(int arch);
 
 /// The cubin of some PTX, with those of a program's options that concern ptxas.
-Compilation assemble_ptx(std::string_view text, int arch, std::span<const std::string> options = {});
+Compilation assemble_ptx(std::string_view text, int arch,
+                         std::span<const std::string> options = {});
 
 }  // namespace varitune

@@ -48,7 +48,7 @@ struct Facts {
   std::vector<std::size_t> parameter_bytes;
   /// The fields that global addresses come from. A 64-bit offset in bytes looks like a pointer.
   std::vector<Field> loaded, stored;
-  std::vector<Field> scalars;  // the other fields that it reads
+  std::vector<Field> scalars;          // the other fields that it reads
   std::map<Field, std::string> types;  // of each scalar, and of what each pointer leads to: ".f32"
   /// Whether it also uses addresses of other origin: a variable, or a pointer found in memory.
   bool loads_elsewhere = false, stores_elsewhere = false;

@@ -160,7 +160,8 @@ void Resizer::add_steps() {
       return std::ranges::count(extent.names(), "kernel.blocks_per_sm") > 0;
     });
     const Variant& variant = plan_->variant();
-    const Step& made = *std::ranges::find(variant.steps, &step - space_.launch.steps.data(), &Step::listed);
+    const Step& made =
+        *std::ranges::find(variant.steps, &step - space_.launch.steps.data(), &Step::listed);
     if (std::ranges::count(variant.program.rewrites, made.entry, &Program::Rewrite::entry) > 0) {
       for (const Expression& extent : step.block) keep(extent);
     }
@@ -224,7 +225,8 @@ bool Resizer::resize_call(Formulas::Evaluation& at, std::size_t index, Sizing& s
     std::memcpy(&sizing.constants[plan_->frame().offset(passed[passed.size() - 2 + axis])],
                 &launch.grid[axis], sizeof(std::uint32_t));
   }
-  std::tie(launch.grid, launch.block) = rewritten_extents(launch.grid, launch.block, call.made->geometry);
+  std::tie(launch.grid, launch.block) =
+      rewritten_extents(launch.grid, launch.block, call.made->geometry);
   sizing.calls[index] = {launch.grid, launch.block, launch.shared_bytes};
   return std::ranges::count(launch.grid, 0) > 0 || !exceeded_limit(launch, device);
 }

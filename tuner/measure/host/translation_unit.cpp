@@ -151,11 +151,13 @@ std::string wrapper_of(const Program::Rewrite& rewrite, const std::string& name)
   };
   std::string parameters, arguments, changes;
   const auto change = [&](const ptx::Field& field, const std::string& value) {
-    changes += fmt::format("    {{ auto varitune_value = {}; __builtin_memcpy({}, &varitune_value, {}); }}\n",
-                           value, place(field), field.bytes);
+    changes += fmt::format(
+        "    {{ auto varitune_value = {}; __builtin_memcpy({}, &varitune_value, {}); }}\n", value,
+        place(field), field.bytes);
   };
   for (const ptx::Field& pointer : rewrite.pointers) {
-    const std::string own = fmt::format("varitune_pointer_{}_{}", pointer.parameter, pointer.offset);
+    const std::string own =
+        fmt::format("varitune_pointer_{}_{}", pointer.parameter, pointer.offset);
     parameters += fmt::format(", void* {}{}", options.separate ? "__restrict__ " : "", own);
     arguments += fmt::format(", *(void**)({})", place(pointer));
     const bool is_aligned = std::ranges::count(options.aligned, pointer) > 0;

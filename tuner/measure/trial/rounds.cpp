@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <chrono>
 
+#include "core/space/automatic.hpp"
 #include "measure/trial/blind_spots.hpp"
 #include "measure/trial/sampler.hpp"
 #include "measure/trial/statistics.hpp"
-#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -53,8 +53,10 @@ class Attempt {
     check_once();
     std::vector<const Memory*> outputs;
     for (const auto& [position, output] : testbed_.made(Inputs::first).outputs()) {
-      const bool is_whole = output.expectation.box == runner().buffers().argument(position).buffer().shape;
-      if (is_whole && !output.expectation.any_order) outputs.push_back(&runner().buffers().memory(position));
+      const bool is_whole =
+          output.expectation.box == runner().buffers().argument(position).buffer().shape;
+      if (is_whole && !output.expectation.any_order)
+        outputs.push_back(&runner().buffers().memory(position));
     }
     return ok() ? runner().kernels().checksum(outputs) : 0;
   }
@@ -157,7 +159,8 @@ class Attempt {
 };
 
 /// A rewrite has to keep the bits of its original, wherever that gives the same ones each time.
-void compare_with_originals(std::span<const CompiledVariant> variants, std::vector<Attempt>& attempts,
+void compare_with_originals(std::span<const CompiledVariant> variants,
+                            std::vector<Attempt>& attempts,
                             const std::function<void(std::size_t)>& blame) {
   for (std::size_t original = 0; original < variants.size(); ++original) {
     std::optional<std::uint64_t> bits;
@@ -169,7 +172,8 @@ void compare_with_originals(std::span<const CompiledVariant> variants, std::vect
       if (!bits) {
         blame(original);
         bits = attempts[original].output_bits();
-        if (attempts[original].output_bits() != bits || attempts[original].output_bits() != bits) break;
+        if (attempts[original].output_bits() != bits || attempts[original].output_bits() != bits)
+          break;
       }
       blame(i);
       attempts[i].require_bits(*bits);

@@ -98,7 +98,9 @@ class Examiner::Sitting final : public Proctor {
   static bool is_outside(const HardCase& hard_case, const Assumed& assumed) {
     return (hard_case.in_place && assumed.separate) ||
            std::any_of(hard_case.scalars.begin(), hard_case.scalars.end(),
-                       [&](const Values::Entry& each) { return assumed.scalars.find(each.first) != nullptr; });
+                       [&](const Values::Entry& each) {
+                         return assumed.scalars.find(each.first) != nullptr;
+                       });
   }
 
   Soundness run_case(const HardCase& hard_case, std::vector<std::size_t> variants,
@@ -108,7 +110,8 @@ class Examiner::Sitting final : public Proctor {
     if (known != owner_.soundness_.end() && known->second != Soundness::sound) return known->second;
     if (hard_case.schedule != RunSchedule::natural)
       std::erase_if(variants, [&](std::size_t i) { return !examinees_.scheduled[i].binary; });
-    std::erase_if(variants, [&](std::size_t i) { return is_outside(hard_case, variants_.at(i).assumed); });
+    std::erase_if(variants,
+                  [&](std::size_t i) { return is_outside(hard_case, variants_.at(i).assumed); });
     if (left_.empty()) return Soundness::no_room;
 
     CaseRequest request{hard_case, std::move(variants)};

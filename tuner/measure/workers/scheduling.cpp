@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <array>
+#include <set>
 
 #include "core/support/hash.hpp"
 #include "core/support/text.hpp"
@@ -116,8 +116,8 @@ DelayedModule delay_module(std::string_view original) {
     }
     rest.items.push_back(std::move(item));
   }
-  delayed.declarations = fmt::format(".address_size 64\n.visible .global .align 4 .u32 {};\n{}", schedule_symbol,
-                                     ptx::write_module(rest));
+  delayed.declarations = fmt::format(".address_size 64\n.visible .global .align 4 .u32 {};\n{}",
+                                     schedule_symbol, ptx::write_module(rest));
   return delayed;
 }
 
@@ -126,7 +126,8 @@ Compilation assemble_delayed(const DelayedModule& module) {
   // The delays take registers, and a block of any size can have this many.
   const std::array<std::string, 2> options{"-arch=" + module.target, "--maxrregcount=64"};
   const Compilation limited = assemble_ptx(module.declarations, arch, options);
-  return limited.binary ? limited : assemble_ptx(module.declarations, arch, std::span(options).first(1));
+  return limited.binary ? limited
+                        : assemble_ptx(module.declarations, arch, std::span(options).first(1));
 }
 
 /// `ptx` has the text as its image.

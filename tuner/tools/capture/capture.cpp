@@ -8,8 +8,8 @@
 
 #include "core/support/locations.hpp"
 #include "core/support/text.hpp"
-#include "tools/capture/source_finder.hpp"
 #include "core/variant/rewritten.hpp"
+#include "tools/capture/source_finder.hpp"
 #include "tools/injection/injected_run.hpp"
 #include "tools/injection/trace.hpp"
 
@@ -52,9 +52,11 @@ std::vector<std::string> describe_left_out(const Path& folder, const KernelPatte
                                            const std::vector<Recording>& recordings) {
   std::vector<std::string> lines;
   for (const auto& [symbol, reason] : injection::read_left_out(folder)) {
-    if (reason.starts_with("it changed no") && std::ranges::count(recordings, symbol, &Recording::symbol) > 0)
+    if (reason.starts_with("it changed no") &&
+        std::ranges::count(recordings, symbol, &Recording::symbol) > 0)
       continue;
-    const std::string kernel = symbol.empty() ? "every kernel" : injection::read_kernel_name(symbol).name;
+    const std::string kernel =
+        symbol.empty() ? "every kernel" : injection::read_kernel_name(symbol).name;
     std::string said = fmt::format("{}: {}", kernel, reason);
     if ((symbol.empty() || pattern.matches(kernel)) && std::ranges::count(lines, said) == 0)
       lines.push_back(std::move(said));
@@ -69,7 +71,8 @@ double share_of(const Recording& recording, const injection::Trace& trace) {
   for (const injection::TracedKernel& kernel : trace) {
     for (const injection::TracedCall& call : kernel.calls) {
       all += static_cast<double>(call.nanoseconds);
-      if (kernel.name == recording.symbol && call.launch == launch) own += static_cast<double>(call.nanoseconds);
+      if (kernel.name == recording.symbol && call.launch == launch)
+        own += static_cast<double>(call.nanoseconds);
     }
   }
   return all > 0 ? own / all : 0;
@@ -83,7 +86,8 @@ std::vector<Card> require_gpus(std::string_view command) {
   } catch (const NoDeviceError&) {
     throw NoDeviceError(fmt::format(
         "{} needs a GPU, and there is none here. `tune devices` says why, and `tune init` drafts a "
-        "space without one", command));
+        "space without one",
+        command));
   }
 }
 

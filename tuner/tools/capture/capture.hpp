@@ -3,8 +3,8 @@
 // A SourceFinder finds the kernel's source, and `recorded_space` writes and tries the space.
 #pragma once
 
-#include "tools/capture/recorded_space.hpp"
 #include "measure/workers/cards.hpp"
+#include "tools/capture/recorded_space.hpp"
 
 namespace varitune::capture {
 
@@ -18,8 +18,8 @@ struct Request {
 };
 
 struct Captured {
-  std::string program_failure;  // how it ended, unless that was with status 0
-  std::vector<WrittenSpace> spaces;  // the one that took most time first
+  std::string program_failure;        // how it ended, unless that was with status 0
+  std::vector<WrittenSpace> spaces;   // the one that took most time first
   std::vector<std::string> left_out;  // "<kernel>: <reason>"
 };
 

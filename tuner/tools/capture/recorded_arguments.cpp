@@ -26,8 +26,9 @@ Bytes read_start(const Path& file, std::uint64_t size) {
 /// For memory whose type the source does not show. Real numbers must be known as such, since only
 /// they get a tolerance. Anything else is compared byte for byte.
 ElementType type_from_content(const Recording::Region& region) {
-  const Bytes sample = read_start(exists(region.after) && region.changed ? region.after : region.before,
-                                  std::min<std::uint64_t>(region.size, 1 << 16));
+  const Bytes sample =
+      read_start(exists(region.after) && region.changed ? region.after : region.before,
+                 std::min<std::uint64_t>(region.size, 1 << 16));
   for (const char* name : {"float32", "float64"}) {
     const ElementType type = ElementType::parse(name);
     bool fits = region.size % type.size() == 0, any = false;
@@ -63,12 +64,16 @@ std::string file_stem(std::string name) {
 }  // namespace
 
 KernelParameters parameters_of(const ProposedKernel& kernel, const Proposal& proposal) {
-  KernelParameters known{kernel.parameter_types(), {}, kernel.signature.parameters, kernel.interface,
+  KernelParameters known{kernel.parameter_types(),
+                         {},
+                         kernel.signature.parameters,
+                         kernel.interface,
                          [&kernel](std::string_view symbol) { return kernel.code.reads(symbol); }};
   for (std::size_t position = 0; position < known.types.size(); ++position)
     known.names.push_back(kernel.parameter_name(position));
   for (const Proposal::Parameter& parameter : proposal.parameters) {
-    if (kernel.parameters.contains(parameter.name)) known.tunables.emplace_back(parameter.name, parameter.values.front());
+    if (kernel.parameters.contains(parameter.name))
+      known.tunables.emplace_back(parameter.name, parameter.values.front());
   }
   return known;
 }
@@ -274,7 +279,8 @@ void RecordedArguments::move_files(const Path& folder) const {
       rename(file, folder / (file_stem(buffer.name) + extension));
     };
     move(buffer.region->before, ".bin");
-    if (compared.contains(buffer.name) && exists(buffer.region->after)) move(buffer.region->after, ".after.bin");
+    if (compared.contains(buffer.name) && exists(buffer.region->after))
+      move(buffer.region->after, ".after.bin");
   }
   if (has_pointers()) write_file(folder / "relink.cu", relinking_source());
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/space/writer.hpp"
-#include "tools/injection/recording.hpp"
 #include "tools/draft/proposed_kernel.hpp"
+#include "tools/injection/recording.hpp"
 
 namespace varitune::capture {
 

@@ -37,7 +37,10 @@ class LaunchFitter {
     for (int axis = 0; axis < 3; ++axis) {
       const std::optional<std::string> written =
           following(reader_.grid(axis), recording_.grid[axis]);
-      launch_.grid.push_back(written ? *written : kernel_.covering_extent(proposal_, launch_, axis, std::to_string(recording_.grid[axis])));
+      launch_.grid.push_back(written
+                                 ? *written
+                                 : kernel_.covering_extent(proposal_, launch_, axis,
+                                                           std::to_string(recording_.grid[axis])));
     }
     while (launch_.grid.size() > 1 && launch_.grid.back() == "1") launch_.grid.pop_back();
     if (recording_.shared_bytes > 0) launch_.shared_bytes = shared_bytes();

@@ -25,7 +25,8 @@ std::vector<std::string> split_template_arguments(std::string_view text) {
 std::string try_baseline(const Path& file, const std::string& device) {
   try {
     const TemporaryFolder cache;
-    const TuneOptions options = settled({.device = device, .trials = 1, .cache_dir = cache.path(), .no_sanitize = true});
+    const TuneOptions options =
+        settled({.device = device, .trials = 1, .cache_dir = cache.path(), .no_sanitize = true});
     const ProblemResult result =
         tune_here(std::make_shared<const Bundle>(make_bundle(read_space(file))), options, {}).at(0);
     return result.best || result.skipped ? "" : result.trials.at(0).outcome.message;

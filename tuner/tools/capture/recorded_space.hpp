@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tools/injection/recording.hpp"
 #include "tools/draft/source_file.hpp"
+#include "tools/injection/recording.hpp"
 
 namespace varitune::capture {
 

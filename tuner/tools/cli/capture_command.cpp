@@ -2,10 +2,10 @@
 
 #include <varitune/error.hpp>
 
+#include <algorithm>
 #include "tools/capture/capture.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/source_flags.hpp"
-#include <algorithm>
 
 namespace varitune::cli {
 namespace {
@@ -51,12 +51,14 @@ class CaptureCommand final : public Subcommand {
       print_text(stderr, "Next: tune --space {}\n", captured.spaces.front().file.string());
     if (!captured.program_failure.empty()) throw Error(captured.program_failure);
     if (captured.spaces.empty()) {
-      const bool lacks_source = std::ranges::any_of(
-          captured.left_out, [](const std::string& line) { return line.ends_with(injection::no_source); });
-      throw Error(
-          captured.left_out.empty()
-              ? "the program launched no kernel" + (kernel_ ? " that matches " + *kernel_ : "")
-              : lacks_source ? "nothing was captured. Name the source that was not found with --source" : "nothing was captured");
+      const bool lacks_source = std::ranges::any_of(captured.left_out, [](const std::string& line) {
+        return line.ends_with(injection::no_source);
+      });
+      throw Error(captured.left_out.empty() ? "the program launched no kernel" +
+                                                  (kernel_ ? " that matches " + *kernel_ : "")
+                  : lacks_source
+                      ? "nothing was captured. Name the source that was not found with --source"
+                      : "nothing was captured");
     }
     return 0;
   }

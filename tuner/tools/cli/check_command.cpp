@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/space/automatic.hpp"
 #include "core/support/text.hpp"
 #include "core/variant/macros.hpp"
 #include "launch/compile/missing_name.hpp"
@@ -12,7 +13,6 @@
 #include "tools/cli/command.hpp"
 #include "tools/cli/source_flags.hpp"
 #include "tools/formats/load_space.hpp"
-#include "core/space/automatic.hpp"
 
 namespace varitune::cli {
 namespace {
@@ -145,7 +145,8 @@ class CheckCommand final : public Subcommand {
                             device);
     const CompileMode mode = all_ ? CompileMode::quick : CompileMode::alone;
     Checker checker(instance, no_compile_ ? std::nullopt : std::optional(mode), warn, note);
-    const Configuration baseline = with_rewrites(domain->configuration(domain->baseline()), rewrites_in(only));
+    const Configuration baseline =
+        with_rewrites(domain->configuration(domain->baseline()), rewrites_in(only));
     Tally tally;
     const bool set_up = check_setup(baseline, all_, checker, tally);
     if (all_ && set_up) {

@@ -64,7 +64,7 @@ class LookupCommand final : public Subcommand {
                   .problem = problem,
                   .launch = {.aligned = parse_count("--alignment", alignment_.value_or("256")) >=
                                         wide_alignment},
-.takes_only_macros = true});
+                  .takes_only_macros = true});
     if (json_) {
       print_json(choice);
     } else {

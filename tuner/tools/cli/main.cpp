@@ -48,10 +48,10 @@ int dispatch(int argc, char** argv) {
     const CLI::App* parser;
     Required required;
   };
-  const auto commands =
-      std::array{tune_command(), speedup_command(), run_command(),   explain_command(), check_command(),   lookup_command(),
-                 report_command(),  replay_command(),  devices_command(), init_command(),
-                 capture_command(), export_command(),  merge_command(),   import_command()};
+  const auto commands = std::array{
+      tune_command(),    speedup_command(), run_command(),    explain_command(), check_command(),
+      lookup_command(),  report_command(),  replay_command(), devices_command(), init_command(),
+      capture_command(), export_command(),  merge_command(),  import_command()};
   CLI::App app("", "tune");
   app.set_version_flag("--version", fmt::format("Varitune {}", version()));
   app.require_subcommand(0, 1);

@@ -22,7 +22,8 @@ class RunCommand final : public Subcommand {
     return {"run",
             "Run a program with the faster kernels that `tune speedup` found",
             {cache_dir_flag(cache_dir_),
-             {"--stats", "FILE", "Write how many launches of each kernel were replaced, as JSON", &stats_}},
+             {"--stats", "FILE", "Write how many launches of each kernel were replaced, as JSON",
+              &stats_}},
             "  tune run -- ./app --size 2048\n"
             "  mpirun -n 4 tune run --stats launches.json -- ./app",
             &command_};
@@ -30,7 +31,8 @@ class RunCommand final : public Subcommand {
 
   int run() override {
     if (command_.empty()) throw InputError("name the program after two dashes: tune run -- ./app");
-    const Path folder = absolute(injection::replacements_folder(writable_cache(optional_path(cache_dir_))));
+    const Path folder =
+        absolute(injection::replacements_folder(writable_cache(optional_path(cache_dir_))));
     injection::Settings settings;
     if (has_replacements(folder)) settings[injection::replacements_variable] = folder;
     if (stats_) {

@@ -93,8 +93,8 @@ class TuneCommand final : public Subcommand {
                         .fresh = fresh_,
                         .sanitize = sanitize_,
                         .no_sanitize = no_sanitize_,
-.automatic = automatic_,
-.inexact = inexact_};
+                        .automatic = automatic_,
+                        .inexact = inexact_};
     for (const std::string& problem : problems_)
       options.problems.push_back(parse_values("--problem", problem));
     read_budget(budget_, options);

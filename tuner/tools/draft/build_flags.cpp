@@ -19,22 +19,27 @@ std::vector<std::string> words_of(const Json& entry, const Path& database) {
   if (entry.contains("arguments")) return entry["arguments"];
   wordexp_t found{};
   if (wordexp(entry.at("command").get<std::string>().c_str(), &found, WRDE_NOCMD) != 0)
-    throw InputError(database.string() + ": the command of " + entry.at("file").dump() + " is not a plain one");
+    throw InputError(database.string() + ": the command of " + entry.at("file").dump() +
+                     " is not a plain one");
   std::vector<std::string> words(found.we_wordv, found.we_wordv + found.we_wordc);
   wordfree(&found);
   return words;
 }
 
-std::vector<std::string> flags_for_device(const std::vector<std::string>& words, const Path& folder) {
+std::vector<std::string> flags_for_device(const std::vector<std::string>& words,
+                                          const Path& folder) {
   const SortedOptions sorted = sort_options(with_option_files(words, folder));
   std::vector<std::string> flags;
-  for (const std::string& dir : sorted.include_dirs) flags.push_back("-I" + proximate(folder / dir).string());
-  for (const std::string& file : sorted.pre_includes) flags.push_back("-include " + proximate(folder / file).string());
+  for (const std::string& dir : sorted.include_dirs)
+    flags.push_back("-I" + proximate(folder / dir).string());
+  for (const std::string& file : sorted.pre_includes)
+    flags.push_back("-include " + proximate(folder / file).string());
   const std::vector<std::string> options = spell_out_defines(sorted.options);
   for (std::size_t at = 0; at < options.size(); ++at) {
     if (options[at].ends_with("-use_fast_math")) flags.push_back(options[at]);
-    for (const std::string flag : {"-D", "-U", "-std", "--std", "-fmad", "--fmad", "-ftz", "--ftz", "-prec-div",
-                                   "--prec-div", "-prec-sqrt", "--prec-sqrt", "-maxrregcount", "--maxrregcount"}) {
+    for (const std::string flag :
+         {"-D", "-U", "-std", "--std", "-fmad", "--fmad", "-ftz", "--ftz", "-prec-div",
+          "--prec-div", "-prec-sqrt", "--prec-sqrt", "-maxrregcount", "--maxrregcount"}) {
       const auto value = option_value(options, at, {flag});
       if (!value) continue;
       flags.push_back(flag + (flag.size() == 2 ? "" : "=") + *value);

@@ -98,7 +98,9 @@ class Draft {
     for (int axis = 0; axis < 3; ++axis) {
       const std::optional<std::string> extent = reader.grid(axis);
       if (!extent || Value(INT32_MAX) < proposal_.evaluate(*extent).value_or(0)) return false;
-      launch.grid.push_back(proposal_.varies(*extent) ? *extent : kernel.covering_extent(proposal_, launch, axis, *extent));
+      launch.grid.push_back(proposal_.varies(*extent)
+                                ? *extent
+                                : kernel.covering_extent(proposal_, launch, axis, *extent));
     }
     while (launch.grid.size() > 1 && launch.grid.back() == "1") launch.grid.pop_back();
     return true;

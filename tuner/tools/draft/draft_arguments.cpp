@@ -105,7 +105,8 @@ void DraftArguments::add_parameter(const Source& source, std::size_t position,
   const std::string name = kernel.parameter_name(position);
   const std::vector<Variable>& declared = kernel.signature.parameters;
   const std::string spelt = position < declared.size() ? declared[position].type : type.base;
-  const auto fields = kernel.interface.structs.find(kernel.interface.structs.contains(spelt) ? spelt : type.base);
+  const auto fields =
+      kernel.interface.structs.find(kernel.interface.structs.contains(spelt) ? spelt : type.base);
   if (type.pointers == 2 && !source.element_type(type.base).empty()) {
     for (const char* suffix : {"_0", "_1"})
       add_buffer(source, name + suffix, {"", type.base, 1, type.is_const}, std::nullopt);
@@ -116,7 +117,8 @@ void DraftArguments::add_parameter(const Source& source, std::size_t position,
   } else if (is_among(spelt, "cudaTextureObject_t cudaSurfaceObject_t CUtensorMap")) {
     add_view(source, name, spelt);
   } else if (fields != kernel.interface.structs.end() && fields->second.empty()) {
-    append({{"name", name}, {"type", "uint8"}, {"value", 0}}, "its fields, if a " + type.base + " has any");
+    append({{"name", name}, {"type", "uint8"}, {"value", 0}},
+           "its fields, if a " + type.base + " has any");
   } else if (fields != kernel.interface.structs.end()) {
     append({{"name", name}, {"fields", field_list(source, name, fields->second, 0)}},
            "the fields' values");

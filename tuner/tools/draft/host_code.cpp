@@ -22,7 +22,8 @@ bool declares_dim3(TokenSpan tokens, std::size_t at) {
   return tokens[at].is("dim3");
 }
 
-/// The bytes of a row, where the name at `at` is the pitch that `cudaMallocPitch` sets. No pitch is less.
+/// The bytes of a row, where the name at `at` is the pitch that `cudaMallocPitch` sets. No pitch is
+/// less.
 std::optional<TokenSpan> pitched_row(TokenSpan tokens, std::size_t at) {
   std::size_t call = at;
   while (call > 0 && !is_among(tokens[call].text, "; cudaMallocPitch")) --call;
@@ -183,18 +184,20 @@ std::string type_of(const HostExpression& expression) {
 }
 
 std::vector<HostExpression> find_allocation(const SourceIndex& index,
-                                              const HostExpression& pointer) {
+                                            const HostExpression& pointer) {
   constexpr int longest_chain = 6;
   HostExpression use = pointer;
   for (int step = 0; step < longest_chain && use.tokens.size() == 1; ++step) {
     const TokenSpan code = code_before(use);
     for (std::size_t at = code.size(); at-- > 1;) {
       if (!code[at].is("(") ||
-          !is_among(code[at - 1].text, "cudaMalloc cudaMallocManaged cudaMallocAsync cudaMallocPitch"))
+          !is_among(code[at - 1].text,
+                    "cudaMalloc cudaMallocManaged cudaMallocAsync cudaMallocPitch"))
         continue;
       const std::vector<TokenSpan> arguments = bracketed(code, at);
       if (arguments.size() < 2 || !contains(arguments[0], use.tokens[0].text)) continue;
-      if (arguments.size() == 4 && code[at - 1].is("cudaMallocPitch")) return {use.with(arguments[2]), use.with(arguments[3])};
+      if (arguments.size() == 4 && code[at - 1].is("cudaMallocPitch"))
+        return {use.with(arguments[2]), use.with(arguments[3])};
       return {use.with(arguments[1])};
     }
     const std::vector<HostExpression> sources = find_definitions(index, {text_of(use.tokens)}, use);

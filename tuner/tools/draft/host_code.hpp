@@ -49,8 +49,9 @@ std::vector<HostExpression> find_definitions(const SourceIndex& index, const Hos
 /// Empty where that is not plain to see.
 std::string type_of(const HostExpression& expression);
 
-/// The factors of the bytes that `cudaMalloc` or its like gives a pointer. None where it is not found.
+/// The factors of the bytes that `cudaMalloc` or its like gives a pointer. None where it is not
+/// found.
 std::vector<HostExpression> find_allocation(const SourceIndex& index,
-                                              const HostExpression& pointer);
+                                            const HostExpression& pointer);
 
 }  // namespace varitune

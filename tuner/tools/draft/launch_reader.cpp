@@ -164,7 +164,8 @@ std::optional<std::string> LaunchReader::scalar(std::size_t position) {
 std::optional<std::string> LaunchReader::buffer_bytes(std::size_t position) {
   const std::optional<HostExpression> pointer = part(&LaunchSite::arguments, position);
   std::optional<std::string> bytes;
-  for (const HostExpression& factor : pointer ? find_allocation(kernel_.file.index(), *pointer) : std::vector<HostExpression>{}) {
+  for (const HostExpression& factor :
+       pointer ? find_allocation(kernel_.file.index(), *pointer) : std::vector<HostExpression>{}) {
     const std::optional<std::string> text = translate(factor, Adds::all);
     if (!text) return std::nullopt;
     bytes = bytes ? as_factor(*text) + " * " + as_factor(*bytes) : *text;

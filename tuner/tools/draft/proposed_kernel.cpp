@@ -85,8 +85,10 @@ std::string ProposedKernel::deduced_type(const std::string& name) const {
   const std::vector<Variable>& declared = signature.parameters;
   for (const LaunchSite& site : sites) {
     for (std::size_t i = 0; i < std::min(declared.size(), site.arguments.size()); ++i) {
-      std::string type = declared[i].type == name ? type_of({site.arguments[i], site.function}) : "";
-      if (!element_type_name(file.interface(), type).empty() || interface.structs.contains(type)) return type;
+      std::string type =
+          declared[i].type == name ? type_of({site.arguments[i], site.function}) : "";
+      if (!element_type_name(file.interface(), type).empty() || interface.structs.contains(type))
+        return type;
     }
   }
   return "";
@@ -154,12 +156,13 @@ std::string ProposedKernel::parameter_name(std::size_t position) const {
   return is_named ? signature.parameters[position].name : fmt::format("argument{}", position + 1);
 }
 
-std::string ProposedKernel::covering_extent(const Proposal& proposal, const ProposedLaunch& launch, int axis,
-                                            const std::string& blocks) const {
+std::string ProposedKernel::covering_extent(const Proposal& proposal, const ProposedLaunch& launch,
+                                            int axis, const std::string& blocks) const {
   for (const std::string_view name : code.block_strides(axis)) {
     const bool is_block = name == "blockDim" && axis < std::ssize(launch.block);
     const std::string stride = is_block ? launch.block[axis] : std::string(name);
-    const std::optional<Value> size = proposal.varies(stride) ? proposal.evaluate(stride) : std::nullopt;
+    const std::optional<Value> size =
+        proposal.varies(stride) ? proposal.evaluate(stride) : std::nullopt;
     if (!size || !size->is_integer() || *size < 1) continue;
     const Value count = Value::parse(blocks);
     return fmt::format("ceil_div({}, {})",

@@ -7,13 +7,13 @@
 
 #include "core/source/disk_tree.hpp"
 #include "core/source/scan.hpp"
+#include "core/space/option_files.hpp"
 #include "core/support/text.hpp"
 #include "core/variant/options.hpp"
 #include "launch/compile/compile_log.hpp"
 #include "launch/compile/parameter_types.hpp"
-#include "tools/draft/guesses.hpp"
 #include "tools/draft/build_flags.hpp"
-#include "core/space/option_files.hpp"
+#include "tools/draft/guesses.hpp"
 
 namespace varitune {
 namespace {

@@ -25,7 +25,8 @@ Json binary_json(const Container& bytes) {
 
 template <typename Container>
 Container read_binary(const Json& json) {
-  const auto* first = reinterpret_cast<const typename Container::value_type*>(json.get_binary().data());
+  const auto* first =
+      reinterpret_cast<const typename Container::value_type*>(json.get_binary().data());
   return {first, first + json.get_binary().size()};
 }
 

@@ -80,7 +80,8 @@ Ending run_program(const ProgramRun& run) {
   std::array<int, 2> ends{};  // the child says here why it could not start
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_cannot_run(run.command.front(), errno);
   const Descriptor reading(ends[0]);
-  struct sigaction ignore {}, before {};
+  struct sigaction ignore {
+  }, before{};
   ignore.sa_handler = SIG_IGN;
   sigaction(SIGINT, &ignore, &before);
   const auto started = std::chrono::steady_clock::now();
@@ -102,13 +103,15 @@ Ending run_program(const ProgramRun& run) {
   Ending ending;
   while (child > 0 && waitpid(child, &ending.status, 0) < 0 && errno == EINTR) {
   }
-  ending.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  ending.seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
   sigaction(SIGINT, &before, nullptr);
 
   const std::string& program = run.command.front();
   if (!has_started) throw_cannot_run(program, error);
   if (WIFSIGNALED(ending.status)) {
-    ending.failure = fmt::format("{} ended by a signal: {}", program, strsignal(WTERMSIG(ending.status)));
+    ending.failure =
+        fmt::format("{} ended by a signal: {}", program, strsignal(WTERMSIG(ending.status)));
   } else if (ending.status != 0) {
     ending.failure = fmt::format("{} ended with status {}", program, WEXITSTATUS(ending.status));
   }

@@ -5,9 +5,10 @@
 // - It replaces launches by those of faster variants: replacements.hpp.
 // - It records launches with their memory, as follows.
 //
-// It shares one folder with `tune`. For `tune capture`, that has `kernels` and `symbols`, with a name
-// to a line, and for `tune speedup` the `wanted` of trace.hpp. The library appends
-// "<kernel>\t<reason>" to `left_out`, and makes a folder for each launch that it records. That holds
+// It shares one folder with `tune`. For `tune capture`, that has `kernels` and `symbols`, with a
+// name to a line, and for `tune speedup` the `wanted` of trace.hpp. The library appends
+// "<kernel>\t<reason>" to `left_out`, and makes a folder for each launch that it records. That
+// holds
 // `<region>.before`, `<region>.after` where it changed, and last of all `launch`:
 //
 //   <mangled name>

@@ -57,7 +57,8 @@ Recording parse_recording(const Path& folder, const std::string& text) {
       continue;
     }
     Recording::Region& region = recording.regions.emplace_back(files);
-    stream >> region.address >> region.size >> region.changed >> region.holds_pointers >> region.allocation >> word;
+    stream >> region.address >> region.size >> region.changed >> region.holds_pointers >>
+        region.allocation >> word;
     if (word != "-") region.symbol = word;
   }
   return recording;

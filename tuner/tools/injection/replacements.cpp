@@ -17,7 +17,9 @@ constexpr int replacements_format = 1;
 
 Json field_json(const ptx::Field& field) { return {field.parameter, field.offset, field.bytes}; }
 Json constant_json(const ptx::Constant& each) { return {field_json(each.field), each.bits}; }
-Json pair_json(const ptx::SeparatePair& each) { return {field_json(each.first), field_json(each.second)}; }
+Json pair_json(const ptx::SeparatePair& each) {
+  return {field_json(each.first), field_json(each.second)};
+}
 
 template <typename Item, typename Write>
 Json list_json(const std::vector<Item>& items, Write write) {
@@ -37,7 +39,8 @@ Json variant_json(const Replacement& variant) {
   const ptx::Geometry& g = variant.geometry;
   const ptx::Assumptions& assumed = variant.assumed;
   return {{"cubin", binary_json(variant.cubin)},
-          {"geometry", {g.swap, g.block_x, g.block_y, g.coarsen_x, g.coarsen_y, g.adjacent_x, g.adjacent_y}},
+          {"geometry",
+           {g.swap, g.block_x, g.block_y, g.coarsen_x, g.coarsen_y, g.adjacent_x, g.adjacent_y}},
           {"block", extent_json(assumed.block)},
           {"grid", assumed.grid ? extent_json(*assumed.grid) : Json()},
           {"equal", list_json(assumed.equal, constant_json)},
@@ -72,8 +75,8 @@ class Reader {
     if (!json.at("grid").is_null()) read.assumed.grid = read_extent(json.at("grid"));
     for (const Json& each : json.at("aligned")) read.assumed.aligned.push_back(field(each));
     for (const Json& each : json.at("checked")) {
-      read.checked.push_back(
-          {read_extent(each.at("least")), read_extent(each.at("most")), constants(each), pairs(each)});
+      read.checked.push_back({read_extent(each.at("least")), read_extent(each.at("most")),
+                              constants(each), pairs(each)});
     }
     if (read.checked.empty()) throw InputError("it has a variant that was checked nowhere");
     return read;
@@ -88,7 +91,8 @@ class Reader {
 
   std::vector<ptx::SeparatePair> pairs(const Json& json) const {
     std::vector<ptx::SeparatePair> all;
-    for (const Json& each : json.at("separate")) all.push_back({field(each.at(0)), field(each.at(1))});
+    for (const Json& each : json.at("separate"))
+      all.push_back({field(each.at(0)), field(each.at(1))});
     return all;
   }
 
@@ -97,8 +101,11 @@ class Reader {
 
 bool hold(const std::vector<ptx::Constant>& equal, const std::vector<ptx::SeparatePair>& separate,
           const LaunchValues& values) {
-  return std::ranges::all_of(equal, [&](const ptx::Constant& each) { return values.read(each.field) == each.bits; }) &&
-         std::ranges::all_of(separate, [&](const ptx::SeparatePair& pair) { return values.are_separate(pair); });
+  return std::ranges::all_of(
+             equal,
+             [&](const ptx::Constant& each) { return values.read(each.field) == each.bits; }) &&
+         std::ranges::all_of(
+             separate, [&](const ptx::SeparatePair& pair) { return values.are_separate(pair); });
 }
 
 bool is_at_most(ptx::Extent a, ptx::Extent b) { return a.x <= b.x && a.y <= b.y && a.z <= b.z; }
@@ -109,7 +116,8 @@ std::string replacements_prefix(const std::string& name) {
   return Hash().add(name).hex().substr(0, 16);
 }
 
-Path replacements_path(const Path& folder, const std::string& name, const std::string& image, int arch) {
+Path replacements_path(const Path& folder, const std::string& name, const std::string& image,
+                       int arch) {
   return folder / fmt::format("{}-{}-sm_{}.cbor", replacements_prefix(name), image, arch);
 }
 
@@ -131,7 +139,9 @@ void write_replacements(const Path& folder, const KernelReplacements& kernel) {
   std::string bytes;
   Json::to_cbor(content, bytes);
   write_cbor(replacements_path(folder, kernel.name, kernel.image, kernel.arch),
-             {{"format", replacements_format}, {"hash", Hash().add(bytes).hex()}, {"content", binary_json(bytes)}});
+             {{"format", replacements_format},
+              {"hash", Hash().add(bytes).hex()},
+              {"content", binary_json(bytes)}});
 }
 
 KernelReplacements read_replacements(const Path& file) {
@@ -141,12 +151,14 @@ KernelReplacements read_replacements(const Path& file) {
     const auto bytes = read_binary<std::string>(outer.at("content"));
     if (outer.at("hash") != Hash().add(bytes).hex()) throw InputError("it is damaged");
     const Json json = Json::from_cbor(bytes);
-    KernelReplacements kernel{json.at("name"),      json.at("image"), json.at("arch"), json.at("parameter_bytes"),
-                              json.at("variables"), {},               json.at("can_be_compared")};
+    KernelReplacements kernel{json.at("name"),           json.at("image"),
+                              json.at("arch"),           json.at("parameter_bytes"),
+                              json.at("variables"),      {},
+                              json.at("can_be_compared")};
     const Reader reader(kernel);
     for (const Json& each : json.at("buffers")) {
-      kernel.buffers.push_back(
-          {reader.field(each.at("field")), each.at("read"), each.at("written"), each.at("rounded_type")});
+      kernel.buffers.push_back({reader.field(each.at("field")), each.at("read"), each.at("written"),
+                                each.at("rounded_type")});
     }
     for (const Json& each : json.at("variants")) kernel.variants.push_back(reader.variant(each));
     return kernel;
@@ -159,7 +171,8 @@ KernelReplacements read_replacements(const Path& file) {
 
 std::uint64_t LaunchValues::read(const ptx::Field& field) const {
   std::uint64_t bits = 0;
-  std::memcpy(&bits, static_cast<const char*>(arguments[field.parameter]) + field.offset, field.bytes);
+  std::memcpy(&bits, static_cast<const char*>(arguments[field.parameter]) + field.offset,
+              field.bytes);
   return bits;
 }
 
@@ -176,11 +189,13 @@ Fit fit_of(const Replacement& variant, const LaunchValues& values) {
   const auto [grid, block] = values.launch;
   const auto is_aligned = [&](const ptx::Field& pointer) { return values.read(pointer) % 16 == 0; };
   if (block != assumed.block || grid != assumed.grid.value_or(grid) || !is_at_most({}, grid) ||
-      !std::ranges::all_of(assumed.aligned, is_aligned) || !hold(assumed.equal, assumed.separate, values) ||
+      !std::ranges::all_of(assumed.aligned, is_aligned) ||
+      !hold(assumed.equal, assumed.separate, values) ||
       !ptx::rewritten_launch(values.launch, variant.geometry))
     return Fit::none;
   const auto covers = [&](const CheckedLaunches& checked) {
-    return is_at_most(checked.least, values.launch.grid) && is_at_most(values.launch.grid, checked.most) &&
+    return is_at_most(checked.least, values.launch.grid) &&
+           is_at_most(values.launch.grid, checked.most) &&
            hold(checked.equal, checked.separate, values);
   };
   return std::ranges::any_of(variant.checked, covers) ? Fit::checked : Fit::unchecked;
@@ -189,7 +204,8 @@ Fit fit_of(const Replacement& variant, const LaunchValues& values) {
 CheckedLaunches checked_on(const LaunchValues& values, const CheckedLaunches& like) {
   CheckedLaunches checked{values.launch.grid, values.launch.grid, like.equal, like.separate};
   for (ptx::Constant& constant : checked.equal) constant.bits = values.read(constant.field);
-  std::erase_if(checked.separate, [&](const ptx::SeparatePair& pair) { return !values.are_separate(pair); });
+  std::erase_if(checked.separate,
+                [&](const ptx::SeparatePair& pair) { return !values.are_separate(pair); });
   return checked;
 }
 

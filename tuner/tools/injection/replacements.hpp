@@ -47,7 +47,8 @@ struct KernelReplacements {
 /// A file's name starts with that of its kernel, hashed, so that one listing tells a program which
 /// of its kernels may have any.
 std::string replacements_prefix(const std::string& name);
-Path replacements_path(const Path& folder, const std::string& name, const std::string& image, int arch);
+Path replacements_path(const Path& folder, const std::string& name, const std::string& image,
+                       int arch);
 inline Path replacements_folder(const Path& cache) { return cache / "programs"; }
 
 void write_replacements(const Path& folder, const KernelReplacements& replacements);
@@ -67,7 +68,8 @@ struct LaunchValues {
 
 enum class Fit {
   none,       // what the variant assumes does not hold
-  unchecked,  // it is right by construction, and may serve once it has been compared on such a launch
+  unchecked,  // it is right by construction, and may serve once it has been compared on such a
+              // launch
   checked,
 };
 

@@ -16,13 +16,26 @@ namespace {
 Json json_of(const TracedCall& call) {
   Json arguments = Json::array();
   for (const Bytes& argument : call.arguments) arguments.push_back(binary_json(argument));
-  return {extent_json(call.launch.grid), extent_json(call.launch.block), call.shared_bytes, arguments,
-          call.in_graph, call.can_be_replaced, call.count, call.nanoseconds, call.ordinal};
+  return {extent_json(call.launch.grid),
+          extent_json(call.launch.block),
+          call.shared_bytes,
+          arguments,
+          call.in_graph,
+          call.can_be_replaced,
+          call.count,
+          call.nanoseconds,
+          call.ordinal};
 }
 
 TracedCall call_of(const Json& json) {
-  TracedCall call{{read_extent(json.at(0)), read_extent(json.at(1))}, json.at(2), {}, json.at(4),
-                  json.at(5), json.at(6), json.at(7), json.at(8)};
+  TracedCall call{{read_extent(json.at(0)), read_extent(json.at(1))},
+                  json.at(2),
+                  {},
+                  json.at(4),
+                  json.at(5),
+                  json.at(6),
+                  json.at(7),
+                  json.at(8)};
   for (const Json& argument : json.at(3)) call.arguments.push_back(read_binary<Bytes>(argument));
   return call;
 }
@@ -46,8 +59,9 @@ void write_trace(const Path& folder, const Trace& trace) {
   for (const TracedKernel& kernel : trace) {
     Json calls = Json::array();
     for (const TracedCall& call : kernel.calls) calls.push_back(json_of(call));
-    kernels.push_back(Json::array({kernel.name, kernel.image, kernel.device, std::move(calls), kernel.launches,
-                                   kernel.replaced, kernel.agreed, kernel.differed}));
+    kernels.push_back(
+        Json::array({kernel.name, kernel.image, kernel.device, std::move(calls), kernel.launches,
+                     kernel.replaced, kernel.agreed, kernel.differed}));
   }
   write_cbor(folder / fmt::format("{}.trace", getpid()), kernels);
 }
@@ -60,10 +74,12 @@ Trace read_traces(const Path& folder) {
       auto kernel = std::ranges::find_if(trace, [&](const TracedKernel& known) {
         return json.at(0) == known.name && json.at(1) == known.image;
       });
-      if (kernel == trace.end()) kernel = trace.insert(kernel, {json.at(0), json.at(1), json.at(2)});
+      if (kernel == trace.end())
+        kernel = trace.insert(kernel, {json.at(0), json.at(1), json.at(2)});
       for (const Json& call : json.at(3)) kernel->calls.push_back(call_of(call));
       std::size_t next = 4;
-      for (std::uint64_t* count : {&kernel->launches, &kernel->replaced, &kernel->agreed, &kernel->differed})
+      for (std::uint64_t* count :
+           {&kernel->launches, &kernel->replaced, &kernel->agreed, &kernel->differed})
         *count += json.at(next++).get<std::uint64_t>();
     }
   }

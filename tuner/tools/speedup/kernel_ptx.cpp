@@ -19,7 +19,8 @@ std::pair<Part, Part> cubin_and_ptx(std::string_view image, const std::string& s
   Part cubin, ptx;
   for (const injection::Code& code : injection::list_code(image)) {
     Part& best = code.is_ptx ? ptx : cubin;
-    const bool suits = code.arch <= arch && (code.is_ptx || code.arch == 0 || code.arch / 10 == arch / 10);
+    const bool suits =
+        code.arch <= arch && (code.is_ptx || code.arch == 0 || code.arch / 10 == arch / 10);
     if (!suits || code.arch < best.arch) continue;
     std::string bytes = code.unpack();
     const bool has_kernel = code.is_ptx ? bytes.find(".entry " + symbol + '(') != bytes.npos
@@ -31,33 +32,41 @@ std::pair<Part, Part> cubin_and_ptx(std::string_view image, const std::string& s
   return {std::move(cubin), std::move(ptx)};
 }
 
-bool assembles_to(const std::string& ptx, const std::string& cubin, const std::string& symbol, int arch) {
+bool assembles_to(const std::string& ptx, const std::string& cubin, const std::string& symbol,
+                  int arch) {
   const Compilation assembled = assemble_ptx(ptx, arch);
-  return assembled.binary &&
-         elf::section(assembled.binary->image, ".text." + symbol) == elf::section(cubin, ".text." + symbol);
+  return assembled.binary && elf::section(assembled.binary->image, ".text." + symbol) ==
+                                 elf::section(cubin, ".text." + symbol);
 }
 
-std::string module_of(std::string_view image, const std::string& symbol, int arch, const SourcePtx& from_source) {
+std::string module_of(std::string_view image, const std::string& symbol, int arch,
+                      const SourcePtx& from_source) {
   const auto [cubin, ptx] = cubin_and_ptx(image, symbol, arch);
-  if (ptx.arch >= 0 && (cubin.arch < 0 || cubin.arch == ptx.arch || assembles_to(ptx.code, cubin.code, symbol, arch)))
+  if (ptx.arch >= 0 && (cubin.arch < 0 || cubin.arch == ptx.arch ||
+                        assembles_to(ptx.code, cubin.code, symbol, arch)))
     return ptx.code;
   const std::optional<std::string> compiled = cubin.arch < 0 ? std::nullopt : from_source();
   if (compiled && assembles_to(*compiled, cubin.code, symbol, arch)) return *compiled;
-  throw Error(fmt::format(
-      "the program has no PTX of it for this GPU, and {}. nvcc adds PTX with -arch=sm_{} and without -rdc, PyTorch with "
-      "TORCH_CUDA_ARCH_LIST={}.{}+PTX, and CuPy with CUPY_COMPILE_WITH_PTX=1",
-      compiled ? "its source compiles to other code" : "no source of it was found", arch, arch / 10, arch % 10));
+  throw Error(
+      fmt::format("the program has no PTX of it for this GPU, and {}. nvcc adds PTX with "
+                  "-arch=sm_{} and without -rdc, PyTorch with "
+                  "TORCH_CUDA_ARCH_LIST={}.{}+PTX, and CuPy with CUPY_COMPILE_WITH_PTX=1",
+                  compiled ? "its source compiles to other code" : "no source of it was found",
+                  arch, arch / 10, arch % 10));
 }
 
 }  // namespace
 
-KernelPtx find_ptx(std::string_view image, const std::string& symbol, int arch, const SourcePtx& from_source) {
+KernelPtx find_ptx(std::string_view image, const std::string& symbol, int arch,
+                   const SourcePtx& from_source) {
   KernelPtx kernel{ptx::isolate(module_of(image, symbol, arch, from_source), symbol)};
   if (!kernel.declined.empty()) throw Error("it cannot be rewritten: " + kernel.declined);
   kernel.facts = ptx::facts(kernel.ptx, symbol);
   if (!kernel.facts.stores())
-    throw Error("it stores nothing, so the compiler has dropped its work, and its times mean nothing");
-  if (kernel.facts.textures) throw Error("it reads textures, which are recorded only by `tune capture`");
+    throw Error(
+        "it stores nothing, so the compiler has dropped its work, and its times mean nothing");
+  if (kernel.facts.textures)
+    throw Error("it reads textures, which are recorded only by `tune capture`");
   return kernel;
 }
 

@@ -18,6 +18,7 @@ using SourcePtx = std::function<std::optional<std::string>()>;
 /// `image` is what the program loaded. PTX for another architecture than the cubin that ran, or
 /// from the source, counts only where it assembles to the same instructions. Throws Error with the
 /// reason where there is none, or where it cannot be rewritten.
-KernelPtx find_ptx(std::string_view image, const std::string& symbol, int arch, const SourcePtx& from_source);
+KernelPtx find_ptx(std::string_view image, const std::string& symbol, int arch,
+                   const SourcePtx& from_source);
 
 }  // namespace varitune::speedup

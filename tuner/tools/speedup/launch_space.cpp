@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <future>
 #include <set>
-#include <fmt/ranges.h>
 
 #include "core/space/reader.hpp"
 #include "core/support/hash.hpp"
@@ -27,15 +27,16 @@ std::string cxx_type(const ptx::Facts& facts, const ptx::Field& field, bool is_p
   if (type == ".f32") return "float";
   if (type == ".f64") return "double";
   if (is_pointer) return type == ".u32" || type == ".s32" ? "int" : "";
-  const std::map<std::size_t, std::string> integers{{1, "unsigned char"}, {2, "short"}, {4, "int"}, {8, "long long"}};
+  const std::map<std::size_t, std::string> integers{
+      {1, "unsigned char"}, {2, "short"}, {4, "int"}, {8, "long long"}};
   return integers.contains(field.bytes) ? integers.at(field.bytes) : "";
 }
 
 /// Where a scalar of the space lies among the kernel's parameters.
 ptx::Field field_of(const FreeScalar& scalar, const Variant& variant) {
   const std::vector<std::size_t>& passed = variant.steps.front().arguments;
-  return {static_cast<std::size_t>(std::ranges::find(passed, scalar.argument) - passed.begin()), scalar.offset,
-          scalar.type.size()};
+  return {static_cast<std::size_t>(std::ranges::find(passed, scalar.argument) - passed.begin()),
+          scalar.offset, scalar.type.size()};
 }
 
 }  // namespace
@@ -48,7 +49,8 @@ LaunchSpace::LaunchSpace(const KernelPtx& kernel, const LaunchGroup& group, Reco
       device_(device),
       rounds_(inexact || kernel.facts.float_atomics),
       folder_(folder) {
-  if (recording_.cooperative) throw Error("its launch is cooperative, so all its blocks have to stay as they are");
+  if (recording_.cooperative)
+    throw Error("its launch is cooperative, so all its blocks have to stay as they are");
   for (const Bytes& argument : recording_.arguments) arguments_.push_back(argument.data());
   find_buffers();
   make_private_folder(folder_);
@@ -84,7 +86,8 @@ std::uint64_t LaunchSpace::allocation_of(std::uint64_t address) const {
 
 Recording::Region* LaunchSpace::region_at(const ptx::Field& field) {
   if (field.bytes != sizeof(std::uint64_t)) return nullptr;
-  const auto region = std::ranges::find(recording_.regions, values().read(field), &Recording::Region::address);
+  const auto region =
+      std::ranges::find(recording_.regions, values().read(field), &Recording::Region::address);
   return region == recording_.regions.end() ? nullptr : &*region;
 }
 
@@ -92,12 +95,16 @@ void LaunchSpace::find_buffers() {
   const ptx::Facts& facts = kernel_.facts;
   std::set<ptx::Field> pointers(facts.loaded.begin(), facts.loaded.end());
   pointers.insert(facts.stored.begin(), facts.stored.end());
-  for (Recording::Region& region : recording_.regions) region.changed = facts.stores_elsewhere && !region.holds_pointers;
+  for (Recording::Region& region : recording_.regions)
+    region.changed = facts.stores_elsewhere && !region.holds_pointers;
   for (const ptx::Field& field : pointers) {
-    Buffer& buffer = buffers_.emplace_back(Buffer{field, facts.loads_elsewhere || std::ranges::count(facts.loaded, field) > 0,
-                                                  std::ranges::count(facts.stored, field) > 0});
-    const std::optional<ElementType> type = element_type_of(cxx_type(facts, field, /*is_pointer=*/true));
-    if (rounds_ && buffer.is_written && type && type->is_floating()) buffer.rounded_type = type->name();
+    Buffer& buffer = buffers_.emplace_back(
+        Buffer{field, facts.loads_elsewhere || std::ranges::count(facts.loaded, field) > 0,
+               std::ranges::count(facts.stored, field) > 0});
+    const std::optional<ElementType> type =
+        element_type_of(cxx_type(facts, field, /*is_pointer=*/true));
+    if (rounds_ && buffer.is_written && type && type->is_floating())
+      buffer.rounded_type = type->name();
     if (Recording::Region* region = region_at(field)) region->changed = false;
   }
   for (const Buffer& buffer : buffers_) {
@@ -119,13 +126,15 @@ Json LaunchSpace::document() {
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
     const ptx::Field whole{i, 0, recording_.arguments[i].size()};
     const bool is_pointer = region_at(whole) != nullptr;
-    parameters.types.push_back({.base = cxx_type(kernel_.facts, whole, is_pointer), .pointers = is_pointer ? 1 : 0});
+    parameters.types.push_back(
+        {.base = cxx_type(kernel_.facts, whole, is_pointer), .pointers = is_pointer ? 1 : 0});
     parameters.names.push_back(fmt::format("argument_{}", i + 1));
   }
   const capture::RecordedArguments arguments(recording_, std::move(parameters));
   arguments.move_files(folder_);
 
-  const std::string shape = fmt::format("{} {}", fmt::join(recording_.grid, " "), fmt::join(recording_.block, " "));
+  const std::string shape =
+      fmt::format("{} {}", fmt::join(recording_.grid, " "), fmt::join(recording_.block, " "));
   Json space{{"name", fmt::format("{}-{}", unqualified(recording_.kernel.name).substr(0, 100),
                                   Hash().add(kernel_.ptx).add(shape).hex().substr(0, 8))},
              {"kernel", {{"source", "kernel.ptx"}, {"entry", recording_.symbol}}},
@@ -168,12 +177,14 @@ injection::CheckedLaunches LaunchSpace::checked_launches() const {
 injection::Replacement LaunchSpace::replacement_of(const Finalist& finalist) const {
   const Variant variant = Instance(bundle_, {}, device_).variant(finalist.parameters);
   const Program::Rewrite& asked = variant.program.rewrites.front();
-  const Compilation compiled = BinaryCache().compile(*make_gpu_compiler(device_.arch), variant.program, CompileMode::alone);
+  const Compilation compiled =
+      BinaryCache().compile(*make_gpu_compiler(device_.arch), variant.program, CompileMode::alone);
   if (!compiled.binary) throw Error(compiled.log);
-  const ptx::Rewritten rewritten =
-      ptx::rewrite(kernel_.ptx, recording_.symbol, asked.block, asked.options, rewriting_target(device_.arch));
+  const ptx::Rewritten rewritten = ptx::rewrite(kernel_.ptx, recording_.symbol, asked.block,
+                                                asked.options, rewriting_target(device_.arch));
   if (!rewritten) throw Error(rewritten.declined);
-  return {compiled.binary->image, asked.options.geometry, rewritten.assumptions, {checked_launches()}};
+  return {
+      compiled.binary->image, asked.options.geometry, rewritten.assumptions, {checked_launches()}};
 }
 
 void LaunchSpace::add_replacements(const Result& result, injection::KernelReplacements& to) const {
@@ -182,10 +193,11 @@ void LaunchSpace::add_replacements(const Result& result, injection::KernelReplac
   to.parameter_bytes.resize(arguments_.size() - kernel_.variables.size());
   to.variables = kernel_.variables;
   to.buffers = buffers_;
-  to.can_be_compared = !kernel_.facts.stores_elsewhere && !kernel_.facts.loads_elsewhere &&
-                       std::ranges::none_of(buffers_, [&](const Buffer& buffer) {
-                         return buffer.is_written && buffer.field.parameter >= to.parameter_bytes.size();
-                       });
+  to.can_be_compared =
+      !kernel_.facts.stores_elsewhere && !kernel_.facts.loads_elsewhere &&
+      std::ranges::none_of(buffers_, [&](const Buffer& buffer) {
+        return buffer.is_written && buffer.field.parameter >= to.parameter_bytes.size();
+      });
   const double original_us = result.baseline.value().timing.time_us;
   std::vector<std::future<injection::Replacement>> made;
   for (const Finalist& finalist : result.ranking) {

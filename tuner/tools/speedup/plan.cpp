@@ -1,10 +1,10 @@
 #include "tools/speedup/plan.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <map>
-#include <array>
 
 namespace varitune::speedup {
 namespace {
@@ -23,8 +23,9 @@ const TracedCall* typical_of(const std::vector<const TracedCall*>& calls) {
     alike.nanoseconds += call->nanoseconds;
     alike.calls.push_back(call);
   }
-  const Alike& most =
-      std::ranges::max_element(by_time, {}, [](const auto& each) { return each.second.nanoseconds; })->second;
+  const Alike& most = std::ranges::max_element(by_time, {}, [](const auto& each) {
+                        return each.second.nanoseconds;
+                      })->second;
   return most.calls[most.calls.size() / 2];
 }
 
@@ -64,7 +65,8 @@ std::vector<LaunchGroup> choose_launches(const injection::TracedKernel& kernel) 
   for (const TracedCall& call : kernel.calls) {
     if (call.nanoseconds == 0 || !call.can_be_replaced) continue;
     const Key shape = key_of(call.launch.block, call.launch.grid);
-    add_call(groups[by_shape[shape] >= enough ? shape : key_of(call.launch.block, {0, 0, 0})], call);
+    add_call(groups[by_shape[shape] >= enough ? shape : key_of(call.launch.block, {0, 0, 0})],
+             call);
   }
   std::vector<LaunchGroup> chosen;
   for (auto& [key, group] : groups) {
@@ -79,7 +81,8 @@ std::vector<LaunchGroup> choose_launches(const injection::TracedKernel& kernel) 
 std::optional<std::string> why_not_worth_tuning(const injection::Trace& trace, std::size_t place) {
   constexpr std::size_t most_kernels = 12;
   const injection::TracedKernel& kernel = trace[place];
-  if (1e-3 * static_cast<double>(kernel.nanoseconds()) < 0.01 * total_us(trace)) return "it takes under 1% of the time";
+  if (1e-3 * static_cast<double>(kernel.nanoseconds()) < 0.01 * total_us(trace))
+    return "it takes under 1% of the time";
   if (place >= most_kernels) return "twelve other kernels take more of the time";
   if (!choose_launches(kernel).empty()) return std::nullopt;
   return std::ranges::all_of(kernel.calls, &TracedCall::can_be_replaced)
@@ -89,7 +92,8 @@ std::optional<std::string> why_not_worth_tuning(const injection::Trace& trace, s
 
 double seconds_for(std::uint64_t nanoseconds, std::uint64_t of_later_ones, double left) {
   constexpr double fewest = 1, most = 15;
-  const double share = static_cast<double>(nanoseconds) / static_cast<double>(nanoseconds + of_later_ones);
+  const double share =
+      static_cast<double>(nanoseconds) / static_cast<double>(nanoseconds + of_later_ones);
   return std::min(std::clamp(share * left, fewest, most), left);
 }
 
@@ -98,14 +102,16 @@ double cost_of_watching_us(const injection::Trace& trace) {
   constexpr double watching_us = 1;
   double cost = 0;
   for (const injection::TracedKernel& kernel : trace) {
-    if (kernel.nanoseconds() < launch_ns * kernel.count()) cost += watching_us * static_cast<double>(kernel.launches);
+    if (kernel.nanoseconds() < launch_ns * kernel.count())
+      cost += watching_us * static_cast<double>(kernel.launches);
   }
   return cost;
 }
 
 double total_us(const injection::Trace& trace) {
   double total = 0;
-  for (const injection::TracedKernel& kernel : trace) total += 1e-3 * static_cast<double>(kernel.nanoseconds());
+  for (const injection::TracedKernel& kernel : trace)
+    total += 1e-3 * static_cast<double>(kernel.nanoseconds());
   return total;
 }
 

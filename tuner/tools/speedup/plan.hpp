@@ -1,8 +1,8 @@
 // Which of a trace's launches are worth tuning.
 #pragma once
 
-#include "tools/injection/trace.hpp"
 #include <optional>
+#include "tools/injection/trace.hpp"
 
 namespace varitune::speedup {
 

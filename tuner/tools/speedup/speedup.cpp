@@ -23,7 +23,8 @@ using Clock = std::chrono::steady_clock;
 /// one left.
 class WorkFolder {
  public:
-  explicit WorkFolder(const Path& programs) : lock_(made_private(programs)), path_(absolute(programs) / ".work") {
+  explicit WorkFolder(const Path& programs)
+      : lock_(made_private(programs)), path_(absolute(programs) / ".work") {
     remove_all(path_);
   }
   WorkFolder(const WorkFolder&) = delete;
@@ -37,7 +38,8 @@ class WorkFolder {
 
  private:
   static const Path& made_private(const Path& folder) {
-    if (!make_private_folder(folder)) throw Error(folder.string() + ": cannot make it a private folder of yours");
+    if (!make_private_folder(folder))
+      throw Error(folder.string() + ": cannot make it a private folder of yours");
     return folder;
   }
 
@@ -65,11 +67,14 @@ class Speedup {
         candidates_, plain, std::bind_front(&ProgramRunner::run, &runner_),
         [&](const injection::KernelReplacements& dropped, const std::string& reason) {
           for (KernelOutcome& kernel : outcome_.kernels) {
-            if (kernel.symbol == dropped.name && kernel.image == dropped.image) kernel.left = reason;
+            if (kernel.symbol == dropped.name && kernel.image == dropped.image)
+              kernel.left = reason;
           }
-          remove(injection::replacements_path(programs_, dropped.name, dropped.image, dropped.arch));
+          remove(
+              injection::replacements_path(programs_, dropped.name, dropped.image, dropped.arch));
         });
-    for (const injection::KernelReplacements& each : candidates_) write_replacements(programs_, each);
+    for (const injection::KernelReplacements& each : candidates_)
+      write_replacements(programs_, each);
     conclude(plain, faster);
     return std::move(outcome_);
   }
@@ -83,17 +88,22 @@ class Speedup {
 
   void require_measured(const TrialRun& run) const {
     if (total_us(run.trace) == 0)
-      throw Error(run.ending.failure.empty() ? "the program launched no kernel" : run.ending.failure);
-    if (!run.passes_check) throw InputError("--check fails on the program as it is: " + request_.check);
-    if (!run.ending.failure.empty()) request_.options.warning(run.ending.failure + ", and has to do so with any variant");
+      throw Error(run.ending.failure.empty() ? "the program launched no kernel"
+                                             : run.ending.failure);
+    if (!run.passes_check)
+      throw InputError("--check fails on the program as it is: " + request_.check);
+    if (!run.ending.failure.empty())
+      request_.options.warning(run.ending.failure + ", and has to do so with any variant");
   }
 
   std::optional<std::string> source_ptx(const injection::TracedKernel& kernel) {
-    if (!finder_) finder_.emplace(request_.sources, capture::program_of(request_.command), request_.settings);
+    if (!finder_)
+      finder_.emplace(request_.sources, capture::program_of(request_.command), request_.settings);
     const auto [name, template_arguments] = injection::read_kernel_name(kernel.name);
     const auto source = finder_->find(name, kernel.calls.front().arguments.size());
     if (!source) return std::nullopt;
-    const std::string entry = template_arguments.empty() ? name : fmt::format("{}<{}>", name, template_arguments);
+    const std::string entry =
+        template_arguments.empty() ? name : fmt::format("{}<{}>", name, template_arguments);
     return source->compile({entry}, [](std::string_view) { return false; }).compilation.ptx;
   }
 
@@ -107,16 +117,19 @@ class Speedup {
       kernel.left = why_not_worth_tuning(run.trace, place).value_or("");
       if (!kernel.left.empty()) continue;
       try {
-        if (traced.image.empty()) throw Error("the program loaded its code in a way that cannot be followed");
-        const KernelPtx& ptx =
-            ptx_.emplace_back(find_ptx(read_file(injection::image_path(run.folder, traced.image)), traced.name,
-                                       card_.info.arch, [&] { return source_ptx(traced); }));
-        for (LaunchGroup& group : choose_launches(traced)) searches_.push_back({place, &ptx, std::move(group)});
+        if (traced.image.empty())
+          throw Error("the program loaded its code in a way that cannot be followed");
+        const KernelPtx& ptx = ptx_.emplace_back(
+            find_ptx(read_file(injection::image_path(run.folder, traced.image)), traced.name,
+                     card_.info.arch, [&] { return source_ptx(traced); }));
+        for (LaunchGroup& group : choose_launches(traced))
+          searches_.push_back({place, &ptx, std::move(group)});
       } catch (const Error& error) {
         kernel.left = error.what();
       }
     }
-    std::ranges::stable_sort(searches_, std::greater(), [](const Search& each) { return each.group.nanoseconds; });
+    std::ranges::stable_sort(searches_, std::greater(),
+                             [](const Search& each) { return each.group.nanoseconds; });
   }
 
   void search_all() {
@@ -124,10 +137,12 @@ class Speedup {
     std::vector<injection::WantedLaunch> wanted;
     std::uint64_t later = 0;
     for (const auto& [kernel, ptx, group] : searches_) {
-      wanted.push_back({outcome_.kernels[kernel].symbol, outcome_.kernels[kernel].image, *group.sample, ptx->variables});
+      wanted.push_back({outcome_.kernels[kernel].symbol, outcome_.kernels[kernel].image,
+                        *group.sample, ptx->variables});
       later += group.nanoseconds;
     }
-    request_.say("Recording " + (wanted.size() == 1 ? "a launch" : fmt::format("{} launches", wanted.size())));
+    request_.say("Recording " +
+                 (wanted.size() == 1 ? "a launch" : fmt::format("{} launches", wanted.size())));
     const Path recordings = runner_.record(wanted);
 
     std::map<std::size_t, injection::KernelReplacements> found;
@@ -135,16 +150,20 @@ class Speedup {
     for (std::size_t i = 0; i < searches_.size(); ++i) {
       const Search& search = searches_[i];
       KernelOutcome& kernel = outcome_.kernels[search.kernel];
-      const double left = *request_.options.seconds - std::chrono::duration<double>(Clock::now() - started).count();
+      const double left =
+          *request_.options.seconds - std::chrono::duration<double>(Clock::now() - started).count();
       later -= search.group.nanoseconds;
       injection::KernelReplacements& replacements =
-          found.try_emplace(search.kernel, injection::KernelReplacements{kernel.symbol, kernel.image, card_.info.arch})
+          found
+              .try_emplace(search.kernel, injection::KernelReplacements{kernel.symbol, kernel.image,
+                                                                        card_.info.arch})
               .first->second;
       try {
         if (left <= 0) throw Error("the budget was spent on kernels that take more of the time");
         request_.say(fmt::format("[{}/{}] Tuning {}", i + 1, searches_.size(), kernel.name));
-        const LaunchSpace space(*search.ptx, search.group, recording_of(recordings, i, kernel.symbol), card_.info,
-                                request_.options.inexact, work_.path() / fmt::format("space-{}", i));
+        const LaunchSpace space(
+            *search.ptx, search.group, recording_of(recordings, i, kernel.symbol), card_.info,
+            request_.options.inexact, work_.path() / fmt::format("space-{}", i));
         tune(space, seconds_for(search.group.nanoseconds, later, left), kernel, replacements);
       } catch (const Error& error) {
         executor_.reset();
@@ -159,20 +178,25 @@ class Speedup {
     }
   }
 
-  static injection::Recording recording_of(const Path& folder, std::size_t number, const std::string& symbol) {
-    if (auto recording = injection::read_recording(folder / std::to_string(number))) return std::move(*recording);
+  static injection::Recording recording_of(const Path& folder, std::size_t number,
+                                           const std::string& symbol) {
+    if (auto recording = injection::read_recording(folder / std::to_string(number)))
+      return std::move(*recording);
     for (const auto& [kernel, reason] : injection::read_left_out(folder)) {
       if (kernel.empty() || kernel == symbol) throw Error("it could not be recorded: " + reason);
     }
     throw Error("a second run of the program did not launch it alike");
   }
 
-  void tune(const LaunchSpace& space, double seconds, KernelOutcome& kernel, injection::KernelReplacements& to) {
+  void tune(const LaunchSpace& space, double seconds, KernelOutcome& kernel,
+            injection::KernelReplacements& to) {
     TuneOptions options = request_.options;
     options.seconds = seconds;
     options.no_sanitize = true;  // the rewrites add no races, and the program's own are its own
-    options.notice = options.warning = [](const std::string&) {};  // they speak of a space that nobody wrote
-    if (!executor_) executor_ = make_local_executor(space.bundle(), {card_}, worker_settings(options, {}));
+    options.notice =
+        options.warning = [](const std::string&) {};  // they speak of a space that nobody wrote
+    if (!executor_)
+      executor_ = make_local_executor(space.bundle(), {card_}, worker_settings(options, {}));
     std::vector<ProblemResult> results;
     if (!tune_on(*executor_, space.bundle(), options, results)) throw Stopped{};
     const ProblemResult& tuned = results.at(0);
@@ -187,12 +211,15 @@ class Speedup {
   }
 
   static std::string why_no_winner(const ProblemResult& result) {
-    if (!result.baseline) return "it does not run alone as it does in the program: " + result.trials.at(0).outcome.message;
+    if (!result.baseline)
+      return "it does not run alone as it does in the program: " +
+             result.trials.at(0).outcome.message;
     if (!result.not_rewritten.empty()) return result.not_rewritten.front();
     if (!result.blind.empty()) {
       const std::string& output = result.blind.front().argument;
       if (output.empty()) return result.blind.front().describe();
-      return fmt::format("what it writes to {} is too plain to tell a wrong variant from a right one", output);
+      return fmt::format(
+          "what it writes to {} is too plain to tell a wrong variant from a right one", output);
     }
     return fmt::format("none of {} was faster", plural(result.trial_count() - 1, "variant"));
   }
@@ -209,7 +236,8 @@ class Speedup {
       kernel.after_us = kernel.before_us = 1e-3 * static_cast<double>(before->nanoseconds());
       kernel.share = kernel.before_us / outcome_.before.kernel_us;
       if (kernel.left.empty()) {
-        kernel.after_us = 1e-3 * static_cast<double>(faster.find(kernel.symbol, kernel.image)->nanoseconds());
+        kernel.after_us =
+            1e-3 * static_cast<double>(faster.find(kernel.symbol, kernel.image)->nanoseconds());
       } else {
         kernel.parameters = {};
         kernel.done.clear();

@@ -1,7 +1,7 @@
-// speedup/ makes a built program faster. It traces a run, and `plan` chooses the launches that stand
-// for its time. `kernel_ptx` finds their code, and `launch_space` makes a space of each, which is
-// tuned like any other. `trial_runs` keeps the winners that hold up in the whole program, and
-// `speedup_summary` words the result. injection/ puts those in under `tune run`.
+// speedup/ makes a built program faster. It traces a run, and `plan` chooses the launches that
+// stand for its time. `kernel_ptx` finds their code, and `launch_space` makes a space of each,
+// which is tuned like any other. `trial_runs` keeps the winners that hold up in the whole program,
+// and `speedup_summary` words the result. injection/ puts those in under `tune run`.
 #pragma once
 
 #include <varitune/tuner.hpp>

@@ -11,9 +11,13 @@
 namespace varitune::speedup {
 namespace {
 
-double gain_of(const KernelOutcome& kernel) { return kernel.after_us > 0 ? kernel.before_us / kernel.after_us : 1; }
+double gain_of(const KernelOutcome& kernel) {
+  return kernel.after_us > 0 ? kernel.before_us / kernel.after_us : 1;
+}
 
-std::string gain_text(const KernelOutcome& kernel) { return kernel.left.empty() ? format_ratio(gain_of(kernel)) : "-"; }
+std::string gain_text(const KernelOutcome& kernel) {
+  return kernel.left.empty() ? format_ratio(gain_of(kernel)) : "-";
+}
 
 std::vector<std::string> remarks_on(const KernelOutcome& kernel) {
   return kernel.left.empty() ? kernel.done : std::vector{"left as it is: " + kernel.left};
@@ -21,12 +25,14 @@ std::vector<std::string> remarks_on(const KernelOutcome& kernel) {
 
 std::string total_text(const ProgramOutcome& outcome) {
   const auto& [before, after] = std::pair(outcome.before, outcome.after);
-  if (std::ranges::none_of(outcome.kernels, [](const KernelOutcome& each) { return each.left.empty(); }))
+  if (std::ranges::none_of(outcome.kernels,
+                           [](const KernelOutcome& each) { return each.left.empty(); }))
     return fmt::format("Nothing was made faster. Kernels take {} of a run of {:.2f} s on {}.",
                        format_time(before.kernel_us), before.wall_s, outcome.device);
-  return fmt::format("Kernels take {} instead of {} on {}: {}. The whole run takes {:.2f} s instead of {:.2f} s.",
-                     format_time(after.kernel_us), format_time(before.kernel_us), outcome.device,
-                     format_ratio(before.kernel_us / after.kernel_us), after.wall_s, before.wall_s);
+  return fmt::format(
+      "Kernels take {} instead of {} on {}: {}. The whole run takes {:.2f} s instead of {:.2f} s.",
+      format_time(after.kernel_us), format_time(before.kernel_us), outcome.device,
+      format_ratio(before.kernel_us / after.kernel_us), after.wall_s, before.wall_s);
 }
 
 std::string html(std::string_view text) {
@@ -57,27 +63,33 @@ std::string outcome_text(const ProgramOutcome& outcome) {
   constexpr std::size_t most_rows = 16;
   const std::size_t rows = std::min(outcome.kernels.size(), most_rows);
   std::size_t width = 6;
-  for (std::size_t i = 0; i < rows; ++i) width = std::clamp<std::size_t>(outcome.kernels[i].name.size(), width, 60);
+  for (std::size_t i = 0; i < rows; ++i)
+    width = std::clamp<std::size_t>(outcome.kernels[i].name.size(), width, 60);
   constexpr std::string_view row = "{:{}}  {:>6}  {:>9}  {:>9}  {:>6}\n";
   std::string text = fmt::format(row, "Kernel", width, "Share", "Launches", "Time", "Gain");
   for (std::size_t i = 0; i < rows; ++i) {
     const KernelOutcome& kernel = outcome.kernels[i];
-    text += fmt::format(row, kernel.name, width, format_share(kernel.share), format_count(kernel.launches),
-                        format_time(kernel.before_us), gain_text(kernel));
+    text += fmt::format(row, kernel.name, width, format_share(kernel.share),
+                        format_count(kernel.launches), format_time(kernel.before_us),
+                        gain_text(kernel));
     for (const std::string& remark : remarks_on(kernel)) text += "    " + remark + '\n';
   }
-  if (rows < outcome.kernels.size()) text += fmt::format("and {} more\n", outcome.kernels.size() - rows);
+  if (rows < outcome.kernels.size())
+    text += fmt::format("and {} more\n", outcome.kernels.size() - rows);
   return text + '\n' + total_text(outcome) + '\n';
 }
 
 std::string outcome_page(const ProgramOutcome& outcome) {
   std::string page = fmt::format(
-      "{}<h1>{}</h1>\n<p>{}</p>\n<table>\n<tr><th>Kernel<th>Share<th>Launches<th>Before<th>After<th>Gain<th>What was done\n",
+      "{}<h1>{}</h1>\n<p>{}</"
+      "p>\n<table>\n<tr><th>Kernel<th>Share<th>Launches<th>Before<th>After<th>Gain<th>What was "
+      "done\n",
       page_start, html(outcome.command), html(total_text(outcome)));
   for (const KernelOutcome& kernel : outcome.kernels) {
-    page += fmt::format(R"(<tr><td><code>{}</code><td>{} <meter value="{:.3f}"></meter><td>{}<td>{}<td>{}<td>{}<td>)",
-                        html(kernel.name), format_share(kernel.share), kernel.share, format_count(kernel.launches),
-                        format_time(kernel.before_us), format_time(kernel.after_us), gain_text(kernel));
+    page += fmt::format(
+        R"(<tr><td><code>{}</code><td>{} <meter value="{:.3f}"></meter><td>{}<td>{}<td>{}<td>{}<td>)",
+        html(kernel.name), format_share(kernel.share), kernel.share, format_count(kernel.launches),
+        format_time(kernel.before_us), format_time(kernel.after_us), gain_text(kernel));
     for (const std::string& remark : remarks_on(kernel)) page += "<div>" + html(remark) + "</div>";
     page += '\n';
   }
@@ -85,7 +97,9 @@ std::string outcome_page(const ProgramOutcome& outcome) {
 }
 
 Json outcome_json(const ProgramOutcome& outcome) {
-  const auto times = [](const RunTimes& run) { return Json{{"kernel_us", run.kernel_us}, {"wall_s", run.wall_s}}; };
+  const auto times = [](const RunTimes& run) {
+    return Json{{"kernel_us", run.kernel_us}, {"wall_s", run.wall_s}};
+  };
   Json kernels = Json::array();
   for (const KernelOutcome& kernel : outcome.kernels) {
     kernels.push_back({{"name", kernel.name},

@@ -47,7 +47,8 @@ class ProgramRunner {
 
 /// Takes out of `candidates` those that give other results or are no faster than in `plain`, and
 /// tells `drop` why. Returns the run with the rest, or `plain` where none is left.
-TrialRun keep_what_holds(Candidates& candidates, const TrialRun& plain, const RunWith& run,
-                         const std::function<void(const injection::KernelReplacements&, const std::string&)>& drop);
+TrialRun keep_what_holds(
+    Candidates& candidates, const TrialRun& plain, const RunWith& run,
+    const std::function<void(const injection::KernelReplacements&, const std::string&)>& drop);
 
 }  // namespace varitune::speedup

@@ -6,6 +6,7 @@
 #include <future>
 #include <set>
 
+#include "core/space/automatic.hpp"
 #include "core/space/domain.hpp"
 #include "core/store/cache.hpp"
 #include "core/store/explanations.hpp"
@@ -17,7 +18,6 @@
 #include "tune/explain/rules/explain.hpp"
 #include "tune/loop/problem_trials.hpp"
 #include "tune/session/session.hpp"
-#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -150,7 +150,8 @@ class Explainer {
     trials_->recall(stored, false);
     for (TrialGroup::Index index = 0; index < trials_->stored().size(); ++index) {
       const Configuration parameters = trials_->stored().parameters(index);
-      if (domain_->locate(own_parameters(parameters))) trials_->resume(index, is_rewritten(parameters));
+      if (domain_->locate(own_parameters(parameters)))
+        trials_->resume(index, is_rewritten(parameters));
     }
     const bool is_current = stored && stored->context == context && !stored->ranking.empty();
     result_ = is_current ? std::optional(*stored) : std::nullopt;

@@ -4,9 +4,9 @@
 
 #include <varitune/error.hpp>
 
+#include "core/space/automatic.hpp"
 #include "core/store/cache.hpp"
 #include "core/store/similarity.hpp"
-#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {

@@ -6,12 +6,12 @@
 #include <cmath>
 #include <ranges>
 
+#include "core/space/automatic.hpp"
 #include "core/store/cache.hpp"
 #include "core/support/text.hpp"
 #include "measure/workers/cards.hpp"
-#include "tune/loop/usage.hpp"
 #include "tune/loop/rewrite_loop.hpp"
-#include "core/space/automatic.hpp"
+#include "tune/loop/usage.hpp"
 
 namespace varitune {
 namespace {
@@ -138,8 +138,9 @@ class ProblemRun {
     if (names.empty()) return names;
     if (state_.in_range || space.reference.kind == spec::Reference::Kind::none) {
       state_.say_once(options_.notice,
-                      state_.in_range ? "a range gets no automatic variants, only a single problem does"
-                                      : R"(automatic variants need a reference, such as {"parameters": {}})");
+                      state_.in_range
+                          ? "a range gets no automatic variants, only a single problem does"
+                          : R"(automatic variants need a reference, such as {"parameters": {}})");
       return {};
     }
     if (options_.inexact || space.inexact) names.emplace_back("inexact");
@@ -151,17 +152,21 @@ class ProblemRun {
     Budget budget{.seconds = default_seconds};
     if (options_.trials || options_.seconds) budget = {options_.trials, options_.seconds};
     if (budget.trials) *budget.trials -= std::min(*budget.trials, first.trials_done());
-    if (options_.seconds) *budget.seconds = std::max(*budget.seconds - first.seconds_spent(), *budget.seconds / 2);
+    if (options_.seconds)
+      *budget.seconds = std::max(*budget.seconds - first.seconds_spent(), *budget.seconds / 2);
     if (budget.trials == 0U) return;
-    const auto hear = [&](const ProblemTrials::Entry* entry, const Screened* screened, double fraction) {
+    const auto hear = [&](const ProblemTrials::Entry* entry, const Screened* screened,
+                          double fraction) {
       if (entry != nullptr) list(*entry);
       if (screened != nullptr) pass_on(*screened), strike(state_, *entry);
       if (entry == nullptr || screened != nullptr)
         report(Progress::Phase::searching, std::nullopt, fraction, std::nullopt);
     };
-    result_.not_rewritten = try_rewrites({state_.executor, instance_, trials_, result_.best->parameters,
-                                          allowed, options_.only, budget, options_.fresh, hear});
-    for (const std::string& reason : result_.not_rewritten) state_.say_once(options_.notice, reason);
+    result_.not_rewritten =
+        try_rewrites({state_.executor, instance_, trials_, result_.best->parameters, allowed,
+                      options_.only, budget, options_.fresh, hear});
+    for (const std::string& reason : result_.not_rewritten)
+      state_.say_once(options_.notice, reason);
   }
 
   void search_own(ScreeningLoop& loop, const Domain& domain, const std::string& strategy,

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/store/serialise.hpp"
 #include "core/space/automatic.hpp"
+#include "core/store/serialise.hpp"
 
 namespace varitune {
 

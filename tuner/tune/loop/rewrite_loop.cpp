@@ -23,12 +23,14 @@ class RewriteLoop {
       return {};
     }
     std::vector<std::string> left;
-    const auto count = std::ranges::count_if(original_.steps, [](const Step& step) { return step.clear.empty(); });
+    const auto count =
+        std::ranges::count_if(original_.steps, [](const Step& step) { return step.clear.empty(); });
     for (const Step& step : original_.steps) {
       if (!step.clear.empty() || volume(step.grid(1)) == 0) continue;
       share_ += 1.0 / static_cast<double>(count);
       if (const auto reason = search(step)) {
-        left.push_back(fmt::format("{} is not rewritten: {}", original_.program.entries[step.entry], *reason));
+        left.push_back(
+            fmt::format("{} is not rewritten: {}", original_.program.entries[step.entry], *reason));
       }
     }
     return left;
@@ -48,7 +50,8 @@ class RewriteLoop {
     } else {
       if (!ptx_) {
         const auto compiler = make_gpu_compiler(instance_.device().arch, instance_.uses_nvcc());
-        const Compilation compiled = compile_to_ptx(*compiler, original_.program, CompileMode::quick);
+        const Compilation compiled =
+            compile_to_ptx(*compiler, original_.program, CompileMode::quick);
         if (!compiled.binary) return compiled.log;
         ptx_ = compiled.binary;
       }
@@ -67,7 +70,9 @@ class RewriteLoop {
       return with_rewrites(request_.start, all);
     };
     const auto fixed_by = [&](int constants) {
-      return instance_.variant(configured({.constants = constants})).program.rewrites.back().options.constants;
+      return instance_.variant(configured({.constants = constants}))
+          .program.rewrites.back()
+          .options.constants;
     };
     subject.has_reals = fixed_by(Rewrites::all_scalars) != fixed_by(Rewrites::integers);
     subject.accepts = [&](const Rewrites& rewrites) { return accepts(step, configured(rewrites)); };
@@ -76,7 +81,8 @@ class RewriteLoop {
       std::ranges::transform(batch, std::back_inserter(configurations), configured);
       return measure(configurations, is_last, &step);
     };
-    chosen_[step.listed] = search_rewrites(subject, request_.trials.find(configured({}))->time_us(), time);
+    chosen_[step.listed] =
+        search_rewrites(subject, request_.trials.find(configured({}))->time_us(), time);
     return std::nullopt;
   }
 
@@ -87,19 +93,20 @@ class RewriteLoop {
   bool accepts(const Step& step, const Configuration& configuration) const {
     const std::vector<Rewrites> steps = rewrites_in(configuration);
     if (steps.size() <= step.listed) return true;
-    if (steps[step.listed].restricted && passes_a_buffer_twice(original_, step))
-      return false;
+    if (steps[step.listed].restricted && passes_a_buffer_twice(original_, step)) return false;
     if (!ptx_) return true;
     const Program::Rewrite asked = instance_.variant(configuration).program.rewrites.back();
-    return static_cast<bool>(
-        ptx::rewrite(ptx_->image, lowered(step), asked.block, asked.options, {instance_.device().arch}));
+    return static_cast<bool>(ptx::rewrite(ptx_->image, lowered(step), asked.block, asked.options,
+                                          {instance_.device().arch}));
   }
 
   /// Of the whole budget, with stored trials counted at what they once took.
   double spent(std::size_t more_trials = 0) const {
     const auto [trials, seconds, only_first] = request_.budget;
-    return std::max(trials ? static_cast<double>(taken_.size() + more_trials) / static_cast<double>(*trials) : 0,
-                    seconds ? spent_s_ / *seconds : 0);
+    return std::max(
+        trials ? static_cast<double>(taken_.size() + more_trials) / static_cast<double>(*trials)
+               : 0,
+        seconds ? spent_s_ / *seconds : 0);
   }
 
   /// The last few, which find what each part gains, get the end of each kernel's share.
@@ -111,7 +118,8 @@ class RewriteLoop {
   /// A stored trial, or one of this run's, if it holds.
   const ProblemTrials::Entry* recall(const Configuration& configuration) {
     ProblemTrials& trials = request_.trials;
-    if (taken_.contains(configuration.key()) || !is_rewritten(configuration)) return trials.find(configuration);
+    if (taken_.contains(configuration.key()) || !is_rewritten(configuration))
+      return trials.find(configuration);
     const auto index = request_.fresh ? std::nullopt : trials.stored().find(configuration);
     const ProblemTrials::Entry* entry = index ? trials.resume(*index, /*rewritten=*/true) : nullptr;
     if (entry != nullptr) take(*entry, nullptr);
@@ -137,7 +145,8 @@ class RewriteLoop {
       for (; next < batch.size() && pending.size() < executor.capability().width; ++next) {
         if (const ProblemTrials::Entry* entry = recall(batch[next])) {
           note(next, *entry);
-        } else if (step == nullptr || (may_start(pending.size(), is_last) && accepts(*step, batch[next]))) {
+        } else if (step == nullptr ||
+                   (may_start(pending.size(), is_last) && accepts(*step, batch[next]))) {
           pending[next_id_] = next;
           executor.submit(Screening{next_id_++, batch[next], best_us_});
         }

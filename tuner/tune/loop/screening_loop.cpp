@@ -102,8 +102,8 @@ const ProblemTrials::Entry* ScreeningLoop::step(const std::function<void(const S
   const auto& screened = std::get<Screened>(*event);
   hear(screened);
   const Point point = pending_.extract(screened.id).mapped();
-  const ProblemTrials::Entry& entry =
-      trials_.record(domain_.configuration(point), screened.outcome, stopwatch_.lap(), screened.code);
+  const ProblemTrials::Entry& entry = trials_.record(domain_.configuration(point), screened.outcome,
+                                                     stopwatch_.lap(), screened.code);
   count(entry.brief());
   strategy_->tell(point, entry.ok() ? std::optional(entry.time_us()) : std::nullopt);
   watch_compile_errors(screened.outcome);

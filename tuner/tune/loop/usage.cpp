@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/source/plain_defines.hpp"
-#include "core/support/text.hpp"
-#include "core/space/automatic.hpp"
 #include <algorithm>
+#include "core/source/plain_defines.hpp"
+#include "core/space/automatic.hpp"
+#include "core/support/text.hpp"
 
 namespace varitune {
 namespace {
@@ -29,14 +29,17 @@ std::string names_of(const Variant& variant, const std::vector<std::size_t>& arg
   return join(names, ", ");
 }
 
-/// Nothing where a launch takes more than `<<<...>>>` can say. `shared_bytes` has the static ones too.
-std::optional<std::string> by_hand(const Instance& instance, const Variant& variant, std::uint64_t shared_bytes) {
+/// Nothing where a launch takes more than `<<<...>>>` can say. `shared_bytes` has the static ones
+/// too.
+std::optional<std::string> by_hand(const Instance& instance, const Variant& variant,
+                                   std::uint64_t shared_bytes) {
   std::string text;
   std::string flags;
   const auto places = overridden_defines(*instance.bundle().sources, instance.space());
   for (const Program::Macro& macro : variant.program.macros) {
     if (const auto place = places.find(macro.name); place != places.end()) {
-      text += fmt::format("  set in the source, at {}: #define {} {}\n", place->second, macro.name, macro.value);
+      text += fmt::format("  set in the source, at {}: #define {} {}\n", place->second, macro.name,
+                          macro.value);
     } else {
       flags += ' ' + as_flag(macro);
     }
@@ -53,8 +56,9 @@ std::optional<std::string> by_hand(const Instance& instance, const Variant& vari
     if (volume(grid) == 0) continue;
     constexpr std::uint64_t without_asking = 48 << 10;
     if (step.shared_bytes > 0 && std::max(step.shared_bytes, shared_bytes) > without_asking) {
-      text += fmt::format("  cudaFuncSetAttribute({}, cudaFuncAttributeMaxDynamicSharedMemorySize, {});\n",
-                          variant.program.entries[step.entry], step.shared_bytes);
+      text += fmt::format(
+          "  cudaFuncSetAttribute({}, cudaFuncAttributeMaxDynamicSharedMemorySize, {});\n",
+          variant.program.entries[step.entry], step.shared_bytes);
     }
     text += fmt::format("  {}<<<{}, {}{}>>>({});\n", variant.program.entries[step.entry],
                         as_dim3(grid), as_dim3(step.block),
@@ -79,8 +83,10 @@ std::string through_library(const Instance& instance) {
 
 std::string describe_usage(const Instance& instance, const Finalist& finalist) {
   if (is_rewritten(finalist.parameters))
-    return "  make the changes above by hand, or let the library launch it:\n" + through_library(instance);
-  std::optional<std::string> own = by_hand(instance, instance.variant(finalist.parameters), finalist.resources.shared_bytes);
+    return "  make the changes above by hand, or let the library launch it:\n" +
+           through_library(instance);
+  std::optional<std::string> own =
+      by_hand(instance, instance.variant(finalist.parameters), finalist.resources.shared_bytes);
   if (!own) return through_library(instance);
   const bool is_baseline = finalist.parameters == instance.baseline();
   if (const auto needs = finalist.needs.describe(); !needs.empty())

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "core/lookup/choose.hpp"
+#include "core/space/automatic.hpp"
 #include "core/store/serialise.hpp"
 #include "tune/needs/needs_finder.hpp"
-#include "core/space/automatic.hpp"
-#include "core/lookup/choose.hpp"
 
 namespace varitune {
 namespace {
@@ -55,7 +55,7 @@ std::vector<Configuration> select_finalists(const ProblemTrials& trials) {
 }
 
 /// The best two rewritten variants, and the best that does without each need, which serves where
-/// that need fails. 
+/// that need fails.
 std::vector<Configuration> select_rewritten(const ProblemTrials& trials) {
   std::vector<std::pair<double, Configuration>> ranked;
   for (const ProblemTrials::Entry& entry : trials.entries()) {
@@ -94,7 +94,8 @@ void add_assumed(Needs& needs, const Assumed& assumed, const Problem& problem) {
   for (const auto& [name, value] : problem) {
     if (value.is_string()) continue;
     Needs::Size& size = needs.sizes.emplace_back(Needs::Size{.name = name, .checked_multiple = 0});
-    if (std::holds_alternative<std::int64_t>(value.storage())) size.least = size.most = value.as_int();
+    if (std::holds_alternative<std::int64_t>(value.storage()))
+      size.least = size.most = value.as_int();
   }
 }
 
@@ -177,7 +178,8 @@ class WinnerSelector {
     const std::size_t before = guests_.size();
     for (const bool of_pointers : {false, true}) {
       const auto fallback = std::ranges::find_if(result.ranking, [&](const Finalist& each) {
-        return !is_rewritten(each.parameters) && needs_->takes_any_size(each.parameters) && !(of_pointers && each.needs.aligned);
+        return !is_rewritten(each.parameters) && needs_->takes_any_size(each.parameters) &&
+               !(of_pointers && each.needs.aligned);
       });
       std::vector<Configuration> faster;
       for (const ProblemTrials::Entry* entry : rank_trials(trials_)) {
@@ -200,7 +202,7 @@ class WinnerSelector {
     if (is_rewritten(finalist.parameters) && !is_valid(stored, {original})) return false;
     return stored.fingerprint == trials_.stamp().fingerprint && (entry == nullptr || entry->ok()) &&
            !trials_.failures().find(finalist.parameters) && domain_.locate(original) &&
- (!is_rewritten(finalist.parameters) || !misfits(instance_, finalist.parameters));
+           (!is_rewritten(finalist.parameters) || !misfits(instance_, finalist.parameters));
   }
 
   /// Whether a final round would only repeat the stored one, with new noise.
@@ -289,7 +291,8 @@ class WinnerSelector {
       if (is_valid(*earlier, stored))
         add(with_rewrites(domain_.configuration(*domain_.locate(own_parameters(stored.parameters))),
                           rewrites_in(stored.parameters)));
-      if (earlier->check_level != CheckLevel::own_problem && !is_rewritten(stored.parameters)) break;
+      if (earlier->check_level != CheckLevel::own_problem && !is_rewritten(stored.parameters))
+        break;
     }
     std::vector<Configuration> guests = guests_;
     guests.insert(guests.begin(), baseline_);

@@ -1,8 +1,8 @@
 #include "tune/search/rewrite_search.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <array>
+#include <cmath>
 
 namespace varitune {
 namespace {
@@ -110,7 +110,8 @@ class RewriteSearch {
       const Rewrites r = tidied(each);
       const auto known = times_.find(r);
       const bool is_new = known == times_.end() || (is_last && !known->second);
-      if (is_new && allows(r) && is_sensible(r) && std::ranges::count(batch, r) == 0) batch.push_back(r);
+      if (is_new && allows(r) && is_sensible(r) && std::ranges::count(batch, r) == 0)
+        batch.push_back(r);
     }
     const std::vector<std::optional<double>> times = time_(batch, is_last);
     for (std::size_t i = 0; i < batch.size(); ++i) times_[batch[i]] = times[i];
@@ -120,7 +121,8 @@ class RewriteSearch {
   /// constants have made the loops plain.
   Rewrites assuming_all() const {
     Rewrites all;
-    for (const Parameter need : {&Rewrites::constants, &Rewrites::restricted, &Rewrites::alignment}) {
+    for (const Parameter need :
+         {&Rewrites::constants, &Rewrites::restricted, &Rewrites::alignment}) {
       const bool with_reals = need == &Rewrites::constants && subject_.has_reals;
       const Rewrites more = changed(all, need, with_reals ? Rewrites::all_scalars : 1);
       if (allows(more) && subject_.accepts(more)) all = more;
@@ -145,8 +147,17 @@ class RewriteSearch {
 
   std::vector<Copies> copies() const {
     if (is_flat_) return {{1, 1}, {4, 1, true}, {4, 1}, {2, 1}, {8, 1}, {2, 1, true}, {8, 1, true}};
-    return {{1, 1},           {1, 4, false, true}, {4, 1, true},       {4, 4, true, true}, {2, 4, false, true},
-            {2, 2, true, true}, {1, 2},            {4, 2, true, true}, {2, 2},             {1, 8, false, true}, {4, 4}};
+    return {{1, 1},
+            {1, 4, false, true},
+            {4, 1, true},
+            {4, 4, true, true},
+            {2, 4, false, true},
+            {2, 2, true, true},
+            {1, 2},
+            {4, 2, true, true},
+            {2, 2},
+            {1, 8, false, true},
+            {4, 4}};
   }
 
   /// The likeliest come first, since a budget may cut it short.
@@ -155,7 +166,8 @@ class RewriteSearch {
     Batch starts{all};
     for (const int pad : {16, 4}) {
       const Rewrites padded = changed(all, &Rewrites::pad, pad);
-      if (facts_.shared_memory && allows(padded) && subject_.accepts(padded)) starts.push_back(padded);
+      if (facts_.shared_memory && allows(padded) && subject_.accepts(padded))
+        starts.push_back(padded);
     }
     Batch batch = starts;
     batch.push_back(changed(all, &Rewrites::bounds, 1));
@@ -204,7 +216,8 @@ class RewriteSearch {
     add_shapes(batch, r);
     const ptx::Extent block = subject_.launch.block;
     const int threads = static_cast<int>(
-        block.z * (r.block_x > 0 ? r.block_x * r.block_y : block.x * block.y / (r.coarsen_x * r.coarsen_y)));
+        block.z *
+        (r.block_x > 0 ? r.block_x * r.block_y : block.x * block.y / (r.coarsen_x * r.coarsen_y)));
     vary(&Rewrites::bounds, {0, 1, 1024 / std::max(threads, 1), 1536 / std::max(threads, 1),
                              2048 / std::max(threads, 1)});
     if (facts_.loops) vary(&Rewrites::unroll, {0, 1, 2, 4, 8, 32});
@@ -264,7 +277,8 @@ class RewriteSearch {
 
 }  // namespace
 
-Rewrites search_rewrites(const RewriteSubject& subject, double original_us, const RewriteTimer& time) {
+Rewrites search_rewrites(const RewriteSubject& subject, double original_us,
+                         const RewriteTimer& time) {
   return RewriteSearch(subject, original_us, time).run();
 }
 

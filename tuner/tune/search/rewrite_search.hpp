@@ -24,6 +24,7 @@ using RewriteTimer =
     std::function<std::vector<std::optional<double>>(const std::vector<Rewrites>&, bool is_last)>;
 
 /// Returns the best, given the time of the kernel as it is.
-Rewrites search_rewrites(const RewriteSubject& subject, double original_us, const RewriteTimer& time);
+Rewrites search_rewrites(const RewriteSubject& subject, double original_us,
+                         const RewriteTimer& time);
 
 }  // namespace varitune

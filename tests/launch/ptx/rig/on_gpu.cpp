@@ -71,7 +71,8 @@ class Comparer {
     Random random(seed);
     for (int i = 0; i < tries; ++i) {
       const Options options = random_options(kernel, random);
-      Rewritten variant = rewrite(ptx, RandomKernel::entry, kernel.launch.block, options, rewriting_target(architecture));
+      Rewritten variant = rewrite(ptx, RandomKernel::entry, kernel.launch.block, options,
+                                  rewriting_target(architecture));
       if (variant && started_++ >= wanted_) break;
       const std::string name = fmt::format("seed {}, try {}: {}", seed, i, describe(options));
       bool same = true;

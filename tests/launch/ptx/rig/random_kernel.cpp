@@ -78,7 +78,8 @@ class Writer {
     return fill(pick({"$v", "$v", "($v + $e)", "($v * $n + $e)", "($v ^ $v >> $n)", "(unsigned)x",
                       "(unsigned)y", "threadIdx.x", "threadIdx.y", "blockIdx.x", "blockIdx.y",
                       "(gridDim.x * blockDim.y)", "(unsigned)width", "in[$e & 4095]",
-                      "($v % (unsigned)height)", "min($v, $e)", "(blockIdx.x * (size_t)blockDim.x + "
+                      "($v % (unsigned)height)", "min($v, $e)",
+                      "(blockIdx.x * (size_t)blockDim.x + "
                       "threadIdx.x < (size_t)width ? $v : $nu)"}));
   }
 
@@ -125,18 +126,20 @@ class Writer {
   std::string statement(int depth, Together together) {
     if (depth < 2 && chance(35)) return control(depth, together);
     if (kernel_.cooperates && together == Together::block && chance(40))
-      return fill(pick({"tile[thread] = $e; __syncthreads(); $v += tile[$e % threads]; __syncthreads();",
-                        "if ($c) tile[thread] += $e; __syncthreads(); $v ^= tile[threadIdx.y] + "
-                        "tile[threadIdx.x]; __syncthreads();",
-                        "atomicAdd(&tile[$e % 8], $v); __syncthreads(); $v += tile[$n]; __syncthreads();",
-                        "tile[thread] = $e; __syncthreads(); $v += tile[threadIdx.x * 8 % threads] + "
-                        "tile[(threadIdx.x & 3) * 16 + $n]; __syncthreads();",
-                        "$v += __syncthreads_count($c);", "$v += __syncthreads_or($v % 97 == 0);",
-                        "$v += __syncthreads_and($v % 97 != 0);"}));
+      return fill(
+          pick({"tile[thread] = $e; __syncthreads(); $v += tile[$e % threads]; __syncthreads();",
+                "if ($c) tile[thread] += $e; __syncthreads(); $v ^= tile[threadIdx.y] + "
+                "tile[threadIdx.x]; __syncthreads();",
+                "atomicAdd(&tile[$e % 8], $v); __syncthreads(); $v += tile[$n]; __syncthreads();",
+                "tile[thread] = $e; __syncthreads(); $v += tile[threadIdx.x * 8 % threads] + "
+                "tile[(threadIdx.x & 3) * 16 + $n]; __syncthreads();",
+                "$v += __syncthreads_count($c);", "$v += __syncthreads_or($v % 97 == 0);",
+                "$v += __syncthreads_and($v % 97 != 0);"}));
     if (kernel_.uses_warps && together != Together::none && chance(50))
-      return fill(pick({"$v += __shfl_xor_sync(~0u, $v, $n);", "$v ^= __shfl_sync(~0u, $v, $e & 31);",
-                        "$v += __shfl_down_sync(~0u, $v, $n);", "$v += __ballot_sync(~0u, $c);",
-                        "$v += __any_sync(~0u, $v % 50 == 0); __syncwarp();"}));
+      return fill(
+          pick({"$v += __shfl_xor_sync(~0u, $v, $n);", "$v ^= __shfl_sync(~0u, $v, $e & 31);",
+                "$v += __shfl_down_sync(~0u, $v, $n);", "$v += __ballot_sync(~0u, $c);",
+                "$v += __any_sync(~0u, $v % 50 == 0); __syncwarp();"}));
     if (chance(7) && (!kernel_.uses_warps || together != Together::none)) {
       if (!kernel_.uses_warps) return fill("if ($e % 5 == 0) return;");
       return "if (" + condition(Together::warp) + ") return;";
@@ -189,12 +192,17 @@ RandomKernel random_kernel(std::uint64_t seed, bool small) {
   };
   RandomKernel kernel{.cooperates = seed % 5 >= 2, .uses_warps = seed % 5 == 4 || seed % 10 == 3};
   Extent &block = kernel.launch.block, &grid = kernel.launch.grid;
-  block = kernel.uses_warps ? pick(whole_warps) : kernel.cooperates ? pick(even_blocks) : pick(odd_blocks);
-  grid = small ? pick(std::array{Extent{2, 1}, Extent{1, 2}}) : Extent{2 + up_to(9), up_to(5), up_to(2)};
+  block = kernel.uses_warps   ? pick(whole_warps)
+          : kernel.cooperates ? pick(even_blocks)
+                              : pick(odd_blocks);
+  grid = small ? pick(std::array{Extent{2, 1}, Extent{1, 2}})
+               : Extent{2 + up_to(9), up_to(5), up_to(2)};
   kernel.width = static_cast<std::int32_t>(grid.x * block.x - up_to(block.x - 1));
-  kernel.height = static_cast<std::int32_t>(grid.y * block.y - (block.y > 1 ? up_to(block.y - 1) : 0));
+  kernel.height =
+      static_cast<std::int32_t>(grid.y * block.y - (block.y > 1 ? up_to(block.y - 1) : 0));
   kernel.scale = static_cast<float>(0.3 + 0.6 * random.unit());
-  kernel.output_words = 16 + std::size_t{4} * grid.x * grid.y * grid.z * block.x * block.y * block.z;
+  kernel.output_words =
+      16 + std::size_t{4} * grid.x * grid.y * grid.z * block.x * block.y * block.z;
   kernel.source = preamble + Writer(random, kernel).body() + "}\n";
   return kernel;
 }

@@ -80,7 +80,8 @@ void note_parameters(Facts& facts, const Kernel& kernel, const Origins& origins)
       facts.types.try_emplace({field->parameter, field->offset + offset, each}, statement.type());
     }
   }
-  for (const Field& pointer : origins.fields(origins.loaded | origins.stored)) scalars.erase(pointer);
+  for (const Field& pointer : origins.fields(origins.loaded | origins.stored))
+    scalars.erase(pointer);
   facts.scalars.assign(scalars.begin(), scalars.end());
 }
 

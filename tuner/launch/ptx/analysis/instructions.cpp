@@ -86,7 +86,10 @@ const Operand* address_of(const Statement& access) {
 }
 
 std::size_t access_bytes(const Statement& access) {
-  const std::size_t count = access.has(".v2") ? 2 : access.has(".v4") ? 4 : access.has(".v8") ? 8 : 1;
+  const std::size_t count = access.has(".v2")   ? 2
+                            : access.has(".v4") ? 4
+                            : access.has(".v8") ? 8
+                                                : 1;
   return count * type_bytes(access.type());
 }
 

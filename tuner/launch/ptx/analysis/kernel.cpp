@@ -111,7 +111,8 @@ std::string unknown_in(const Statement& statement) {
   if (statement.sequenced && (statement.kind == Statement::label || effect == Effect::branch ||
                               effect == Effect::barrier || effect == Effect::warp))
     return "control flow inside a call or a chain of carries";
-  if (statement.guard && statement.guard->kind != Operand::reg) return "a guard that is no register";
+  if (statement.guard && statement.guard->kind != Operand::reg)
+    return "a guard that is no register";
   std::string found =
       effect == Effect::call && !statement.sequenced ? "a call outside a scope of its own" : "";
   Statement::each_leaf(statement, [&](const Operand& leaf) {

@@ -20,7 +20,8 @@ struct Kernel {
 /// Throws InputError where the module has no such entry.
 Kernel prepare_kernel(Module module, std::string_view entry);
 
-/// The module with the kernel as it now is, and without the kernels that are neither `kept` nor named by any code.
+/// The module with the kernel as it now is, and without the kernels that are neither `kept` nor
+/// named by any code.
 std::string write_kernel(Kernel kernel, const std::vector<std::string>& kept = {});
 
 /// The bytes of its own parameters that a statement of the entry loads, if it does so.

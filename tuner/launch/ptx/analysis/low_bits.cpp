@@ -37,8 +37,9 @@ KnownLowBits::KnownLowBits(const Flow& flow,
       for (std::size_t at = 0; at < flow.writes.size(); ++at) {
         const Statement& statement = flow.function.body[at];
         if (flow.writes[at].empty() || !std::ranges::all_of(flow.reads[at], is_seen)) continue;
-        const LowestBits bits =
-            flow.writes[at].size() == 1 ? given(statement).value_or(result_of(statement)) : LowestBits{};
+        const LowestBits bits = flow.writes[at].size() == 1
+                                    ? given(statement).value_or(result_of(statement))
+                                    : LowestBits{};
         for (const RegisterId id : flow.writes[at]) {
           const LowestBits both = either_of(registers_[id].value_or(bits), bits);
           changed |= std::exchange(registers_[id], both) != both;
@@ -55,7 +56,8 @@ KnownLowBits::KnownLowBits(const Flow& flow,
 LowestBits KnownLowBits::of(const Operand& operand) const {
   if (operand.kind == Operand::reg && operand.text.empty())
     return sum_of(*registers_[operand.id], lowest(LowestBits::most, operand.offset));
-  const auto number = operand.kind == Operand::immediate ? parse_integer(operand.text) : std::nullopt;
+  const auto number =
+      operand.kind == Operand::immediate ? parse_integer(operand.text) : std::nullopt;
   return number ? lowest(LowestBits::most, *number) : LowestBits{};
 }
 

@@ -23,7 +23,8 @@ struct LowestBits {
 class KnownLowBits {
  public:
   /// `given` may know the result of a statement, such as the load of an aligned pointer.
-  KnownLowBits(const Flow& flow, const std::function<std::optional<LowestBits>(const Statement&)>& given);
+  KnownLowBits(const Flow& flow,
+               const std::function<std::optional<LowestBits>(const Statement&)>& given);
 
   /// Of a register or a number, with its offset.
   LowestBits of(const Operand& operand) const;

@@ -25,7 +25,8 @@ std::vector<bool> find_polls(const Flow& flow) {
   }
   for (std::size_t at = 0; at < polls.size(); ++at) {
     const Statement& statement = flow.function.body[at];
-    if (flow.effects[at] == Effect::atomic) polls[at] = statement.name() == "atom" && !is_retry(flow, at);
+    if (flow.effects[at] == Effect::atomic)
+      polls[at] = statement.name() == "atom" && !is_retry(flow, at);
     if (flow.effects[at] != Effect::load) continue;
     const Space space = space_of(statement);
     polls[at] = (may_be_global(space) || space == Space::shared) &&
@@ -37,7 +38,9 @@ std::vector<bool> find_polls(const Flow& flow) {
 const Statement* waiting_loop_in(const Flow& flow, const std::vector<bool>& polls,
                                  bool callees_poll) {
   const std::vector<Statement>& body = flow.function.body;
-  const auto repeats = [&](std::size_t at) { return flow.blocks[flow.block_of[at]].loop_depth > 0; };
+  const auto repeats = [&](std::size_t at) {
+    return flow.blocks[flow.block_of[at]].loop_depth > 0;
+  };
   const auto is_scratch = [&](std::size_t at, Effect effect) {
     if (flow.effects[at] != effect) return false;
     const Space space = space_of(body[at]);

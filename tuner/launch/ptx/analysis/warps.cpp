@@ -97,7 +97,8 @@ class LaneAnalysis {
   /// Whether a warp operation gives all 32 lanes the same result.
   bool is_broadcast(const Statement& statement) const {
     const std::vector<Operand>& operands = statement.operands;
-    if (static_cast<std::uint32_t>(flow_.constant(operands.back()).value_or(0)) != ~0U) return false;
+    if (static_cast<std::uint32_t>(flow_.constant(operands.back()).value_or(0)) != ~0U)
+      return false;
     if (statement.name() == "shfl")
       return statement.has(".idx") && operands.size() == 5 && flow_.constant(operands[2]) &&
              flow_.constant(operands[3]) == 31;

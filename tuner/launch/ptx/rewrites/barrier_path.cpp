@@ -13,7 +13,8 @@
 namespace varitune::ptx {
 namespace {
 
-constexpr std::size_t most_frame_bytes = 4096;  // the driver reserves them for every resident thread
+constexpr std::size_t most_frame_bytes =
+    4096;  // the driver reserves them for every resident thread
 
 class BarrierPath {
  public:

@@ -9,8 +9,8 @@ namespace varitune::ptx {
 void set_bounds(Function& entry, Extent real_block, std::uint32_t resident_blocks) {
   const std::uint64_t threads = std::uint64_t{real_block.x} * real_block.y * real_block.z;
   if (resident_blocks > 32 || threads * resident_blocks > 2048)
-    throw Declined(fmt::format("no multiprocessor holds {} blocks of {} threads", resident_blocks,
-                               threads));
+    throw Declined(
+        fmt::format("no multiprocessor holds {} blocks of {} threads", resident_blocks, threads));
   std::erase_if(entry.attributes, [](const std::string& attribute) {
     return attribute.starts_with(".maxn") || attribute.starts_with(".reqntid") ||
            attribute.starts_with(".minnctapersm");

@@ -44,7 +44,8 @@ void widen_local_arrays(Function& entry, const Geometry& geometry) {
     for (Statement& statement : entry.body) {
       Statement::each_leaf(statement, [&](Operand& leaf) {
         if (leaf.kind != Operand::symbol || leaf.text != local.name) return;
-        if (address_of(statement) != &leaf && (leaf.offset != 0 || type_bytes(statement.type()) != 8))
+        if (address_of(statement) != &leaf &&
+            (leaf.offset != 0 || type_bytes(statement.type()) != 8))
           throw Declined(fmt::format("{} takes the address of a local array in an unusual way",
                                      place_of(statement)));
         leaf = {.kind = Operand::reg, .id = own.id, .offset = leaf.offset};
@@ -100,9 +101,9 @@ class LockStep {
     for (int block = 0; block < flow_.exit() && reached_alone; ++block) {
       if (lanes_part[block] &&
           (has_warp_statement(block, flow_.blocks[block].join) || controls_barrier(block)))
-        throw Declined(fmt::format(
-            "the lanes of a warp may part at {}, and they work together after it",
-            place_of(entry_.body[flow_.blocks[block].end - 1])));
+        throw Declined(
+            fmt::format("the lanes of a warp may part at {}, and they work together after it",
+                        place_of(entry_.body[flow_.blocks[block].end - 1])));
     }
   }
 

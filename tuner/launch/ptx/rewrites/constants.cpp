@@ -42,9 +42,8 @@ bool folds_approximation(const Function& entry, const std::vector<bool>& is_fixe
   const Dependence values(flow, false, [&](std::size_t at, const Dependence& known) -> Marks {
     if (is_fixed[at]) return fixed;
     bool varies = flow.effects[at] != Effect::compute;
-    Statement::each_leaf(entry.body[at], [&](const Operand& leaf) {
-      varies |= leaf.kind == Operand::special;
-    });
+    Statement::each_leaf(entry.body[at],
+                         [&](const Operand& leaf) { varies |= leaf.kind == Operand::special; });
     return known.of_inputs(at) | (varies ? varying : 0);
   });
   return std::ranges::any_of(entry.body, [&](const Statement& statement) {

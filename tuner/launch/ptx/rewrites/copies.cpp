@@ -7,9 +7,9 @@ Copies::Copies(Function& coarsened, const Flow& its_flow, const Geometry& geomet
       flow(its_flow),
       count_x_(static_cast<int>(geometry.coarsen_x)),
       count_y_(static_cast<int>(geometry.coarsen_y)),
-      dependence(flow, true,
-                 [this](std::size_t at, const Dependence& known) { return marks_from(at, known); }) {
-}
+      dependence(flow, true, [this](std::size_t at, const Dependence& known) {
+        return marks_from(at, known);
+      }) {}
 
 Marks Copies::marks_from(std::size_t at, const Dependence& known) const {
   const Statement& statement = entry.body[at];
@@ -102,7 +102,8 @@ void LoneCode::add_region(Code& code, const std::function<void(std::size_t)>& at
     const Block& block = flow.blocks[index];
     code.label(label_of(index));
     // This code seldom runs, and unrolling it would only take time to compile.
-    if (std::ranges::find(flow.loops, index, &Loop::header) != flow.loops.end()) code.no_unrolling();
+    if (std::ranges::find(flow.loops, index, &Loop::header) != flow.loops.end())
+      code.no_unrolling();
     for (std::size_t at = block.first; at < block.end; ++at) {
       const Statement::Kind kind = copies_.entry.body[at].kind;
       if (flow.effects[at] == Effect::barrier) {

@@ -73,10 +73,12 @@ class Padder {
     for (const Function* function : kernel_.functions()) {
       for (const Statement& statement : function->body) {
         bool names_array = false;
-        Statement::each_leaf(statement, [&](const Operand& leaf) { names_array |= mark_of(leaf) != 0; });
+        Statement::each_leaf(statement,
+                             [&](const Operand& leaf) { names_array |= mark_of(leaf) != 0; });
         const bool is_plain = is_access(effect_of(statement)) && statement.has(".shared");
         if ((names_array || statement.has(".shared")) &&
-            (function != &entry_ || statement.sequenced || !(is_plain || statement.name() == "mov")))
+            (function != &entry_ || statement.sequenced ||
+             !(is_plain || statement.name() == "mov")))
           throw Declined(fmt::format("{} uses shared memory in a way that hides which array",
                                      place_of(statement)));
       }
@@ -123,7 +125,8 @@ class Padder {
 
   void move_access(Statement& access, const Array& array, const KnownLowBits& from_start,
                    Code& code) const {
-    Operand& address = std::ranges::find(access.operands, Operand::address, &Operand::kind)->parts[0];
+    Operand& address =
+        std::ranges::find(access.operands, Operand::address, &Operand::kind)->parts[0];
     const int shift = std::countr_zero(array.row);
     const auto row = static_cast<std::int64_t>(array.row);
     Operand base = address;
@@ -132,7 +135,8 @@ class Padder {
                                                          : from_start.of(base).modulo(array.row);
     // The part of the offset that may or may not cross into the next row goes into the register.
     const std::int64_t uncertain = within_row ? 0 : address.offset & (row - 1);
-    const std::int64_t rows = (address.offset + static_cast<std::int64_t>(within_row.value_or(0))) >> shift;
+    const std::int64_t rows =
+        (address.offset + static_cast<std::int64_t>(within_row.value_or(0))) >> shift;
     address.offset += rows * gap_;
     if (base.kind == Operand::symbol) return;
     const bool is_wide = type_bytes(entry_.registers[base.id].type) == 8;

@@ -67,8 +67,9 @@ std::optional<Cell> cell_of(const Flow& flow, const Origins& origins, const Loop
     always_touched |= flow.block_of[at] == loop.header && !body[at].guard;
     return !moves_one_word(flow.function, body[at]) || access_bytes(body[at]) != cell.bytes;
   });
-  const bool may_overlap = cell.others != 0 && ((cell.own & cell.others) != 0 ||
-                                                ((cell.own | cell.others) & Origins::elsewhere) != 0);
+  const bool may_overlap =
+      cell.others != 0 &&
+      ((cell.own & cell.others) != 0 || ((cell.own | cell.others) & Origins::elsewhere) != 0);
   // A load before the loop is safe only where the loop would have touched the address anyway.
   if (conflicts || may_overlap || (cell.loaded && !always_touched)) return std::nullopt;
   return cell;
@@ -125,7 +126,8 @@ bool keep_one_sum(Kernel& kernel, Rewritten& result) {
   for (const Loop& loop : flow.loops) by_depth.emplace(flow.blocks[loop.header].loop_depth, &loop);
   for (const auto& entry : by_depth) {
     const Loop& loop = *entry.second;
-    if (!loop.natural || kernel.entry.body[flow.blocks[loop.header].first].kind != Statement::label ||
+    if (!loop.natural ||
+        kernel.entry.body[flow.blocks[loop.header].first].kind != Statement::label ||
         flow.any_in(loop.blocks, [&](std::size_t at) { return may_synchronise(flow, at); }))
       continue;
     std::optional<Cell> cell;

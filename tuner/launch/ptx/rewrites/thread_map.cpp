@@ -25,10 +25,11 @@ bool keeps_warps(Extent block, Extent real, const Geometry& geometry) {
 void check_mapping(const Kernel& kernel, Extent block, Extent real, const Geometry& geometry) {
   const Facts facts = facts_of(kernel);
   if (geometry.remaps() && facts.threads_cooperate())
-    throw Declined(fmt::format("its threads work together through {}, so its blocks must stay whole",
-                               facts.barriers        ? "barriers"
-                               : facts.shared_memory ? "shared memory"
-                                                     : "their warps"));
+    throw Declined(
+        fmt::format("its threads work together through {}, so its blocks must stay whole",
+                    facts.barriers        ? "barriers"
+                    : facts.shared_memory ? "shared memory"
+                                          : "their warps"));
   if (facts.warp_operations && !keeps_warps(block, real, geometry))
     throw Declined("its threads work together through their warps, which this would break up");
   for (const Function& callee : kernel.callees) {
@@ -94,7 +95,8 @@ std::vector<std::size_t> find_global_indices(const Flow& flow, const std::string
     if (name == "mad") sum = multiply_add(of(in[1]), of(in[2]), of(in.back()));
     if (const auto bits = flow.constant(in[2]); name == "shl" && bits >= 0 && bits < 30)
       sum = multiply_add(of(in[1]), std::optional(Sum{.ones = 1 << *bits}), zero);
-    if (sum && sum->blocks == block_size && sum->threads == 1 && sum->ones == 0) found.push_back(at);
+    if (sum && sum->blocks == block_size && sum->threads == 1 && sum->ones == 0)
+      found.push_back(at);
   }
   return found;
 }
@@ -121,7 +123,8 @@ class Prologue {
     const Operand real_block = word("mov.u32", {special("%ctaid" + axis.real)});
     const Operand first = word("mad.lo.u32", {real_block, number(tile), first_in_block(axis)});
     const Operand index = add_copy(axis, first);
-    // Where all copies have the same thread or block, it comes from the first so that they share it.
+    // Where all copies have the same thread or block, it comes from the first so that they share
+    // it.
     const bool same_thread = size == 1 || (!axis.adjacent && axis.real_block % size == 0);
     const bool same_block = size % tile == 0;
     values_.emplace_back("%tid" + axis.author,
@@ -140,7 +143,8 @@ class Prologue {
     for (const std::size_t at : find_global_indices(Flow(entry_), axis.author, size)) {
       Statement& statement = entry_.body[at];
       const Operand target = statement.operands[0];
-      statement.text = type_bytes(entry_.registers[target.id].type) == 8 ? "cvt.u64.u32" : "mov.u32";
+      statement.text =
+          type_bytes(entry_.registers[target.id].type) == 8 ? "cvt.u64.u32" : "mov.u32";
       statement.operands = {target, index};
     }
   }

@@ -20,9 +20,7 @@ using Run = std::map<std::int64_t, std::size_t>;
 class Merger {
  public:
   Merger(Function& entry, const std::vector<Field>& aligned)
-      : entry_(entry),
-        flow_(entry),
-        low_bits_(flow_, [&](const Statement& statement) {
+      : entry_(entry), flow_(entry), low_bits_(flow_, [&](const Statement& statement) {
           const std::optional<Field> field = loaded_field(entry, statement);
           return field && std::ranges::count(aligned, *field) > 0 ? std::optional(LowestBits{4, 0})
                                                                   : std::nullopt;

@@ -226,7 +226,8 @@ class BodyReader {
 
   /// Scopes may each have a label of one name, and all but the first get another.
   void define_label(Statement& statement) {
-    std::string unique = labels_.insert(statement.text).second ? statement.text : function_.add_label();
+    std::string unique =
+        labels_.insert(statement.text).second ? statement.text : function_.add_label();
     if (!scopes_[current_].labels.emplace(statement.text, unique).second)
       tokens_.fail(statement.line, fmt::format("the label {} is defined twice", statement.text));
     statement.text = std::move(unique);
@@ -246,7 +247,8 @@ class BodyReader {
   }
 
   std::vector<Operand> read_operands(bool in_call, int depth) {
-    if (depth > deepest_nesting) tokens_.fail(tokens_.peek().line, "brackets are nested too deeply");
+    if (depth > deepest_nesting)
+      tokens_.fail(tokens_.peek().line, "brackets are nested too deeply");
     std::vector<Operand> operands;
     do {
       Operand operand = read_operand(in_call, depth);
@@ -263,7 +265,8 @@ class BodyReader {
 
   Operand read_bracketed(Operand::Kind kind, std::string_view close, int depth) {
     Operand operand{.kind = kind};
-    if (kind != Operand::list || !tokens_.at(close)) operand.parts = read_operands(false, depth + 1);
+    if (kind != Operand::list || !tokens_.at(close))
+      operand.parts = read_operands(false, depth + 1);
     tokens_.expect(close);
     if (kind == Operand::address && tokens_.peek().kind == Token::directive)
       operand.suffix = tokens_.take().text;  // .unified
@@ -328,7 +331,8 @@ class BodyReader {
   std::unordered_set<std::string> labels_;
   std::vector<Scope> scopes_;
   int current_ = 0;
-  std::vector<std::pair<std::size_t, int>> jumps_;  // statements that name labels, with their scopes
+  std::vector<std::pair<std::size_t, int>>
+      jumps_;  // statements that name labels, with their scopes
 };
 
 Function read_function(Tokens& tokens, const Token& first, const std::string& fresh) {
@@ -365,7 +369,8 @@ Function read_function(Tokens& tokens, const Token& first, const std::string& fr
 std::string fresh_prefix(std::string_view text) {
   std::size_t longest = 0;
   for (auto at = text.find("vt_"); at != std::string_view::npos; at = text.find("vt_", at + 1)) {
-    longest = std::max(longest, std::min(text.find_first_not_of('_', at + 2), text.size()) - at - 2);
+    longest =
+        std::max(longest, std::min(text.find_first_not_of('_', at + 2), text.size()) - at - 2);
   }
   return "vt" + std::string(longest + 1, '_');
 }

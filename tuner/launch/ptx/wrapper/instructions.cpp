@@ -52,11 +52,11 @@ struct Operation {
 
 Expression comparison(const Operation& op, bool is_real) {
   static const std::map<std::string_view, std::string_view> tests{
-      {".eq", "{0} == {1}"},     {".ne", "({0} < {1} || {0} > {1})"},
-      {".lt", "{0} < {1}"},      {".le", "{0} <= {1}"},
-      {".gt", "{0} > {1}"},      {".ge", "{0} >= {1}"},
-      {".neu", "{0} != {1}"},    {".ltu", "!({0} >= {1})"},
-      {".leu", "!({0} > {1})"},  {".gtu", "!({0} <= {1})"},
+      {".eq", "{0} == {1}"},    {".ne", "({0} < {1} || {0} > {1})"},
+      {".lt", "{0} < {1}"},     {".le", "{0} <= {1}"},
+      {".gt", "{0} > {1}"},     {".ge", "{0} >= {1}"},
+      {".neu", "{0} != {1}"},   {".ltu", "!({0} >= {1})"},
+      {".leu", "!({0} > {1})"}, {".gtu", "!({0} <= {1})"},
       {".geu", "!({0} < {1})"}};
   const auto test = tests.find(!is_real && op.modifiers == ".ne" ? ".neu" : op.modifiers);
   if (test == tests.end()) return std::nullopt;
@@ -98,11 +98,12 @@ Expression shift_or_quotient(const Operation& op) {
   if (op.name == "shr") return fmt::format("{0} < {1} ? {2} >> {0} : 0", op.b, op.bits, op.a);
   if (!is_among(op.name, "div rem")) return std::nullopt;
   const std::string by_minus_one =
-      op.is_signed()
-          ? fmt::format("{} == -1 ? {} : ", op.b, op.name == "div" ? "0 - " + op.wrapping(op.a) : "0")
-          : "";
-  return fmt::format("{0} == 0 ? ~{1} : {2}{3}", op.b, op.wrapping("0"), by_minus_one,
-                     op.wrapping(fmt::format("({} {} {})", op.a, op.name == "div" ? '/' : '%', op.b)));
+      op.is_signed() ? fmt::format("{} == -1 ? {} : ", op.b,
+                                   op.name == "div" ? "0 - " + op.wrapping(op.a) : "0")
+                     : "";
+  return fmt::format(
+      "{0} == 0 ? ~{1} : {2}{3}", op.b, op.wrapping("0"), by_minus_one,
+      op.wrapping(fmt::format("({} {} {})", op.a, op.name == "div" ? '/' : '%', op.b)));
 }
 
 Expression on_integers(const Operation& op, bool has_fixed_last) {
@@ -123,7 +124,8 @@ Expression on_integers(const Operation& op, bool has_fixed_last) {
 }
 
 Expression conversion(const Operation& op) {
-  const std::string to = op.modifiers.substr(std::min(op.modifiers.rfind('.'), op.modifiers.size()));
+  const std::string to =
+      op.modifiers.substr(std::min(op.modifiers.rfind('.'), op.modifiers.size()));
   const std::string rounding = op.modifiers.substr(0, op.modifiers.size() - to.size());
   const bool from_real = op.type.starts_with(".f"), to_real = to.starts_with(".f");
   if (cxx_type(to).empty()) return std::nullopt;
@@ -177,11 +179,13 @@ class AsmWriter {
     for (const RegisterId id : outputs_) {
       const std::size_t number = outputs.size();
       if (!is_predicate(id)) {
-        outputs.push_back(fmt::format("\"{}{}\"({})", is_sequence_ ? '+' : '=', letter(id), variable_name(id)));
+        outputs.push_back(
+            fmt::format("\"{}{}\"({})", is_sequence_ ? '+' : '=', letter(id), variable_name(id)));
         continue;
       }
       outputs.push_back(fmt::format("\"+r\"(flag{})", number));
-      declarations += fmt::format("U32 flag{} = {}; ", number, is_sequence_ ? variable_name(id) : "0");
+      declarations +=
+          fmt::format("U32 flag{} = {}; ", number, is_sequence_ ? variable_name(id) : "0");
       copies += fmt::format(" {} = flag{};", variable_name(id), number);
       before += take_predicate(number);
       after += fmt::format(" selp.u32 %{0}, 1, 0, flag{0};", number);
@@ -194,9 +198,9 @@ class AsmWriter {
     const std::string code = before.empty() ? text_ : "{" + before + text_ + after + " }";
     // Without any operand, a compiler would not read `%%` as `%`.
     if (outputs.empty() && inputs.empty()) inputs.emplace_back("\"n\"(0)");
-    const std::string statement =
-        fmt::format("asm{}({} : {} : {}{});", is_pure ? "" : " volatile", string_literal(trim(code)),
-                    join(outputs, ", "), join(inputs, ", "), touches_memory ? " : \"memory\"" : "");
+    const std::string statement = fmt::format(
+        "asm{}({} : {} : {}{});", is_pure ? "" : " volatile", string_literal(trim(code)),
+        join(outputs, ", "), join(inputs, ", "), touches_memory ? " : \"memory\"" : "");
     return copies.empty() ? statement : "{ " + declarations + statement + copies + " }";
   }
 
@@ -224,7 +228,8 @@ class AsmWriter {
     const auto restate = [&](Operand& leaf, bool is_result) {
       if (leaf.text.starts_with('%')) leaf.text.insert(0, "%");
       if (leaf.kind != Operand::reg) return;
-      const bool is_output = is_result || (is_sequence_ && std::ranges::count(outputs_, leaf.id) > 0);
+      const bool is_output =
+          is_result || (is_sequence_ && std::ranges::count(outputs_, leaf.id) > 0);
       const std::size_t number =
           is_output ? place_in(outputs_, leaf.id) : outputs_.size() + place_in(inputs_, leaf.id);
       leaf.kind = Operand::symbol;
@@ -254,7 +259,8 @@ std::string variable_type(const Register& declared) { return cxx_type(plain_type
 
 std::string cxx_type(std::string_view type) {
   if (type == ".pred") return "bool";
-  if (!is_among(type, ".b8 .b16 .b32 .b64 .u8 .u16 .u32 .u64 .s8 .s16 .s32 .s64 .f32 .f64")) return "";
+  if (!is_among(type, ".b8 .b16 .b32 .b64 .u8 .u16 .u32 .u64 .s8 .s16 .s32 .s64 .f32 .f64"))
+    return "";
   return (type[1] == 's' ? "S" : "U") + std::string(type.substr(2));
 }
 
@@ -284,8 +290,8 @@ std::optional<std::string> cxx_expression(const Statement& statement, bool has_f
   Operation op{statement.name(), statement.type()};
   if (cxx_type(op.type).empty() || operands.size() < 2 || operands[0].kind != Operand::reg)
     return std::nullopt;
-  op.modifiers =
-      statement.text.substr(op.name.size(), statement.text.size() - op.name.size() - op.type.size());
+  op.modifiers = statement.text.substr(op.name.size(),
+                                       statement.text.size() - op.name.size() - op.type.size());
   op.bits = 8 * type_bytes(op.type);
   const std::size_t inputs = is_among(op.name, "mov cvta cvt not neg abs") ? 1
                              : is_among(op.name, "selp mad fma bfe")       ? 3
@@ -312,8 +318,9 @@ std::string as_asm(const Function& function, std::span<const Statement> statemen
   const Statement& first = statements[0];
   const Effect effect = first.sequenced ? Effect::call : effect_of(first);
   const Space space = space_of(first);
-  const bool is_pure = effect == Effect::compute ||
-                       (effect == Effect::load && (space == Space::parameter || space == Space::constant));
+  const bool is_pure =
+      effect == Effect::compute ||
+      (effect == Effect::load && (space == Space::parameter || space == Space::constant));
   // C++ never touches shared memory here, and one volatile `asm` does not pass another.
   const bool is_shared = is_access(effect) && space == Space::shared && !is_ordered(first);
   return AsmWriter(function, statements).finish(is_pure, !is_pure && !is_shared);

@@ -78,7 +78,8 @@ void WrappedMemory::find_registers() {
     const Statement& statement = entry_.body[at];
     if (const auto base = base_taken_by(statement)) return Marks{1} << *base;
     if (statement.name() == "cvta") return statement.has(".global") ? known.of_inputs(at) : 0;
-    if (!is_among(statement.name(), "mov add sub mad selp") || statement.operands.size() < 2) return 0;
+    if (!is_among(statement.name(), "mov add sub mad selp") || statement.operands.size() < 2)
+      return 0;
     if (statement.name() == "sub")  // the difference of two pointers is none
       return known.of(statement.operands[1]);
     return statement.name() == "mad" ? known.of(statement.operands.back()) : known.of_inputs(at);
@@ -101,7 +102,8 @@ bool WrappedMemory::is_ordinary(std::size_t at) const {
     return false;
   std::size_t bytes = 0;
   Operand::each_leaf(access.operands[effect == Effect::load ? 0 : 1], [&](const Operand& leaf) {
-    if (effect == Effect::load ? leaf.kind == Operand::reg : cxx_value(leaf, access.type()).has_value())
+    if (effect == Effect::load ? leaf.kind == Operand::reg
+                               : cxx_value(leaf, access.type()).has_value())
       bytes += type_bytes(access.type());
   });
   return bytes == access_bytes(access) &&
@@ -115,13 +117,16 @@ std::optional<WrappedMemory::Base> WrappedMemory::base_of_access(std::size_t at)
   if (entry_.body[at].has(".local")) return local_ ? std::optional(pointers_.size()) : std::nullopt;
   const Marks marks = origins_.of(at);
   if (!std::has_single_bit(marks) || marks == Origins::elsewhere) return std::nullopt;
-  return std::ranges::find(pointers_, origins_.fields(marks).at(0), &Pointer::field) - pointers_.begin();
+  return std::ranges::find(pointers_, origins_.fields(marks).at(0), &Pointer::field) -
+         pointers_.begin();
 }
 
 std::optional<WrappedMemory::Base> WrappedMemory::base_taken_by(const Statement& statement) const {
-  if (statement.sequenced || statement.operands.size() != 2 || statement.operands[0].kind != Operand::reg)
+  if (statement.sequenced || statement.operands.size() != 2 ||
+      statement.operands[0].kind != Operand::reg)
     return std::nullopt;
-  if (local_ && statement.operands[1].kind == Operand::symbol && statement.operands[1].text == local_->name)
+  if (local_ && statement.operands[1].kind == Operand::symbol &&
+      statement.operands[1].text == local_->name)
     return pointers_.size();
   const auto found = std::ranges::find(pointers_, loaded_field(entry_, statement), &Pointer::field);
   return found == pointers_.end() ? std::nullopt : std::optional<Base>(found - pointers_.begin());
@@ -136,7 +141,8 @@ std::string WrappedMemory::address(Base base) const {
 }
 
 std::string WrappedMemory::distance(const Operand& operand, Base base) const {
-  if (operand.kind == Operand::reg && bases_[operand.id] == base) return fmt::format("o{}", operand.id);
+  if (operand.kind == Operand::reg && bases_[operand.id] == base)
+    return fmt::format("o{}", operand.id);
   Operand plain = operand;
   plain.offset = 0;
   return fmt::format("({} - {})", cxx_value(plain, ".u64").value(), address(base));
@@ -145,7 +151,8 @@ std::string WrappedMemory::distance(const Operand& operand, Base base) const {
 std::string WrappedMemory::declarations() const {
   std::string text;
   if (local_ != nullptr)
-    text = fmt::format("  __align__({}) char local[{}];\n", std::max<std::size_t>(local_->alignment, 16), local_->bytes);
+    text = fmt::format("  __align__({}) char local[{}];\n",
+                       std::max<std::size_t>(local_->alignment, 16), local_->bytes);
   for (std::size_t id = 0; id < bases_.size(); ++id) {
     if (bases_[id]) text += fmt::format("  U64 o{} = 0;\n", id);
   }
@@ -161,16 +168,19 @@ std::optional<std::string> WrappedMemory::restate(std::size_t at) const {
 
   const bool loads = flow_.effects[at] == Effect::load;
   const std::size_t bytes = type_bytes(access.type()), count = access_bytes(access) / bytes;
-  const std::string type = fmt::format("U{}{}", 8 * bytes, count > 1 ? fmt::format("x{}", count) : "");
+  const std::string type =
+      fmt::format("U{}{}", 8 * bytes, count > 1 ? fmt::format("x{}", count) : "");
   const Operand& from = *address_of(access);
-  const std::string place = fmt::format("*({}*)({} + (S64)({} + {}ull))", type, name_of(*base),
-                                        distance(from, *base), static_cast<std::uint64_t>(from.offset));
+  const std::string place =
+      fmt::format("*({}*)({} + (S64)({} + {}ull))", type, name_of(*base), distance(from, *base),
+                  static_cast<std::uint64_t>(from.offset));
   std::string lanes;
   std::size_t next = 0;
   Operand::each_leaf(access.operands[loads ? 0 : 1], [&](const Operand& leaf) {
     const std::string lane = count > 1 ? fmt::format("v.{}", "xyzw"[next++]) : "v";
-    lanes += loads ? fmt::format(" {} = ({}){};", variable_name(leaf.id), cxx_type(access.type()), lane)
-                   : fmt::format(" {} = {};", lane, *cxx_value(leaf, access.type()));
+    lanes +=
+        loads ? fmt::format(" {} = ({}){};", variable_name(leaf.id), cxx_type(access.type()), lane)
+              : fmt::format(" {} = {};", lane, *cxx_value(leaf, access.type()));
   });
   return loads ? fmt::format("{{ {} v = {};{} }}", type, place, lanes)
                : fmt::format("{{ {} v;{} {} = v; }}", type, lanes, place);
@@ -189,11 +199,13 @@ std::pair<std::string, std::string> WrappedMemory::follow(std::size_t at) const 
     };
     const bool is_plain = !statement.sequenced && flow_.effects[at] == Effect::compute &&
                           (type_bytes(statement.type()) == 8 || name == "mad") &&
-                          !statement.type().starts_with(".f") && cxx_expression(statement, false, false);
+                          !statement.type().starts_with(".f") &&
+                          cxx_expression(statement, false, false);
     // The operand that the result is a fixed distance from, whatever that operand's value.
     const Operand* start = nullptr;
     if (is_plain && is_among(name, "mov cvta sub")) start = &in[1];
-    if (is_plain && is_among(name, "add mad")) start = is_of_base(in.back()) || name == "mad" ? &in.back() : &in[1];
+    if (is_plain && is_among(name, "add mad"))
+      start = is_of_base(in.back()) || name == "mad" ? &in.back() : &in[1];
     if (base_taken_by(statement) == base) {
       after += fmt::format(" o{} = 0;", id);
     } else if (start != nullptr && is_of_base(*start)) {

@@ -26,7 +26,11 @@ class SourceWriter {
  public:
   SourceWriter(const Flow& flow, const WrappedMemory& memory, const WrapperSettings& settings,
                bool may_fuse)
-      : entry_(flow.function), flow_(flow), memory_(memory), settings_(settings), may_fuse_(may_fuse) {
+      : entry_(flow.function),
+        flow_(flow),
+        memory_(memory),
+        settings_(settings),
+        may_fuse_(may_fuse) {
     for (const Loop& loop : flow.loops) {
       if (const std::uint32_t factor = loop.natural ? unroll_factor(loop) : 0)
         unrolled_[loop.header] = {&loop, factor};
@@ -36,8 +40,8 @@ class SourceWriter {
   std::string write() {
     std::vector<std::string> parameters;
     for (const WrappedMemory::Pointer& pointer : memory_.pointers()) {
-      parameters.push_back(
-          fmt::format("char* {}p{}", pointer.is_restricted ? "__restrict__ " : "", parameters.size()));
+      parameters.push_back(fmt::format("char* {}p{}", pointer.is_restricted ? "__restrict__ " : "",
+                                       parameters.size()));
     }
     text_ = fmt::format("{}\nextern \"C\" __global__ void wrapper({}) {{\n{}", wrapper_preamble,
                         join(parameters, ", "), memory_.declarations());
@@ -45,7 +49,8 @@ class SourceWriter {
       if (flow_.readers[id].empty() && flow_.writers[id].empty()) continue;
       const std::string type = variable_type(entry_.registers[id]);
       if (type.empty())
-        throw Declined(fmt::format("it has a register of the unusual type {}", entry_.registers[id].type));
+        throw Declined(
+            fmt::format("it has a register of the unusual type {}", entry_.registers[id].type));
       line(fmt::format("{} {} = 0;", type, variable_name(id)));
     }
     assume_below("threadIdx", settings_.block);
@@ -58,9 +63,10 @@ class SourceWriter {
   void line(const std::string& text) { text_ += "  " + text + '\n'; }
 
   void assume_below(const char* index, Extent extent) {
-    line(fmt::format("__builtin_assume({0}.x < {1}u); __builtin_assume({0}.y < {2}u); "
-                     "__builtin_assume({0}.z < {3}u);",
-                     index, extent.x, extent.y, extent.z));
+    line(
+        fmt::format("__builtin_assume({0}.x < {1}u); __builtin_assume({0}.y < {2}u); "
+                    "__builtin_assume({0}.z < {3}u);",
+                    index, extent.x, extent.y, extent.z));
   }
 
   /// 0 leaves it to the optimiser.
@@ -69,7 +75,8 @@ class SourceWriter {
     const auto first = entry_.body.begin() + static_cast<std::ptrdiff_t>(header.first),
                end = entry_.body.begin() + static_cast<std::ptrdiff_t>(header.end);
     const auto pragma = std::find_if(first, end, [](const Statement& statement) {
-      return statement.kind == Statement::directive && statement.text.find("nounroll") != std::string::npos;
+      return statement.kind == Statement::directive &&
+             statement.text.find("nounroll") != std::string::npos;
     });
     if (pragma != end && pragma->line == 0) return 1;  // a cold path of the rewrites' own
     const bool has_fixed_count = std::ranges::any_of(loop.blocks, [&](int index) {
@@ -77,8 +84,9 @@ class SourceWriter {
       return block.forks() && varying_.of_branch(index) == 0 &&
              !(loop.contains(block.successors[0]) && loop.contains(block.successors[1]));
     });
-    const bool is_innermost = std::ranges::all_of(
-        loop.blocks, [&](int index) { return flow_.blocks[index].loop_depth == header.loop_depth; });
+    const bool is_innermost = std::ranges::all_of(loop.blocks, [&](int index) {
+      return flow_.blocks[index].loop_depth == header.loop_depth;
+    });
     if (settings_.unroll > 0 && (is_innermost || has_fixed_count)) return settings_.unroll;
     return pragma != end && !has_fixed_count ? 1 : 0;
   }
@@ -94,8 +102,9 @@ class SourceWriter {
     const Block& block = flow_.blocks[index];
     text_ += fmt::format("block{}:;\n", index);
     if (const auto found = unrolled_.find(index); found != unrolled_.end()) {
-      text_ += fmt::format("#pragma unroll {1}\n  for (;;) {{ goto body{0}; again{0}:; }}\nbody{0}:;\n",
-                           index, found->second.second);
+      text_ +=
+          fmt::format("#pragma unroll {1}\n  for (;;) {{ goto body{0}; again{0}:; }}\nbody{0}:;\n",
+                      index, found->second.second);
     }
     for (std::size_t at = block.first; at < block.end;) at = write_statement_at(at);
     if (unrolled_.contains(index + 1)) line(jump(index, index + 1));
@@ -126,7 +135,8 @@ class SourceWriter {
     const Effect effect = flow_.effects[at];
     if (effect == Effect::exit) return "return;";
     if (effect == Effect::branch) return jump(block, flow_.blocks[block].successors.back());
-    if (statement.text == "bar.sync" && statement.operands.size() == 1 && statement.operands[0].text == "0")
+    if (statement.text == "bar.sync" && statement.operands.size() == 1 &&
+        statement.operands[0].text == "0")
       return "__syncthreads();";
     if (auto access = memory_.restate(at)) return std::move(*access);
     if (effect == Effect::compute) {
@@ -160,7 +170,8 @@ void take_body(Kernel& kernel, Kernel compiled, const WrappedMemory& memory) {
                                       static_cast<std::int64_t>(field.offset + own->offset));
   }
   for (const Statement& declaration : entry.declarations) {
-    if (declaration.variables.data() != memory.local_array()) wrapper.declarations.push_back(declaration);
+    if (declaration.variables.data() != memory.local_array())
+      wrapper.declarations.push_back(declaration);
   }
   wrapper.fresh = std::max(wrapper.fresh, entry.fresh) + 'w';
   std::tie(wrapper.head, wrapper.name, wrapper.parameters, wrapper.attributes) =

@@ -14,7 +14,7 @@
 namespace varitune::ptx {
 
 struct WrapperSettings {
-  Extent block;                // the real ones
+  Extent block;  // the real ones
   std::optional<Extent> grid;
   bool separate = false;
   std::uint32_t unroll = 0;

@@ -95,10 +95,10 @@ struct Entry<Wrapper, Function, void (*)(Parameter...) noexcept(Noexcept)> {
 template <int, class>
 __attribute__((used)) char varitune_types;
 
-#define VARITUNE_KERNEL(name, wrapper, ...)                         \
-  using name##_entry = ::varitune_host::Entry<wrapper, &__VA_ARGS__>;    \
-  VARITUNE_EXPORT const ::varitune_host::Kernel name {          \
-    name##_entry::run, name##_entry::count, name##_entry::sizes \
+#define VARITUNE_KERNEL(name, wrapper, ...)                           \
+  using name##_entry = ::varitune_host::Entry<wrapper, &__VA_ARGS__>; \
+  VARITUNE_EXPORT const ::varitune_host::Kernel name {                \
+    name##_entry::run, name##_entry::count, name##_entry::sizes       \
   }
 #define VARITUNE_VARIABLE(name, ...) \
   VARITUNE_EXPORT const ::varitune_host::Variable name { &__VA_ARGS__, sizeof(__VA_ARGS__) }

@@ -8,11 +8,11 @@
 
 #include <varitune/error.hpp>
 
+#include "core/space/automatic.hpp"
 #include "core/space/domain.hpp"
 #include "core/store/cache.hpp"
 #include "core/store/similarity.hpp"
 #include "core/support/text.hpp"
-#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {
@@ -99,8 +99,8 @@ Space current_space(const Selection& selection, const Winners& winners, const Ca
   return bundle ? bundle->space : winners.space;
 }
 
-/// Passes over the finalists that are rewritten, or that `space` no longer allows, as a lookup does.
-/// False if none is left.
+/// Passes over the finalists that are rewritten, or that `space` no longer allows, as a lookup
+/// does. False if none is left.
 bool keep_allowed(Result& result, const Winners& winners, const Space& space, const Warn& warn) {
   std::vector<Finalist>& ranking = result.ranking;
   std::erase_if(ranking, [](const Finalist& each) { return is_rewritten(each.parameters); });
@@ -203,7 +203,9 @@ TuningRun select_run(const Selection& selection, const Warn& warn) {
   if (!result.validated) warn("these results are unvalidated: no reference checked them");
 
   TuningRun run{winners->device, winners->space, result.problem, read_journal(entry.journal, warn)};
-  std::erase_if(run.trials, [&](const Trial& trial) { return trial.context != result.context || is_rewritten(trial.parameters); });
+  std::erase_if(run.trials, [&](const Trial& trial) {
+    return trial.context != result.context || is_rewritten(trial.parameters);
+  });
   if (run.trials.empty()) {
     throw InputError(fmt::format("{}: the trials behind the stored winner are not there",
                                  entry.journal.string()));

@@ -7,9 +7,9 @@
 
 #include <varitune/error.hpp>
 
+#include "core/space/automatic.hpp"
 #include "core/support/encoding.hpp"
 #include "core/support/text.hpp"
-#include "core/space/automatic.hpp"
 
 namespace varitune {
 namespace {

@@ -27,8 +27,9 @@ Function* cupti_function(const char* name) {
 
 void require_of_cupti(CUptiResult result) {
   if (result == CUPTI_SUCCESS) return;
-  throw LeftOut(fmt::format("CUPTI refused with error {}. It may not suit the driver, or a profiler may be attached",
-                            static_cast<int>(result)));
+  throw LeftOut(fmt::format(
+      "CUPTI refused with error {}. It may not suit the driver, or a profiler may be attached",
+      static_cast<int>(result)));
 }
 
 void warn(const std::string& message) {
@@ -60,27 +61,36 @@ class Jobs {
  private:
   void subscribe() {
     CUpti_SubscriberHandle subscriber = nullptr;
-    const CUpti_CallbackFunc callback = [](void*, CUpti_CallbackDomain, CUpti_CallbackId id, const void* call) {
+    const CUpti_CallbackFunc callback = [](void*, CUpti_CallbackDomain, CUpti_CallbackId id,
+                                           const void* call) {
       get().on_call(id, *static_cast<const CUpti_CallbackData*>(call));
     };
     require_of_cupti(VARITUNE_CUPTI(cuptiSubscribe)(&subscriber, callback, nullptr));
-    const std::vector<CUpti_CallbackId> others{CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeGetParams_v2,
-                                               CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2};
+    const std::vector<CUpti_CallbackId> others{
+        CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeGetParams_v2,
+        CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2};
     for (const auto* ids : {&launch_calls(), &Kernels::loading_calls(), &others}) {
       for (const CUpti_CallbackId id : *ids)
-        require_of_cupti(VARITUNE_CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
+        require_of_cupti(
+            VARITUNE_CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
     }
-    if (recordings_) require_of_cupti(VARITUNE_CUPTI(cuptiEnableDomain)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API));
+    if (recordings_)
+      require_of_cupti(
+          VARITUNE_CUPTI(cuptiEnableDomain)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API));
     if (!is_timing()) return;
-    const auto give_buffer = [](std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
+    const auto give_buffer = [](std::uint8_t** buffer, std::size_t* size,
+                                std::size_t* most_records) {
       *size = 1 << 20;
       *buffer = static_cast<std::uint8_t*>(std::malloc(*size));
       *most_records = 0;
     };
-    const auto take_buffer = [](CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t filled) {
+    const auto take_buffer = [](CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t,
+                                std::size_t filled) {
       static auto* const next = VARITUNE_CUPTI(cuptiActivityGetNextRecord);
-      for (CUpti_Activity* record = nullptr; filled > 0 && next(buffer, filled, &record) == CUPTI_SUCCESS;) {
-        if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)  // later versions only add fields
+      for (CUpti_Activity* record = nullptr;
+           filled > 0 && next(buffer, filled, &record) == CUPTI_SUCCESS;) {
+        if (record->kind ==
+            CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)  // later versions only add fields
           get().tracer_.add_time(*reinterpret_cast<const CUpti_ActivityKernel9*>(record));
       }
       std::free(buffer);
@@ -92,7 +102,8 @@ class Jobs {
   bool is_timing() const { return trace_folder_.has_value(); }
 
   void on_call(CUpti_CallbackId id, const CUpti_CallbackData& data) noexcept {
-    thread_local bool is_inside = false;  // the driver calls that are made here are not the program's
+    thread_local bool is_inside =
+        false;  // the driver calls that are made here are not the program's
     if (std::exchange(is_inside, true)) return;
     try {
       dispatch(id, data);
@@ -108,7 +119,8 @@ class Jobs {
       if (!returns) write_launch(*tested, id, data.functionParams);
       return;
     }
-    const CUresult result = returns ? *static_cast<const CUresult*>(data.functionReturnValue) : CUDA_SUCCESS;
+    const CUresult result =
+        returns ? *static_cast<const CUresult*>(data.functionReturnValue) : CUDA_SUCCESS;
     if (const std::optional<LaunchCall> call = read_launch(id, data.functionParams)) {
       if (!returns) on_launch(*call, id, data);
       if (returns && recordings_) recordings_->after_launch(result);
@@ -119,7 +131,9 @@ class Jobs {
     if (!returns || result != CUDA_SUCCESS) return;
     kernels_.observe(id, data.functionParams);
     if (replacer_ && id == CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeGetParams_v2)
-      replacer_->disguise(*static_cast<const cuGraphKernelNodeGetParams_v2_params*>(data.functionParams)->nodeParams);
+      replacer_->disguise(
+          *static_cast<const cuGraphKernelNodeGetParams_v2_params*>(data.functionParams)
+               ->nodeParams);
   }
 
   void on_launch(const LaunchCall& call, CUpti_CallbackId id, const CUpti_CallbackData& data) {
@@ -159,7 +173,8 @@ class Jobs {
   }
 
   const pid_t process_ = getpid();
-  const std::optional<Path> trace_folder_ = environment(trace_variable), stats_file_ = environment(stats_variable);
+  const std::optional<Path> trace_folder_ = environment(trace_variable),
+                            stats_file_ = environment(stats_variable);
   Kernels kernels_{/*keeps_images=*/is_timing()};
   Tracer tracer_{trace_folder_};
   std::optional<Replacer> replacer_;

@@ -43,7 +43,8 @@ inline void require(CUresult result, const char* what_failed) {
 inline std::pair<CUdeviceptr, std::size_t> allocation_of(CUdeviceptr address) {
   CUdeviceptr start = 0;
   std::size_t size = 0;
-  CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                 CU_POINTER_ATTRIBUTE_RANGE_SIZE};
   void* answers[] = {&start, &size};
   VARITUNE_DRIVER(cuPointerGetAttributes)(2, asked, answers, address);
   return {start, size};

@@ -25,12 +25,14 @@ Graph graph_of(const LaunchCall& call, CUfunction function, void** arguments) {
   }
   cuda::Owned<CUstream, &cuda::Driver::cuStreamDestroy> stream;
   require(driver.cuStreamCreate(stream.put(), CU_STREAM_NON_BLOCKING), "no stream could be made");
-  require(driver.cuStreamBeginCapture(stream.get(), CU_STREAM_CAPTURE_MODE_RELAXED), "no graph could be made");
+  require(driver.cuStreamBeginCapture(stream.get(), CU_STREAM_CAPTURE_MODE_RELAXED),
+          "no graph could be made");
   if (call.api == LaunchCall::Api::extended) {
     const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, stream.get()};
     driver.cuLaunchKernelEx(&config, function, arguments, nullptr);
   } else if (call.api == LaunchCall::Api::cooperative) {
-    VARITUNE_DRIVER(cuLaunchCooperativeKernel)(function, 1, 1, 1, 1, 1, 1, 0, stream.get(), arguments);
+    VARITUNE_DRIVER(cuLaunchCooperativeKernel)
+    (function, 1, 1, 1, 1, 1, 1, 0, stream.get(), arguments);
   } else {
     driver.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream.get(), arguments, nullptr);
   }
@@ -53,7 +55,8 @@ bool run_test(const LaunchCall& original, LaunchCall wanted, std::size_t count) 
   if (cuda::driver().cuGraphGetNodes(graph.get(), &node, &nodes) != CUDA_SUCCESS || nodes != 1 ||
       VARITUNE_DRIVER(cuGraphKernelNodeGetParams)(node, &got) != CUDA_SUCCESS)
     return false;
-  const ptx::Launch launch{{got.gridDimX, got.gridDimY, got.gridDimZ}, {got.blockDimX, got.blockDimY, got.blockDimZ}};
+  const ptx::Launch launch{{got.gridDimX, got.gridDimY, got.gridDimZ},
+                           {got.blockDimX, got.blockDimY, got.blockDimZ}};
   return got.func == wanted.function && launch == wanted.launch &&
          (count == 0 || std::memcmp(got.kernelParams[count - 1], ones.data(), 1) == 0);
 }
@@ -64,10 +67,12 @@ bool run_test(const LaunchCall& original, LaunchCall wanted, std::size_t count) 
 bool driver_obeys(const LaunchCall& original, const LaunchCall& replaced, std::size_t arguments) {
   CUcontext context = nullptr;
   cuda::driver().cuCtxGetCurrent(&context);
-  return std::async(std::launch::async, [&] {
-           cuda::driver().cuCtxSetCurrent(context);
-           return run_test(original, replaced, arguments);
-         }).get();
+  return std::async(std::launch::async,
+                    [&] {
+                      cuda::driver().cuCtxSetCurrent(context);
+                      return run_test(original, replaced, arguments);
+                    })
+      .get();
 }
 
 const LaunchCall* tested_launch() { return launch_under_test; }

@@ -72,17 +72,18 @@ std::pair<CUdeviceptr, std::size_t> LoadedKernel::variable(const std::string& sy
   CUdeviceptr address = 0;
   std::size_t size = 0;
   require(VARITUNE_DRIVER(cuFuncGetModule)(&module, function), "the kernel has no module");
-  if (VARITUNE_DRIVER(cuModuleGetGlobal)(&address, &size, module, symbol.c_str()) != CUDA_SUCCESS) return {};
+  if (VARITUNE_DRIVER(cuModuleGetGlobal)(&address, &size, module, symbol.c_str()) != CUDA_SUCCESS)
+    return {};
   return {address, size};
 }
 
 const std::vector<CUpti_CallbackId>& Kernels::loading_calls() {
   static const std::vector<CUpti_CallbackId> ids{
-      CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadData,   CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadFromFile,
-      CUPTI_DRIVER_TRACE_CBID_cuModuleLoad,        CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData,
-      CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx,  CUPTI_DRIVER_TRACE_CBID_cuModuleLoadFatBinary,
-      CUPTI_DRIVER_TRACE_CBID_cuLibraryGetModule,  CUPTI_DRIVER_TRACE_CBID_cuKernelGetFunction,
-      CUPTI_DRIVER_TRACE_CBID_cuLibraryUnload,     CUPTI_DRIVER_TRACE_CBID_cuModuleUnload};
+      CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadData,  CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadFromFile,
+      CUPTI_DRIVER_TRACE_CBID_cuModuleLoad,       CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData,
+      CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx, CUPTI_DRIVER_TRACE_CBID_cuModuleLoadFatBinary,
+      CUPTI_DRIVER_TRACE_CBID_cuLibraryGetModule, CUPTI_DRIVER_TRACE_CBID_cuKernelGetFunction,
+      CUPTI_DRIVER_TRACE_CBID_cuLibraryUnload,    CUPTI_DRIVER_TRACE_CBID_cuModuleUnload};
   return ids;
 }
 
@@ -90,8 +91,9 @@ void Kernels::observe(CUpti_CallbackId id, const void* parameters) {
   switch (id) {
     case CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadData: {
       const auto& given = parameters_as<cuLibraryLoadData_params>(parameters);
-      const bool stays = std::count(given.libraryOptions, given.libraryOptions + given.numLibraryOptions,
-                                    CU_LIBRARY_BINARY_IS_PRESERVED) > 0;
+      const bool stays =
+          std::count(given.libraryOptions, given.libraryOptions + given.numLibraryOptions,
+                     CU_LIBRARY_BINARY_IS_PRESERVED) > 0;
       return note_loaded(*given.library, given.code, stays);
     }
     case CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadFromFile: {
@@ -148,7 +150,8 @@ std::shared_ptr<Image> Kernels::image_of(const void* handle) {
 }
 
 std::shared_ptr<Image> Kernels::image_of_kernel(CUkernel kernel) {
-  static auto* const get_library = driver_function<CUresult(CUlibrary*, CUkernel)>("cuKernelGetLibrary");
+  static auto* const get_library =
+      driver_function<CUresult(CUlibrary*, CUkernel)>("cuKernelGetLibrary");
   CUlibrary library = nullptr;
   return get_library(&library, kernel) == CUDA_SUCCESS ? image_of(library) : nullptr;
 }

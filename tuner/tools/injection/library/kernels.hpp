@@ -30,7 +30,7 @@ struct LoadedReplacements;
 /// One kernel in one context.
 struct LoadedKernel {
   CUfunction function;
-  std::string name;  // mangled
+  std::string name;              // mangled
   std::shared_ptr<Image> image;  // null where its loading was not seen
   ParameterLayout layout;
   int device;

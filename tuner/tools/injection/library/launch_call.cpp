@@ -52,7 +52,8 @@ void visit_launch(CUpti_CallbackId id, const void* parameters, const Visit& visi
     visit(*static_cast<Parameters*>(const_cast<void*>(parameters)), per_thread);
   };
 #define VARITUNE_CASE(name, type, ...) \
-  case CUPTI_DRIVER_TRACE_CBID_##name: return as(static_cast<type##_params*>(nullptr) __VA_OPT__(, ) __VA_ARGS__)
+  case CUPTI_DRIVER_TRACE_CBID_##name: \
+    return as(static_cast<type##_params*>(nullptr) __VA_OPT__(, ) __VA_ARGS__)
   switch (id) {
     VARITUNE_CASE(cuLaunchKernel, cuLaunchKernel);
     VARITUNE_CASE(cuLaunchKernel_ptsz, cuLaunchKernel, true);
@@ -81,7 +82,8 @@ bool LaunchCall::is_in_graph() const {
 
 std::string LaunchCall::shape() const {
   std::string text;
-  for (const auto& [x, y, z] : {launch.grid, launch.block, cluster}) text += fmt::format("{} {} {} ", x, y, z);
+  for (const auto& [x, y, z] : {launch.grid, launch.block, cluster})
+    text += fmt::format("{} {} {} ", x, y, z);
   return text + std::to_string(shared_bytes) + (cooperative ? " 1" : " 0");
 }
 
@@ -103,17 +105,20 @@ std::optional<LaunchCall> read_launch(CUpti_CallbackId id, const void* parameter
     if constexpr (requires { given.nodeParams; }) {
       if (given.nodeParams == nullptr) return;
       const CUDA_KERNEL_NODE_PARAMS& node = *given.nodeParams;
-      call = {.api = LaunchCall::Api::node,
-              .function = node.func != nullptr ? node.func : reinterpret_cast<CUfunction>(node.kern),
-              .arguments = node.kernelParams,
-              .extra = node.extra};
+      call = {
+          .api = LaunchCall::Api::node,
+          .function = node.func != nullptr ? node.func : reinterpret_cast<CUfunction>(node.kern),
+          .arguments = node.kernelParams,
+          .extra = node.extra};
       read_extents(call, node);
       CUcontext current = nullptr;
       VARITUNE_DRIVER(cuCtxGetCurrent)(&current);
-      call.has_unknown_attributes = node.func == nullptr && node.ctx != nullptr && node.ctx != current;
+      call.has_unknown_attributes =
+          node.func == nullptr && node.ctx != nullptr && node.ctx != current;
     } else if constexpr (requires { given.config; }) {
       if (given.config == nullptr) return;
-      call = {LaunchCall::Api::extended, given.f, {}, 0, given.kernelParams, given.extra, given.config->hStream};
+      call = {LaunchCall::Api::extended, given.f, {}, 0, given.kernelParams, given.extra,
+              given.config->hStream};
       read_extents(call, *given.config);
       read_attributes(call, *given.config);
     } else {
@@ -158,23 +163,27 @@ void write_launch(const LaunchCall& call, CUpti_CallbackId id, const void* param
 
 CUfunction function_of(const LaunchCall& call) {
   CUmodule module = nullptr;
-  if (VARITUNE_DRIVER(cuFuncGetModule)(&module, call.function) == CUDA_SUCCESS) return call.function;
+  if (VARITUNE_DRIVER(cuFuncGetModule)(&module, call.function) == CUDA_SUCCESS)
+    return call.function;
   CUfunction function = nullptr;
-  require(VARITUNE_DRIVER(cuKernelGetFunction)(&function, reinterpret_cast<CUkernel>(call.function)),
-          "the kernel cannot be loaded");
+  require(
+      VARITUNE_DRIVER(cuKernelGetFunction)(&function, reinterpret_cast<CUkernel>(call.function)),
+      "the kernel cannot be loaded");
   return function;
 }
 
 ParameterLayout::ParameterLayout(CUfunction function) {
   std::size_t offset = 0, size = 0;
-  while (VARITUNE_DRIVER(cuFuncGetParamInfo)(function, sizes_.size(), &offset, &size) == CUDA_SUCCESS) {
+  while (VARITUNE_DRIVER(cuFuncGetParamInfo)(function, sizes_.size(), &offset, &size) ==
+         CUDA_SUCCESS) {
     offsets_.push_back(offset);
     sizes_.push_back(size);
   }
 }
 
 void ParameterLayout::find(const LaunchCall& call, std::vector<void*>& pointers) const {
-  if (call.arguments != nullptr) return pointers.assign(call.arguments, call.arguments + sizes_.size());
+  if (call.arguments != nullptr)
+    return pointers.assign(call.arguments, call.arguments + sizes_.size());
   char* packed = nullptr;
   for (void** item = call.extra; item != nullptr && *item != CU_LAUNCH_PARAM_END; item += 2) {
     if (*item == CU_LAUNCH_PARAM_BUFFER_POINTER) packed = static_cast<char*>(item[1]);

@@ -6,8 +6,8 @@
 #include <chrono>
 #include <cstring>
 #include <fstream>
-#include <thread>
 #include <optional>
+#include <thread>
 
 namespace varitune::injection {
 namespace {
@@ -77,7 +77,8 @@ Recorder::Recorder(const RecordedCall& call, const Views& views, CUcontext conte
     for (const View& view : views_)
       add_pointers({reinterpret_cast<const char*>(&view.address), sizeof view.address},
                    /*splits=*/true);
-    for (const auto& [address, size, name] : call.variables) regions_.try_emplace(address, Region{size, name});
+    for (const auto& [address, size, name] : call.variables)
+      regions_.try_emplace(address, Region{size, name});
     follow_pointers();
 
     std::uint64_t total = 0;
@@ -229,7 +230,8 @@ void Recorder::finish(const std::string& kernel, bool after_launch) {
   };
   for (const auto& [address, region] : regions_) {
     text += "region " + std::to_string(address) + ' ' + std::to_string(region.size) +
-            change_of_next(region.symbol.empty()) + (region.holds_pointers ? "1 " : "0 ") + std::to_string(allocation_of(address).first) + ' ' +
+            change_of_next(region.symbol.empty()) + (region.holds_pointers ? "1 " : "0 ") +
+            std::to_string(allocation_of(address).first) + ' ' +
             (region.symbol.empty() ? "-" : region.symbol) + '\n';
   }
   for (const View& view : views_) {

@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
-#include "tools/injection/library/views.hpp"
 #include "core/data/element_type.hpp"
+#include "tools/injection/library/views.hpp"
 
 namespace varitune::injection {
 
@@ -27,16 +27,18 @@ struct RecordedCall {
 /// A launch that leaves all memory as it was gives nothing to check variants against.
 struct ChangedNothing : LeftOut {
   ChangedNothing()
-      : LeftOut("it changed no buffer. If it stores nothing, the compiler has dropped its work, and its "
-                "times mean nothing") {}
+      : LeftOut(
+            "it changed no buffer. If it stores nothing, the compiler has dropped its work, and "
+            "its "
+            "times mean nothing") {}
 };
 
 /// Saves the memory that one launch can reach, before it and after it. Throws LeftOut.
 class Recorder {
  public:
   /// Waits for the device, and saves what is there. It uses at most `room` bytes of disk.
-  Recorder(const RecordedCall& call, const Views& views,
-           CUcontext context, std::filesystem::path folder, std::uint64_t room);
+  Recorder(const RecordedCall& call, const Views& views, CUcontext context,
+           std::filesystem::path folder, std::uint64_t room);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   /// Removes the folder unless `finish` has returned.

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include <fstream>
 #include <algorithm>
+#include <fstream>
 
 #include "tools/injection/fatbin.hpp"
 #include "tools/injection/protocol.hpp"
@@ -41,10 +41,12 @@ std::map<std::string, std::string> private_variables(const LoadedKernel& kernel)
       const std::size_t start = text.rfind("_ZN", at);
       if (start == text.npos || at - start > 6) continue;
       const auto is_end = [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; };
-      const std::string symbol(text.begin() + static_cast<std::ptrdiff_t>(start),
-                               std::find_if(text.begin() + static_cast<std::ptrdiff_t>(at), text.end(), is_end));
+      const std::string symbol(
+          text.begin() + static_cast<std::ptrdiff_t>(start),
+          std::find_if(text.begin() + static_cast<std::ptrdiff_t>(at), text.end(), is_end));
       const std::string name = read_kernel_name(symbol).name;
-      if (const std::size_t scope = name.find("::"); scope != name.npos) names[name.substr(scope + 2)] = symbol;
+      if (const std::size_t scope = name.find("::"); scope != name.npos)
+        names[name.substr(scope + 2)] = symbol;
     }
   }
   return names;
@@ -53,7 +55,10 @@ std::map<std::string, std::string> private_variables(const LoadedKernel& kernel)
 }  // namespace
 
 Recordings::Recordings(const Path& folder, std::uint64_t limit)
-    : folder_(folder), limit_(limit), with_source_(read_names(folder / "kernels")), symbols_(read_names(folder / "symbols")) {
+    : folder_(folder),
+      limit_(limit),
+      with_source_(read_names(folder / "kernels")),
+      symbols_(read_names(folder / "symbols")) {
   for (WantedLaunch& launch : read_wanted(folder)) wanted_.push_back({std::move(launch)});
 }
 
@@ -71,7 +76,8 @@ void Recordings::leave_out(const std::string& reason) {
   if (said_.insert(line).second) std::ofstream(folder_ / "left_out", std::ios::app) << line;
 }
 
-void Recordings::before_launch(const LoadedKernel* kernel, const LaunchCall& call, CUcontext context) {
+void Recordings::before_launch(const LoadedKernel* kernel, const LaunchCall& call,
+                               CUcontext context) {
   turn_.lock();
   if (kernel == nullptr) return;
   symbol_ = kernel->name;
@@ -122,12 +128,13 @@ void Recordings::capture(const LoadedKernel& kernel, const LaunchCall& call, CUc
   recorder_ = std::make_unique<Recorder>(recorded, views_, context, folder_ / name, room());
 }
 
-void Recordings::record_if_wanted(Wanted& wanted, const LoadedKernel& kernel, const LaunchCall& call,
-                                  CUcontext context) {
-  if (wanted.is_done || wanted.node || wanted.name != kernel.name || wanted.image != kernel.image_hash() ||
-      call.is_in_graph() != wanted.call.in_graph)
+void Recordings::record_if_wanted(Wanted& wanted, const LoadedKernel& kernel,
+                                  const LaunchCall& call, CUcontext context) {
+  if (wanted.is_done || wanted.node || wanted.name != kernel.name ||
+      wanted.image != kernel.image_hash() || call.is_in_graph() != wanted.call.in_graph)
     return;
-  const bool is_early = !wanted.call.in_graph && (wanted.launches++ < wanted.call.ordinal || graphs_being_built_ > 0);
+  const bool is_early =
+      !wanted.call.in_graph && (wanted.launches++ < wanted.call.ordinal || graphs_being_built_ > 0);
   if (is_early || call.launch != wanted.call.launch) return;
   RecordedCall recorded{call.shape(), kernel.layout.copy(call)};
   for (const std::string& name : wanted.variables) {
@@ -155,7 +162,8 @@ void Recordings::record(Wanted& wanted, const RecordedCall& call, CUcontext cont
 
 void Recordings::observe(CUpti_CallbackId id, const CUpti_CallbackData& call) {
   const bool returns = call.callbackSite == CUPTI_API_EXIT;
-  const bool succeeded = returns && *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
+  const bool succeeded =
+      returns && *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
   const std::string_view function = call.functionName;
   if (function.starts_with("cuStreamBeginCapture")) {
     const std::lock_guard lock(turn_);  // so that it waits for a recording that is under way
@@ -179,7 +187,8 @@ void Recordings::observe(CUpti_CallbackId id, const CUpti_CallbackData& call) {
 std::uint64_t Recordings::room() const {
   std::uint64_t used = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator(folder_)) {
-    if (file.path().extension() == ".before" || file.path().extension() == ".after") used += file.file_size();
+    if (file.path().extension() == ".before" || file.path().extension() == ".after")
+      used += file.file_size();
   }
   return std::min(limit_ - std::min(used, limit_), std::filesystem::space(folder_).available / 2);
 }

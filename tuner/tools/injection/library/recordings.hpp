@@ -1,5 +1,5 @@
-// Chooses the launches to record. Launches take turns here, from their call to their return, so that
-// none from another thread runs while memory is being saved.
+// Chooses the launches to record. Launches take turns here, from their call to their return, so
+// that none from another thread runs while memory is being saved.
 #pragma once
 
 #include "tools/injection/library/kernels.hpp"
@@ -37,7 +37,8 @@ class Recordings {
   template <typename Work>
   void guarded(const Work& work);
   void capture(const LoadedKernel& kernel, const LaunchCall& call, CUcontext context);
-  void record_if_wanted(Wanted& wanted, const LoadedKernel& kernel, const LaunchCall& call, CUcontext context);
+  void record_if_wanted(Wanted& wanted, const LoadedKernel& kernel, const LaunchCall& call,
+                        CUcontext context);
   void record(Wanted& wanted, const RecordedCall& call, CUcontext context);
   std::uint64_t room() const;
 

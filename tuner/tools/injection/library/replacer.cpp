@@ -1,9 +1,9 @@
 #include "tools/injection/library/replacer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
-#include <array>
 
 #include "launch/runtime/context.hpp"
 #include "launch/runtime/live_check.hpp"
@@ -46,9 +46,11 @@ std::vector<LiveBuffer> buffers_of(const LoadedReplacements& loaded, const Launc
     if (start == 0) continue;
     const Role role = !each.is_written ? Role::in : each.is_read ? Role::inout : Role::out;
     auto buffer = std::ranges::find(buffers, start, &LiveBuffer::address);
-    if (buffer == buffers.end()) buffer = buffers.insert(buffer, {start, bytes, ElementType::parse("uint8"), role});
+    if (buffer == buffers.end())
+      buffer = buffers.insert(buffer, {start, bytes, ElementType::parse("uint8"), role});
     if (buffer->role != role) buffer->role = Role::inout;
-    if (each.rounded_type.empty() || bytes % ElementType::parse(each.rounded_type).size() != 0) continue;
+    if (each.rounded_type.empty() || bytes % ElementType::parse(each.rounded_type).size() != 0)
+      continue;
     buffer->type = ElementType::parse(each.rounded_type);
     buffer->tolerance = default_tolerance(buffer->type);
     buffer->follows_scale = true;
@@ -60,7 +62,8 @@ std::vector<LiveBuffer> buffers_of(const LoadedReplacements& loaded, const Launc
 class LaunchTimer {
  public:
   void mark(int which, CUstream stream) {
-    if (!events_[which]) cuda::check(cuda::driver().cuEventCreate(events_[which].put(), 0), "timing a launch");
+    if (!events_[which])
+      cuda::check(cuda::driver().cuEventCreate(events_[which].put(), 0), "timing a launch");
     cuda::driver().cuEventRecord(events_[which].get(), stream);
   }
 
@@ -80,7 +83,8 @@ struct Comparison {
 };
 
 Comparison compare(const LoadedReplacements& loaded, const LaunchValues& values,
-                   const LaunchCall& original, const LaunchCall& replaced, std::size_t argument_count) {
+                   const LaunchCall& original, const LaunchCall& replaced,
+                   std::size_t argument_count) {
   const KernelReplacements& kernel = loaded.stored;
   if (!kernel.can_be_compared || original.cooperative || original.is_in_graph()) return {};
   const std::vector<LiveBuffer> buffers = buffers_of(loaded, values);
@@ -90,20 +94,23 @@ Comparison compare(const LoadedReplacements& loaded, const LaunchValues& values,
       std::vector<Bytes> own(kernel.parameter_bytes.size() + kernel.variables.size());
       for (std::size_t i = 0; i < own.size(); ++i) {
         const auto* first = static_cast<const std::byte*>(arguments[i]);
-        own[i].assign(first, first + (i < kernel.parameter_bytes.size() ? kernel.parameter_bytes[i] : sizeof(CUdeviceptr)));
+        own[i].assign(first, first + (i < kernel.parameter_bytes.size() ? kernel.parameter_bytes[i]
+                                                                        : sizeof(CUdeviceptr)));
         arguments[i] = own[i].data();
       }
       for (const KernelReplacements::Buffer& each : kernel.buffers) {
         const CUdeviceptr address = values.read(each.field);
-        const auto buffer = std::ranges::find(buffers, loaded.memory_at(address).first, &LiveBuffer::address);
+        const auto buffer =
+            std::ranges::find(buffers, loaded.memory_at(address).first, &LiveBuffer::address);
         if (buffer == buffers.end()) continue;
         const CUdeviceptr moved = copies[buffer - buffers.begin()] + (address - buffer->address);
         std::memcpy(&own.at(each.field.parameter)[each.field.offset], &moved, sizeof moved);
       }
       const auto [grid, block] = call.launch;
       timer.mark(0, call.stream);
-      cuda::check(cuda::driver().cuLaunchKernel(call.function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                                call.shared_bytes, call.stream, arguments.data(), nullptr),
+      cuda::check(cuda::driver().cuLaunchKernel(call.function, grid.x, grid.y, grid.z, block.x,
+                                                block.y, block.z, call.shared_bytes, call.stream,
+                                                arguments.data(), nullptr),
                   "comparing a launch");
       timer.mark(1, call.stream);
     };
@@ -119,7 +126,8 @@ bool all_blocks_are_resident(const LaunchCall& call) {
   int each = 0;
   cuda::driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
       &each, call.function, static_cast<int>(block.x * block.y * block.z), call.shared_bytes);
-  return 1.0 * grid.x * grid.y * grid.z <= each * cuda::current_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  return 1.0 * grid.x * grid.y * grid.z <=
+         each * cuda::current_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 }
 
 /// The first, the 16th, the 256th and so on.
@@ -187,12 +195,13 @@ std::optional<LaunchCall> Replacer::choose(LoadedKernel& kernel, const LaunchCal
   for (auto& variable : loaded.variables) arguments.push_back(&variable.first);
   arguments.reserve(arguments.size() + 2);  // for the grid, so that `values` stays valid
   allocations.clear();
-  const LaunchValues values{call.launch, arguments, [&loaded](std::uint64_t address) {
-                              for (const auto& [known, start] : allocations) {
-                                if (known == address) return start;
-                              }
-                              return allocations.emplace_back(address, loaded.memory_at(address).first).second;
-                            }};
+  const LaunchValues values{
+      call.launch, arguments, [&loaded](std::uint64_t address) {
+        for (const auto& [known, start] : allocations) {
+          if (known == address) return start;
+        }
+        return allocations.emplace_back(address, loaded.memory_at(address).first).second;
+      }};
 
   std::optional<std::size_t> index;
   bool is_checked = false;
@@ -225,8 +234,8 @@ std::optional<LaunchCall> Replacer::choose(LoadedKernel& kernel, const LaunchCal
   return replaced;
 }
 
-std::optional<LaunchCall> Replacer::prepare(LoadedKernel& kernel, std::size_t index, const LaunchCall& call,
-                                            std::vector<void*>& arguments) {
+std::optional<LaunchCall> Replacer::prepare(LoadedKernel& kernel, std::size_t index,
+                                            const LaunchCall& call, std::vector<void*>& arguments) {
   const Replacement& stored = kernel.replacements->stored.variants[index];
   LoadedReplacements::Variant& variant = kernel.replacements->variants[index];
   const cuda::Driver& driver = cuda::driver();
@@ -234,10 +243,12 @@ std::optional<LaunchCall> Replacer::prepare(LoadedKernel& kernel, std::size_t in
     const AllowDuringCapture allow;
     CUmodule module = nullptr;  // it stays, since a graph may hold its kernel
     cuda::check(driver.cuModuleLoadData(&module, stored.cubin.data()), "loading a variant");
-    cuda::check(driver.cuModuleGetFunction(&variant.function, module, kernel.name.c_str()), "loading a variant");
+    cuda::check(driver.cuModuleGetFunction(&variant.function, module, kernel.name.c_str()),
+                "loading a variant");
     const std::lock_guard lock(mutex_);
-    originals_[variant.function] = {kernel.function, stored.assumed.block,
-                                    stored.geometry.remaps() ? std::optional(arguments.size()) : std::nullopt};
+    originals_[variant.function] = {
+        kernel.function, stored.assumed.block,
+        stored.geometry.remaps() ? std::optional(arguments.size()) : std::nullopt};
   }
   if (call.shared_bytes > variant.shared_bytes) {
     if (driver.cuFuncSetAttribute(variant.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -264,7 +275,8 @@ bool Replacer::can_afford_comparison(const LoadedReplacements& loaded, std::size
   constexpr double seconds_per_byte = 2.5e-9, share = 0.02;
   const Replacement& variant = loaded.stored.variants[index];
   const auto blocks = [](ptx::Extent grid) { return 1.0 * grid.x * grid.y * grid.z; };
-  double seconds = 1e-3 + 2e-6 * variant.original_us * blocks(values.launch.grid) / blocks(variant.checked.front().most);
+  double seconds = 1e-3 + 2e-6 * variant.original_us * blocks(values.launch.grid) /
+                              blocks(variant.checked.front().most);
   for (const LiveBuffer& buffer : buffers_of(loaded, values))
     seconds += seconds_per_byte * static_cast<double>(buffer.bytes);
   const std::chrono::duration<double> so_far = std::chrono::steady_clock::now() - started_;

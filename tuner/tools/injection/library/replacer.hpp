@@ -32,10 +32,12 @@ class Replacer {
 
   void look_up(LoadedKernel& kernel);
   std::optional<LaunchCall> choose(LoadedKernel& kernel, const LaunchCall& call);
-  std::optional<LaunchCall> prepare(LoadedKernel& kernel, std::size_t variant, const LaunchCall& call,
-                                    std::vector<void*>& arguments);
-  bool can_afford_comparison(const LoadedReplacements& loaded, std::size_t variant, const LaunchValues& values);
-  void require_obedient_driver(const LaunchCall& original, const LaunchCall& replaced, std::size_t arguments);
+  std::optional<LaunchCall> prepare(LoadedKernel& kernel, std::size_t variant,
+                                    const LaunchCall& call, std::vector<void*>& arguments);
+  bool can_afford_comparison(const LoadedReplacements& loaded, std::size_t variant,
+                             const LaunchValues& values);
+  void require_obedient_driver(const LaunchCall& original, const LaunchCall& replaced,
+                               std::size_t arguments);
 
   const Path folder_;
   const bool compares_;

@@ -9,7 +9,8 @@ namespace {
 
 std::string node_key(std::string_view name, const ptx::Launch& launch) {
   const auto [grid, block] = launch;
-  return fmt::format("{} {} {} {} {} {} {}", name, grid.x, grid.y, grid.z, block.x, block.y, block.z);
+  return fmt::format("{} {} {} {} {} {} {}", name, grid.x, grid.y, grid.z, block.x, block.y,
+                     block.z);
 }
 
 }  // namespace
@@ -67,9 +68,9 @@ void Tracer::add_time(const CUpti_ActivityKernel9& record) {
   std::optional<Place> place;
   if (record.graphId != 0) {
     const auto whole = [](std::int32_t extent) { return static_cast<std::uint32_t>(extent); };
-    const auto node = nodes_.find(
-        node_key(record.name, {{whole(record.gridX), whole(record.gridY), whole(record.gridZ)},
-                               {whole(record.blockX), whole(record.blockY), whole(record.blockZ)}}));
+    const auto node = nodes_.find(node_key(
+        record.name, {{whole(record.gridX), whole(record.gridY), whole(record.gridZ)},
+                      {whole(record.blockX), whole(record.blockY), whole(record.blockZ)}}));
     if (node != nodes_.end()) place = node->second;
   } else if (const auto launch = pending_.extract(record.correlationId)) {
     place = launch.mapped();
