@@ -227,3 +227,26 @@ def test_a_reference_may_call_a_kernel_of_the_same_name():
     x, out = np.linspace(1, 2, 50, dtype=np.float32), np.zeros(50, np.float32)
     autotuned_scale(reference=by_plain)(x, out, 50)
     assert np.array_equal(out, 2 * x)
+
+
+def test_a_kernel_without_parameters_gets_rewrites_and_stays_right_elsewhere(arrays):
+    kernel = varitune.autotune(
+        code="""
+          __global__ void window(const float* x, float* out, int n, int terms, float scale) {
+            const int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i >= n) return;
+            out[i] = 0;
+            for (int term = 0; term < terms; ++term) out[i] += scale * x[(i + term) % n];
+          }""",
+        outputs=["out"],
+        block=[128],
+        grid=["ceil_div(n, 128)"],
+        budget=8,
+    )
+    for n, terms, scale in [(4096, 16, 2.0), (4096, 16, 3.0), (4096, 5, 2.0), (4001, 16, 2.0)] * 2:
+        values = np.arange(n) % 7
+        out = arrays.zeros(n)
+        kernel(arrays(values), out, n, terms, scale)
+        wanted = scale * sum(np.roll(values, -term) for term in range(terms))
+        assert np.array_equal(arrays.host(out), wanted)
+    assert any("auto.constants" in path.read_text() for path in Path().rglob("*.trials.jsonl"))

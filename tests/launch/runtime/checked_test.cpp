@@ -66,6 +66,29 @@ TEST_F(Unchecked, AWinnerThatLeavesATailOrStraysNeverReachesTheApplication) {
   }
 }
 
+TEST_F(Unchecked, ARewrittenWinnerGetsItsOwnGridAndOnlyTheScalarsThatItAssumes) {
+  Configuration rewritten = scaling(baseline_block, 1, false);
+  for (const auto& [name, value] : Values{{"auto.constants", "all"},
+                                          {"auto.block_x", 32},
+                                          {"auto.block_y", 1},
+                                          {"auto.coarsen_x", 4}})
+    rewritten.set(name, value);
+  amend(scale_space, first, tuned, [&](Result& result) {
+    result.ranking[0].parameters = rewritten;
+    result.ranking[0].needs = {.probed = true,
+                               .sizes = {{.name = "n", .least = 4096, .most = 4096}},
+                               .scalars = {{"factor", 1.0}, {"n", 4096}}};
+  });
+  const Kernel kernel = open_scale();
+  EXPECT_EQ(served(kernel, 4096, y.data()), 32);
+  EXPECT_EQ(calls.back().grid, 4096 / 32 / 4);
+  EXPECT_EQ(calls.back().argument<unsigned>(6), 4096 / baseline_block);
+  for (int launch = 0; launch < 3; ++launch) {
+    EXPECT_EQ(served(kernel, 4096, y.data(), 2), baseline_block);
+    EXPECT_EQ(served(kernel, 4095, y.data()), baseline_block);
+  }
+}
+
 TEST_F(Unchecked, AWarmUpOnZerosProvesNothing) {
   const Kernel kernel = open_scale();
   const std::vector<int> real = std::exchange(x, std::vector<int>(x.size()));

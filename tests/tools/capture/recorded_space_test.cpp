@@ -40,8 +40,8 @@ class RecordedSpace : public ::testing::Test, public Scratch {
 
   /// The space's text, once its baseline has repeated the recording.
   std::string space_for(std::string_view source) {
-    const capture::WrittenSpace written =
-        write_space(recording, SourceFile(write("k.cu", source), {}), "k", path() / "k", "host");
+    const capture::WrittenSpace written = capture::write_space(
+        recording, SourceFile(write("k.cu", source), {}), "k", path() / "k", "host");
     EXPECT_EQ(written.doubt, "");
     EXPECT_EQ(status(path() / "k").permissions(), std::filesystem::perms::owner_all);
     return read_file(written.file);
@@ -122,7 +122,7 @@ TEST_F(RecordedSpace, SaysWhereTheSourceIsNotWhatRan) {
   pass(region(ramp(1024, 0), ramp(1024, 1)));
   const SourceFile edited(
       write("k.cu", "__global__ void k(float* x) { x[blockIdx.x * 128 + threadIdx.x] += 2; }"), {});
-  EXPECT_TRUE(mentions(write_space(recording, edited, "k", path() / "k", "host").doubt,
+  EXPECT_TRUE(mentions(capture::write_space(recording, edited, "k", path() / "k", "host").doubt,
                        {"'x'", "are wrong"}));
 }
 
@@ -142,17 +142,17 @@ view texture 0100000000000000 0 0 float32 2 32 32 0 "layout": "array", "address"
 view surface 0200000000000000 0 1 float32 2 32 32 0 
 view texture 0300000000000000 0 0 refused it has mipmaps
 )");
-  recording = capture::read_recordings(path() / "shared").at(0);
+  recording = injection::read_recordings(path() / "shared").at(0);
   const SourceFile mipmapped(
       write("t.cu", "__global__ void k(long a, longlong2 b, cudaTextureObject_t image) {}"), {});
-  EXPECT_ERROR(Error, write_space(recording, mipmapped, "t", path() / "t", "host"),
+  EXPECT_ERROR(Error, capture::write_space(recording, mipmapped, "t", path() / "t", "host"),
                "the texture 'image': it has mipmaps");
   const SourceFile nested(write("n.cu", R"(struct Inner { cudaTextureObject_t texture; };
     using Alias = Inner;
     struct Outer { long width; Alias inner; };
     __global__ void k(long a, Outer outer, long b) {})"),
                           {});
-  EXPECT_ERROR(Error, write_space(recording, nested, "n", path() / "n", "host"),
+  EXPECT_ERROR(Error, capture::write_space(recording, nested, "n", path() / "n", "host"),
                "'outer.inner' holds a cudaTextureObject_t");
   EXPECT_TRUE(mentions(space_for(R"(
     using Texture = cudaTextureObject_t;
@@ -186,12 +186,13 @@ TEST_F(RecordedSpace, ATensorMapShapesItsBufferAndItsBoxFollowsTheTile) {
                           {});
   for (const std::uint64_t size : {8004, 64}) {
     recording.views[0].region.size = size;
-    EXPECT_ERROR(Error, write_space(recording, source, "k", path() / "k", "host"), "'map'",
+    EXPECT_ERROR(Error, capture::write_space(recording, source, "k", path() / "k", "host"), "'map'",
                  "starts within it or goes beyond it");
   }
   recording.views[0].region.size = 4096;
-  EXPECT_TRUE(mentions(read_file(write_space(recording, source, "k", path() / "k", "host").file),
-                       {R"("shape": [32, 32])", R"("tensor_map": "x", "box": [4, "TILE"])"}));
+  EXPECT_TRUE(
+      mentions(read_file(capture::write_space(recording, source, "k", path() / "k", "host").file),
+               {R"("shape": [32, 32])", R"("tensor_map": "x", "box": [4, "TILE"])"}));
   EXPECT_EQ(file_size(path() / "k/x.after.bin"), 4096);
 }
 

@@ -282,6 +282,17 @@ TEST_F(Drafting, TakesTheFlagsOfTheBuild) {
   EXPECT_ERROR(InputError, draft(source), "compile_commands.json");
 }
 
+TEST_F(Drafting, SaysWhereTheCompilerDropsTheWork) {
+  write("k.cu", R"(
+    __global__ void timed(const float* in) { float sum = 0; for (int i = 0; i < 9; ++i) sum += in[i]; }
+    __global__ void kept(float* out) { *out = 1; })");
+  for (const char* command : {"init", "check"}) {
+    const Finished done = tune({command, "k.cu"}, path());
+    EXPECT_TRUE(mentions(done.err, {"timed(float const*) stores nothing"}));
+    EXPECT_EQ(done.err.find("kept"), std::string::npos);
+  }
+}
+
 TEST_F(Drafting, SaysWhatIsMissing) {
   EXPECT_ERROR(InputError, draft("// __global__ void k() {}\n"), "k.cu", "no __global__");
   EXPECT_ERROR(InputError, draft("__global__ void a() {}", {"b"}), "k.cu", "'b'", "only a");

@@ -59,6 +59,9 @@ struct Facts {
   bool threads_cooperate() const { return barriers || shared_memory || warp_operations; }
 };
 
+inline constexpr std::string_view stores_nothing =
+    "stores nothing, so the compiler drops its work, and its times mean nothing";
+
 struct Rewritten {
   std::string declined;  // the reason, in plain words. The other members are then empty.
   std::string ptx;       // the module, without its other kernels. The entry keeps its name.

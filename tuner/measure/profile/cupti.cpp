@@ -17,6 +17,9 @@ void* find(const char* function) {
       throw NoCounters(
           "CUPTI (libcupti.so) was not found. Set CUDA_HOME to a CUDA toolkit that has it");
     }
+    // CUPTI opens these by their bare names, and its own folder may be on no search path.
+    for (const char* sibling : {"libnvperf_host.so", "libnvperf_target.so"})
+      dlopen((file->parent_path() / sibling).c_str(), RTLD_NOW);
     if (void* opened = dlopen(file->c_str(), RTLD_NOW)) return opened;
     throw NoCounters(fmt::format("CUPTI cannot be opened: {}", dlerror()));
   }();

@@ -149,12 +149,13 @@ class Schedule {
  private:
   // Adding an unknown metric would spoil the whole schedule.
   bool is_known(const Counter& counter) const {
+    const std::string name = full_name(counter);  // CUPTI 12 refuses a bare one
     CUpti_Profiler_Host_GetSubMetrics_Params asked{
         .pHostObject = host_.get(),
         .metricType = std::string_view(counter.metric).ends_with("throughput")
                           ? CUPTI_METRIC_TYPE_THROUGHPUT
                           : CUPTI_METRIC_TYPE_COUNTER,
-        .pMetricName = counter.metric};
+        .pMetricName = name.c_str()};
     return cupti::attempt("cuptiProfilerHostGetSubMetrics", asked,
                           CUpti_Profiler_Host_GetSubMetrics_Params_STRUCT_SIZE) == CUPTI_SUCCESS &&
            asked.numOfSubmetrics > 0;

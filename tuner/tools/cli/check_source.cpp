@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <varitune/error.hpp>
 
+#include <algorithm>
 #include "core/support/text.hpp"
 #include "launch/compile/missing_name.hpp"
 #include "tools/cli/command.hpp"
@@ -50,6 +51,7 @@ int check_source(const SourceFile& file, const std::optional<std::string>& entry
     note("it takes nvcc, because NVRTC says: " + compiled.nvrtc_error);
   if (!assumed.empty())
     note("it leaves macros to a space, which were taken as " + join(assumed, " "));
+  std::ranges::for_each(file.find_dropped_work(compiled), warn);
   if (!message.empty()) print_text(stderr, "{}\n", message);
   if (json) {
     print_json({{"source", file.path().string()},

@@ -37,6 +37,7 @@ class Draft {
       warn(fmt::format("{} does not compile yet, so its types are guesses: {}", signature.name,
                        first_error(compiled.log)));
     }
+    std::ranges::for_each(file_.find_dropped_work(kernel.compiled), warn);
     LaunchReader reader(kernel, proposal_, kernel.sites.empty() ? nullptr : &kernel.sites.front());
     DraftStep& step = steps_.emplace_back(DraftStep{signature.name, {kernel.entry}});
     const std::optional<std::vector<std::string>> block = reader.block(std::nullopt);

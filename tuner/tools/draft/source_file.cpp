@@ -11,7 +11,9 @@
 #include "core/support/text.hpp"
 #include "core/variant/options.hpp"
 #include "launch/compile/compile_log.hpp"
+#include "launch/compile/mangling.hpp"
 #include "launch/compile/parameter_types.hpp"
+#include "launch/compile/rewriting.hpp"
 #include "tools/draft/build_flags.hpp"
 #include "tools/draft/guesses.hpp"
 
@@ -133,6 +135,7 @@ SourceFile::Compiled SourceFile::compile(const std::vector<std::string>& entries
       compiled.compilation =
           compile_with_tunables(*program, *compiler, reads, ask_compiler, compiled.tunables);
       compiled.compiler = compiler->name();
+      compiled.program = *program;
       compiled.nvrtc_error = program->with_nvcc ? nvrtc_error : "";
       if (compiled.compilation.binary) return compiled;
       if (!program->with_nvcc) nvrtc_error = first_error(compiled.compilation.log);
@@ -142,6 +145,28 @@ SourceFile::Compiled SourceFile::compile(const std::vector<std::string>& entries
     compiled.compilation.log +=
         fmt::format("\nnvcc may compile it, but was not found. {}", how_to_get_nvcc);
   return compiled;
+}
+
+std::shared_ptr<const Binary> SourceFile::ptx_of(const Compiled& compiled) const {
+  if (!compiled.compilation.binary) return nullptr;
+  const auto compiler = make_gpu_compiler(settings_.arch, compiled.program.with_nvcc);
+  return compile_to_ptx(*compiler, compiled.program, CompileMode::quick).binary;
+}
+
+std::vector<std::string> SourceFile::find_dropped_work(const Compiled& compiled) const {
+  std::vector<std::string> sentences;
+  const std::shared_ptr<const Binary> module = ptx_of(compiled);
+  if (!module) return sentences;
+  try {
+    for (const std::string& entry : ptx::entry_names(module->image)) {
+      const ptx::Facts facts = ptx::facts(module->image, entry);
+      if (!facts.stores() && !facts.calls)
+        sentences.push_back(fmt::format("{} {}", demangle(entry), ptx::stores_nothing));
+    }
+  } catch (const InputError&) {  // PTX that is too new to read
+    return {};
+  }
+  return sentences;
 }
 
 }  // namespace varitune

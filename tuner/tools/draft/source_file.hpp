@@ -40,6 +40,7 @@ class SourceFile {
     std::vector<Tunable> tunables;
     std::string compiler;     // "NVRTC 13.0"
     std::string nvrtc_error;  // the first, where nvcc took its place
+    Program program;          // without the tunables
   };
 
   /// Headers that the include folders lack are looked for in the usual folders near the file.
@@ -58,6 +59,10 @@ class SourceFile {
 
   /// Compiles some entries, or with none all kernels, by NVRTC or else by nvcc.
   Compiled compile(const std::vector<std::string>& entries, const ReadsName& reads) const;
+  /// The same with PTX as its image. Null where it does not compile without the tunables.
+  std::shared_ptr<const Binary> ptx_of(const Compiled& compiled) const;
+  /// A sentence for each of those kernels that stores nothing.
+  std::vector<std::string> find_dropped_work(const Compiled& compiled) const;
 
  private:
   Path path_;

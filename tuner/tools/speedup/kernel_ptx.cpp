@@ -62,9 +62,7 @@ KernelPtx find_ptx(std::string_view image, const std::string& symbol, int arch,
   KernelPtx kernel{ptx::isolate(module_of(image, symbol, arch, from_source), symbol)};
   if (!kernel.declined.empty()) throw Error("it cannot be rewritten: " + kernel.declined);
   kernel.facts = ptx::facts(kernel.ptx, symbol);
-  if (!kernel.facts.stores())
-    throw Error(
-        "it stores nothing, so the compiler has dropped its work, and its times mean nothing");
+  if (!kernel.facts.stores()) throw Error(fmt::format("it {}", ptx::stores_nothing));
   if (kernel.facts.textures)
     throw Error("it reads textures, which are recorded only by `tune capture`");
   return kernel;

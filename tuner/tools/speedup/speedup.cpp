@@ -104,7 +104,9 @@ class Speedup {
     if (!source) return std::nullopt;
     const std::string entry =
         template_arguments.empty() ? name : fmt::format("{}<{}>", name, template_arguments);
-    return source->compile({entry}, [](std::string_view) { return false; }).compilation.ptx;
+    const auto module =
+        source->ptx_of(source->compile({entry}, [](std::string_view) { return false; }));
+    return module ? module->image : "";
   }
 
   void plan(const TrialRun& run) {
