@@ -47,7 +47,12 @@ class RecordedSpace : public ::testing::Test, public Scratch {
     return read_file(written.file);
   }
 
+  /// With the space's own parameters alone.
   std::string tuned() const {
+    std::string space = read_file(path() / "k/space.json");
+    constexpr std::string_view automatic = R"("automatic": true)";
+    write("k/space.json",
+          space.replace(space.find(automatic), automatic.size(), R"("automatic": false)"));
     return tune({"--space", "k/space.json", "--device", "host"}, path()).out;
   }
 

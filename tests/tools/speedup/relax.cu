@@ -28,6 +28,8 @@ int main(int argc, char** argv) {
   cudaStream_t stream;
   cudaStreamCreate(&stream);
   const auto next = [&] {
+    if (const cudaError_t error = cudaPeekAtLastError())
+      std::printf("step %d: %s\n", step, cudaGetErrorName(error));
     std::swap(in, out);
     const float now = 0.5f + 0.01f * static_cast<float>(++step);
     cudaStreamSynchronize(stream);
@@ -59,7 +61,7 @@ int main(int argc, char** argv) {
   cudaGraphCreate(&graph, 0);
   cudaGraphAddKernelNode(&node, graph, nullptr, 0, &node_parameters);
   run(graph);
-  cudaGraphKernelNodeGetParams(node, &node_parameters);
+  std::printf("read back: %d\n", cudaGraphKernelNodeGetParams(node, &node_parameters));
   rows /= 2;
   node_parameters.kernelParams = arguments;
   cudaGraphKernelNodeSetParams(node, &node_parameters);

@@ -143,12 +143,11 @@ std::shared_ptr<const Route> Planner::make_route(const Problem& problem, const L
       return error.what();
     }
   };
-  const Question question{state_->device(),
-                          problem,
-                          facts,
-                          attempt,
-                          warn_application,
-                          /*checks_live=*/may_challenge && challenges_left_ > 0};
+  const Question question{.device = state_->device(),
+                          .problem = problem,
+                          .launch = facts,
+                          .attempt = attempt,
+                          .checks_live = may_challenge && challenges_left_ > 0};
   const Answer chosen = answer(shared_.catalog, question);
   const Route::Leg safe{made, chosen.needs};
   if (shared_.capture_folder) {

@@ -82,12 +82,11 @@ std::string through_library(const Instance& instance) {
 }  // namespace
 
 std::string describe_usage(const Instance& instance, const Finalist& finalist) {
-  if (is_rewritten(finalist.parameters))
-    return "  make the changes above by hand, or let the library launch it:\n" +
-           through_library(instance);
   std::optional<std::string> own =
-      by_hand(instance, instance.variant(finalist.parameters), finalist.resources.shared_bytes);
+      by_hand(instance, instance.variant(own_parameters(finalist.parameters)),
+              finalist.resources.shared_bytes);
   if (!own) return through_library(instance);
+  if (is_rewritten(finalist.parameters)) *own += "  and then make the changes above.\n";
   const bool is_baseline = finalist.parameters == instance.baseline();
   if (const auto needs = finalist.needs.describe(); !needs.empty())
     *own += fmt::format("  This is right only with: {}.\n", join(needs, ", "));

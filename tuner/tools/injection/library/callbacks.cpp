@@ -123,6 +123,7 @@ class Jobs {
         returns ? *static_cast<const CUresult*>(data.functionReturnValue) : CUDA_SUCCESS;
     if (const std::optional<LaunchCall> call = read_launch(id, data.functionParams)) {
       if (!returns) on_launch(*call, id, data);
+      if (returns) Replacer::after_launch();
       if (returns && recordings_) recordings_->after_launch(result);
       return;
     }

@@ -8,6 +8,7 @@
 #include "launch/runtime/context.hpp"
 #include "launch/runtime/live_check.hpp"
 #include "tools/injection/library/driver_test.hpp"
+#include "tools/injection/library/duel.hpp"
 
 namespace varitune::injection {
 
@@ -17,6 +18,7 @@ struct LoadedReplacements {
     CUfunction function = nullptr;  // null until it is first wanted
     unsigned shared_bytes = 0;      // the most that it has been allowed
     std::uint64_t launches = 0, unchecked_launches = 0;
+    Duel duel;
   };
 
   KernelReplacements stored;
@@ -36,6 +38,9 @@ struct LoadedReplacements {
 };
 
 namespace {
+
+/// Of the launch that this thread is making. The kernel's replacements own it.
+thread_local LaunchTimer* running_timer = nullptr;
 
 /// The allocations that a launch's pointers lead into, each once.
 std::vector<LiveBuffer> buffers_of(const LoadedReplacements& loaded, const LaunchValues& values) {
@@ -57,25 +62,6 @@ std::vector<LiveBuffer> buffers_of(const LoadedReplacements& loaded, const Launc
   }
   return buffers;
 }
-
-/// Times a launch between two events.
-class LaunchTimer {
- public:
-  void mark(int which, CUstream stream) {
-    if (!events_[which])
-      cuda::check(cuda::driver().cuEventCreate(events_[which].put(), 0), "timing a launch");
-    cuda::driver().cuEventRecord(events_[which].get(), stream);
-  }
-
-  float milliseconds() const {
-    float elapsed = 0;
-    cuda::driver().cuEventElapsedTime(&elapsed, events_[0].get(), events_[1].get());
-    return elapsed;
-  }
-
- private:
-  std::array<cuda::Owned<CUevent, &cuda::Driver::cuEventDestroy>, 2> events_;
-};
 
 struct Comparison {
   LiveVerdict verdict = LiveVerdict::unknown;
@@ -107,12 +93,12 @@ Comparison compare(const LoadedReplacements& loaded, const LaunchValues& values,
         std::memcpy(&own.at(each.field.parameter)[each.field.offset], &moved, sizeof moved);
       }
       const auto [grid, block] = call.launch;
-      timer.mark(0, call.stream);
+      timer.start(call.stream);
       cuda::check(cuda::driver().cuLaunchKernel(call.function, grid.x, grid.y, grid.z, block.x,
                                                 block.y, block.z, call.shared_bytes, call.stream,
                                                 arguments.data(), nullptr),
                   "comparing a launch");
-      timer.mark(1, call.stream);
+      timer.stop();
     };
   };
   LaunchTimer before, after;
@@ -187,6 +173,10 @@ std::optional<LaunchCall> Replacer::replace(LoadedKernel& kernel, const LaunchCa
   return chosen;
 }
 
+void Replacer::after_launch() {
+  if (LaunchTimer* timer = std::exchange(running_timer, nullptr)) timer->stop();
+}
+
 std::optional<LaunchCall> Replacer::choose(LoadedKernel& kernel, const LaunchCall& call) {
   LoadedReplacements& loaded = *kernel.replacements;
   thread_local std::vector<void*> arguments;
@@ -217,7 +207,13 @@ std::optional<LaunchCall> Replacer::choose(LoadedKernel& kernel, const LaunchCal
                                             can_afford_comparison(loaded, *index, values);
   if (!is_checked && !is_compared) return std::nullopt;
   std::optional<LaunchCall> replaced = prepare(kernel, *index, call, arguments);
-  if (!replaced || !is_compared) return replaced;
+  if (!replaced) return replaced;
+  if (!is_compared) {
+    const auto [is_originals, timer] = variant.duel.next(call);
+    if (timer != nullptr) timer->start(call.stream);
+    running_timer = timer;
+    return is_originals ? std::nullopt : replaced;
+  }
 
   const auto [verdict, is_faster] = compare(loaded, values, call, *replaced, arguments.size());
   KernelTally& tally = tracer_.tally_of(kernel);
@@ -247,7 +243,9 @@ std::optional<LaunchCall> Replacer::prepare(LoadedKernel& kernel, std::size_t in
                 "loading a variant");
     const std::lock_guard lock(mutex_);
     originals_[variant.function] = {
-        kernel.function, stored.assumed.block,
+        kernel.function,
+        call.function == kernel.function ? nullptr : reinterpret_cast<CUkernel>(call.function),
+        stored.assumed.block,
         stored.geometry.remaps() ? std::optional(arguments.size()) : std::nullopt};
   }
   if (call.shared_bytes > variant.shared_bytes) {
@@ -298,9 +296,9 @@ void Replacer::disguise(CUDA_KERNEL_NODE_PARAMS& node) {
   const std::lock_guard lock(mutex_);
   const auto found = originals_.find(node.func);
   if (found == originals_.end()) return;
-  const auto [function, block, grid_argument] = found->second;
+  const auto [function, kernel, block, grid_argument] = found->second;
   node.func = function;
-  node.kern = nullptr;
+  node.kern = kernel;
   node.blockDimX = block.x, node.blockDimY = block.y, node.blockDimZ = block.z;
   if (!grid_argument) return;
   std::memcpy(&node.gridDimX, node.kernelParams[*grid_argument], sizeof node.gridDimX);

@@ -19,6 +19,9 @@ class Replacer {
   /// next. Throws where something is wrong, and then leaves that kernel alone from there on.
   std::optional<LaunchCall> replace(LoadedKernel& kernel, const LaunchCall& call);
 
+  /// When the driver has taken the launch.
+  static void after_launch();
+
   /// Makes a node that the program reads back look as it wrote it. Otherwise it could give a
   /// variant other arguments, which nothing would test.
   void disguise(CUDA_KERNEL_NODE_PARAMS& node);
@@ -26,6 +29,7 @@ class Replacer {
  private:
   struct Original {
     CUfunction function;
+    CUkernel kernel;
     ptx::Extent block;
     std::optional<std::size_t> grid_argument;  // where a variant takes the original's grid
   };
