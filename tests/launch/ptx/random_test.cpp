@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "interpreter.hpp"
+#include "launch/compile/elf.hpp"
 #include "rig/on_gpu.hpp"
 #include "rig/toolchain.hpp"
 #include "testing/testing.hpp"
@@ -38,6 +39,27 @@ TEST_P(RandomKernels, VariantsGiveTheSameBitsInTheInterpreter) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomKernels, testing::Range(0, 6));
+
+// An unchanged kernel has only its rounding pinned, so any other instruction is a wrong guess.
+TEST(RandomKernelsAssembled, AreRoundedAsPtxasRoundsTheOriginal) {
+  const auto count_fused = [](const std::string& ptx) {
+    constexpr std::size_t instruction_bytes = 16;
+    constexpr unsigned ffma = 0x23, opcode_bits = 0x1ff;
+    const std::string cubin = cubin_of(ptx, 90);
+    const std::string_view code = elf::section(cubin, ".text.random");
+    int count = 0;
+    for (std::size_t at = 0; at < code.size(); at += instruction_bytes)
+      count += (elf::read<std::uint16_t>(code, at) & opcode_bits) == ffma;
+    return count;
+  };
+  for (const int seed : {5, 10, 25, 42, 86, 123}) {
+    const RandomKernel kernel = random_kernel(seed, false);
+    const std::string ptx = source_to_ptx(kernel.source);
+    EXPECT_EQ(count_fused(rewrite(ptx, RandomKernel::entry, kernel.launch.block, {}).ptx),
+              count_fused(ptx))
+        << seed;
+  }
+}
 
 TEST(RandomKernelsOnGpu, VariantsGiveTheSameBits) {
   REQUIRE_GPU();

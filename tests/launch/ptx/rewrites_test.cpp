@@ -262,6 +262,9 @@ TEST(PtxRounding, IsPinnedAsPtxasWouldChoose) {
            Case{"mul.f32 m, a, b; add.rn.f32 x, m, c;", 0, 1},
            Case{"mul.f32 m, a, b; again: add.f32 x, x, m; setp.lt.f32 p, x, d; @p bra again;", 0,
                 1},
+           Case{"mul.f32 m, a, 0f3C23D70A; again: add.f32 x, x, m; setp.lt.f32 p, x, d; @p bra "
+                "again;",
+                1, 0},
            Case{"mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, m, n; add.f32 y, m, d;", 0, 0, false},
        }) {
     const std::string ptx = std::string(R"(.version 8.0

@@ -231,6 +231,7 @@ std::vector<std::string> describe_rewrites(
   }
   std::ranges::stable_sort(lines, std::greater(), [](const auto& line) { return line.first; });
   std::vector<std::string> sentences;
+  sentences.reserve(lines.size());
   for (auto& [gain, text] : lines) sentences.push_back(std::move(text));
   return sentences;
 }

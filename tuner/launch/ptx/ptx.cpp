@@ -102,8 +102,17 @@ Isolated isolate(std::string_view ptx, std::string_view entry) {
   try {
     Kernel kernel = prepare_kernel(read_module(ptx), entry);
     if (!kernel.obstacle.empty()) throw Declined(kernel.obstacle);
-    std::vector<std::string> variables = pass_variables(kernel);
-    return {"", write_kernel(std::move(kernel)), std::move(variables)};
+    Isolated isolated;
+    // ptxas fuses a product otherwise once its factor is no longer a constant.
+    if (std::ranges::any_of(kernel.entry.body,
+                            [](const Statement& each) { return each.has(".const"); })) {
+      isolated.unpinned = write_kernel(kernel);
+      pin_rounding(kernel.entry);
+      isolated.pinned = write_kernel(kernel);
+    }
+    isolated.variables = pass_variables(kernel);
+    isolated.ptx = write_kernel(std::move(kernel));
+    return isolated;
   } catch (const Declined& reason) {
     return {.declined = reason.what()};
   }

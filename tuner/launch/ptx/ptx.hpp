@@ -94,6 +94,9 @@ struct Isolated {
   std::string ptx;  // the kernel and what it calls
   /// The module's variables that it uses. It takes their addresses after its own arguments.
   std::vector<std::string> variables;
+  /// Where it reads constant memory: the kernel in its own module, and the same rounded as `ptx`
+  /// is. If those assemble to the same code, `ptx` gives the original's bits.
+  std::string unpinned, pinned;
 };
 
 // These throw InputError where the text is no PTX, or lacks the entry. They may run on any thread.

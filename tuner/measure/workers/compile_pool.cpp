@@ -93,7 +93,8 @@ void CompilePool::enqueue(Job wanted, Waiter waiter, bool urgent) {
                           (wanted.scheduled ? "scheduled" : "");
   const std::lock_guard lock(mutex_);
   if (closed_) throw Abandoned{};
-  const auto [job, is_new] = jobs_.try_emplace(key, std::move(wanted));
+  const auto [job, is_new] = jobs_.try_emplace(key);
+  if (is_new) job->second = std::move(wanted);
   job->second.waiters.push_back(std::move(waiter));
   if (!is_new) return;
   urgent ? queue_.push_front(key) : queue_.push_back(key);

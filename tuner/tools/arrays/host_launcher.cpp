@@ -105,6 +105,7 @@ class HostPlan {
     Bytes packed(packing_.size + 1);
     packing_.fill(packed.data(), form_, call);
     std::vector<KernelArgument> given;
+    given.reserve(packing_.parts.size());
     for (const auto [index, offset, size] : packing_.parts)
       given.push_back({&packed[offset], size});
     std::vector<std::size_t> bytes(variant_.arguments.size());

@@ -30,6 +30,7 @@ std::vector<std::string> flags_for_device(const std::vector<std::string>& words,
                                           const Path& folder) {
   const SortedOptions sorted = sort_options(with_option_files(words, folder));
   std::vector<std::string> flags;
+  flags.reserve(words.size());
   for (const std::string& dir : sorted.include_dirs)
     flags.push_back("-I" + proximate(folder / dir).string());
   for (const std::string& file : sorted.pre_includes)

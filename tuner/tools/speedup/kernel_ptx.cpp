@@ -39,6 +39,12 @@ bool assembles_to(const std::string& ptx, const std::string& cubin, const std::s
                                  elf::section(cubin, ".text." + symbol);
 }
 
+bool rounds_alike(const ptx::Isolated& kernel, const std::string& symbol, int arch) {
+  if (kernel.pinned == kernel.unpinned) return true;
+  const Compilation original = assemble_ptx(kernel.unpinned, arch);
+  return original.binary && assembles_to(kernel.pinned, original.binary->image, symbol, arch);
+}
+
 std::string module_of(std::string_view image, const std::string& symbol, int arch,
                       const SourcePtx& from_source) {
   const auto [cubin, ptx] = cubin_and_ptx(image, symbol, arch);
@@ -61,6 +67,8 @@ KernelPtx find_ptx(std::string_view image, const std::string& symbol, int arch,
                    const SourcePtx& from_source) {
   KernelPtx kernel{ptx::isolate(module_of(image, symbol, arch, from_source), symbol)};
   if (!kernel.declined.empty()) throw Error("it cannot be rewritten: " + kernel.declined);
+  if (!rounds_alike(kernel, symbol, arch))
+    throw Error("it reads constant memory, and outside its module it would round otherwise");
   kernel.facts = ptx::facts(kernel.ptx, symbol);
   if (!kernel.facts.stores()) throw Error(fmt::format("it {}", ptx::stores_nothing));
   if (kernel.facts.textures)

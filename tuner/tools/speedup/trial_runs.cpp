@@ -101,7 +101,7 @@ TrialRun keep_what_holds(
     const std::function<void(const KernelReplacements&, const std::string&)>& drop) {
   const auto drop_for = [&](const auto& reason_of) {
     return std::erase_if(candidates, [&](const KernelReplacements& each) {
-             const std::string reason = reason_of(each);
+             const std::string& reason = reason_of(each);
              if (!reason.empty()) drop(each, reason);
              return !reason.empty();
            }) > 0;

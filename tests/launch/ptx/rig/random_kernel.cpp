@@ -75,12 +75,11 @@ class Writer {
   }
 
   std::string expression() {
-    return fill(pick({"$v", "$v", "($v + $e)", "($v * $n + $e)", "($v ^ $v >> $n)", "(unsigned)x",
-                      "(unsigned)y", "threadIdx.x", "threadIdx.y", "blockIdx.x", "blockIdx.y",
-                      "(gridDim.x * blockDim.y)", "(unsigned)width", "in[$e & 4095]",
-                      "($v % (unsigned)height)", "min($v, $e)",
-                      "(blockIdx.x * (size_t)blockDim.x + "
-                      "threadIdx.x < (size_t)width ? $v : $nu)"}));
+    return fill(pick(
+        {"$v", "$v", "($v + $e)", "($v * $n + $e)", "($v ^ $v >> $n)", "(unsigned)x", "(unsigned)y",
+         "threadIdx.x", "threadIdx.y", "blockIdx.x", "blockIdx.y", "(gridDim.x * blockDim.y)",
+         "(unsigned)width", "in[$e & 4095]", "($v % (unsigned)height)", "min($v, $e)",
+         R"((blockIdx.x * (size_t)blockDim.x + threadIdx.x < (size_t)width ? $v : $nu))"}));
   }
 
   std::string condition(Together together) {
@@ -157,8 +156,7 @@ class Writer {
         "atomicMax(out + 4, $e); atomicAdd(out + 5, 1);",
         "$v += atomicXor(own + 3, $e);",
         "for (int k = 0; k < height % 7; k++) own[1] += in[($v + k) & 4095] * in[(y + k) & 4095];",
-        "switch ($e % 6) { case 0: a += 3; break; case 1: b *= 5; case 2: c ^= d; break; "
-        "case 4: own[3] += d; break; default: d += in[c & 4095]; }",
+        R"(switch ($e % 6) { case 0: a += 3; break; case 1: b *= 5; case 2: c ^= d; break; case 4: own[3] += d; break; default: d += in[c & 4095]; })",
         "$v += (((unsigned long long)$v << $n) + $e) / (width + 1ull);",
         R"(asm("add.cc.u32 %0, %0, %2; addc.u32 %1, %1, 0;" : "+r"(a), "+r"(d) : "r"($e));)",
         R"(asm("{ .reg .pred p; setp.lt.u32 p, %1, %2; @p add.u32 %0, %0, 9; }" : "+r"(b) : "r"($e), "r"($e));)",

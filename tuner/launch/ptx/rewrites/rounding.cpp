@@ -1,9 +1,10 @@
 // Pins how products are rounded, so that the other rewrites keep the output's bits.
 //
 // ptxas may fuse a `mul` and an `add` that name no rounding. It does so where every use of the
-// product is an addition in the same block, and of two products it fuses the left one. Sharing an
-// instruction, folding a constant or unrolling a loop would change those facts. So this makes the
-// choice that ptxas would make for the author's code, and writes it down as `fma.rn` or `mul.rn`.
+// product is an addition, and of two products it fuses the left one. Those additions have to be in
+// the same block, unless a factor is a constant or a parameter. Sharing an instruction, folding a
+// constant or unrolling a loop would change those facts. So this makes the choice that ptxas would
+// make for the author's code, and writes it down as `fma.rn` or `mul.rn`.
 #include <map>
 #include <unordered_map>
 
@@ -56,6 +57,23 @@ class RoundingPlan {
     if (products[product].fate == Fate::fused) products[product].fate = fate;
   }
 
+  bool takes_no_register(const Operand& factor) const {
+    const Statement* source = flow_.definition(factor);
+    if (source == nullptr) return factor.kind != Operand::reg;
+    if (source->name() == "mov") return source->operands[1].kind != Operand::reg;
+    return source->name() == "ld" && (source->has(".param") || source->has(".const")) &&
+           address_of(*source)->kind == Operand::symbol;
+  }
+
+  /// Whether a register holds a product that ptxas carries into other blocks.
+  bool lasts(RegisterId id) const {
+    const Statement* product = flow_.definition(reg(id));
+    return product != nullptr && product->name() == "mul" && is_unrounded(*product) &&
+           (takes_no_register(product->operands[1]) || takes_no_register(product->operands[2])) &&
+           std::ranges::all_of(flow_.readers[id],
+                               [&](std::size_t at) { return at > flow_.writers[id][0]; });
+  }
+
   std::optional<Term> held_in(const Operand& operand) const {
     const auto found = operand.kind == Operand::reg ? held_.find(operand.id) : held_.end();
     return found == held_.end() ? std::nullopt : std::optional(found->second);
@@ -80,7 +98,7 @@ class RoundingPlan {
   }
 
   void follow_products(int block) {
-    held_.clear();
+    std::erase_if(held_, [&](const auto& each) { return !lasts(each.first); });
     for (std::size_t at = flow_.blocks[block].first; at < flow_.blocks[block].end; ++at) {
       const Statement& statement = body_[at];
       const std::string_view name = statement.name();
@@ -98,7 +116,7 @@ class RoundingPlan {
         }
       }
       if (splits_block(statement) || name == "call") {
-        for (const auto& [id, term] : held_) products[term.product].split_off = true;
+        for (const auto& [id, term] : held_) products[term.product].split_off |= !lasts(id);
       }
       // An approximate division ends in a multiplication.
       if ((name == "mul" || name == "div") && is_unrounded(statement)) {
@@ -113,7 +131,7 @@ class RoundingPlan {
       }
     }
     for (const auto& [id, term] : held_) {
-      if (flow_.is_live_out(block, id)) settle(term.product, Fate::rounded);
+      if (flow_.is_live_out(block, id) && !lasts(id)) settle(term.product, Fate::rounded);
     }
   }
 

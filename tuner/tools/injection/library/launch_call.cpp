@@ -109,7 +109,8 @@ std::optional<LaunchCall> read_launch(CUpti_CallbackId id, const void* parameter
           .api = LaunchCall::Api::node,
           .function = node.func != nullptr ? node.func : reinterpret_cast<CUfunction>(node.kern),
           .arguments = node.kernelParams,
-          .extra = node.extra};
+          .extra = node.extra,
+          .kernel = node.kern};
       read_extents(call, node);
       CUcontext current = nullptr;
       VARITUNE_DRIVER(cuCtxGetCurrent)(&current);

@@ -25,6 +25,7 @@ struct LaunchCall {
   ptx::Extent cluster;
   bool cooperative = false;
   bool has_unknown_attributes = false;
+  CUkernel kernel = nullptr;  // what a node has beside its function
 
   bool can_be_replaced() const { return cluster == ptx::Extent{} && !has_unknown_attributes; }
   bool is_in_graph() const;

@@ -244,7 +244,7 @@ std::optional<LaunchCall> Replacer::prepare(LoadedKernel& kernel, std::size_t in
     const std::lock_guard lock(mutex_);
     originals_[variant.function] = {
         kernel.function,
-        call.function == kernel.function ? nullptr : reinterpret_cast<CUkernel>(call.function),
+        call.function == kernel.function ? call.kernel : reinterpret_cast<CUkernel>(call.function),
         stored.assumed.block,
         stored.geometry.remaps() ? std::optional(arguments.size()) : std::nullopt};
   }
