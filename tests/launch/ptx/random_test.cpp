@@ -55,9 +55,9 @@ TEST(RandomKernelsAssembled, AreRoundedAsPtxasRoundsTheOriginal) {
   for (const int seed : {5, 10, 25, 42, 86, 123}) {
     const RandomKernel kernel = random_kernel(seed, false);
     const std::string ptx = source_to_ptx(kernel.source);
-    EXPECT_EQ(count_fused(rewrite(ptx, RandomKernel::entry, kernel.launch.block, {}).ptx),
-              count_fused(ptx))
-        << seed;
+    const Rewritten same = rewrite(ptx, RandomKernel::entry, kernel.launch.block, {});
+    ASSERT_EQ(same.declined, "") << seed;
+    EXPECT_EQ(count_fused(same.ptx), count_fused(ptx)) << seed;
   }
 }
 
