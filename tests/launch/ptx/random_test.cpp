@@ -52,7 +52,7 @@ TEST(RandomKernelsAssembled, AreRoundedAsPtxasRoundsTheOriginal) {
       count += (elf::read<std::uint16_t>(code, at) & opcode_bits) == ffma;
     return count;
   };
-  for (const int seed : {5, 10, 25, 42, 86, 123}) {
+  for (const int seed : {5, 10, 25, 42, 123, 135}) {
     const RandomKernel kernel = random_kernel(seed, false);
     const std::string ptx = source_to_ptx(kernel.source);
     const Rewritten same = rewrite(ptx, RandomKernel::entry, kernel.launch.block, {});
