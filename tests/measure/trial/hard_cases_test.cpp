@@ -101,6 +101,23 @@ TEST_P(HardCases, AScalarThatTheReferenceCannotVaryIsANeed) {
   EXPECT_EQ(needs_of(result, 1).scalars, (Values{{"rows", 8}}));
 }
 
+TEST_P(HardCases, AScalarThatTheReferenceIgnoresIsANeed) {
+  const ProblemResult result =
+      tune(R"(
+    __global__ void k(const float* in, float* out, float scale, float shift) {
+      out[threadIdx.x] = scale * in[threadIdx.x] + (MODE == 1 ? 3 : shift);
+    }
+    __global__ void plain(const float* in, float* out, float, float shift) {
+      out[threadIdx.x] = 0.5f * in[threadIdx.x] + shift;
+    })",
+           fmt::format(R"("parameters": {{"MODE": [0, 1]}}, "arguments": [{}, {}, {}, {}],
+      "launch": {{"block": [256], "grid": [1]}}, "reference": {{"entry": "plain", "block": [256], "grid": [1]}})",
+                       buffer("in"), buffer("out"), scalar("scale", "float32", "0.5"),
+                       scalar("shift", "float32", "3")));
+  EXPECT_EQ(needs_of(result, 0).scalars, (Values{{"scale", 0.5}}));
+  EXPECT_TRUE(came_to(mode(result, 1), wrong_result, {"where 'shift' is"}));
+}
+
 TEST_P(HardCases, OneBufferMayServeAsTwoOnlyWhereThatPassed) {
   const ProblemResult result = examine({"const volatile float* in, volatile float* out",
                                         {buffer("in"), buffer("out")},

@@ -78,6 +78,7 @@ CaseResult Examination::run(const CaseRequest& request) {
     if (hard_case.needs_reference()) {
       result.soundness = varied().turn_to(hard_case);
       if (result.soundness != Soundness::sound) return result;
+      if (request.variants.empty()) result.checksum = varied().set().checksum();
     } else {
       testbed_.use(Inputs::first);
     }

@@ -53,6 +53,7 @@ enum class Soundness {
   not_finite,  // it gives more NaN or infinities than usual
   strays,      // it faults, hangs, does damage, leaves outputs unwritten or disagrees with itself
   no_room,     // the device cannot hold the case
+  ignored,     // it gives the same for other scalars, which the baseline does not
 };
 
 /// A request ends at the first variant that fails, which may have taken the worker down.
@@ -61,6 +62,8 @@ struct CaseResult {
   std::vector<std::size_t> has_teeth;  // of the request's `blind`
   std::optional<std::size_t> failed;   // among the finalists
   Outcome outcome;                     // of that one
+  /// Of the case's inputs and right outputs, where the request had no variants.
+  std::uint64_t checksum = 0;
 };
 
 }  // namespace varitune

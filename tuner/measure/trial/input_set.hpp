@@ -41,6 +41,7 @@ class InputSet {
   std::uint64_t count_non_finite(bool nan_alone = false) const;
   /// Whether the originals and the right outputs are still as they were made.
   bool is_intact() const { return checksum() == checksum_; }
+  std::uint64_t checksum() const;
 
  private:
   void allocate_outputs(bool can_draw_again);
@@ -54,7 +55,6 @@ class InputSet {
   std::size_t draws(std::size_t position) const;
   bool unstash(const Path& stash);
   void keep_in(const Path& stash) const;
-  std::uint64_t checksum() const;
 
   Runner& runner_;
   std::shared_ptr<const Buffers::Originals> originals_;

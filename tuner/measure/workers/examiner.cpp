@@ -70,15 +70,25 @@ class Examiner::Sitting final : public Proctor {
 
   Soundness require(const HardCase& hard_case, const std::string& where,
                     const std::string& advice) override {
-    return run_case(hard_case, left_, [&](std::size_t index, Outcome outcome) {
+    std::map<std::size_t, Outcome> failures;
+    const Soundness soundness = run_case(hard_case, left_, [&](std::size_t index, Outcome outcome) {
       if (outcome.status == Status::launch_error) return note_gap(outcome.message);
       if (outcome.status == Status::timeout && hard_case.may_hang()) return;
+      failures.emplace(index, std::move(outcome));
+    });
+    const auto is_baseline = [&](const auto& failure) {
+      return examinees_.finalists[failure.first].configuration == instance_.baseline();
+    };
+    if (std::ranges::any_of(failures, is_baseline) && reference_ignores_scalars(hard_case))
+      return owner_.soundness_[key_of(hard_case)] = Soundness::ignored;
+    for (auto& [index, outcome] : failures) {
       outcome.message = where + outcome.message;
       if (examinees_.stand_in && hard_case.needs_reference())
         outcome.message += "\nThe reference fits one input alone, so the baseline stood in for it";
       if (!advice.empty()) outcome.message += '\n' + advice;
       fail(index, std::move(outcome));
-    });
+    }
+    return soundness;
   }
 
   void offer(const HardCase& hard_case) override {
@@ -92,6 +102,17 @@ class Examiner::Sitting final : public Proctor {
 
   static std::string key_of(const HardCase& hard_case) {
     return encode(HardCase{hard_case.changes, hard_case.scalars});
+  }
+
+  /// As where it has the space's own value written into it.
+  bool reference_ignores_scalars(const HardCase& hard_case) {
+    if (hard_case.scalars.empty()) return false;
+    HardCase usual{hard_case.changes};
+    for (const FreeScalar& scalar : free_scalars(instance_.space(), reference_.value()))
+      usual.scalars.set(scalar.name, value_of(scalar, *reference_));
+    const CaseResult other = worker_.try_case({hard_case}), same = worker_.try_case({usual});
+    return other.soundness == Soundness::sound && same.soundness == Soundness::sound &&
+           other.checksum == same.checksum;
   }
 
   /// Whether a variant is never served such a launch, since its rewrites assume otherwise.
