@@ -49,5 +49,10 @@ TEST_F(RewriteSearching, TriesOnlyWhatIsAllowedAndSuitsTheKernel) {
     EXPECT_EQ(r.constants + r.restricted + r.block_x + r.unroll + r.fast_math + r.load_cache, 0);
 }
 
+TEST_F(RewriteSearching, GivesALargeKernelFewCopies) {
+  subject.facts.instructions = 1000;
+  EXPECT_EQ(winner([](const Rewrites& r) { return 100.0 / r.coarsen_x; }).coarsen_x, 2);
+}
+
 }  // namespace
 }  // namespace varitune::test

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 #include <deque>
 
@@ -87,9 +88,11 @@ class Speedup {
   };
 
   void require_measured(const TrialRun& run) const {
-    if (total_us(run.trace) == 0)
-      throw Error(run.ending.failure.empty() ? "the program launched no kernel"
-                                             : run.ending.failure);
+    if (total_us(run.trace) == 0) {
+      throw Error(!run.ending.failure.empty() ? run.ending.failure
+                  : run.trace.empty()         ? "the program launched no kernel"
+                                              : "none of the program's kernels ran to its end");
+    }
     if (!run.passes_check)
       throw InputError("--check fails on the program as it is: " + request_.check);
     if (!run.ending.failure.empty())
@@ -194,6 +197,7 @@ class Speedup {
             injection::KernelReplacements& to) {
     TuneOptions options = request_.options;
     options.seconds = seconds;
+    options.compile_timeout_s = std::max(seconds, 5.0);  // the search waits for what it has begun
     options.no_sanitize = true;  // the rewrites add no races, and the program's own are its own
     options.notice =
         options.warning = [](const std::string&) {};  // they speak of a space that nobody wrote

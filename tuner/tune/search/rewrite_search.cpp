@@ -98,6 +98,7 @@ class RewriteSearch {
     const double threads = 1.0 * grid.x * grid.y * grid.z * block.x * block.y * block.z;
     const int copies = r.coarsen_x * r.coarsen_y;
     if (r.coarsen_x < 1 || r.coarsen_y < 1 || copies > 32 || r.bounds > 32) return false;
+    if (copies > 2 && facts_.instructions > 500) return false;  // it would compile for many seconds
     if (copies > 1 && threads / copies < 32.0 * subject_.sm_count) return false;
     if (r.block_x == 0 && r.block_y == 0) return true;
     const double real = 1.0 * r.block_x * r.block_y * block.z;
