@@ -1,6 +1,7 @@
 // From a binary's code and a made-up recording to replacements, and the launches that those fit.
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <varitune/error.hpp>
 
 #include "core/support/locations.hpp"
 #include "testing/testing.hpp"

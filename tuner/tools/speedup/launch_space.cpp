@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <future>
 #include <set>
+#include <varitune/error.hpp>
 
 #include "core/space/reader.hpp"
 #include "core/support/hash.hpp"
