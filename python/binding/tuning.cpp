@@ -97,7 +97,7 @@ nb::tuple explain_pair(const SpaceHandle& space, const nb::dict& given, nb::obje
                        nb::handle listener) {
   TuneOptions options = read_options(given, listener);
   const ExplainOptions asked{read_values(given["against"], "against"),
-                             nb::cast<bool>(given["counters"])};
+                             nb::cast<bool>(given["counters"]), nb::cast<bool>(given["alone"])};
   const CallerData caller(space, std::move(data), options);
   std::optional<Explanation> explanation;
   {

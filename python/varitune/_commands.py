@@ -68,16 +68,19 @@ def explain(
     only: Values | None = None,
     against: Values | None = None,
     counters: bool = True,
+    alone: bool = False,
     inputs: Mapping[str, Any] | None = None,
     reference: Reference | None = None,
     budget: int | str | None = None,
     cache_dir: Folder = None,
     progress: ProgressChoice = None,
 ) -> Explanation:
-    """Says why the slower of two variants is slower: by default the baseline and the winner."""
-    options = make_options(
-        device, problem, cache_dir, budget=budget, only=only, against=against, counters=counters
-    )
+    """Says why the slower of two variants is slower: by default the baseline and the winner.
+
+    With `alone`, or where the two are one, it says what holds that variant back.
+    """
+    options = make_options(device, problem, cache_dir, budget=budget, only=only)
+    options.update(against=against, counters=counters, alone=alone)
     read = read_space(space, has_reference=reference is not None)
     with contextlib.closing(Listener(read.name, progress)) as listener:
         document, text = _core.explain(read, options, Data(dict(inputs or {}), reference), listener)

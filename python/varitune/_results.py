@@ -82,7 +82,7 @@ class Explanation(Record):
     """The answer of `tune explain --json`. It prints as the command does."""
 
     slower: Record
-    faster: Record
+    faster: Record | None
     ratio: float
     counters: bool
     causes: list[Record]

@@ -12,7 +12,7 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTAL
 target_compile_definitions(varitune_injection PRIVATE
   VARITUNE_LIBRARY_DIR_FROM_BIN="${library_dir}/varitune")
 varitune_module(capture OPTIMISE 0 USES draft injection session)
-varitune_module(speedup OPTIMISE 0 USES capture)
+varitune_module(speedup OPTIMISE 0 USES capture explain)
 if(VARITUNE_CUPTI_INCLUDE_DIR)
   file(GLOB injected CONFIGURE_DEPENDS injection/library/*.cpp)
   add_library(varitune-injection MODULE ${injected})

@@ -4,6 +4,7 @@
 
 #include <varitune/error.hpp>
 #include "launch/compile/compiler.hpp"
+#include <algorithm>
 #include "testing/testing.hpp"
 
 namespace varitune {
@@ -27,7 +28,11 @@ __global__ void k(const float* in, float* out, int* count) {
   const float sine = __sinf(x);
   out[0] = wide + sine + own[threadIdx.x] + tile[1];
 }
-__global__ void other(float* out) { out[0] = 1; })";
+__global__ void other(double* out) {
+  out[0] = pow(out[1], out[2]);
+  out[8] = pow(out[9], out[10]);
+  out[4] = out[5] / out[6];
+})";
 
 struct Target {
   int arch;
@@ -62,7 +67,7 @@ TEST_P(CodeMap, FindsEachKindOfInstructionOnTheUsersOwnLine) {
   const Binary binary = compile();
   std::map<std::string_view, std::set<SourceLine>> found;
   for (const Instruction& each : map_code(program, binary.image, binary.lowered.at("k"))) {
-    found[each.kind].insert(each.source);
+    if (!each.chain.empty()) found[each.kind].insert(each.chain.back());
   }
   for (const auto& [kind, line] :
        {std::pair("local", 5), std::pair("shared", 6), std::pair("barriers", 7),
@@ -76,6 +81,33 @@ TEST_P(CodeMap, FindsEachKindOfInstructionOnTheUsersOwnLine) {
     EXPECT_FALSE(lines.contains({"../k.cu", 11})) << "dropped code has " << kind;
     EXPECT_FALSE(lines.contains({"../k.cu", 15})) << "another kernel's code has " << kind;
   }
+}
+
+TEST_P(CodeMap, KeepsTheCallsOfInlinedCode) {
+  const Binary binary = compile();
+  const auto lines = sum_lines(map_code(program, binary.image, binary.lowered.at("k")), {});
+  const auto helper = std::ranges::find(lines, "../parts/helper.cuh", &Profile::Line::file);
+  ASSERT_NE(helper, lines.end());
+  ASSERT_EQ(helper->callers.size(), 1U);
+  EXPECT_EQ(helper->callers[0].line, 6);
+  EXPECT_EQ(std::ranges::count_if(lines, [](const auto& line) { return !line.callers.empty(); }), 1);
+}
+
+TEST_P(CodeMap, SharesARoutineOfTheCompilerAmongTheLinesThatCallIt) {
+  const Binary binary = compile();
+  const std::vector<Instruction> code = map_code(program, binary.image, binary.lowered.at("other"));
+  // Line 16 runs three times as often as the others, and each routine's instructions once.
+  std::map<std::uint64_t, Measurements> counts;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    const bool is_often = !code[at].chain.empty() && code[at].chain.back().second == 16;
+    counts[at * Instruction::size] = {{"instructions", is_often ? 3 : 1}, {"in_routine", !code[at].calls.empty()}};
+  }
+  std::map<int, double> in_routines;
+  for (const Profile::Line& line : sum_lines(code, counts)) in_routines[line.line] += line.measurements.at("in_routine");
+  EXPECT_GT(in_routines[17], 20);
+  EXPECT_NEAR(in_routines[16] / in_routines[17], 3, 0.01);
+  EXPECT_GT(in_routines[18], 20);
+  EXPECT_EQ(in_routines[0], 0);
 }
 
 TEST_P(CodeMap, RefusesACubinThatIsCutShort) {

@@ -1,1 +1,1 @@
-varitune_test(explain SOURCES command_test.cpp rules_test.cpp USES rules store RUNS_TUNE)
+varitune_test(explain SOURCES *_test.cpp USES explain formats RUNS_TUNE)

@@ -4,6 +4,9 @@
 
 #include <varitune/error.hpp>
 #include "core/store/explanations.hpp"
+#include "tools/formats/load_space.hpp"
+#include "tune/explain/profiling.hpp"
+#include "tune/session/session.hpp"
 #include "testing/testing.hpp"
 
 namespace varitune {
@@ -59,6 +62,29 @@ TEST_F(ExplainCommand, TunesWhatIsMissingTriesTheVariantsBetweenAndStoresItsAnsw
   EXPECT_EQ(reported("explanations").size(), 1U) << "it is the same pair";
 }
 
+TEST_F(ExplainCommand, ExplainsOneVariantAloneAndReportsIt) {
+  const Json said = answer({"explain", "--device", "host", "--only", "PAD=1,ROWS=4", "--alone"});
+  EXPECT_TRUE(said.at("faster").is_null());
+  EXPECT_EQ(said["slower"]["parameters"], Json({{"PAD", 1}, {"ROWS", 4}}));
+  const Json twice = answer({"explain", "--device", "host", "--only", "PAD=1,ROWS=4", "--against", "ROWS=4,PAD=1"});
+  EXPECT_TRUE(twice.at("faster").is_null());
+  ASSERT_EQ(reported("explanations").size(), 1U);
+  EXPECT_TRUE(reported("explanations")[0].get<Explanation>().alone);
+  EXPECT_EQ(run({"explain", "--device", "host", "--alone", "--against", "PAD=1"}).status, 2);
+}
+
+TEST_F(ExplainCommand, TimesTheRewritesThatTheDeviceCanRun) {
+  const Card card = select_cards("host").front();
+  const Instance instance(std::make_shared<const Bundle>(make_bundle(load_space(scratch.path() / "k.json", {}))),
+                          {{"n", 64}}, card.info);
+  const std::atomic<bool> abandon = false;
+  ProfilingRun profiling(instance, card, worker_settings(settled({}), {}), abandon, {});
+  const auto gains = profiling.try_rewrites(instance.baseline(), "", {{.pad = 4}, {.constants = 1}});
+  EXPECT_FALSE(gains.at(0)) << "`host` has no PTX to pad";
+  EXPECT_GT(gains.at(1).value_or(0), 0);
+  EXPECT_FALSE(profiling.try_rewrites(instance.baseline(), "other", {{.constants = 1}}).at(0));
+}
+
 TEST_F(ExplainCommand, RefusesWhatHasNoValidVariant) {
   const test::Finished misspelt = run({"explain", "--device", "host", "--against", "PADD=1"});
   EXPECT_EQ(misspelt.status, 2);
@@ -76,6 +102,7 @@ TEST_F(ExplainCommand, NamesTheCauseItsLineAndTheParameterOnGpu) {
   EXPECT_EQ(said["/causes/0/lines/0/line"_json_pointer], 6);
   EXPECT_TRUE(test::mentions(said["/causes/0/lines/0/text"_json_pointer], {"tile[x][y]"}));
   EXPECT_TRUE(test::mentions(said["/experiments/0/text"_json_pointer], {"PAD=1 alone recovers"}));
+  EXPECT_TRUE(test::mentions(said["/causes/0/tried/0/text"_json_pointer], {"padded", "recovers"}));
   EXPECT_GT(reported("winner")["measurements"].value("instructions", 0.0), 1e6);
 
   const Json plain =
@@ -129,9 +156,9 @@ TEST_F(StoredExplanations, KeepADamagedLineAndRefuseANewerFormat) {
   EXPECT_TRUE(test::mentions(warning, {"k.explanations.jsonl:", "damaged"}));
   EXPECT_TRUE(test::mentions(read_file(ours.explanations), {"\"cont\n"}));
 
-  write_file(ours.explanations, R"({"format":2})");
-  EXPECT_ERROR(InputError, store_explanations(ours, std::array{sample(1, 5)}), "format 2 is newer");
-  EXPECT_EQ(read_file(ours.explanations), R"({"format":2})");
+  write_file(ours.explanations, R"({"format":3})");
+  EXPECT_ERROR(InputError, store_explanations(ours, std::array{sample(1, 5)}), "format 3 is newer");
+  EXPECT_EQ(read_file(ours.explanations), R"({"format":3})");
 }
 
 }  // namespace

@@ -1,75 +1,13 @@
-// recorded.jsonl has an H100's profiles of the pairs in benchmarks/explain, whose run.py makes it.
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-
+#include <ranges>
 #include <set>
-#include "core/store/explanations.hpp"
-#include "core/support/text.hpp"
-#include "testing/testing.hpp"
-#include "tune/explain/rules/explain.hpp"
+
+#include "tune/explain/recorded.hpp"
 
 namespace varitune {
 namespace {
-
-struct RecordedPair {
-  std::string name;
-  std::vector<std::string> causes;
-  std::vector<int> lines;
-  Profile slower, faster;
-
-  Explanation explained() const { return explain(faster, slower, {.name = "NVIDIA H100"}); }
-
-  RecordedPair without_counters() const {
-    RecordedPair plain = *this;
-    for (Profile* side : {&plain.slower, &plain.faster}) {
-      for (Profile::Launch& launch : side->launches) {
-        std::erase_if(launch.measurements, [](const auto& each) {
-          return !is_among(each.first,
-                           "blocks threads registers shared_bytes local_bytes blocks_per_sm");
-        });
-      }
-    }
-    return plain.without_line_counts();
-  }
-
-  RecordedPair without_line_counts() const {
-    RecordedPair plain = *this;
-    for (Profile* side : {&plain.slower, &plain.faster}) {
-      for (Profile::Launch& launch : side->launches) {
-        for (Profile::Line& line : launch.lines) {
-          std::erase_if(line.measurements,
-                        [](auto& each) { return !each.first.starts_with("code"); });
-        }
-      }
-    }
-    return plain;
-  }
-
-  bool accepts(const Explanation& explanation) const {
-    return std::ranges::count(causes, explanation.causes.at(0).cause) > 0;
-  }
-};
-
-const std::vector<RecordedPair>& recorded_pairs() {
-  static const std::vector<RecordedPair> all = [] {
-    std::vector<RecordedPair> pairs;
-    const std::string text = read_file(test::source_dir() / "tests/tune/explain/recorded.jsonl");
-    for (const std::string_view line : split(trim(text), '\n')) {
-      const Json json = Json::parse(line);
-      const auto sides = json.get<Explanation>();
-      pairs.push_back({json["name"], json["expected"], json["lines"], sides.slower, sides.faster});
-    }
-    return pairs;
-  }();
-  return all;
-}
-
-RecordedPair pair_named(std::string_view name) {
-  return *std::ranges::find(recorded_pairs(), name, &RecordedPair::name);
-}
 
 TEST(Rules, RankTheTrueCauseFirstWithItsLine) {
   ASSERT_GE(recorded_pairs().size(), 35U);
@@ -189,6 +127,107 @@ TEST(Rules, SayWhatLimitsTheFasterOne) {
   pair.faster.measurements = {{"stated_bytes", 540e6}, {"copy_gb_per_s", 3000}};
   EXPECT_EQ(pair.explained().floor_us, 180);
   EXPECT_TRUE(test::mentions(pair.explained().limit, {"bound by memory", "at most 10% is left"}));
+}
+
+TEST(Rules, TheSameBlocksWithFewerWarpsAreLowOccupancy) {
+  RecordedPair pair = pair_named("few_warps");
+  Measurements& fast = pair.faster.launches[0].measurements;
+  fast["blocks"] = pair.slower.launches[0].measurements.at("blocks");
+  fast["threads"] = 1024;
+  fast["blocks_per_sm"] = 2;
+  const Explanation explanation = pair.explained();
+  EXPECT_EQ(explanation.causes.at(0).cause, "low_occupancy");
+  EXPECT_TRUE(test::mentions(explanation.causes[0].text, {"132 blocks of 128 threads"}));
+  EXPECT_EQ(explanation.text().find("too_few_blocks"), std::string::npos);
+}
+
+TEST(Rules, BarriersThatCostIssueSlotsAreBarriers) {
+  RecordedPair pair = pair_named("bit_by_bit");
+  for (Profile::Line& line : pair.slower.launches[0].lines)
+    line.measurements["barriers"] = 0.45 * line.measurements["instructions"];
+  EXPECT_EQ(pair.explained().causes.at(0).cause, "barriers");
+  EXPECT_EQ(pair.alone().causes.at(0).cause, "barriers");
+}
+
+TEST(Rules, LoadsThatOnlyStraddleASectorAreNotUncoalesced) {
+  RecordedPair pair = pair_named("row_per_thread");
+  for (Profile::Line& line : pair.slower.launches[0].lines) {
+    Measurements& counts = line.measurements;
+    counts["ideal_sectors"] = counts["loads"];
+    counts["sectors"] = 2 * counts["loads"];
+  }
+  EXPECT_EQ(pair.explained().text().find("uncoalesced"), std::string::npos);
+  EXPECT_EQ(pair.alone().text().find("uncoalesced"), std::string::npos);
+}
+
+TEST(Rules, ARewrittenVariantWithoutLinesHasNotDroppedItsWork) {
+  RecordedPair pair = pair_named("bit_by_bit");
+  pair.faster.launches[0].lines = {{.measurements = {{"code", 20}, {"instructions", 1000}}}};
+  EXPECT_EQ(pair.explained().causes.at(0).cause, "more_instructions");
+}
+
+TEST(RulesAlone, RankTheTrueCauseFirstWithItsLine) {
+  for (const RecordedPair& pair : recorded_pairs()) {
+    if (is_among(pair.causes[0], "no_difference work_removed")) continue;  // these take two
+    const Explanation explanation = pair.alone();
+    SCOPED_TRACE(pair.name + '\n' + explanation.text());
+    const Explanation::Cause& first = explanation.causes.at(0);
+    // Its grid fills a quarter of the GPU, which holds it back as much.
+    EXPECT_TRUE(pair.name == "rolled_loop" ? first.cause == "too_few_blocks" : pair.accepts(explanation));
+    EXPECT_GT(explanation.floor_us, 0);
+    EXPECT_EQ(explanation.text().find(" against "), std::string::npos);
+    if (pair.lines.empty() || is_among(pair.name, "remainder rolled_loop")) continue;
+    const auto is_marked = [&](const Explanation::Line& line) {
+      return std::ranges::count(pair.lines, line.line) > 0;
+    };
+    EXPECT_TRUE(std::ranges::any_of(first.lines | std::views::take(3), is_marked));
+  }
+}
+
+TEST(RulesAlone, DoNotBlameAKernelForWhatWasMendedInIt) {
+  for (const RecordedPair& pair : recorded_pairs()) {
+    if (!is_among(pair.causes[0], "bank_conflicts uncoalesced local_memory texture_rate barriers "
+                                  "too_few_blocks low_occupancy slow_arithmetic"))
+      continue;
+    const Explanation mended = explain_alone(pair.faster, {});
+    EXPECT_FALSE(pair.accepts(mended)) << pair.name << '\n' << mended.text();
+  }
+}
+
+TEST(RulesAlone, WithoutCountersNameOnlyWhatTheLaunchProves) {
+  for (const RecordedPair& pair : recorded_pairs()) {
+    const Explanation explanation = pair.without_counters().alone();
+    if (explanation.causes.at(0).cause == "unknown") continue;
+    EXPECT_TRUE(pair.accepts(explanation)) << pair.name << '\n' << explanation.text();
+  }
+  EXPECT_EQ(pair_named("row_per_block").without_counters().alone().causes[0].cause, "too_few_blocks");
+}
+
+/// Every rewrite of the slower variant is this many times as fast.
+Explanation with_rewrites_gaining(const char* name, std::optional<double> gain) {
+  const RecordedPair pair = pair_named(name);
+  return explain(pair.slower, pair.faster, {},
+                 [&](const Configuration& variant, const std::string&, const std::vector<Rewrites>& all) {
+                   EXPECT_EQ(variant, pair.slower.parameters);
+                   return std::vector(all.size(), gain);
+                 });
+}
+
+TEST(Advice, SaysWhatItsRewriteRecovered) {
+  const Explanation explanation = with_rewrites_gaining("transposed_tile", 4);
+  EXPECT_TRUE(test::mentions(explanation.causes[0].advice, {"Padding"}));
+  const Explanation::Experiment& tried = explanation.causes[0].tried.at(0);
+  EXPECT_EQ(tried.change, (Configuration{{"auto.pad", 4}}));
+  EXPECT_EQ(tried.text, "Measured: if the rows of shared arrays are padded by 4 bytes, it recovers 91% of the gap.");
+}
+
+TEST(Advice, IsDroppedOnlyWhereItsRewritesRanAndGainedNothing) {
+  const Explanation::Cause refuted = with_rewrites_gaining("scalar_copy", 1.01).causes[0];
+  EXPECT_EQ(refuted.advice, "");
+  EXPECT_TRUE(test::mentions(refuted.tried.at(0).text, {"is no faster"}));
+  const Explanation::Cause declined = with_rewrites_gaining("scalar_copy", std::nullopt).causes[0];
+  EXPECT_TRUE(test::mentions(declined.advice, {"Load 16 bytes"}));
+  EXPECT_TRUE(declined.tried.empty());
 }
 
 TEST(Experiments, GiveTheirShareOfTheGap) {

@@ -13,10 +13,10 @@
 
 namespace varitune {
 
-// Every field under its own name. One that a file lacks keeps its default.
+// Every field under its own name. One that is missing or null keeps its default.
 #define VARITUNE_PUT(field) json[#field] = value.field;
 #define VARITUNE_GET(field) \
-  if (json.contains(#field)) value.field = checked_get<decltype(value.field)>(json.at(#field));
+  if (json.contains(#field) && !json.at(#field).is_null()) value.field = checked_get<decltype(value.field)>(json.at(#field));
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define VARITUNE_KEYS(Type, ...)                                         \
   void to_json(Json& json, const Type& value) {                          \
@@ -27,7 +27,8 @@ namespace varitune {
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-VARITUNE_KEYS(Profile::Line, file, line, measurements)
+VARITUNE_KEYS(SourcePlace, file, line)
+VARITUNE_KEYS(Profile::Line, file, line, measurements, callers)
 VARITUNE_KEYS(Profile::Launch, entry, measurements, lines)
 
 void to_json(Json& json, const Profile& value) {
@@ -46,20 +47,41 @@ void from_json(const Json& json, Profile& value) {
 }
 
 VARITUNE_KEYS(Explanation::Evidence, name, slower, faster, unit)
-VARITUNE_KEYS(Explanation::Line, file, line, share, text, before, after)
-VARITUNE_KEYS(Explanation::Cause, cause, text, advice, step, time_us, evidence, lines)
+VARITUNE_KEYS(Explanation::Line, file, line, share, text, before, after, chain)
 VARITUNE_KEYS(Explanation::Experiment, change, time_us, share, text)
+VARITUNE_KEYS(Explanation::Cause, cause, text, advice, step, time_us, evidence, lines, tried)
 VARITUNE_KEYS(Explanation::Step, entry, slower_us, faster_us)
-VARITUNE_KEYS(Explanation, device, problem, slower, faster, ratio, counters, causes, experiments,
-              steps, limit, floor_us)
 
+#define VARITUNE_EXPLANATION_KEYS(each) \
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(each, device, problem, slower, faster, ratio, counters, causes, experiments, steps, limit, floor_us))
+
+void to_json(Json& json, const Explanation& value) {
+  VARITUNE_EXPLANATION_KEYS(VARITUNE_PUT)
+  if (!value.alone) return;
+  json["faster"] = nullptr;
+  for (Json& step : json["steps"]) step["faster_us"] = nullptr;
+  for (Json& cause : json["causes"]) {
+    for (Json& row : cause["evidence"]) row["faster"] = nullptr;
+  }
+}
+
+void from_json(const Json& json, Explanation& value) {
+  VARITUNE_EXPLANATION_KEYS(VARITUNE_GET)
+  value.alone = json.contains("faster") && json.at("faster").is_null();
+}
+
+#undef VARITUNE_EXPLANATION_KEYS
 #undef VARITUNE_KEYS
 #undef VARITUNE_GET
 #undef VARITUNE_PUT
 
 namespace {
 
-constexpr std::uint64_t explanations_format = 1;
+constexpr std::uint64_t explanations_format = 2;
+
+const Configuration& other_variant(const Explanation& explanation) {
+  return (explanation.alone ? explanation.slower : explanation.faster).parameters;
+}
 
 struct ExplanationLine {
   std::string text;  // as it is in the file, so that the keys of later releases survive
@@ -71,7 +93,7 @@ std::optional<StoredExplanation> parse_explanation(std::string_view text, std::s
   try {
     const Json json = parse_stored(text);
     format = checked_get<std::uint64_t>(json.at("format"));
-    if (format == explanations_format) {
+    if (format >= 1 && format <= explanations_format) {
       StoredExplanation stored{json.at("context"), checked_get<std::int64_t>(json.at("finished")),
                                json.get<Explanation>()};
       if (!stored.explanation.causes.empty()) return stored;
@@ -112,7 +134,7 @@ void add_lines(const CacheEntry& entry, std::vector<ExplanationLine> added) {
       continue;
     }
     const Explanation& about = line.stored->explanation;
-    const std::string a = about.slower.parameters.key(), b = about.faster.parameters.key();
+    const std::string a = about.slower.parameters.key(), b = other_variant(about).key();
     const ExplanationLine*& kept = latest[line.stored->context + std::min(a, b) + std::max(a, b)];
     // One with counters is not given up for one without.
     const auto standing = [](const ExplanationLine& each) {
@@ -159,7 +181,7 @@ void merge_explanations(const CacheEntry& source, const CacheEntry& target, cons
 
 bool compares(const Explanation& explanation, const Configuration& a, const Configuration& b) {
   const Configuration &slower = explanation.slower.parameters,
-                      &faster = explanation.faster.parameters;
+                      &faster = other_variant(explanation);
   return (slower == a && faster == b) || (slower == b && faster == a);
 }
 

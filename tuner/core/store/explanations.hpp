@@ -2,7 +2,7 @@
 
 // <cache>/<device>/<name>.explanations.jsonl: what `tune explain` has answered, a line each.
 //
-// Format 1. A line has `format`, the `context` of the trials that it is about, `finished`, and the
+// Format 2, which differs from format 1 in that `faster` may be null. A line has `format`, the `context` of the trials that it is about, `finished`, and the
 // keys that `tune explain --json` prints but for each variant's `launches` and `measurements`.
 // There is one for each context and pair of variants. Readers pass over keys that they do not know.
 // Writers hold the journal's lock.
@@ -42,7 +42,7 @@ void store_explanations(const CacheEntry& entry, std::span<const StoredExplanati
 /// Adds those of `source` to `target`.
 void merge_explanations(const CacheEntry& source, const CacheEntry& target, const Warn& warn);
 
-/// Whether it is about these two, in either order.
+/// Whether it is about these two, in either order. One variant alone is a pair with itself.
 bool compares(const Explanation& explanation, const Configuration& a, const Configuration& b);
 
 void to_json(Json& json, const Explanation& explanation);

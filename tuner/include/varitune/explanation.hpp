@@ -1,6 +1,6 @@
 #pragma once
 
-// Why one variant is slower than another. docs/explain.md describes each field.
+// Why one variant is slower than another, or what holds one back. docs/explain.md describes each field.
 
 #include <string>
 #include <vector>
@@ -10,12 +10,18 @@
 
 namespace varitune {
 
+struct SourcePlace {
+  std::string file;
+  int line = 0;
+};
+
 /// All that was measured of one variant.
 struct Profile {
   struct Line {
     std::string file;
     int line = 0;
     Measurements measurements;
+    std::vector<SourcePlace> callers;  // of inlined code, from the kernel's own line inwards
   };
   struct Launch {
     std::string entry;
@@ -41,21 +47,24 @@ struct Explanation {
     int line = 0;
     double share = 0;  // of the cause; 0 where it is only known that the line has such code
     std::string text, before, after;  // the line, and its neighbours
+    std::vector<SourcePlace> chain;   // the calls through it, from the kernel's own line inwards
   };
-  struct Cause {
-    std::string cause;  // such as "bank_conflicts"
-    std::string text, advice;
-    std::string step;    // the kernel, in a pipeline
-    double time_us = 0;  // of the gap, by estimate; 0 without counters
-    std::vector<Evidence> evidence;
-    std::vector<Line> lines;
-  };
-  /// A variant between the two, which differs from one of them in one parameter.
+  /// A variant that differs from one of the two in one parameter, or by one rewrite.
   struct Experiment {
     Configuration change;
     double time_us = 0;
     double share = 0;  // of the gap
     std::string text;
+  };
+  struct Cause {
+    std::string cause;  // such as "bank_conflicts"
+    std::string text;
+    std::string advice;              // empty where a rewrite has refuted it
+    std::string step;                // the kernel, in a pipeline
+    double time_us = 0;              // of the gap, by estimate; 0 without counters
+    std::vector<Evidence> evidence;  // the cause rests on the first
+    std::vector<Line> lines;
+    std::vector<Experiment> tried;  // rewrites that followed the advice
   };
   struct Step {
     std::string entry;
@@ -72,6 +81,8 @@ struct Explanation {
   std::vector<Step> steps;  // of a pipeline, where there are counters
   std::string limit;        // what bounds the faster one, and how near it is
   double floor_us = 0;      // the time that this bound allows; 0 where none is known
+  /// Whether it is about `slower` alone. Then `faster` is empty, and the gap is all of the time.
+  bool alone = false;
 
   /// As `tune explain` prints it.
   std::string text() const;

@@ -102,6 +102,7 @@ struct TuneOptions {
 struct ExplainOptions {
   Configuration against;  // left empty: the baseline
   bool counters = true;
+  bool alone = false;  // says what holds the first variant back, and compares it with none
 };
 
 /// Puts a space together in code. Strings are expressions, as in a space file.

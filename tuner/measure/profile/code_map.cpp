@@ -1,5 +1,6 @@
 #include "measure/profile/code_map.hpp"
 
+#include <span>
 #include <algorithm>
 
 #include "core/support/text.hpp"
@@ -47,35 +48,66 @@ std::string source_key(const Program& program, const std::string& file) {
   return found;
 }
 
-/// For each row, its own line, or that of the nearest of its callers which is the user's.
-std::vector<SourceLine> own_lines(const Program& program, const std::vector<LineRow>& rows) {
+/// For each row, its callers' lines and its own, as far as they are the user's.
+std::vector<std::vector<SourceLine>> own_chains(const Program& program,
+                                                const std::vector<LineRow>& rows) {
   std::map<std::string, std::string> keys;
-  std::vector<SourceLine> lines;
+  std::vector<std::vector<SourceLine>> chains;
   for (const LineRow& row : rows) {
     const auto [key, is_new] = keys.try_emplace(row.file);
     if (is_new) key->second = source_key(program, row.file);
-    SourceLine line;
-    if (!key->second.empty() && row.line > 0) {
-      line = {key->second, row.line};
-    } else if (row.caller > 0 && row.caller <= lines.size()) {
-      line = lines[row.caller - 1];
-    }
-    lines.push_back(std::move(line));
+    std::vector<SourceLine> chain;
+    if (row.caller > 0 && row.caller <= chains.size()) chain = chains[row.caller - 1];
+    if (!key->second.empty() && row.line > 0) chain.emplace_back(key->second, row.line);
+    chains.push_back(std::move(chain));
   }
-  return lines;
+  return chains;
 }
 
-/// ptxas puts routines of its own, such as that for 64-bit division, after a kernel's code. Any
-/// line may call them.
-void disown_routines(std::string_view cubin, const std::string& mangled_name,
-                     std::vector<Instruction>& code) {
-  const std::vector<elf::Symbol> symbols = elf::symbols(cubin);
-  const auto own = std::ranges::find(symbols, mangled_name, &elf::Symbol::name);
-  for (const elf::Symbol& routine : symbols) {
-    if (own == symbols.end() || routine.name.find("$__cuda_") == std::string_view::npos) continue;
-    const std::uint64_t end = (routine.st_value + routine.st_size) / Instruction::size;
-    if (routine.st_shndx != own->st_shndx || end > code.size()) continue;
-    for (std::uint64_t at = routine.st_value / Instruction::size; at < end; ++at) code[at] = {};
+/// Whether the instruction at one offset is a relative call of another. The encoding is not
+/// documented, so an instruction counts only where it lands exactly on a routine's start.
+bool is_call_of(std::string_view text, std::uint64_t offset, std::uint64_t routine) {
+  const auto word = elf::read<std::uint64_t>(text, offset);
+  if ((word & 0xFFF) != 0x944) return false;
+  const std::int64_t high = static_cast<std::int64_t>(word) >> 34;
+  const auto low = static_cast<std::int64_t>(word >> 16 & 0xFF);  // in use from sm_90 on
+  const auto words = static_cast<std::int64_t>(routine - offset - Instruction::size) / 4;
+  return words == high * 256 + low || (low == 0 && words == high);
+}
+
+/// The compiler puts routines of its own, such as those for 64-bit division and for `pow`, after a
+/// kernel's code. They have no lines, and any line may call them.
+void link_routines(std::string_view cubin, const std::string& mangled_name,
+                   std::vector<Instruction>& code) {
+  const std::string_view text = elf::section(cubin, ".text." + mangled_name);
+  std::vector<elf::Symbol> routines = elf::symbols(cubin);
+  const auto own = std::ranges::find(routines, mangled_name, &elf::Symbol::name);
+  if (own == routines.end()) return;
+  std::erase_if(routines, [&, section = own->st_shndx](const elf::Symbol& each) {
+    return each.name.find("$__") == std::string_view::npos || each.st_shndx != section ||
+           each.st_value + each.st_size > text.size();
+  });
+  const auto body = [&](const elf::Symbol& routine) {
+    return std::span(code).subspan(routine.st_value / Instruction::size,
+                                   routine.st_size / Instruction::size);
+  };
+  for (const elf::Symbol& routine : routines) {
+    for (Instruction& each : body(routine)) each.chain.clear();
+  }
+  for (int round = 0; round < 2; ++round) {  // one routine may call another
+    for (const elf::Symbol& routine : routines) {
+      std::vector<std::size_t> calls;
+      for (std::size_t at = 0; at < code.size(); ++at) {
+        if (!is_call_of(text, at * Instruction::size, routine.st_value)) continue;
+        if (code[at].calls.empty()) calls.push_back(at);
+        calls.insert(calls.end(), code[at].calls.begin(), code[at].calls.end());
+      }
+      const bool has_ptx = routine.name.find("$__cuda_") == std::string_view::npos;
+      for (Instruction& each : body(routine)) {
+        each.calls = calls;
+        if (!has_ptx) each.kind = calls.empty() ? "" : code[calls.front()].kind;
+      }
+    }
   }
 }
 
@@ -96,8 +128,8 @@ std::vector<Instruction> map_code(const Program& program, std::string_view cubin
   std::vector<Instruction> code(elf::section(cubin, ".text." + mangled_name).size() /
                                 Instruction::size);
   const std::vector<LineRow> rows = read_line_table(cubin, ".debug_line")[mangled_name];
-  const std::vector<SourceLine> lines = own_lines(program, rows);
-  for_each_row(rows, code, [&](Instruction& each, std::size_t row) { each.source = lines[row]; });
+  const auto chains = own_chains(program, rows);
+  for_each_row(rows, code, [&](Instruction& each, std::size_t row) { each.chain = chains[row]; });
 
   const auto ptx = split(elf::section(cubin, ".nv_debug_ptx_txt"), '\0');
   const auto ptx_rows = read_line_table(cubin, ".nv_debug_line_sass")[mangled_name];
@@ -105,8 +137,46 @@ std::vector<Instruction> map_code(const Program& program, std::string_view cubin
     const int line = ptx_rows[row].line;
     if (line > 0 && line <= std::ssize(ptx)) each.kind = kind_of(ptx[line - 1]);
   });
-  disown_routines(cubin, mangled_name, code);
+  link_routines(cubin, mangled_name, code);
   return code;
+}
+
+std::vector<Profile::Line> sum_lines(const std::vector<Instruction>& code,
+                                     const std::map<std::uint64_t, Measurements>& counts) {
+  const auto counts_at = [&](std::size_t at) {
+    const auto counted = counts.find(at * Instruction::size);
+    return counted == counts.end() ? Measurements() : counted->second;
+  };
+  std::map<std::vector<SourceLine>, Measurements> sums;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    const std::string kind(code[at].kind);
+    Measurements own = counts_at(at);
+    // CUPTI has no count of these kinds.
+    if (own.contains("instructions") && is_among(kind, "barriers doubles special"))
+      own[kind] = own["instructions"];
+    own["code"] = 1;
+    if (!kind.empty()) own["code_" + kind] = 1;
+
+    std::map<std::size_t, double> owners;
+    double total = 0;
+    for (const std::size_t call : code[at].calls.empty() ? std::vector{at} : code[at].calls) {
+      const double weight = std::max(counts_at(call)["instructions"], 1e-9);
+      owners[call] += weight;
+      total += weight;
+    }
+    for (const auto& [owner, weight] : owners) {
+      for (const auto& [name, value] : own) sums[code[owner].chain][name] += value * weight / total;
+    }
+  }
+  std::vector<Profile::Line> lines;
+  for (auto& [chain, sum] : sums) {
+    Profile::Line& line = lines.emplace_back(Profile::Line{.measurements = std::move(sum)});
+    if (chain.empty()) continue;
+    std::tie(line.file, line.line) = chain.back();
+    for (const auto& [file, number] : std::span(chain).first(chain.size() - 1))
+      line.callers.push_back({file, number});
+  }
+  return lines;
 }
 
 }  // namespace varitune

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/support/text.hpp"
 #include "measure/profile/code_map.hpp"
 #include "measure/profile/counters.hpp"
 #include "measure/trial/loaded_variant.hpp"
@@ -21,30 +20,6 @@ Measurements describe_launch(const Launch& launch) {
           {"local_bytes", number(usage.local_bytes)},
           {"overlaps", number(launch.overlap)},
           {"blocks_per_sm", number(launch.function->blocks_per_sm(threads, launch.shared_bytes))}};
-}
-
-/// Sums the instructions of each line. `counts` is empty where they were not counted.
-std::vector<Profile::Line> sum_lines(const std::vector<Instruction>& code,
-                                     const std::map<std::uint64_t, Measurements>& counts) {
-  std::map<SourceLine, Measurements> sums;
-  for (std::size_t at = 0; at < code.size(); ++at) {
-    const std::string kind(code[at].kind);
-    Measurements& line = sums[code[at].source];
-    ++line["code"];
-    if (!kind.empty()) ++line["code_" + kind];
-
-    const auto counted = counts.find(at * Instruction::size);
-    if (counted == counts.end()) continue;
-    for (const auto& [name, value] : counted->second) {
-      line[name] += value;
-      // CUPTI has no count of these kinds.
-      if (name == "instructions" && is_among(kind, "barriers doubles special")) line[kind] += value;
-    }
-  }
-  std::vector<Profile::Line> lines;
-  lines.reserve(sums.size());
-  for (auto& [source, sum] : sums) lines.push_back({source.first, source.second, std::move(sum)});
-  return lines;
 }
 
 Replay make_replay(Runner& runner, LoadedVariant& variant, std::size_t launches) {

@@ -17,13 +17,14 @@ class ExplainCommand final : public Subcommand {
   Usage usage() override {
     return {
         "explain",
-        "Say why one variant is slower than another",
+        "Say why one variant is slower than another, or what holds one back",
         {{"--space", "FILE", "A space file, a bundled space or a T1 file", &space_},
          {"--device", "DEVICE", "A GPU's index, or host (default: 0, else host)", &device_},
          {"--problem", "K=V,...", "The problem (default: the space's first)", &problem_},
          {"--only", "K=V,...", "The fastest variant with these values (default: the winner)",
           &only_},
          {"--against", "K=V,...", "The same, for the other (default: the baseline)", &against_},
+         {"--alone", "", "Say what holds the first variant back, with no other", &alone_},
          {"--no-counters", "", "Go by the code, the launch and the times alone", &no_counters_},
          {"--budget", "N|TIME", "For tuning what is not stored (default: 200)", &budget_},
          {"--timeout", "TIME", "The limit on one execution of a variant (default: 10s)", &timeout_},
@@ -44,7 +45,7 @@ class ExplainCommand final : public Subcommand {
     read_budget(budget_, given);
     display.attend(given);
     const TuneOptions options = settled(std::move(given));
-    const ExplainOptions asked{parse_values("--against", against_), !no_counters_};
+    const ExplainOptions asked{parse_values("--against", against_), !no_counters_, alone_};
 
     catch_interrupts();
     const auto bundle = std::make_shared<const Bundle>(make_bundle(load_space(space_, warn)));
@@ -64,7 +65,7 @@ class ExplainCommand final : public Subcommand {
  private:
   std::string space_;
   std::optional<std::string> device_, problem_, only_, against_, budget_, timeout_, cache_dir_;
-  bool no_counters_ = false, json_ = false;
+  bool alone_ = false, no_counters_ = false, json_ = false;
 };
 
 }  // namespace

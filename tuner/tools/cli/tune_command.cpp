@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <chrono>
 #include <algorithm>
 
 #include "core/store/cache.hpp"
@@ -75,12 +76,14 @@ class TuneCommand final : public Subcommand {
     catch_interrupts();
     if (report_) check_report_file(*report_);
     const auto bundle = std::make_shared<const Bundle>(make_bundle(load_space(space_, warn)));
+    const auto started = std::chrono::steady_clock::now();
     const std::vector<ProblemResult> results =
         cluster ? cluster->lead(bundle, options) : tune_here(bundle, options, {});
     display.erase();
     const int status = conclude(bundle->space, results);
+    const std::chrono::duration<double> tuning = std::chrono::steady_clock::now() - started;
     if (report_ && status != interrupted_status)
-      write_explained_report(bundle, options, results, display);
+      write_explained_report(bundle, options, results, tuning.count(), display);
     return was_interrupted() ? interrupted_status : status;
   }
 
@@ -133,14 +136,18 @@ class TuneCommand final : public Subcommand {
 
   void write_explained_report(const std::shared_ptr<const Bundle>& bundle,
                               const TuneOptions& options, const std::vector<ProblemResult>& results,
-                              ProgressDisplay& display) const {
+                              double tuning_s, ProgressDisplay& display) const {
     ReportRequest request{.caches = {writable_cache(options.cache_dir)},
                           .spaces = {bundle->space.name}};
+    bool has_measured = false;
     for (const ProblemResult& result : results) {
       if (!result.skipped) request.devices.push_back(result.device);
+      has_measured |= !std::ranges::all_of(result.trials, &TrialResult::resumed);
     }
+    // Explaining may add only so much to a run. One that had nothing to tune is there to explain.
+    const auto seconds = has_measured ? std::optional(0.4 * tuning_s) : std::nullopt;
     try {
-      explain_for_report(bundle, options, find_unexplained(request), {});
+      explain_for_report(bundle, options, find_unexplained(request), seconds);
     } catch (const Error& error) {
       display.say(fmt::format("warning: the report lacks some explanations: {}", error.what()));
     }

@@ -17,7 +17,7 @@ std::vector<Explanation> find_explanations(const Study& study, const ProblemFact
       valid.insert(study.table.configuration(*row).key());
     }
     if (valid.contains(explanation.slower.parameters.key()) &&
-        valid.contains(explanation.faster.parameters.key())) {
+        (explanation.alone || valid.contains(explanation.faster.parameters.key()))) {
       found.push_back(explanation);
     }
   }
@@ -25,7 +25,7 @@ std::vector<Explanation> find_explanations(const Study& study, const ProblemFact
 }
 
 std::vector<VariantPair> pairs_worth_explaining(const Study& study, const ProblemFacts& facts) {
-  constexpr std::size_t most_variants = 24;  // each takes about 0.4 s
+  constexpr std::size_t most_variants = 8;  // each takes about 0.4 s
   std::vector<VariantPair> pairs;
   std::set<const Row*> variants;
   std::set<std::pair<const Row*, const Row*>> seen;

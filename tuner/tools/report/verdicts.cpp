@@ -24,7 +24,7 @@ std::string reason(const Study& study, const ProblemFacts& facts, const Row& slo
   const Configuration slow = study.table.configuration(slower),
                       fast = study.table.configuration(leader);
   for (const Explanation& each : facts.explanations) {
-    if (each.slower.parameters != slow || each.faster.parameters != fast) continue;
+    if (each.alone || each.slower.parameters != slow || each.faster.parameters != fast) continue;
     if (!is_among(each.causes.front().cause, "unknown no_difference"))
       return ' ' + each.causes.front().text;
   }

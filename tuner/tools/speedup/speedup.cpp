@@ -13,6 +13,7 @@
 #include "tools/capture/source_finder.hpp"
 #include "tools/speedup/launch_space.hpp"
 #include "tools/speedup/trial_runs.hpp"
+#include "tune/explain/explaining.hpp"
 #include "tune/session/session.hpp"
 
 namespace varitune::speedup {
@@ -77,6 +78,7 @@ class Speedup {
     for (const injection::KernelReplacements& each : candidates_)
       write_replacements(programs_, each);
     conclude(plain, faster);
+    explain_what_is_left();
     return std::move(outcome_);
   }
 
@@ -169,6 +171,7 @@ class Speedup {
         const LaunchSpace space(
             *search.ptx, search.group, recording_of(recordings, i, kernel.symbol), card_.info,
             request_.options.inexact, work_.path() / fmt::format("space-{}", i));
+        spaces_.try_emplace(search.kernel, space.bundle());
         tune(space, seconds_for(search.group.nanoseconds, later, left), kernel, replacements);
       } catch (const Error& error) {
         executor_.reset();
@@ -193,14 +196,34 @@ class Speedup {
     throw Error("a second run of the program did not launch it alike");
   }
 
+  /// Its messages would speak of a space that nobody wrote.
+  TuneOptions quiet_options() const {
+    TuneOptions options = request_.options;
+    options.notice = options.warning = [](const std::string&) {};
+    return options;
+  }
+
+  void explain_what_is_left() {
+    constexpr double least_share = 0.15;
+    const TuneOptions options = quiet_options();
+    for (const auto& [place, bundle] : spaces_) {
+      KernelOutcome& kernel = outcome_.kernels[place];
+      if (kernel.left.empty() || kernel.share < least_share || !request_.goes_on()) continue;
+      request_.say("Finding what holds " + kernel.name + " back");
+      try {
+        kernel.held_back = explain_baseline({bundle, {}, card_, worker_settings(options, {}), options});
+      } catch (const Error& error) {
+        request_.options.warning(fmt::format("{} is not explained: {}", kernel.name, error.what()));
+      }
+    }
+  }
+
   void tune(const LaunchSpace& space, double seconds, KernelOutcome& kernel,
             injection::KernelReplacements& to) {
-    TuneOptions options = request_.options;
+    TuneOptions options = quiet_options();
     options.seconds = seconds;
     options.compile_timeout_s = std::max(seconds, 5.0);  // the search waits for what it has begun
     options.no_sanitize = true;  // the rewrites add no races, and the program's own are its own
-    options.notice =
-        options.warning = [](const std::string&) {};  // they speak of a space that nobody wrote
     if (!executor_)
       executor_ = make_local_executor(space.bundle(), {card_}, worker_settings(options, {}));
     std::vector<ProblemResult> results;
@@ -260,6 +283,7 @@ class Speedup {
   std::optional<capture::SourceFinder> finder_;
   std::deque<KernelPtx> ptx_;
   std::vector<Search> searches_;
+  std::map<std::size_t, std::shared_ptr<const Bundle>> spaces_;  // of each kernel's most costly launches
   std::unique_ptr<Executor> executor_;
   Candidates candidates_;
   ProgramOutcome outcome_;

@@ -30,6 +30,7 @@ struct KernelOutcome {
   Configuration parameters;            // of the variant for its most costly launches
   std::vector<std::string> done;       // that variant's rewrites, in words
   std::string left;                    // why it runs as it is; empty where it is replaced
+  std::optional<Explanation> held_back;  // of a costly kernel that was left
 };
 
 struct RunTimes {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/store/serialise.hpp"
+#include "core/store/explanations.hpp"
 #include "core/support/text.hpp"
 
 namespace varitune::speedup {
@@ -20,7 +21,12 @@ std::string gain_text(const KernelOutcome& kernel) {
 }
 
 std::vector<std::string> remarks_on(const KernelOutcome& kernel) {
-  return kernel.left.empty() ? kernel.done : std::vector{"left as it is: " + kernel.left};
+  if (kernel.left.empty()) return kernel.done;
+  std::vector remarks{"left as it is: " + kernel.left};
+  if (!kernel.held_back || kernel.held_back->causes.front().cause == "unknown") return remarks;
+  const Explanation::Cause& first = kernel.held_back->causes.front();
+  remarks.insert(remarks.end(), {first.text, "Try: " + first.advice, kernel.held_back->limit});
+  return remarks;
 }
 
 std::string total_text(const ProgramOutcome& outcome) {
@@ -108,7 +114,8 @@ Json outcome_json(const ProgramOutcome& outcome) {
                        {"speedup", gain_of(kernel)},
                        {"parameters", kernel.parameters},
                        {"done", kernel.done},
-                       {"left", kernel.left.empty() ? Json() : Json(kernel.left)}});
+                       {"left", kernel.left.empty() ? Json() : Json(kernel.left)},
+                       {"held_back", kernel.held_back ? Json(*kernel.held_back) : Json()}});
   }
   return {{"format", 1},
           {"device", outcome.device},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <future>
+#include <chrono>
 #include <set>
 
 #include "core/space/automatic.hpp"
@@ -32,6 +33,7 @@ void round_numbers(Explanation& explanation) {
   for (Explanation::Step& step : explanation.steps) round(step.slower_us, step.faster_us);
   for (Explanation::Cause& cause : explanation.causes) {
     round(cause.time_us);
+    for (Explanation::Experiment& rewrite : cause.tried) round(rewrite.time_us, rewrite.share);
     for (Explanation::Evidence& row : cause.evidence) round(row.slower, row.faster);
     for (Explanation::Line& line : cause.lines) round(line.share);
   }
@@ -79,6 +81,11 @@ class Explainer {
   }
 
   const Configuration& baseline() const { return instance_.baseline(); }
+
+  bool is_valid(const Configuration& configuration) const {
+    const ProblemTrials::Entry* entry = trials_->find(configuration);
+    return entry != nullptr && entry->ok();
+  }
 
   /// The fastest valid variant with these values. The final round decides among its own.
   std::optional<Configuration> fastest(const Values& values) const {
@@ -205,7 +212,7 @@ class Explainer {
                         &faster = explanation.faster.parameters;
     const double slower_us = stored_time(slower), faster_us = stored_time(faster);
     std::vector<Explanation::Experiment> found;
-    if (explanation.causes.front().cause == "no_difference" || slower_us <= faster_us) return found;
+    if (explanation.alone || explanation.causes.front().cause == "no_difference" || slower_us <= faster_us) return found;
     for (const Axis& axis : domain_->axes()) {
       for (const bool from_slower : {true, false}) {
         const Configuration& to = from_slower ? faster : slower;
@@ -231,30 +238,16 @@ class Explainer {
     stored_.journal.append(trial);
   }
 
-  std::vector<Explanation> measure(const std::vector<VariantPair>& pairs, bool counters,
-                                   bool tries_experiments, const std::atomic<bool>& abandon) {
-    std::vector<Configuration> variants;
-    const auto position = [&](const Configuration& variant) {
-      const std::size_t at = std::ranges::find(variants, variant) - variants.begin();
-      if (at == variants.size()) variants.push_back(variant);
-      return at;
-    };
-    std::vector<std::pair<std::size_t, std::size_t>> positions;
-    for (const auto& [a, b] : pairs) {
-      const ProblemTrials::Entry *first = trials_->find(a), *second = trials_->find(b);
-      if (first && second && first->ok() && second->ok()) {
-        positions.push_back({position(a), position(b)});  // NOLINT(modernize-use-emplace): in order
-      }
-    }
-    if (variants.empty()) return {};
-
+  /// `between` is the pair whose experiments are tried first, if any.
+  std::vector<std::optional<Profile>> profile(const std::vector<Configuration>& variants, bool counters,
+                                              const VariantPair* between, const std::atomic<bool>& abandon) {
     ProfilingRun run(instance_, subject_.card, subject_.settings, abandon, variants);
-    if (tries_experiments) try_experiments(run, pairs.front());
+    if (between != nullptr) try_experiments(run, *between);
     const FinalRound round = run.time();
     for (const std::string& text : round.warnings) {
       warnings_.push_back("while the variants were timed, " + text);
     }
-    const std::vector<std::optional<Profile>> profiles = run.profile(round, counters);
+    std::vector<std::optional<Profile>> profiles = run.profile(round, counters);
     for (std::size_t i = 0; i < variants.size(); ++i) {
       const Outcome& outcome = round.outcomes[i];
       if (profiles[i]) {
@@ -266,13 +259,45 @@ class Explainer {
       }
     }
     if (run.shortfall()) notices_.push_back(*run.shortfall());
+    return profiles;
+  }
 
+  std::vector<Explanation> measure(const std::vector<VariantPair>& pairs, bool counters,
+                                   bool tries_experiments, const std::atomic<bool>& abandon) {
+    std::vector<Configuration> variants;
+    const auto position = [&](const Configuration& variant) {
+      const std::size_t at = std::ranges::find(variants, variant) - variants.begin();
+      if (at == variants.size()) variants.push_back(variant);
+      return at;
+    };
+    std::vector<std::pair<std::size_t, std::size_t>> positions;
+    for (const auto& [a, b] : pairs) {
+      if (is_valid(a) && is_valid(b)) {
+        positions.push_back({position(a), position(b)});  // NOLINT(modernize-use-emplace): in order
+      }
+    }
+    if (variants.empty()) return {};
+
+    const auto profiles =
+        profile(variants, counters, tries_experiments ? &pairs.front() : nullptr, abandon);
+
+    // The worker that counted has had its code patched, so rewrites are timed in a new one.
+    std::optional<ProfilingRun> rewriting;
+    RewriteTest test;
+    if (tries_experiments) {
+      test = [&](const Configuration& variant, const std::string& step, const std::vector<Rewrites>& rewrites) {
+        if (!rewriting)
+          rewriting.emplace(instance_, subject_.card, subject_.settings, abandon, std::vector<Configuration>());
+        return rewriting->try_rewrites(variant, step, rewrites);
+      };
+    }
     std::vector<Explanation> explanations;
     std::vector<StoredExplanation> stored;
     for (const auto& [a, b] : positions) {
       if (!profiles[a] || !profiles[b]) continue;
-      Explanation& answer =
-          explanations.emplace_back(explain(*profiles[a], *profiles[b], instance_.device()));
+      Explanation& answer = explanations.emplace_back(
+          a == b ? explain_alone(*profiles[a], instance_.device(), test)
+                 : explain(*profiles[a], *profiles[b], instance_.device(), test));
       answer.problem = subject_.problem;
       answer.experiments = find_experiments(answer);
       round_numbers(answer);
@@ -302,8 +327,11 @@ std::optional<Explanation> explain_choice(const ExplainedProblem& subject,
   }
   std::optional<StoredRuns> stored(std::in_place, subject);
   std::optional<Explainer> explainer(std::in_place, subject, *stored);
+  if (asked.alone && !asked.against.empty())
+    throw InputError("a variant that is explained alone has no other to be held against");
   const std::array wanted{subject.options.only,
-                          asked.against.empty() ? explainer->baseline() : asked.against};
+                          asked.alone ? subject.options.only
+                          : asked.against.empty() ? explainer->baseline() : asked.against};
   std::unique_ptr<Executor> executor;
   for (const Values& values : wanted) {
     if (explainer->fastest(values)) continue;
@@ -323,15 +351,34 @@ std::optional<Explanation> explain_choice(const ExplainedProblem& subject,
     if (const std::optional<Configuration> found = explainer->fastest(values)) return *found;
     explainer->throw_no_variant(values);
   };
-  auto answers = explainer->run({{choose(wanted[0]), choose(wanted[1])}}, asked.counters, true);
+  // A rewrite of the baseline has its values too.
+  const bool takes_baseline =
+      !asked.alone && asked.against.empty() && explainer->is_valid(explainer->baseline());
+  const VariantPair pair{choose(wanted[0]), takes_baseline ? explainer->baseline() : choose(wanted[1])};
+  auto answers = explainer->run({pair}, asked.counters, true);
   if (!answers) return std::nullopt;
   if (answers->empty()) throw Error("there is nothing to explain, since a variant failed");
   return std::move(answers->front());
 }
 
+std::optional<Explanation> explain_baseline(const ExplainedProblem& subject) {
+  StoredRuns stored(subject);
+  Explainer explainer(subject, stored);
+  auto answers = explainer.run({{explainer.baseline(), explainer.baseline()}}, true, false);
+  if (!answers || answers->empty()) return std::nullopt;
+  return std::move(answers->front());
+}
+
 void explain_for_report(const std::shared_ptr<const Bundle>& bundle, TuneOptions options,
-                        const std::vector<Unexplained>& wanted, const Path& worker_hint) {
+                        const std::vector<Unexplained>& wanted, std::optional<double> seconds) {
   if (wanted.empty()) return;
+  const auto started = std::chrono::steady_clock::now();
+  int explained = 0;
+  // The next problem is taken to cost what the others have.
+  const auto has_time = [&] {
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - started;
+    return !seconds || explained == 0 || spent.count() * (explained + 1) / explained <= *seconds;
+  };
   std::set<std::string> said;
   options.notice = [&said, say = options.notice](const std::string& text) {
     if (said.insert(text).second) say(text);
@@ -341,8 +388,12 @@ void explain_for_report(const std::shared_ptr<const Bundle>& bundle, TuneOptions
     std::optional<StoredRuns> stored;
     for (const auto& [device, problem, pairs] : wanted) {
       if (device != cards.front().info.name || std::ranges::count(problems, problem) == 0) continue;
-      const ExplainedProblem subject{bundle, problem, cards.front(),
-                                     worker_settings(options, worker_hint), options};
+      if (!has_time()) {
+        return options.notice("the report explains only the first problems. The same command again "
+                              "explains the others");
+      }
+      ++explained;
+      const ExplainedProblem subject{bundle, problem, cards.front(), worker_settings(options, {}), options};
       if (!stored) stored.emplace(subject);
       if (!Explainer(subject, *stored).run(pairs, true, false)) return;
     }

@@ -39,6 +39,39 @@ std::vector<Outcome> ProfilingRun::screen(const std::vector<Configuration>& othe
   return outcomes;
 }
 
+std::vector<std::optional<double>> ProfilingRun::try_rewrites(const Configuration& variant,
+    const std::string& step, const std::vector<Rewrites>& rewrites) {
+  std::vector<std::optional<double>> gains(rewrites.size());
+  const Variant original = instance_.variant(variant);
+  const auto launch = std::ranges::find_if(original.steps, [&](const Step& each) {
+    if (!each.clear.empty()) return false;
+    const std::string& entry = original.program.entries[each.entry];
+    return step.empty() || step == entry.substr(0, entry.find('<'));
+  });
+  if (is_rewritten(variant) || launch == original.steps.end()) return gains;
+
+  std::vector<Configuration> variants{variant};
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; i < rewrites.size(); ++i) {
+    std::vector<Rewrites> steps(launch->listed + 1);
+    steps.back() = rewrites[i];
+    try {
+      instance_.variant(with_rewrites(variant, steps));
+    } catch (const InputError&) {
+      continue;  // the launch rules it out
+    }
+    variants.push_back(with_rewrites(variant, steps));
+    positions.push_back(i);
+  }
+  if (positions.empty()) return gains;
+  const std::vector<Outcome> outcomes = screen(variants);
+  for (std::size_t i = 0; i < positions.size() && outcomes[0].status == Status::ok; ++i) {
+    if (outcomes[i + 1].status == Status::ok)
+      gains[positions[i]] = outcomes[0].timing->time_us / outcomes[i + 1].timing->time_us;
+  }
+  return gains;
+}
+
 FinalRound ProfilingRun::time() {
   for (std::size_t i = 0; i < variants_.size(); ++i) {
     const Compilation compiled = compiling_[i].get();

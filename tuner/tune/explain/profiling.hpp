@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "measure/workers/compile_pool.hpp"
+#include "core/space/automatic.hpp"
 #include "measure/workers/device_worker.hpp"
 
 namespace varitune {
@@ -21,6 +22,10 @@ class ProfilingRun {
 
   /// Checks and times other variants as a search would.
   std::vector<Outcome> screen(const std::vector<Configuration>& others);
+
+  /// As a RewriteTest. Nothing is stored of these variants, which the space may not allow.
+  std::vector<std::optional<double>> try_rewrites(const Configuration& variant, const std::string& step,
+                                                  const std::vector<Rewrites>& rewrites);
 
   /// Checks the variants and times them in turns, as a final round does.
   FinalRound time();

@@ -1,4 +1,4 @@
-// Why one variant is slower than another, and the roofline.
+// Why one variant is slower than another or what holds one back, and the roofline.
 
 const CAUSE_TITLES = { uncoalesced: "Uncoalesced access", unknown: "No known cause" };
 const causeTitle = (name) => CAUSE_TITLES[name] ?? String(name).replaceAll("_", " ").replace(/^./, (letter) => letter.toUpperCase());
@@ -13,6 +13,11 @@ function formatAmount(amount, unit) {
   return Number((amount / base ** power).toPrecision(3)) + names[power];
 }
 
+function callChain({ line, chain }) {
+  const calls = chain.map((call) => `${call.file.replace(/.*\//, "")}:${call.line}`);
+  return calls.length > 0 && html(".hint", `Line ${line}, by way of ${calls.join(" > ")}`);
+}
+
 /** The blamed lines of each file, marked among their neighbours. */
 function sourceListings(lines) {
   return [...new Set(lines.map(({ file }) => file))].map((file) => {
@@ -25,22 +30,23 @@ function sourceListings(lines) {
       return html(`div${line ? ".blamed" : ""}${at > 0 && numbers[at - 1] < number - 1 ? ".apart" : ""}`,
         html("span.muted", String(number)), html("span.muted", share > 0 && lines.length > 1 && formatShare(share)), html("code", text));
     };
-    return html(".listing", html(".hint", file.replace(/^(\.\.\/)+/, "")), html(".scroll", numbers.map(row)));
+    return html(".listing", html(".hint", file.replace(/^(\.\.\/)+/, "")), html(".scroll", numbers.map(row)), own.map(callChain));
   });
 }
 
-function twoSidedTable(heading, rows) {
+function twoSidedTable(heading, rows, alone) {
   const row = ({ name, slower, faster, unit }) => html("tr",
-    html("td", name), html("td.number.strong", formatAmount(slower, unit)), html("td.number", formatAmount(faster, unit)));
-  return rows.length > 0 && table([heading, ">Slower", ">Faster"], html("tbody", rows.map(row)));
+    html("td", name), html("td.number.strong", formatAmount(slower, unit)), !alone && html("td.number", formatAmount(faster, unit)));
+  return rows.length > 0 && table(alone ? [heading, ">Measured"] : [heading, ">Slower", ">Faster"], html("tbody", rows.map(row)));
 }
 
-function causeBlock({ cause, text, advice, step, time_us, evidence, lines }, gap) {
+function causeBlock({ cause, text, advice, step, time_us, evidence, lines, tried }, gap, alone) {
   return html(".reason",
     html("",
       html("h4", causeTitle(cause), step && html("span.muted", ` in ${step}`), " ",
-        time_us > 0 && badge(`about ${formatShare(time_us / gap)} of the gap`, "plain")),
-      html("p", text), html("p", html("b", "Try: "), advice), twoSidedTable("Evidence", evidence)),
+        time_us > 0 && badge(`about ${formatShare(time_us / gap)} of ${alone ? "its time" : "the gap"}`, "plain")),
+      html("p", text), advice && html("p", html("b", "Try: "), advice), tried.map((rewrite) => html("p", rewrite.text)),
+      twoSidedTable("Evidence", evidence, alone)),
     html("", sourceListings(lines)));
 }
 
@@ -48,12 +54,12 @@ function explanationBody({ slower, faster, counters, causes, experiments, steps,
   const side = (label, one, other) => html("tr",
     html("td.muted", label), html("td.number.strong", formatTime(one.time_us)), html("td.wide", configuration(one.parameters, other.parameters)));
   return [
-    html("table.sides", side("Slower", slower, faster), side("Faster", faster, slower)),
-    causes.map((cause) => causeBlock(cause, slower.time_us - faster.time_us)),
+    html("table.sides", faster ? [side("Slower", slower, faster), side("Faster", faster, slower)] : side("Time", slower, slower)),
+    causes.map((cause) => causeBlock(cause, slower.time_us - (faster?.time_us ?? 0), !faster)),
     html(".reason",
       html("", html("ul", experiments.slice(0, 4).map(({ text }) => html("li", text)), html("li", limit)),
         !counters && html("p.hint", "This was worked out without hardware counters.")),
-      twoSidedTable("Step", steps.map(({ entry, slower_us, faster_us }) => ({ name: entry, slower: slower_us, faster: faster_us, unit: "us" })))),
+      twoSidedTable("Step", steps.map(({ entry, slower_us, faster_us }) => ({ name: entry, slower: slower_us, faster: faster_us, unit: "us" })), !faster)),
   ];
 }
 
@@ -62,12 +68,13 @@ function explanationCard({ explanations, winner, baseline }) {
   const name = (one, other) => {
     const is = (trial) => trial && describe(trial.parameters) === describe(one.parameters);
     if (is(winner) || is(baseline)) return is(winner) ? "the winner" : "the baseline";
-    return pairs(one.parameters).filter((pair, at) => pair !== pairs(other.parameters)[at]).join(" ");
+    return pairs(one.parameters).filter((pair, at) => !other || pair !== pairs(other.parameters)[at]).join(" ");
   };
-  const titles = explanations.map(({ slower, faster, ratio }) => `${name(slower, faster)} against ${name(faster, slower)} (${formatRatio(ratio)})`);
+  const titles = explanations.map(({ slower, faster, ratio }) =>
+    faster ? `${name(slower, faster)} against ${name(faster, slower)} (${formatRatio(ratio)})` : `${name(slower)} alone`);
   const body = html("", explanationBody(explanations[0]));
   return html("section.card.explanation",
-    html(".controls", html("h3", "Why is it slower?"),
+    html(".controls", html("h3", explanations.some(({ faster }) => faster) ? "Why is it slower?" : "What holds it back?"),
       choice("Pair", titles, 0, (at) => body.replaceChildren(html("", explanationBody(explanations[at]))))),
     body);
 }

@@ -28,28 +28,6 @@ double log_excess(double a, double b) {
 
 double log_share(double part, double whole) { return std::min(share_of(part, whole), 1.0); }
 
-/// Scales weights to a sum of 1, after dropping negative ones. Where none is left, all goes to
-/// `otherwise`.
-Shares normalised(Shares weights, Cause otherwise = Cause::unknown) {
-  std::erase_if(weights, [](const auto& each) { return !(each.second > 0); });
-  double sum = 0;
-  for (const auto& [cause, weight] : weights) sum += weight;
-  for (auto& [cause, weight] : weights) weight /= sum;
-  return weights.empty() ? Shares{{otherwise, 1}} : weights;
-}
-
-void add(Shares& to, const Shares& shares, double weight) {
-  for (const auto& [cause, share] : shares) to[cause] += share * weight;
-}
-
-/// `share` of the first, and the rest of the second.
-Shares mix(double share, const Shares& first, const Shares& second) {
-  Shares both;
-  add(both, first, share);
-  add(both, second, 1 - share);
-  return both;
-}
-
 class CostModel {
  public:
   explicit CostModel(const Comparison& step) : slow_(step.slower), fast_(step.faster) {}
@@ -75,13 +53,8 @@ class CostModel {
   }
 
   double idle_factor() const {
-    // More multiprocessors are no help to a kernel that waits for what they all share.
-    const Unit& busiest = slow_.busiest_unit();
-    const bool is_held_elsewhere =
-        !busiest.is_in_each_sm() &&
-        slow_.busy_us(busiest) > 0.7 * busiest.sustained * slow_.span_us();
     const bool is_idler = slow_.fill() < 0.93 * fast_.fill();
-    return is_idler && !is_held_elsewhere ? log_excess(fast_.fill(), slow_.fill()) : 0;
+    return is_idler && !is_held_outside_multiprocessors(slow_) ? log_excess(fast_.fill(), slow_.fill()) : 0;
   }
 
   /// `idle` is what has been put down to idle multiprocessors already.
@@ -138,9 +111,11 @@ class CostModel {
       return {{is_narrower ? Cause::slow_arithmetic : Cause::unknown, 1}};
     }
     const double local = slow_.in_lines("local") - fast_.in_lines("local");
+    const double barriers = std::max(slow_.in_lines("barriers") - fast_.in_lines("barriers"), 0.0);
     return after_divergence(log_excess(slow_["instructions"], fast_["instructions"]),
                             normalised({{Cause::local_memory, 2 * local},
-                                        {Cause::more_instructions, more - 2 * local}}));
+                                        {Cause::barriers, 2 * barriers},
+                                        {Cause::more_instructions, more - 2 * (local + barriers)}}));
   }
 
   bool has_hot_atomics() const {
@@ -157,21 +132,6 @@ class CostModel {
                        {Cause::atomic_contention, growth(&Work::atomic_sectors) - unnoticed},
                        {Cause::more_traffic, growth(&Work::useful_sectors)}},
                       Cause::more_traffic);
-  }
-
-  /// L1's time, by what it went to.
-  static Shares split_l1(const Work& work) {
-    const double atomics =
-        std::min(work["shared_atomic_us"], work["shared_us"] - work.conflicts_us());
-    const double cached = std::max(work["l1_us"] - work["shared_us"], 0.0);
-    const double for_sector =
-        share_of(cached, work.global_sectors() + work.local_sectors() + work.atomic_sectors());
-    return {{Cause::bank_conflicts, work.conflicts_us()},
-            {Cause::atomic_contention, atomics + for_sector * work.atomic_sectors()},
-            {Cause::local_memory, for_sector * work.local_sectors()},
-            {Cause::uncoalesced, for_sector * (work.global_sectors() - work.useful_sectors())},
-            {Cause::more_traffic, work["shared_us"] - work.conflicts_us() - atomics +
-                                      for_sector * work.useful_sectors()}};
   }
 
   Shares l1_growth() const {
@@ -210,7 +170,7 @@ class CostModel {
 
   /// Why fewer warps ran at once, where the launch shows it.
   std::optional<Cause> blame_sparseness() const {
-    const double possible = std::min(fast_.allowed_occupancy(), fast_.grid_occupancy());
+    const double possible = fast_.resident_occupancy();
     const double allowed = slow_.allowed_occupancy(), supplied = slow_.grid_occupancy();
     if (std::min(allowed, supplied) < 0.8 * possible) {
       return supplied < allowed ? Cause::too_few_blocks : Cause::low_occupancy;

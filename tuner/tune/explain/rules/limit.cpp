@@ -36,7 +36,9 @@ std::pair<double, const Unit*> find_unit_floor(const Profile& profile, const Dev
 }  // namespace
 
 void find_limit(Explanation& explanation, const DeviceInfo& device) {
-  const Profile& profile = explanation.faster;
+  const Profile& profile = explanation.alone ? explanation.slower : explanation.faster;
+  const char *subject = explanation.alone ? "It" : "The faster one",
+             *object = explanation.alone ? "it" : "the faster one";
   const Measurements& known = profile.measurements;
   const double time_us = profile.timing.time_us;
   const double launch_us =
@@ -53,17 +55,16 @@ void find_limit(Explanation& explanation, const DeviceInfo& device) {
   const double floor_us =
       prefers_copy ? std::max(launch_us, copy_us) : std::max({launch_us, copy_us, unit_us});
   if (floor_us <= 0 || time_us <= 0) {
-    explanation.limit = "What bounds the faster one is not known.";
+    explanation.limit = fmt::format("What bounds {} is not known.", object);
     return;
   }
   const std::string share = format_share(std::min(floor_us / time_us, 1.0));
   const std::string room = describe_room(floor_us, time_us);
   const bool is_near = floor_us >= near_floor * time_us;
   const auto opening = [&](std::string_view bound) {
-    if (is_near) return fmt::format("The faster one is bound by {}.", bound);
-    return std::string(unit != nullptr
-                           ? "The faster one fills no unit, and mostly waits."
-                           : "What bounds the faster one does not show without counters.");
+    if (is_near) return fmt::format("{} is bound by {}.", subject, bound);
+    return unit != nullptr ? fmt::format("{} fills no unit, and mostly waits.", subject)
+                           : fmt::format("What bounds {} does not show without counters.", object);
   };
   if (floor_us == launch_us) {
     explanation.limit =

@@ -9,12 +9,6 @@
 namespace varitune::explaining {
 namespace {
 
-/// The share of the multiprocessors that are busy, over the turns that the blocks take.
-double block_spread(const Work& work) {
-  const double turns = work["blocks"] / work.device.sm_count;
-  return share_of(turns, std::ceil(turns));
-}
-
 /// Whether `factor` is large, and accounts for most of `ratio`.
 bool accounts_for(double factor, double ratio) {
   return factor >= 1.5 && std::log(factor) >= 0.75 * std::log(ratio);
@@ -32,13 +26,15 @@ std::vector<Cause> find_proven_causes(const Comparison& whole, double ratio) {
   }
 
   // Of a pipeline, only the times of its steps could say which launch matters.
-  if (slow.launch_count == 1 && fast.launch_count == 1) {
+  if (whole.alone && slow.launch_count == 1 && slow.block_spread() < 0.6) {
+    causes.push_back(Cause::too_few_blocks);
+  } else if (slow.launch_count == 1 && fast.launch_count == 1) {
     constexpr double starved = 0.3;
-    const double resident = std::min(slow.allowed_occupancy(), slow.grid_occupancy());
-    const double possible = std::min(fast.allowed_occupancy(), fast.grid_occupancy());
+    const double resident = slow.resident_occupancy();
+    const double possible = fast.resident_occupancy();
     const bool is_starved =
         resident <= starved && accounts_for(share_of(possible, resident), ratio);
-    if (accounts_for(share_of(block_spread(fast), block_spread(slow)), ratio) ||
+    if (accounts_for(share_of(fast.block_spread(), slow.block_spread()), ratio) ||
         (is_starved && slow.grid_occupancy() < slow.allowed_occupancy())) {
       causes.push_back(Cause::too_few_blocks);
     } else if (is_starved) {
@@ -46,7 +42,7 @@ std::vector<Cause> find_proven_causes(const Comparison& whole, double ratio) {
     }
   }
 
-  if (fast.in_lines("code_doubles") == 0 &&
+  if (!fast.lines.empty() && fast.in_lines("code_doubles") == 0 &&
       slow.in_lines("code_doubles") >= 0.15 * slow.in_lines("code") && slow.in_lines("code") > 0) {
     causes.push_back(Cause::slow_arithmetic);
   }
@@ -55,6 +51,7 @@ std::vector<Cause> find_proven_causes(const Comparison& whole, double ratio) {
 
 bool has_dropped_work(const Comparison& whole, bool validated) {
   const Work &slow = whole.slower, &fast = whole.faster;
+  if (fast.lines.empty()) return false;  // a rewritten kernel has no table of its code
   const char* amount = slow.in_lines("instructions") > 0 && fast.in_lines("instructions") > 0
                            ? "instructions"
                            : "code";

@@ -47,23 +47,34 @@ Configuration differing_values(const Configuration& one, const Configuration& ot
   return differing.empty() ? one : differing;
 }
 
-std::string cause_text(const Explanation::Cause& cause, double gap_us) {
+std::string both_amounts(const Explanation& about, double slower, double faster, std::string_view unit) {
+  return format_amount(slower, unit) + (about.alone ? "" : " against " + format_amount(faster, unit));
+}
+
+std::string cause_text(const Explanation& about, const Explanation::Cause& cause) {
   std::string text = '\n' + cause.cause;
   if (!cause.step.empty()) text += " in " + cause.step;
-  if (cause.time_us > 0)
-    text += fmt::format(", about {} of the gap", format_share(cause.time_us / gap_us));
-  text += '\n' + wrapped(cause.text, 2);
-  for (const Explanation::Evidence& row : cause.evidence) {
-    text += fmt::format("    {}: {} against {}\n", row.name, format_amount(row.slower, row.unit),
-                        format_amount(row.faster, row.unit));
+  if (cause.time_us > 0) {
+    const double gap_us = about.slower.timing.time_us - about.faster.timing.time_us;
+    text += fmt::format(", about {} of {}", format_share(cause.time_us / gap_us),
+                        about.alone ? "its time" : "the gap");
   }
+  text += '\n' + wrapped(cause.text, 2);
+  for (const Explanation::Evidence& row : cause.evidence)
+    text += fmt::format("    {}: {}\n", row.name, both_amounts(about, row.slower, row.faster, row.unit));
   for (const Explanation::Line& line : cause.lines) {
     text += fmt::format(
         "  {}:{}{}: {}\n", line.file, line.line,
         line.share > 0 && cause.lines.size() > 1 ? " (" + format_share(line.share) + ')' : "",
         trim(line.text));
+    std::vector<std::string> calls;
+    for (const auto& [file, number] : line.chain)
+      calls.push_back(fmt::format("{}:{}", file.substr(file.rfind('/') + 1), number));
+    if (!calls.empty()) text += wrapped("by way of " + join(calls, " > "), 4);
   }
-  return text + wrapped("Try: " + cause.advice, 2);
+  if (!cause.advice.empty()) text += wrapped("Try: " + cause.advice, 2);
+  for (const Explanation::Experiment& rewrite : cause.tried) text += wrapped(rewrite.text, 2);
+  return text;
 }
 
 }  // namespace
@@ -71,18 +82,18 @@ std::string cause_text(const Explanation::Cause& cause, double gap_us) {
 std::string Explanation::text() const {
   std::string text =
       fmt::format("On {}{}{}:\n", device, problem.empty() ? "" : ", at ", problem.text(" "));
-  text +=
-      fmt::format("  slower {:>9}  {}\n  faster {:>9}  {}\n", format_time(slower.timing.time_us),
-                  slower.parameters.text(" "), format_time(faster.timing.time_us),
-                  differing_values(faster.parameters, slower.parameters).text(" "));
-  text += fmt::format("  ratio  {:>9}\n", format_ratio(ratio));
-  if (!steps.empty()) text += '\n';
-  for (const Step& step : steps) {
-    text += fmt::format("{}: {} against {}\n", step.entry, format_amount(step.slower_us, "us"),
-                        format_amount(step.faster_us, "us"));
+  const auto side = [&](const char* label, const Profile& profile, const Configuration& values) {
+    text += fmt::format("  {:6} {:>9}  {}\n", label, format_time(profile.timing.time_us), values.text(" "));
+  };
+  side(alone ? "time" : "slower", slower, slower.parameters);
+  if (!alone) {
+    side("faster", faster, differing_values(faster.parameters, slower.parameters));
+    text += fmt::format("  ratio  {:>9}\n", format_ratio(ratio));
   }
-  for (const Cause& cause : causes)
-    text += cause_text(cause, slower.timing.time_us - faster.timing.time_us);
+  if (!steps.empty()) text += '\n';
+  for (const Step& step : steps)
+    text += fmt::format("{}: {}\n", step.entry, both_amounts(*this, step.slower_us, step.faster_us, "us"));
+  for (const Cause& cause : causes) text += cause_text(*this, cause);
   text += '\n';
   for (const Experiment& experiment : experiments) text += wrapped(experiment.text, 0);
   return printable(text + wrapped(limit, 0));

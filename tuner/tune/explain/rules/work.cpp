@@ -56,9 +56,12 @@ Work::Work(std::span<const Profile::Launch* const> launches, const DeviceInfo& g
       if (!is_shape || launch == *longest) sums[name] += value;
     }
     for (const Profile::Line& line : launch->lines) {
+      Chain chain;
+      for (const SourcePlace& caller : line.callers) chain.emplace_back(caller.file, caller.line);
+      chain.emplace_back(line.file, line.line);
       for (const auto& [name, value] : line.measurements) {
         line_sums[name] += value;
-        if (line.line > 0) lines[{line.file, line.line}][name] += value;
+        if (line.line > 0) lines[chain.back()][name] += value, chains[chain][name] += value;
       }
     }
   }
@@ -86,6 +89,17 @@ const Unit& Work::busiest_unit() const {
   return *std::ranges::max_element(all, {}, [&](const Unit& unit) { return busy_us(unit); });
 }
 
+double Work::busy_share(UnitKind kind) const {
+  double most = 0;
+  for (const Unit& unit : units()) most = std::max(most, unit.kind == kind ? busy_us(unit) : 0);
+  return std::min(share_of(most, span_us()), 1.0);
+}
+
+double Work::block_spread() const {
+  const double turns = (*this)["blocks"] / device.sm_count;
+  return share_of(turns, std::ceil(turns));
+}
+
 double Work::stalled(std::initializer_list<const char*> reasons) const {
   double cycles = 0;
   for (const char* reason : reasons) cycles += (*this)[std::string("stall_") + reason];
@@ -103,7 +117,13 @@ double Work::grid_occupancy() const {
 
 double Work::wasted_sector_share() const {
   if (in_lines("sectors") > 0) {
-    return std::max(1 - in_lines("ideal_sectors") / in_lines("sectors"), 0.0);
+    const auto wasted = [](const Measurements& counts) {
+      return std::max(value_of(counts, "sectors") - value_of(counts, "ideal_sectors") -
+                          value_of(counts, "loads"), 0.0);
+    };
+    double in_each = 0;
+    for (const auto& [chain, counts] : chains) in_each += wasted(counts);
+    return std::max(in_each, wasted(line_sums)) / in_lines("sectors");
   }
   // Without the widths, only what passes the widest request is known to be waste.
   constexpr double widest_request = 16;
@@ -112,7 +132,7 @@ double Work::wasted_sector_share() const {
 }
 
 double Work::conflicts_us() const {
-  if (in_lines("instructions") == 0)
+  if (in_lines("instructions") == 0 || lines.empty())
     return (*this)["shared_atomics"] > 0 ? 0 : (*this)["conflicts_us"];
   double replays = 0;
   for (const auto& [place, counts] : lines) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <algorithm>
 #include <vector>
 
 #include <varitune/explanation.hpp>
@@ -33,6 +34,7 @@ std::span<const Unit> units();
 
 struct Work {
   using Place = std::pair<std::string, int>;
+  using Chain = std::vector<Place>;  // from the kernel's own line through each inlined call
 
   Work(std::span<const Profile::Launch* const> launches, const DeviceInfo& gpu);
 
@@ -55,15 +57,23 @@ struct Work {
   /// The share of its warps' time that went to these counters of stalls.
   double stalled(std::initializer_list<const char*> reasons) const;
 
+  /// The share of its time for which the busiest unit of a kind is busy.
+  double busy_share(UnitKind kind) const;
+
   // Shares of the warps that the GPU can hold.
   double allowed_occupancy() const;  // by a block's resources
   double grid_occupancy() const;     // by the number of blocks; it may pass 1
+  double resident_occupancy() const { return std::min(allowed_occupancy(), grid_occupancy()); }
   double achieved_occupancy() const { return share_of((*this)["warps_us"], (*this)["active_us"]); }
+
+  /// The share of the multiprocessors that are busy, over the turns that the blocks take.
+  double block_spread() const;
 
   // Sectors are the 32 bytes in which global and local memory move.
   double global_requests() const { return (*this)["load_requests"] + (*this)["store_requests"]; }
   double global_sectors() const { return (*this)["load_sectors"] + (*this)["store_sectors"]; }
-  /// The share of global sectors beyond what the same bytes would take side by side.
+  /// The share of global sectors beyond what the same bytes would take side by side. A load that only
+  /// straddles one more sector wastes none.
   double wasted_sector_share() const;
   double useful_sectors() const { return global_sectors() * (1 - wasted_sector_share()); }
   double local_sectors() const {
@@ -76,13 +86,15 @@ struct Work {
   const DeviceInfo& device;
   std::size_t launch_count;
   Measurements sums, line_sums;
-  std::map<Place, Measurements> lines;
+  std::map<Place, Measurements> lines;  // by the innermost line
+  std::map<Chain, Measurements> chains;
 };
 
-/// The same part of two variants.
+/// The same part of two variants. Where one variant is explained alone, `faster` has no launches.
 struct Comparison {
   std::string step;  // empty unless they are pipelines
   Work slower, faster;
+  bool alone = false;
 };
 
 std::vector<const Profile::Launch*> launches_of(const Profile& profile);
