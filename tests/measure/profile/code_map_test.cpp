@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <varitune/error.hpp>
 #include "launch/compile/compiler.hpp"
-#include <algorithm>
 #include "testing/testing.hpp"
 
 namespace varitune {
@@ -90,7 +90,8 @@ TEST_P(CodeMap, KeepsTheCallsOfInlinedCode) {
   ASSERT_NE(helper, lines.end());
   ASSERT_EQ(helper->callers.size(), 1U);
   EXPECT_EQ(helper->callers[0].line, 6);
-  EXPECT_EQ(std::ranges::count_if(lines, [](const auto& line) { return !line.callers.empty(); }), 1);
+  EXPECT_EQ(std::ranges::count_if(lines, [](const auto& line) { return !line.callers.empty(); }),
+            1);
 }
 
 TEST_P(CodeMap, SharesARoutineOfTheCompilerAmongTheLinesThatCallIt) {
@@ -100,10 +101,12 @@ TEST_P(CodeMap, SharesARoutineOfTheCompilerAmongTheLinesThatCallIt) {
   std::map<std::uint64_t, Measurements> counts;
   for (std::size_t at = 0; at < code.size(); ++at) {
     const bool is_often = !code[at].chain.empty() && code[at].chain.back().second == 16;
-    counts[at * Instruction::size] = {{"instructions", is_often ? 3 : 1}, {"in_routine", !code[at].calls.empty()}};
+    counts[at * Instruction::size] = {{"instructions", is_often ? 3 : 1},
+                                      {"in_routine", !code[at].calls.empty()}};
   }
   std::map<int, double> in_routines;
-  for (const Profile::Line& line : sum_lines(code, counts)) in_routines[line.line] += line.measurements.at("in_routine");
+  for (const Profile::Line& line : sum_lines(code, counts))
+    in_routines[line.line] += line.measurements.at("in_routine");
   EXPECT_GT(in_routines[17], 20);
   EXPECT_NEAR(in_routines[16] / in_routines[17], 3, 0.01);
   EXPECT_GT(in_routines[18], 20);

@@ -4,10 +4,10 @@
 
 #include <varitune/error.hpp>
 #include "core/store/explanations.hpp"
+#include "testing/testing.hpp"
 #include "tools/formats/load_space.hpp"
 #include "tune/explain/profiling.hpp"
 #include "tune/session/session.hpp"
-#include "testing/testing.hpp"
 
 namespace varitune {
 namespace {
@@ -66,7 +66,8 @@ TEST_F(ExplainCommand, ExplainsOneVariantAloneAndReportsIt) {
   const Json said = answer({"explain", "--device", "host", "--only", "PAD=1,ROWS=4", "--alone"});
   EXPECT_TRUE(said.at("faster").is_null());
   EXPECT_EQ(said["slower"]["parameters"], Json({{"PAD", 1}, {"ROWS", 4}}));
-  const Json twice = answer({"explain", "--device", "host", "--only", "PAD=1,ROWS=4", "--against", "ROWS=4,PAD=1"});
+  const Json twice = answer(
+      {"explain", "--device", "host", "--only", "PAD=1,ROWS=4", "--against", "ROWS=4,PAD=1"});
   EXPECT_TRUE(twice.at("faster").is_null());
   ASSERT_EQ(reported("explanations").size(), 1U);
   EXPECT_TRUE(reported("explanations")[0].get<Explanation>().alone);
@@ -75,11 +76,13 @@ TEST_F(ExplainCommand, ExplainsOneVariantAloneAndReportsIt) {
 
 TEST_F(ExplainCommand, TimesTheRewritesThatTheDeviceCanRun) {
   const Card card = select_cards("host").front();
-  const Instance instance(std::make_shared<const Bundle>(make_bundle(load_space(scratch.path() / "k.json", {}))),
-                          {{"n", 64}}, card.info);
+  const Instance instance(
+      std::make_shared<const Bundle>(make_bundle(load_space(scratch.path() / "k.json", {}))),
+      {{"n", 64}}, card.info);
   const std::atomic<bool> abandon = false;
   ProfilingRun profiling(instance, card, worker_settings(settled({}), {}), abandon, {});
-  const auto gains = profiling.try_rewrites(instance.baseline(), "", {{.pad = 4}, {.constants = 1}});
+  const auto gains =
+      profiling.try_rewrites(instance.baseline(), "", {{.pad = 4}, {.constants = 1}});
   EXPECT_FALSE(gains.at(0)) << "`host` has no PTX to pad";
   EXPECT_GT(gains.at(1).value_or(0), 0);
   EXPECT_FALSE(profiling.try_rewrites(instance.baseline(), "other", {{.constants = 1}}).at(0));

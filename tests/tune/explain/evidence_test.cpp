@@ -16,17 +16,23 @@ namespace {
 const std::map<std::string, std::set<std::string>> grounds{
     {"bank_conflicts", {"+shared-memory time spent on replays"}},
     {"uncoalesced", {"-bytes used, of those moved"}},
-    {"more_traffic", {"+time on shuffles", "+time in shared memory", "+moved to and from DRAM", "+asked of global memory"}},
+    {"more_traffic",
+     {"+time on shuffles", "+time in shared memory", "+moved to and from DRAM",
+      "+asked of global memory"}},
     {"few_bytes_in_flight", {"+time spent waiting for memory", "+requests to global memory"}},
-    {"too_few_blocks", {"-blocks", "-multiprocessors' time with work", "-multiprocessors with a block, on average"}},
+    {"too_few_blocks",
+     {"-blocks", "-multiprocessors' time with work", "-multiprocessors with a block, on average"}},
     {"low_occupancy", {"-warps for each multiprocessor", "-possible occupancy"}},
     {"local_memory", {"+local memory moved", "+local memory for each thread"}},
-    {"atomic_contention", {"+time on atomics in shared memory", "+time on atomics in the busiest part of L2"}},
+    {"atomic_contention",
+     {"+time on atomics in shared memory", "+time on atomics in the busiest part of L2"}},
     {"divergence", {"-active lanes, of 32"}},
     {"barriers", {"+time spent at barriers", "+barriers passed"}},
     {"texture_rate", {"+time in the texture unit"}},
-    {"slow_arithmetic", {"+time in the pipe for doubles", "+instructions on doubles in the code",
-      "+time in the pipe for conversions and special functions", "+time on instructions that run at half rate"}},
+    {"slow_arithmetic",
+     {"+time in the pipe for doubles", "+instructions on doubles in the code",
+      "+time in the pipe for conversions and special functions",
+      "+time on instructions that run at half rate"}},
     {"more_instructions", {"+instructions issued"}},
     {"more_launches", {"+launches", "-launches that overlap the one before"}},
     {"work_removed", {"+instructions issued", "+instructions in the code"}}};
@@ -84,7 +90,10 @@ TEST(Evidence, BearsOutEveryCauseOnRandomCounters) {
   for (int round = 0; round < 600 && !HasFailure(); ++round) {
     const RecordedPair pair = any_pair();
     const Profile one = disturbed(pair.slower, random);
-    const Profile other = disturbed(round % 3 == 0 ? pair.slower : round % 3 == 1 ? pair.faster : any_pair().faster, random);
+    const Profile other = disturbed(round % 3 == 0   ? pair.slower
+                                    : round % 3 == 1 ? pair.faster
+                                                     : any_pair().faster,
+                                    random);
     for (const Explanation& answer : {explain(one, other, {}), explain_alone(one, {})}) {
       SCOPED_TRACE(answer.text());
       ASSERT_FALSE(answer.causes.empty());

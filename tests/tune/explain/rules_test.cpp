@@ -173,7 +173,8 @@ TEST(RulesAlone, RankTheTrueCauseFirstWithItsLine) {
     SCOPED_TRACE(pair.name + '\n' + explanation.text());
     const Explanation::Cause& first = explanation.causes.at(0);
     // Its grid fills a quarter of the GPU, which holds it back as much.
-    EXPECT_TRUE(pair.name == "rolled_loop" ? first.cause == "too_few_blocks" : pair.accepts(explanation));
+    EXPECT_TRUE(pair.name == "rolled_loop" ? first.cause == "too_few_blocks"
+                                           : pair.accepts(explanation));
     EXPECT_GT(explanation.floor_us, 0);
     EXPECT_EQ(explanation.text().find(" against "), std::string::npos);
     if (pair.lines.empty() || is_among(pair.name, "remainder rolled_loop")) continue;
@@ -186,8 +187,9 @@ TEST(RulesAlone, RankTheTrueCauseFirstWithItsLine) {
 
 TEST(RulesAlone, DoNotBlameAKernelForWhatWasMendedInIt) {
   for (const RecordedPair& pair : recorded_pairs()) {
-    if (!is_among(pair.causes[0], "bank_conflicts uncoalesced local_memory texture_rate barriers "
-                                  "too_few_blocks low_occupancy slow_arithmetic"))
+    if (!is_among(pair.causes[0],
+                  "bank_conflicts uncoalesced local_memory texture_rate barriers "
+                  "too_few_blocks low_occupancy slow_arithmetic"))
       continue;
     const Explanation mended = explain_alone(pair.faster, {});
     EXPECT_FALSE(pair.accepts(mended)) << pair.name << '\n' << mended.text();
@@ -200,17 +202,19 @@ TEST(RulesAlone, WithoutCountersNameOnlyWhatTheLaunchProves) {
     if (explanation.causes.at(0).cause == "unknown") continue;
     EXPECT_TRUE(pair.accepts(explanation)) << pair.name << '\n' << explanation.text();
   }
-  EXPECT_EQ(pair_named("row_per_block").without_counters().alone().causes[0].cause, "too_few_blocks");
+  EXPECT_EQ(pair_named("row_per_block").without_counters().alone().causes[0].cause,
+            "too_few_blocks");
 }
 
 /// Every rewrite of the slower variant is this many times as fast.
 Explanation with_rewrites_gaining(const char* name, std::optional<double> gain) {
   const RecordedPair pair = pair_named(name);
-  return explain(pair.slower, pair.faster, {},
-                 [&](const Configuration& variant, const std::string&, const std::vector<Rewrites>& all) {
-                   EXPECT_EQ(variant, pair.slower.parameters);
-                   return std::vector(all.size(), gain);
-                 });
+  return explain(
+      pair.slower, pair.faster, {},
+      [&](const Configuration& variant, const std::string&, const std::vector<Rewrites>& all) {
+        EXPECT_EQ(variant, pair.slower.parameters);
+        return std::vector(all.size(), gain);
+      });
 }
 
 TEST(Advice, SaysWhatItsRewriteRecovered) {
@@ -218,7 +222,9 @@ TEST(Advice, SaysWhatItsRewriteRecovered) {
   EXPECT_TRUE(test::mentions(explanation.causes[0].advice, {"Padding"}));
   const Explanation::Experiment& tried = explanation.causes[0].tried.at(0);
   EXPECT_EQ(tried.change, (Configuration{{"auto.pad", 4}}));
-  EXPECT_EQ(tried.text, "Measured: if the rows of shared arrays are padded by 4 bytes, it recovers 91% of the gap.");
+  EXPECT_EQ(
+      tried.text,
+      "Measured: if the rows of shared arrays are padded by 4 bytes, it recovers 91% of the gap.");
 }
 
 TEST(Advice, IsDroppedOnlyWhereItsRewritesRanAndGainedNothing) {

@@ -15,8 +15,9 @@ namespace varitune {
 
 // Every field under its own name. One that is missing or null keeps its default.
 #define VARITUNE_PUT(field) json[#field] = value.field;
-#define VARITUNE_GET(field) \
-  if (json.contains(#field) && !json.at(#field).is_null()) value.field = checked_get<decltype(value.field)>(json.at(#field));
+#define VARITUNE_GET(field)                                \
+  if (json.contains(#field) && !json.at(#field).is_null()) \
+    value.field = checked_get<decltype(value.field)>(json.at(#field));
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define VARITUNE_KEYS(Type, ...)                                         \
   void to_json(Json& json, const Type& value) {                          \
@@ -52,8 +53,9 @@ VARITUNE_KEYS(Explanation::Experiment, change, time_us, share, text)
 VARITUNE_KEYS(Explanation::Cause, cause, text, advice, step, time_us, evidence, lines, tried)
 VARITUNE_KEYS(Explanation::Step, entry, slower_us, faster_us)
 
-#define VARITUNE_EXPLANATION_KEYS(each) \
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(each, device, problem, slower, faster, ratio, counters, causes, experiments, steps, limit, floor_us))
+#define VARITUNE_EXPLANATION_KEYS(each)                                                            \
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(each, device, problem, slower, faster, ratio, counters, \
+                                           causes, experiments, steps, limit, floor_us))
 
 void to_json(Json& json, const Explanation& value) {
   VARITUNE_EXPLANATION_KEYS(VARITUNE_PUT)
@@ -180,8 +182,7 @@ void merge_explanations(const CacheEntry& source, const CacheEntry& target, cons
 }
 
 bool compares(const Explanation& explanation, const Configuration& a, const Configuration& b) {
-  const Configuration &slower = explanation.slower.parameters,
-                      &faster = other_variant(explanation);
+  const Configuration &slower = explanation.slower.parameters, &faster = other_variant(explanation);
   return (slower == a && faster == b) || (slower == b && faster == a);
 }
 

@@ -2,10 +2,10 @@
 
 // <cache>/<device>/<name>.explanations.jsonl: what `tune explain` has answered, a line each.
 //
-// Format 2, which differs from format 1 in that `faster` may be null. A line has `format`, the `context` of the trials that it is about, `finished`, and the
-// keys that `tune explain --json` prints but for each variant's `launches` and `measurements`.
-// There is one for each context and pair of variants. Readers pass over keys that they do not know.
-// Writers hold the journal's lock.
+// Format 2, which differs from format 1 in that `faster` may be null. A line has `format`, the
+// `context` of the trials that it is about, `finished`, and the keys that `tune explain --json`
+// prints but for each variant's `launches` and `measurements`. There is one for each context and
+// pair of variants. Readers pass over keys that they do not know. Writers hold the journal's lock.
 
 #include <span>
 #include <vector>

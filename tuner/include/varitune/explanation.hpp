@@ -1,6 +1,7 @@
 #pragma once
 
-// Why one variant is slower than another, or what holds one back. docs/explain.md describes each field.
+// Why one variant is slower than another, or what holds one back. docs/explain.md describes each
+// field.
 
 #include <string>
 #include <vector>

@@ -6,10 +6,10 @@
 
 #include <array>
 #include <cstddef>
-#include <span>
 #include <type_traits>
 
 #include <varitune/lookup.hpp>
+#include <varitune/span.hpp>
 
 struct CUstream_st;
 
@@ -71,8 +71,10 @@ class Prepared {
   void launch(Workspace workspace, Stream stream, const Arguments&... arguments) const {
     launch_list(stream, list(arguments...), &workspace);
   }
-  void launch_list(Stream stream, std::span<const KernelArgument> arguments,
-                   const Workspace* workspace = nullptr) const;
+  void launch_list(Stream stream, Span<const KernelArgument> arguments,
+                   const Workspace* workspace = nullptr) const {
+    queue(stream, arguments.data(), arguments.size(), workspace);
+  }
 
   /// The configuration that runs, and how well it matches. Where it is the baseline for want of a
   /// check, a launch may check a faster variant on copies of its data, which then takes over.
@@ -89,6 +91,9 @@ class Prepared {
   friend class Kernel;
   Prepared(std::shared_ptr<Planner> planner, std::shared_ptr<const Route> route)
       : planner_(std::move(planner)), route_(std::move(route)) {}
+
+  void queue(Stream stream, const KernelArgument* first, std::size_t count,
+             const Workspace* workspace) const;
 
   template <typename... Arguments>
   static std::array<KernelArgument, sizeof...(Arguments)> list(const Arguments&... arguments) {
@@ -117,7 +122,9 @@ class Kernel {
     launch_list(problem, stream, Prepared::list(arguments...));
   }
   void launch_list(const Problem& problem, Stream stream,
-                   std::span<const KernelArgument> arguments) const;
+                   Span<const KernelArgument> arguments) const {
+    queue(problem, stream, arguments.data(), arguments.size());
+  }
 
   /// Looks up, compiles and loads the best configuration that was checked there, and allocates its
   /// scratch memory unless that is to come from a workspace. `alignment` is what all the pointers
@@ -143,6 +150,9 @@ class Kernel {
   }
 
  private:
+  void queue(const Problem& problem, Stream stream, const KernelArgument* first,
+             std::size_t count) const;
+
   class State;
   std::shared_ptr<State> state_;
 };

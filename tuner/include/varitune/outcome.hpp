@@ -66,7 +66,9 @@ struct BlindSpot {
   /// What that means, and what to change.
   std::string describe() const;
 
-  bool operator==(const BlindSpot&) const = default;
+  friend bool operator==(const BlindSpot& a, const BlindSpot& b) {
+    return a.argument == b.argument && a.passes == b.passes;
+  }
 };
 
 struct Outcome {

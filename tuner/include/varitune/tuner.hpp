@@ -7,13 +7,13 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include <varitune/error.hpp>
 #include <varitune/explanation.hpp>
 #include <varitune/outcome.hpp>
+#include <varitune/span.hpp>
 #include <varitune/value.hpp>
 
 // The CMake target varitune::tuner defines this.
@@ -144,13 +144,13 @@ class HostBuffers {
 
   /// Throws InputError where there is no such buffer, or it is not a whole number of T.
   template <typename T>
-  std::span<T> get(std::string_view name) const {
-    const std::span<std::byte> raw = bytes(name, sizeof(T));
+  Span<T> get(std::string_view name) const {
+    std::vector<std::byte>& raw = bytes(name, sizeof(T));
     return {reinterpret_cast<T*>(raw.data()), raw.size() / sizeof(T)};
   }
 
  private:
-  std::span<std::byte> bytes(std::string_view name, std::size_t element_size) const;
+  std::vector<std::byte>& bytes(std::string_view name, std::size_t element_size) const;
 
   Problem problem_;
   std::map<std::string, std::vector<std::byte>, std::less<>>& buffers_;
@@ -171,10 +171,13 @@ class Tuner {
   ~Tuner();
 
   /// Gives an `in` or `inout` buffer a copy of these bytes in place of its fill.
-  void set_input(const std::string& name, std::span<const std::byte> bytes);
+  void set_input(const std::string& name, const void* data, std::size_t size);
+  void set_input(const std::string& name, Span<const std::byte> bytes) {
+    set_input(name, bytes.data(), bytes.size());
+  }
   template <typename T>
   void set_input(const std::string& name, const std::vector<T>& values) {
-    set_input(name, std::as_bytes(std::span(values)));
+    set_input(name, values.data(), values.size() * sizeof(T));
   }
 
   /// Replaces the space's reference with a function, which is called once for each problem.

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -20,9 +20,9 @@ class Value {
 
   Value() : storage_(std::int64_t{0}) {}
   Value(bool value) : storage_(value) {}
-  template <std::integral T>
+  template <typename T, typename = std::enable_if_t<std::is_integral_v<T>>>
   Value(T value) : storage_(static_cast<std::int64_t>(value)) {
-    if (std::unsigned_integral<T> && static_cast<std::int64_t>(value) < 0) {
+    if (std::is_unsigned_v<T> && static_cast<std::int64_t>(value) < 0) {
       storage_ = static_cast<std::uint64_t>(value);
     }
   }
@@ -56,6 +56,7 @@ class Value {
 
   /// Numbers compare by value whatever their kind, and sort before strings.
   friend bool operator==(const Value& a, const Value& b);
+  friend bool operator!=(const Value& a, const Value& b) { return !(a == b); }
   friend bool operator<(const Value& a, const Value& b);
 
  private:
@@ -93,6 +94,7 @@ class Values {
   std::string key() const;
 
   friend bool operator==(const Values& a, const Values& b);
+  friend bool operator!=(const Values& a, const Values& b) { return !(a == b); }
 
  private:
   std::vector<Entry> entries_;

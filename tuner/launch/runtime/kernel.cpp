@@ -88,8 +88,9 @@ Kernel::Kernel(Embedded space, const Path& cache_dir)
 
 Kernel::Kernel(const Catalog& catalog) : state_(std::make_shared<State>(catalog)) {}
 
-void Kernel::launch_list(const Problem& problem, Stream stream,
-                         std::span<const KernelArgument> arguments) const {
+void Kernel::queue(const Problem& problem, Stream stream, const KernelArgument* first,
+                   std::size_t count) const {
+  const std::span arguments(first, count);
   state_->planner(stream).launch(problem, stream, arguments,
                                  !state_->compiles_in_background.load(std::memory_order_relaxed));
 }
@@ -115,8 +116,9 @@ void Kernel::set_symbol(std::string_view name, const void* data, std::size_t siz
   state_->set_symbol(name, {bytes, bytes + size});
 }
 
-void Prepared::launch_list(Stream stream, std::span<const KernelArgument> arguments,
-                           const Workspace* workspace) const {
+void Prepared::queue(Stream stream, const KernelArgument* first, std::size_t count,
+                     const Workspace* workspace) const {
+  const std::span arguments(first, count);
   planner_->launch(*route_, stream, arguments, workspace);
 }
 

@@ -1,7 +1,7 @@
 #include "measure/profile/code_map.hpp"
 
-#include <span>
 #include <algorithm>
+#include <span>
 
 #include "core/support/text.hpp"
 #include "launch/compile/elf.hpp"

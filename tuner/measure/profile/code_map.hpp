@@ -4,10 +4,10 @@
 // documented, so the kind is that of the PTX instruction that it was made from.
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <map>
 #include <vector>
 
 #include <varitune/explanation.hpp>

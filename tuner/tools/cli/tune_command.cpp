@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include <chrono>
 #include <algorithm>
+#include <chrono>
 
 #include "core/store/cache.hpp"
 #include "core/support/text.hpp"

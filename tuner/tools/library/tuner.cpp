@@ -28,7 +28,8 @@ Tuner::Tuner(Tuner&&) noexcept = default;
 Tuner& Tuner::operator=(Tuner&&) noexcept = default;
 Tuner::~Tuner() = default;
 
-void Tuner::set_input(const std::string& name, std::span<const std::byte> bytes) {
+void Tuner::set_input(const std::string& name, const void* data, std::size_t size) {
+  const std::span bytes(static_cast<const std::byte*>(data), size);
   const Space& space = state_->bundle->space;
   const std::optional<std::size_t> position = space.find_argument(name);
   const auto has_role = [&](Role role) { return space.arguments[*position].has_role(role); };
@@ -38,7 +39,7 @@ void Tuner::set_input(const std::string& name, std::span<const std::byte> bytes)
   state_->data.inputs[name] = std::make_shared<const Bytes>(bytes.begin(), bytes.end());
 }
 
-std::span<std::byte> HostBuffers::bytes(std::string_view name, std::size_t element_size) const {
+std::vector<std::byte>& HostBuffers::bytes(std::string_view name, std::size_t element_size) const {
   const auto buffer = buffers_.find(name);
   if (buffer == buffers_.end()) throw InputError(fmt::format("the space has no buffer '{}'", name));
   if (buffer->second.size() % element_size != 0) {

@@ -211,7 +211,8 @@ class Speedup {
       if (kernel.left.empty() || kernel.share < least_share || !request_.goes_on()) continue;
       request_.say("Finding what holds " + kernel.name + " back");
       try {
-        kernel.held_back = explain_baseline({bundle, {}, card_, worker_settings(options, {}), options});
+        kernel.held_back =
+            explain_baseline({bundle, {}, card_, worker_settings(options, {}), options});
       } catch (const Error& error) {
         request_.options.warning(fmt::format("{} is not explained: {}", kernel.name, error.what()));
       }
@@ -283,7 +284,8 @@ class Speedup {
   std::optional<capture::SourceFinder> finder_;
   std::deque<KernelPtx> ptx_;
   std::vector<Search> searches_;
-  std::map<std::size_t, std::shared_ptr<const Bundle>> spaces_;  // of each kernel's most costly launches
+  std::map<std::size_t, std::shared_ptr<const Bundle>>
+      spaces_;  // of each kernel's most costly launches
   std::unique_ptr<Executor> executor_;
   Candidates candidates_;
   ProgramOutcome outcome_;

@@ -26,10 +26,10 @@ struct KernelOutcome {
   std::string name, symbol, image;
   double share = 0;  // of the program's kernel time
   std::uint64_t launches = 0;
-  double before_us = 0, after_us = 0;  // in whole runs
-  Configuration parameters;            // of the variant for its most costly launches
-  std::vector<std::string> done;       // that variant's rewrites, in words
-  std::string left;                    // why it runs as it is; empty where it is replaced
+  double before_us = 0, after_us = 0;    // in whole runs
+  Configuration parameters;              // of the variant for its most costly launches
+  std::vector<std::string> done;         // that variant's rewrites, in words
+  std::string left;                      // why it runs as it is; empty where it is replaced
   std::optional<Explanation> held_back;  // of a costly kernel that was left
 };
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/store/serialise.hpp"
 #include "core/store/explanations.hpp"
+#include "core/store/serialise.hpp"
 #include "core/support/text.hpp"
 
 namespace varitune::speedup {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
 #include <chrono>
+#include <future>
 #include <set>
 
 #include "core/space/automatic.hpp"
@@ -212,7 +212,9 @@ class Explainer {
                         &faster = explanation.faster.parameters;
     const double slower_us = stored_time(slower), faster_us = stored_time(faster);
     std::vector<Explanation::Experiment> found;
-    if (explanation.alone || explanation.causes.front().cause == "no_difference" || slower_us <= faster_us) return found;
+    if (explanation.alone || explanation.causes.front().cause == "no_difference" ||
+        slower_us <= faster_us)
+      return found;
     for (const Axis& axis : domain_->axes()) {
       for (const bool from_slower : {true, false}) {
         const Configuration& to = from_slower ? faster : slower;
@@ -239,8 +241,9 @@ class Explainer {
   }
 
   /// `between` is the pair whose experiments are tried first, if any.
-  std::vector<std::optional<Profile>> profile(const std::vector<Configuration>& variants, bool counters,
-                                              const VariantPair* between, const std::atomic<bool>& abandon) {
+  std::vector<std::optional<Profile>> profile(const std::vector<Configuration>& variants,
+                                              bool counters, const VariantPair* between,
+                                              const std::atomic<bool>& abandon) {
     ProfilingRun run(instance_, subject_.card, subject_.settings, abandon, variants);
     if (between != nullptr) try_experiments(run, *between);
     const FinalRound round = run.time();
@@ -285,9 +288,11 @@ class Explainer {
     std::optional<ProfilingRun> rewriting;
     RewriteTest test;
     if (tries_experiments) {
-      test = [&](const Configuration& variant, const std::string& step, const std::vector<Rewrites>& rewrites) {
+      test = [&](const Configuration& variant, const std::string& step,
+                 const std::vector<Rewrites>& rewrites) {
         if (!rewriting)
-          rewriting.emplace(instance_, subject_.card, subject_.settings, abandon, std::vector<Configuration>());
+          rewriting.emplace(instance_, subject_.card, subject_.settings, abandon,
+                            std::vector<Configuration>());
         return rewriting->try_rewrites(variant, step, rewrites);
       };
     }
@@ -329,9 +334,9 @@ std::optional<Explanation> explain_choice(const ExplainedProblem& subject,
   std::optional<Explainer> explainer(std::in_place, subject, *stored);
   if (asked.alone && !asked.against.empty())
     throw InputError("a variant that is explained alone has no other to be held against");
-  const std::array wanted{subject.options.only,
-                          asked.alone ? subject.options.only
-                          : asked.against.empty() ? explainer->baseline() : asked.against};
+  const std::array wanted{subject.options.only, asked.alone             ? subject.options.only
+                                                : asked.against.empty() ? explainer->baseline()
+                                                                        : asked.against};
   std::unique_ptr<Executor> executor;
   for (const Values& values : wanted) {
     if (explainer->fastest(values)) continue;
@@ -354,7 +359,8 @@ std::optional<Explanation> explain_choice(const ExplainedProblem& subject,
   // A rewrite of the baseline has its values too.
   const bool takes_baseline =
       !asked.alone && asked.against.empty() && explainer->is_valid(explainer->baseline());
-  const VariantPair pair{choose(wanted[0]), takes_baseline ? explainer->baseline() : choose(wanted[1])};
+  const VariantPair pair{choose(wanted[0]),
+                         takes_baseline ? explainer->baseline() : choose(wanted[1])};
   auto answers = explainer->run({pair}, asked.counters, true);
   if (!answers) return std::nullopt;
   if (answers->empty()) throw Error("there is nothing to explain, since a variant failed");
@@ -389,11 +395,13 @@ void explain_for_report(const std::shared_ptr<const Bundle>& bundle, TuneOptions
     for (const auto& [device, problem, pairs] : wanted) {
       if (device != cards.front().info.name || std::ranges::count(problems, problem) == 0) continue;
       if (!has_time()) {
-        return options.notice("the report explains only the first problems. The same command again "
-                              "explains the others");
+        return options.notice(
+            "the report explains only the first problems. The same command again "
+            "explains the others");
       }
       ++explained;
-      const ExplainedProblem subject{bundle, problem, cards.front(), worker_settings(options, {}), options};
+      const ExplainedProblem subject{bundle, problem, cards.front(), worker_settings(options, {}),
+                                     options};
       if (!stored) stored.emplace(subject);
       if (!Explainer(subject, *stored).run(pairs, true, false)) return;
     }

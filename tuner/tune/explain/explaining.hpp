@@ -1,5 +1,6 @@
-// explain/ says why one variant is slower than another, or what holds one back. This header picks the variants and stores the
-// answers, `profiling` has the worker measure them, and rules/ turns those numbers into causes.
+// explain/ says why one variant is slower than another, or what holds one back. This header picks
+// the variants and stores the answers, `profiling` has the worker measure them, and rules/ turns
+// those numbers into causes.
 #pragma once
 
 #include <memory>
@@ -30,7 +31,8 @@ std::optional<Explanation> explain_choice(const ExplainedProblem& subject,
 std::optional<Explanation> explain_baseline(const ExplainedProblem& subject);
 
 /// Explains those of `wanted` whose problem and device the options name, from one profile of each
-/// variant. Their experiments use only stored trials. It ends early where it is interrupted, or where another problem would pass `seconds`.
+/// variant. Their experiments use only stored trials. It ends early where it is interrupted, or
+/// where another problem would pass `seconds`.
 void explain_for_report(const std::shared_ptr<const Bundle>& bundle, TuneOptions options,
                         const std::vector<Unexplained>& wanted, std::optional<double> seconds);
 

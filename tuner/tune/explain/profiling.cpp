@@ -39,8 +39,8 @@ std::vector<Outcome> ProfilingRun::screen(const std::vector<Configuration>& othe
   return outcomes;
 }
 
-std::vector<std::optional<double>> ProfilingRun::try_rewrites(const Configuration& variant,
-    const std::string& step, const std::vector<Rewrites>& rewrites) {
+std::vector<std::optional<double>> ProfilingRun::try_rewrites(
+    const Configuration& variant, const std::string& step, const std::vector<Rewrites>& rewrites) {
   std::vector<std::optional<double>> gains(rewrites.size());
   const Variant original = instance_.variant(variant);
   const auto launch = std::ranges::find_if(original.steps, [&](const Step& each) {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "measure/workers/compile_pool.hpp"
 #include "core/space/automatic.hpp"
+#include "measure/workers/compile_pool.hpp"
 #include "measure/workers/device_worker.hpp"
 
 namespace varitune {
@@ -24,7 +24,8 @@ class ProfilingRun {
   std::vector<Outcome> screen(const std::vector<Configuration>& others);
 
   /// As a RewriteTest. Nothing is stored of these variants, which the space may not allow.
-  std::vector<std::optional<double>> try_rewrites(const Configuration& variant, const std::string& step,
+  std::vector<std::optional<double>> try_rewrites(const Configuration& variant,
+                                                  const std::string& step,
                                                   const std::vector<Rewrites>& rewrites);
 
   /// Checks the variants and times them in turns, as a final round does.

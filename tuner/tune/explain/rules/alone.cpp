@@ -5,8 +5,8 @@
 // what those warps stall on.
 
 #include <algorithm>
-#include <utility>
 #include <cmath>
+#include <utility>
 
 #include "tune/explain/rules/causes.hpp"
 

@@ -54,7 +54,9 @@ class CostModel {
 
   double idle_factor() const {
     const bool is_idler = slow_.fill() < 0.93 * fast_.fill();
-    return is_idler && !is_held_outside_multiprocessors(slow_) ? log_excess(fast_.fill(), slow_.fill()) : 0;
+    return is_idler && !is_held_outside_multiprocessors(slow_)
+               ? log_excess(fast_.fill(), slow_.fill())
+               : 0;
   }
 
   /// `idle` is what has been put down to idle multiprocessors already.
@@ -112,10 +114,11 @@ class CostModel {
     }
     const double local = slow_.in_lines("local") - fast_.in_lines("local");
     const double barriers = std::max(slow_.in_lines("barriers") - fast_.in_lines("barriers"), 0.0);
-    return after_divergence(log_excess(slow_["instructions"], fast_["instructions"]),
-                            normalised({{Cause::local_memory, 2 * local},
-                                        {Cause::barriers, 2 * barriers},
-                                        {Cause::more_instructions, more - 2 * (local + barriers)}}));
+    return after_divergence(
+        log_excess(slow_["instructions"], fast_["instructions"]),
+        normalised({{Cause::local_memory, 2 * local},
+                    {Cause::barriers, 2 * barriers},
+                    {Cause::more_instructions, more - 2 * (local + barriers)}}));
   }
 
   bool has_hot_atomics() const {

@@ -28,8 +28,10 @@ class CauseFinder {
  public:
   CauseFinder(Explanation& explanation, const DeviceInfo& device)
       : explanation_(explanation),
-        whole_{"", {explaining::launches_of(slower_), device},
-               {explaining::launches_of(faster_), device}, explanation.alone} {}
+        whole_{"",
+               {explaining::launches_of(slower_), device},
+               {explaining::launches_of(faster_), device},
+               explanation.alone} {}
 
   void run(const RewriteTest& test) {
     find();
@@ -94,7 +96,8 @@ class CauseFinder {
     }
   }
 
-  /// The profiler runs each launch alone, so what overlap saves is in the part that it does not show.
+  /// The profiler runs each launch alone, so what overlap saves is in the part that it does not
+  /// show.
   double saved_by_overlap(double gap_us) const {
     const double most_us = (whole_.faster["overlaps"] - whole_.slower["overlaps"]) * launch_us_;
     const double shown_us = std::max(whole_.slower.span_us() - whole_.faster.span_us(), 0.0);
@@ -111,14 +114,16 @@ class CauseFinder {
   void find() {
     if (!whole_.alone) {
       if (explanation_.ratio <= 1.02 || slower_.timing.ties(faster_.timing)) return add_tie();
-      if (has_dropped_work(whole_, faster_.validated)) return add(Cause::work_removed, whole_, gap_us_);
+      if (has_dropped_work(whole_, faster_.validated))
+        return add(Cause::work_removed, whole_, gap_us_);
     }
     const auto more_launches =
         static_cast<double>(std::ssize(slower_.launches) - std::ssize(faster_.launches));
     double launching_us = std::clamp(more_launches * launch_us_, 0.0, gap_us_);
     if (!explanation_.counters) {
       if (launching_us > gap_us_ / 2) add(Cause::more_launches, whole_, launching_us);
-      for (const Cause cause : find_proven_causes(whole_, explanation_.ratio)) add(cause, whole_, 0);
+      for (const Cause cause : find_proven_causes(whole_, explanation_.ratio))
+        add(cause, whole_, 0);
       std::erase_if(found_, [](const Finding& each) { return each.cause == Cause::unknown; });
       if (found_.empty()) add(Cause::unknown, whole_, 0);
       return;
@@ -134,7 +139,8 @@ class CauseFinder {
     found_.erase(std::remove_if(found_.begin() + 1, found_.end(), is_slight), found_.end());
   }
 
-  /// Tries a finding's remedy and notes the best of its rewrites. True where they ran and none gained.
+  /// Tries a finding's remedy and notes the best of its rewrites. True where they ran and none
+  /// gained.
   bool refutes(const RewriteTest& test, Finding& finding) const {
     const std::vector<Rewrites>& rewrites = finding.remedy.rewrites;
     if (rewrites.empty()) return false;
@@ -147,10 +153,10 @@ class CauseFinder {
 
     const Configuration change = with_rewrites({}, {rewrites[best - gains.begin()]});
     const double share = (slower_.timing.time_us - time_us) / gap_us_;
-    const std::string outcome =
-        gain < least_gain ? "is no faster"
-        : whole_.alone    ? fmt::format("is {} as fast", format_ratio(gain))
-                          : fmt::format("recovers {} of the gap", describe_part(share));
+    const std::string outcome = gain < least_gain ? "is no faster"
+                                : whole_.alone
+                                    ? fmt::format("is {} as fast", format_ratio(gain))
+                                    : fmt::format("recovers {} of the gap", describe_part(share));
     const auto parts = describe_rewrites(change, [](const Configuration&) { return std::nullopt; });
     finding.told.tried.push_back(
         {change, time_us, share,

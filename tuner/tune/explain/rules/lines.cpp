@@ -69,7 +69,8 @@ Work::Place line_to_change(Work::Chain chain, const CallTree& slow, const CallTr
 
 /// Each chain's weight, less `others` times that of the faster variant. The faster one may reach a
 /// line through other calls, so the excess is found for each line and then shared among its chains.
-std::map<Work::Chain, double> find_excess(const Comparison& step, const Weigh& weigh, double others) {
+std::map<Work::Chain, double> find_excess(const Comparison& step, const Weigh& weigh,
+                                          double others) {
   const auto beyond = [&](const auto& key, const Measurements& counts, const auto& faster) {
     const auto same = faster.find(key);
     return weigh(counts) - (same == faster.end() ? 0 : others * weigh(same->second));

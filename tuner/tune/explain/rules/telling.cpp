@@ -107,7 +107,8 @@ std::string Telling::times(const char* words) const {
 }
 
 Finding describe_cause(Cause cause, const Comparison& step) {
-  Finding finding{cause, {.cause = cause_names[static_cast<std::size_t>(cause)], .step = step.step}};
+  Finding finding{cause,
+                  {.cause = cause_names[static_cast<std::size_t>(cause)], .step = step.step}};
   Telling telling(step, finding);
   if (cause == Cause::unknown) tell_unknown(telling);
   if (cause == Cause::unknown || cause == Cause::no_difference) return finding;

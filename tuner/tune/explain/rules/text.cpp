@@ -47,8 +47,10 @@ Configuration differing_values(const Configuration& one, const Configuration& ot
   return differing.empty() ? one : differing;
 }
 
-std::string both_amounts(const Explanation& about, double slower, double faster, std::string_view unit) {
-  return format_amount(slower, unit) + (about.alone ? "" : " against " + format_amount(faster, unit));
+std::string both_amounts(const Explanation& about, double slower, double faster,
+                         std::string_view unit) {
+  return format_amount(slower, unit) +
+         (about.alone ? "" : " against " + format_amount(faster, unit));
 }
 
 std::string cause_text(const Explanation& about, const Explanation::Cause& cause) {
@@ -61,7 +63,8 @@ std::string cause_text(const Explanation& about, const Explanation::Cause& cause
   }
   text += '\n' + wrapped(cause.text, 2);
   for (const Explanation::Evidence& row : cause.evidence)
-    text += fmt::format("    {}: {}\n", row.name, both_amounts(about, row.slower, row.faster, row.unit));
+    text += fmt::format("    {}: {}\n", row.name,
+                        both_amounts(about, row.slower, row.faster, row.unit));
   for (const Explanation::Line& line : cause.lines) {
     text += fmt::format(
         "  {}:{}{}: {}\n", line.file, line.line,
@@ -83,7 +86,8 @@ std::string Explanation::text() const {
   std::string text =
       fmt::format("On {}{}{}:\n", device, problem.empty() ? "" : ", at ", problem.text(" "));
   const auto side = [&](const char* label, const Profile& profile, const Configuration& values) {
-    text += fmt::format("  {:6} {:>9}  {}\n", label, format_time(profile.timing.time_us), values.text(" "));
+    text += fmt::format("  {:6} {:>9}  {}\n", label, format_time(profile.timing.time_us),
+                        values.text(" "));
   };
   side(alone ? "time" : "slower", slower, slower.parameters);
   if (!alone) {
@@ -92,7 +96,8 @@ std::string Explanation::text() const {
   }
   if (!steps.empty()) text += '\n';
   for (const Step& step : steps)
-    text += fmt::format("{}: {}\n", step.entry, both_amounts(*this, step.slower_us, step.faster_us, "us"));
+    text += fmt::format("{}: {}\n", step.entry,
+                        both_amounts(*this, step.slower_us, step.faster_us, "us"));
   for (const Cause& cause : causes) text += cause_text(*this, cause);
   text += '\n';
   for (const Experiment& experiment : experiments) text += wrapped(experiment.text, 0);

@@ -119,7 +119,8 @@ double Work::wasted_sector_share() const {
   if (in_lines("sectors") > 0) {
     const auto wasted = [](const Measurements& counts) {
       return std::max(value_of(counts, "sectors") - value_of(counts, "ideal_sectors") -
-                          value_of(counts, "loads"), 0.0);
+                          value_of(counts, "loads"),
+                      0.0);
     };
     double in_each = 0;
     for (const auto& [chain, counts] : chains) in_each += wasted(counts);

@@ -2,11 +2,11 @@
 
 // What some launches of one variant did, summed, and how busy that kept each unit of the GPU.
 
+#include <algorithm>
 #include <map>
 #include <span>
 #include <string>
 #include <string_view>
-#include <algorithm>
 #include <vector>
 
 #include <varitune/explanation.hpp>
@@ -72,8 +72,8 @@ struct Work {
   // Sectors are the 32 bytes in which global and local memory move.
   double global_requests() const { return (*this)["load_requests"] + (*this)["store_requests"]; }
   double global_sectors() const { return (*this)["load_sectors"] + (*this)["store_sectors"]; }
-  /// The share of global sectors beyond what the same bytes would take side by side. A load that only
-  /// straddles one more sector wastes none.
+  /// The share of global sectors beyond what the same bytes would take side by side. A load that
+  /// only straddles one more sector wastes none.
   double wasted_sector_share() const;
   double useful_sectors() const { return global_sectors() * (1 - wasted_sector_share()); }
   double local_sectors() const {
