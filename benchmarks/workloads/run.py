@@ -1,14 +1,14 @@
 #!/usr/bin/env python3
-"""Holds the bundled workloads to their bars, and writes the tables of docs/workloads."""
+"""Holds the bundled workloads to their bars, and writes their tables in docs/figures.md."""
 
 import argparse
 import json
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 
 import bars
+import explanations
 import tables
 from stored import WORKLOADS, Json, on_every_gpu
 
@@ -38,33 +38,40 @@ def measure_bars(options: argparse.Namespace) -> int:
 
 
 def explain_for_docs(options: argparse.Namespace) -> int:
-    for workload in WORKLOADS:
-        page = (ROOT / f"docs/workloads/{workload}.md").read_text(encoding="utf-8")
-        command = [options.build / "tune", "explain", "--space", workload]
+    for pair in explanations.PAIRS:
+        command = [options.build / "tune", "explain", "--space", pair.workload]
         command += ["--device", options.device, "--cache-dir", options.cache_dir]
-        for request in (json.loads(match[2]) for match in tables.MARKED.finditer(page)):
-            if "explain" in request:
-                flags = ["--only", request["explain"], "--against", request["against"]]
-                subprocess.run([*command, "--problem", request["at"], *flags], check=True)
+        command += ["--problem", pair.problem, "--only", pair.slower, "--against", pair.faster]
+        subprocess.run(command, check=True)
     return 0
+
+
+def forms(cache: Path, workload: str, problem: Json | None = None) -> str:
+    gpus = on_every_gpu(cache, workload)
+    if not gpus:
+        sys.exit(f"error: {cache} has no GPU's {workload}")
+    return tables.best_by_form(read_json(ROOT / f"search_spaces/{workload}.json"), gpus, problem)
 
 
 def show_tables(options: argparse.Namespace) -> int:
     for workload in WORKLOADS:
-        gpus = on_every_gpu(options.cache_dir, workload)
-        if not gpus:
-            print(f"warning: {options.cache_dir} has no GPU's {workload}", file=sys.stderr)
-            continue
-        render = partial(tables.render, read_json(ROOT / f"search_spaces/{workload}.json"), gpus)
-        if options.command == "docs":
-            tables.rewrite(ROOT / f"docs/workloads/{workload}.md", render)
+        if gpus := on_every_gpu(options.cache_dir, workload):
+            by_form = forms(options.cache_dir, workload)
+            print(f"## {workload}\n", by_form, tables.winners(gpus), sep="\n")
         else:
-            print(
-                f"## {workload}\n", render({"by": ["FORM", "STAGING"]}), render("winners"), sep="\n"
-            )
-    saved = [bars.render(read_json(path)) for path in sorted(RESULTS.glob("*.json"))]
-    if options.command == "docs" and saved:
-        tables.rewrite(ROOT / "docs/workloads/README.md", lambda _: "\n".join(saved))
+            print(f"warning: {options.cache_dir} has no GPU's {workload}", file=sys.stderr)
+    return 0
+
+
+def rewrite_docs(options: argparse.Namespace) -> int:
+    def content(request: Json | str) -> str:
+        if isinstance(request, dict):
+            return forms(options.cache_dir, request["workload"], request["problem"])
+        if request == "explanations":
+            return explanations.render(options.cache_dir)
+        return "\n".join(bars.render(read_json(path)) for path in sorted(RESULTS.glob("*.json")))
+
+    tables.rewrite(ROOT / "docs/figures.md", content)
     return 0
 
 
@@ -77,7 +84,7 @@ def main() -> int:
         choices=["bars", "explain", "tables", "docs"],
         help="bars (default): time winners and yardsticks on a GPU, tuning what the cache lacks; "
         "explain: store the explanations that the pages quote, on a GPU; "
-        "tables: print FORM by STAGING from the cache; docs: rewrite the tables in docs/workloads",
+        "tables: print FORM by STAGING from the cache; docs: rewrite the tables in docs/figures.md",
     )
     parser.add_argument("--device", default="0", help="the GPU's index")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
@@ -92,7 +99,7 @@ def main() -> int:
     )
     options = parser.parse_args()
     try:
-        commands = {"bars": measure_bars, "explain": explain_for_docs}
+        commands = {"bars": measure_bars, "explain": explain_for_docs, "docs": rewrite_docs}
         return commands.get(options.command, show_tables)(options)
     except (subprocess.CalledProcessError, OSError) as error:
         sys.exit(f"error: {error}")
