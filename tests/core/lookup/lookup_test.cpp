@@ -44,6 +44,22 @@ TEST_F(LookupTest, MeasuresDistancePerValueOnALogScale) {
   EXPECT_EQ(between.problem, size(4096, 512));
 }
 
+TEST_F(LookupTest, ASlowRunnerUpWaitsForTheFastFinalistsOfOtherResults) {
+  const auto slow_by = [&](double ratio) {
+    store(space, h100, size(512, 512), {block(512), block(32)});
+    amend(space, h100, size(512, 512),
+          [&](Result& result) { result.ranking[1].timing.time_us = 10 * ratio; });
+    return find(size(500, 512)).parameters;  // too narrow for the winner
+  };
+  EXPECT_EQ(slow_by(45), block(32)) << "there is no other";
+  store(space, h100, size(1 << 16, 512), {block(128)});
+  EXPECT_EQ(slow_by(45), block(128));
+  EXPECT_EQ(slow_by(3), block(32)) << "the other is too far away";
+  store(space, h100, size(128, 512), {block(32), block(64)});
+  EXPECT_EQ(slow_by(45), block(64)) << "winning further away does not clear it";
+  EXPECT_EQ(slow_by(1.5), block(32));
+}
+
 TEST_F(LookupTest, NeverCrossesAString) {
   store(space, h100, size(512, 512), {block(64)});
   EXPECT_EQ(find(size(512, 512, "float64")).match, Match::baseline);

@@ -121,9 +121,11 @@ class Serving : public Stored {
                   each.needs_alignment};
       if (each.needs_mode_1) needs.scalars.set("mode", 1);
       if (each.takes_in_place) needs.in_place = {{"out", "in"}};
-      result.ranking.push_back({.parameters = {{"BLOCK", each.block}},
-                                .timing = {.time_us = 1, .samples = 1},
-                                .needs = is_import ? Needs{} : needs});
+      result.ranking.push_back(
+          {.parameters = {{"BLOCK", each.block}},
+           .timing = {.time_us = 1.0 + 4 * static_cast<double>(result.ranking.size()),
+                      .samples = 1},
+           .needs = is_import ? Needs{} : needs});
     }
     update_winners(cache(), device, bundle->space, result.problem, {},
                    [&](const Result*) { return result; });

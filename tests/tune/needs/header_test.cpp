@@ -60,6 +60,23 @@ TEST_F(HeaderChoice, HeedsNeeds) {
   EXPECT_EQ(lookup().find({card}, {{"m", 4001}, {"n", 64}}).parameters.at("TILE"), 2);
 }
 
+TEST_F(HeaderChoice, PutsSlowFinalistsBehindThoseOfOtherResults) {
+  ASSERT_EQ(import("m,n,TILE,WIDE,time_us\n2048,64,8,0,1\n2048,64,2,0,2.5\n"
+                   "20000,64,2,0,1\n20000,64,4,0,1.2\n")
+                .status,
+            0);
+  const Path file = scratch.path() / "cache/nvidia-h100/k.json";
+  Json winners = Json::parse(read_file(file));
+  winners["results"][0]["ranking"][0]["needs"] = Needs{true, {{"m", 8}}};
+  write_file(file, dump(winners));
+  std::vector<Problem> sizes;
+  for (const int m : {33, 1001, 2048, 2049, 4001, 20000, 30001})
+    sizes.push_back({{"m", m}, {"n", 64}});
+  expect_as_lookup(sizes);
+  EXPECT_EQ(lookup().find({card}, {{"m", 4001}, {"n", 64}}).parameters.at("TILE"), 4);
+  EXPECT_EQ(lookup().find({card}, {{"m", 33}, {"n", 64}}).parameters.at("TILE"), 2);
+}
+
 TEST_F(HeaderChoice, HeedsASizeAtWhichNothingWorked) {
   ASSERT_EQ(import("m,n,TILE,WIDE,time_us\n2048,64,8,0,1\n2048,64,4,0,2\n9000,64,8,0,9\n").status,
             0);

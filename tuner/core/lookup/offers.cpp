@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/store/known_failures.hpp"
 #include "core/support/random.hpp"
@@ -172,12 +173,15 @@ void Offers::complete_from(const Source* source) {
 
 bool Offers::enter_next_source() {
   // What failed there counts against every result that is further away.
-  if (source_ != nullptr)
+  if (source_ != nullptr) {
     refused_.insert(refused_.end(), source_->failed.begin(), source_->failed.end());
+    handicaps_.insert(handicaps_.end(), source_->handicaps.begin(), source_->handicaps.end());
+  }
   while ((source_ = next_source()) && (source_->stale || source_->withheld)) {
     if (passed_over_ == nullptr) passed_over_ = source_;
   }
   complete_from(source_);
+  distance_ = source_ ? distance_to(*source_).value_or(0) : HUGE_VAL;
   place_ = 0;
   order_ = nullptr;
   if (source_ && source_->rule) {
@@ -193,14 +197,45 @@ bool Offers::enter_next_source() {
   return source_ != nullptr;
 }
 
-std::optional<Offer> Offers::next() {
-  while (true) {
-    while (source_ == nullptr || place_ == source_->ranking.size()) {
-      if (!enter_next_source()) return std::nullopt;
-    }
-    const std::size_t place = place_++;
-    if (auto offer = offer_at(order_ ? (*order_)[place] : place)) return offer;
+/// What a nearer result found holds in a further one too. The problem's own result has measured the
+/// order, and needs no estimate.
+double Offers::handicap_of(ResultIndex::VariantId variant) const {
+  double most = 0;
+  for (const ResultIndex::Handicaps* known : {&handicaps_, &source_->handicaps}) {
+    for (const auto& [slow, handicap] : *known)
+      most = std::max(most, slow == variant ? handicap : 0);
   }
+  return distance_ > 0 ? most : 0;
+}
+
+std::optional<Offer> Offers::take_waiting() {
+  const auto first = std::ranges::min_element(waiting_, {}, &Waiting::distance);
+  if (first == waiting_.end() || first->distance > distance_) return std::nullopt;
+  const Offer offer = first->offer;
+  waiting_.erase(first);
+  complete_from(offer.source);
+  has_completed_from_other_ = true;
+  return offer;
+}
+
+std::optional<Offer> Offers::next() {
+  if (std::exchange(has_completed_from_other_, false)) complete_from(source_);
+  while (true) {
+    while (!has_ended_ && (source_ == nullptr || place_ == source_->ranking.size()))
+      has_ended_ = !enter_next_source();
+    if (auto offer = take_waiting(); offer || has_ended_) return offer;
+    const std::size_t place = place_++;
+    const std::optional<Offer> offer = offer_at(order_ ? (*order_)[place] : place);
+    if (!offer) continue;
+    const double handicap = handicap_of(offer->variant);
+    if (handicap == 0) return offer;
+    waiting_.push_back({distance_ + handicap, *offer});
+  }
+}
+
+void Offers::refuse(ResultIndex::VariantId variant) {
+  refused_.push_back(variant);
+  std::erase_if(waiting_, [&](const Waiting& each) { return each.offer.variant == variant; });
 }
 
 std::optional<Offer> Offers::offer_at(std::size_t place) {

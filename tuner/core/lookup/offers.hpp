@@ -58,7 +58,9 @@ struct Offer {
   }
 };
 
-/// The offers for one problem, the likeliest first. Those of the first source take no allocation.
+/// The offers for one problem, in the order of their expected speed. Sources take turns from the
+/// nearest on, and a variant that a source found slow waits for those within its handicap. The fast
+/// offers of the first source take no allocation.
 class Offers {
  public:
   /// `defaults` has the values of the space's first problem. The arguments must outlive it.
@@ -69,7 +71,7 @@ class Offers {
   /// The problem that was asked about, with any values that it leaves out from the last offer's.
   ProblemView problem() const { return {completed_.data(), asked_.size()}; }
   /// Has no further source offer a variant.
-  void refuse(ResultIndex::VariantId variant) { refused_.push_back(variant); }
+  void refuse(ResultIndex::VariantId variant);
 
   /// After the last offer: why a configuration that no result offers cannot stand in, if so.
   std::optional<std::string> objection_to(std::optional<ResultIndex::VariantId> variant) const;
@@ -89,6 +91,11 @@ class Offers {
     auto operator<=>(const Ranked&) const = default;
   };
 
+  struct Waiting {
+    double distance;  // with its handicap
+    Offer offer;
+  };
+
   std::optional<double> distance_to(const Source& source) const;
   Match match_of(const Source& source) const;
   bool is_own_problem(const Source& source) const;
@@ -97,6 +104,8 @@ class Offers {
   const Source* next_source();
   bool enter_next_source();
   void complete_from(const Source* source);
+  double handicap_of(ResultIndex::VariantId variant) const;
+  std::optional<Offer> take_waiting();
   std::optional<Offer> offer_at(std::size_t place);
   bool is_suspect(ResultIndex::VariantId variant, const Source* origin) const;
   const Needs* unmet_elsewhere(ResultIndex::VariantId variant, const Source* origin) const;
@@ -117,6 +126,10 @@ class Offers {
   std::optional<std::vector<Ranked>> later_;  // the last first
   const std::vector<std::uint8_t>* order_ = nullptr;
   std::size_t place_ = 0;
+  double distance_ = 0;  // of `source_`
+  bool has_ended_ = false, has_completed_from_other_ = false;
+  ResultIndex::Handicaps handicaps_;  // from the sources before `source_`
+  std::vector<Waiting> waiting_;
   std::vector<ResultIndex::VariantId> refused_;
   std::vector<ResultIndex::VariantId> out_of_bounds_;
 };

@@ -33,6 +33,15 @@ bool parameters_assume_separate(const Configuration& parameters) {
   });
 }
 
+/// A winner is taken to lose half of its speed at eight times its size, so being r times as slow
+/// counts as being tuned r³ times as far away. Within a factor of two, the nearer result decides.
+void add_handicap(ResultIndex::Source& source, ResultIndex::VariantId variant,
+                  const Timing& timing) {
+  const double best_us = source.result->ranking.front().timing.time_us;
+  if (best_us > 0 && timing.time_us > 2 * best_us)
+    source.handicaps.emplace_back(variant, std::pow(3 * std::log(timing.time_us / best_us), 2));
+}
+
 bool has_same_strings(const ResultIndex::Source& a, const ResultIndex::Source& b) {
   return std::ranges::equal(a.values, b.values, [](const Value* x, const Value* y) {
     return !x || !y || !x->is_string() || *x == *y;
@@ -93,6 +102,11 @@ void ResultIndex::add(const Space& space, std::size_t file, const Result& result
     source.ranking.push_back(add(finalist.parameters));
   for (const Configuration& failed : result.failed) source.failed.push_back(add(failed));
   if (result.baseline) source.baseline = add(result.baseline->parameters);
+  // A rule's variants were timed at different sizes.
+  for (std::size_t i = 0; !rule && i < result.ranking.size(); ++i)
+    add_handicap(source, source.ranking[i], result.ranking[i].timing);
+  if (!rule && !result.ranking.empty() && result.baseline)
+    add_handicap(source, *source.baseline, result.baseline->timing);
   sources.push_back(std::move(source));
 }
 

@@ -12,6 +12,9 @@ struct ResultIndex {
   /// A configuration, by its place in `variants`.
   using VariantId = std::uint32_t;
 
+  /// Slowness as a distance, on the scale on which problems are apart.
+  using Handicaps = std::vector<std::pair<VariantId, double>>;
+
   struct Source {
     std::size_t file;  // in `winners`
     const Result* result;
@@ -25,6 +28,7 @@ struct ResultIndex {
     std::vector<std::size_t> ranged;  // the positions of a rule's extents
     std::vector<VariantId> ranking, failed;
     std::optional<VariantId> baseline;
+    Handicaps handicaps;  // of the variants that were far slower than its winner
   };
 
   /// What one result found of a variant, which holds beyond that result.

@@ -52,6 +52,13 @@ inline const char* order(int source, const Problem& p) {{
   return "";
 }}
 
+// How much further away a variant counts, where a source found it far slower than its winner.
+inline double handicap(int source, int variant) {{
+  switch (source * {variant_count}LL + variant) {{
+{handicaps}  }}
+  return 0;
+}}
+
 // The variant at a place in a source, whether it was checked there, and whether what it needs holds.
 inline bool fits(int source, char place, const Problem& p, unsigned long long alignment, int& variant, bool& checked) {{
   (void)p, (void)alignment, (void)checked;
@@ -62,12 +69,14 @@ inline bool fits(int source, char place, const Problem& p, unsigned long long al
 
 }}  // namespace detail
 
-// The fastest variant that was checked for the problem, from the nearest result or rule of this model
+// The fastest variant that was checked for the problem, by the nearest results and rules of this model
 // of device, or null where there is none. `alignment` is what all the pointers of the launch are
 // aligned to. A buffer that the kernel writes must overlap no other.
 inline const Parameters* choose(const char* device, const Problem& problem, unsigned long long alignment = 256) {{
   bool refused[{variant_count}] = {{}};
-  double passed = -1;
+  double handicaps[{variant_count}] = {{}};
+  const Parameters* best = nullptr;
+  double passed = -1, best_distance = 0;
   for (int last = -1;;) {{
     int next = -1;
     double nearest = 0;
@@ -76,12 +85,18 @@ inline const Parameters* choose(const char* device, const Problem& problem, unsi
       const bool is_later = apart > passed || (apart == passed && source > last);
       if (apart >= 0 && is_later && (next < 0 || apart < nearest)) next = source, nearest = apart;
     }}
-    if (next < 0) return nullptr;
+    if (next < 0 || (best && best_distance <= nearest)) return best;
+    for (int variant = 0; variant < {variant_count}; ++variant) {{
+      if (detail::handicap(next, variant) > handicaps[variant]) handicaps[variant] = detail::handicap(next, variant);
+    }}
     for (const char* place = detail::order(next, problem); *place; ++place) {{
       int variant = 0;
       bool checked = false;
       if (!detail::fits(next, *place, problem, alignment, variant, checked)) refused[variant] = true;
-      if (checked && !refused[variant]) return &detail::variants[variant];
+      if (!checked || refused[variant]) continue;
+      if (nearest == 0 || handicaps[variant] == 0) return &detail::variants[variant];
+      const double apart = nearest + handicaps[variant];
+      if (!best || apart < best_distance) best = &detail::variants[variant], best_distance = apart;
     }}
     last = next, passed = nearest;
   }}
@@ -130,7 +145,8 @@ class ChoiceWriter {
       variants += "    " + parameters.initializer(index_.variants[id].parameters) + ",\n";
     return fmt::format(choice_layout, fmt::arg("variants", used_.empty() ? "{}" : variants),
                        fmt::arg("distances", distances_), fmt::arg("orders", orders_),
-                       fmt::arg("fits", fits_), fmt::arg("variant_count", used_.size() + 1),
+                       fmt::arg("fits", fits_), fmt::arg("handicaps", handicaps_text()),
+                       fmt::arg("variant_count", used_.size() + 1),
                        fmt::arg("source_count", index_.sources.size()));
   }
 
@@ -159,6 +175,33 @@ class ChoiceWriter {
     distances_ += fmt::format("    case {}: return {};\n", number, distance_text(source));
     orders_ += fmt::format("    case {}: return {};\n", number,
                            source.rule ? tree_text(*source.rule, 0, 0) : letters(places));
+  }
+
+  std::string handicaps_text() const {
+    std::string text;
+    for (const Source& source : index_.sources) {
+      const std::size_t number = &source - index_.sources.data();
+      const Source* whole = known_source(source);
+      for (std::size_t variant = 0; whole != nullptr && variant < used_.size(); ++variant) {
+        const auto id = known_.find(index_.variants[used_[variant]].parameters);
+        double most = 0;
+        for (const auto& [slow, handicap] : whole->handicaps)
+          most = std::max(most, slow == id ? handicap : 0);
+        if (most > 0)
+          text += fmt::format("    case {}: return {:.17e};\n",
+                              number * (used_.size() + 1) + variant, most);
+      }
+    }
+    return text;
+  }
+
+  /// The same result with the finalists that a header cannot hold, among which its winner may be.
+  const Source* known_source(const Source& offered) const {
+    const auto found = std::ranges::find_if(known_.sources, [&](const Source& each) {
+      return !offered.rule && !each.rule && each.result->problem == offered.result->problem &&
+             known_.winners[each.file].device.name == device_of(offered).name;
+    });
+    return found == known_.sources.end() ? nullptr : &*found;
   }
 
   const DeviceInfo& device_of(const Source& source) const {
