@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-if(SKBUILD)
+if(VARITUNE_FETCH_MISSING)
   include(${CMAKE_CURRENT_LIST_DIR}/FetchMissing.cmake)
 endif()
 find_package(fmt 9 REQUIRED)

@@ -1,5 +1,5 @@
-# For pip, whose users have a compiler and nothing else: a library that the system lacks is built from
-# its release, and linked statically. The later find_package calls then find it.
+# For pip and the set-up scripts: a library that the system lacks, or has too old, is built from its
+# release and linked statically. The later find_package calls then find it.
 include(FetchContent)
 
 # Sets `source` to its folder where the package had to be fetched, and else to nothing. Its own CMake

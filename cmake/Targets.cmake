@@ -1,14 +1,13 @@
 # The few kinds of target that this project has.
 
 function(varitune_apply_defaults target)
-  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_features(${target} PRIVATE cxx_std_20)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF POSITION_INDEPENDENT_CODE ON
     UNITY_BUILD ${VARITUNE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tuner
-    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/include>
-           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${target} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+    PUBLIC ${PROJECT_SOURCE_DIR}/tuner/include)
+  target_link_libraries(${target} PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${VARITUNE_WERROR}>:-Werror>)
   # Without this, position-independent code may not inline or drop a function that is not static.

@@ -21,13 +21,15 @@ int main() try {
   varitune::Tuner tuner(space, KERNEL_FOLDER);
   tuner.set_input("in", numbers);
   tuner.set_reference([](const varitune::HostBuffers& buffers) {
-    std::ranges::transform(buffers.get<int>("in"), buffers.get<int>("out").begin(),
-                           [](int x) { return x * x; });
+    const varitune::Span<int> in = buffers.get<int>("in"), out = buffers.get<int>("out");
+    std::transform(in.begin(), in.end(), out.begin(), [](int x) { return x * x; });
   });
-  const auto results = tuner.run({.progress = [](const varitune::Progress& progress) {
+  varitune::TuneOptions options;
+  options.progress = [](const varitune::Progress& progress) {
     std::fprintf(stderr, "\r%zu trials", progress.result.trials.size());
     return true;
-  }});
+  };
+  const auto results = tuner.run(options);
 
   const auto& best = results.at(0).best.value();
   std::printf("\n%s wins on %s, %s\n", best.parameters.text().c_str(), results[0].device.c_str(),

@@ -36,6 +36,17 @@ TEST_F(SetupScript, TakesTheFirstToolkitThatSuitsTheGpuInEitherLayout) {
   EXPECT_TRUE(mentions(old_driver.err, {"passing over first"}));
 }
 
+TEST_F(SetupScript, FetchesALaterCudaOnlyForASystemThatIsTooNewForTheFirst) {
+  const auto release_for = [&](const std::string& glibc, const std::string& gcc) {
+    program("bin/getconf", "echo glibc " + glibc);
+    program("bin/gcc", "echo " + gcc);
+    return call("cuda_13_release").out;
+  };
+  EXPECT_EQ(release_for("2.41", "15.2.1"), "13.0.*\n");
+  EXPECT_EQ(release_for("2.42", "15"), "13.*\n");
+  EXPECT_EQ(release_for("2.36", "16"), "13.*\n");
+}
+
 TEST_F(SetupScript, BringsItsOwnCMakeOnlyWhereTheSystemsIsTooOld) {
   program(".deps/cmake/cmake/data/bin/cmake", "echo cmake version 3.31.6");
   for (const auto& [installed, used] :
