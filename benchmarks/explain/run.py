@@ -56,7 +56,7 @@ def explain(name: str, pair: Json, options: argparse.Namespace) -> tuple[Json, f
         space.write_text(json.dumps(make_space(name, pair)), encoding="utf-8")
         flags = ["--space", str(space), "--device", options.device, "--cache-dir", folder]
         subprocess.run([options.tune, *flags], check=True, capture_output=True)
-        flags += ["--only", "SLOW=1", "--against", "SLOW=0", "--json"]
+        flags += ["--only", "SLOW=1", "--against", f"SLOW={int(options.alone)}", "--json"]
         flags += ["--no-counters"] * options.no_counters
         start = time.monotonic()
         done = subprocess.run([options.tune, "explain", *flags], check=True, capture_output=True)
@@ -77,12 +77,16 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="pairs, or sets of them (default: all)")
     parser.add_argument("--device", default="0")
     parser.add_argument("--no-counters", action="store_true")
-    parser.add_argument("--record", type=Path, help="keep the profiles, as the tests read them")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--alone", action="store_true", help="explain the slower one by itself")
+    mode.add_argument("--record", type=Path, help="keep the profiles, as the tests read them")
     options = parser.parse_args()
 
     verdicts, seconds, records = [], [], []
     for name, pair in json.loads((HERE / "pairs.json").read_text(encoding="utf-8")).items():
         if options.names and not {name, pair["set"]} & set(options.names):
+            continue
+        if options.alone and pair["cause"] in ("no_difference", "work_removed"):
             continue
         try:
             answer, took = explain(name, pair, options)

@@ -76,9 +76,9 @@ TEST_F(ExplainCommand, ExplainsOneVariantAloneAndReportsIt) {
 
 TEST_F(ExplainCommand, TimesTheRewritesThatTheDeviceCanRun) {
   const Card card = select_cards("host").front();
-  const Instance instance(
-      std::make_shared<const Bundle>(make_bundle(load_space(scratch.path() / "k.json", {}))),
-      {{"n", 64}}, card.info);
+  const Instance instance(std::make_shared<const Bundle>(
+                              make_bundle(load_space((scratch.path() / "k.json").string(), {}))),
+                          {{"n", 64}}, card.info);
   const std::atomic<bool> abandon = false;
   ProfilingRun profiling(instance, card, worker_settings(settled({}), {}), abandon, {});
   const auto gains =
