@@ -101,6 +101,12 @@ TEST(Nvrtc, StandInsCoexistWithTheToolkitInEitherOrder) {
   EXPECT_TRUE(compiles(program_of(toolkit + standard + std::string(uses_of_stand_ins))));
 }
 
+TEST(Nvrtc, PassesOverHeadersThatOnlyHostCodeNeeds) {
+  EXPECT_TRUE(
+      compiles(program_of("#include <filesystem>\n#include <mpi.h>\n#include <omp.h>\n"
+                          "#include <sys/stat.h>\n#include <thread>\n__global__ void k() {}")));
+}
+
 TEST(Nvrtc, CompilesCubAndLibcudacxx) {
   EXPECT_TRUE(compiles(program_of(R"(
       #include <climits>

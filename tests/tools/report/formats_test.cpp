@@ -39,6 +39,18 @@ TEST_F(ReportFormats, JsonHoldsTheFactsAndEveryTrial) {
   EXPECT_EQ(json.at("trials")[8].at("parameters").at("<i>"), script);
 }
 
+TEST_F(ReportFormats, SpellOutACompilersControlCharacters) {
+  tune_all();
+  Trial trial = ok_trial(block(7), 1);
+  trial.outcome = {Status::compile_error, "error: \x1b[2J\a here"};
+  tried(trial);
+  for (const Renderer render : {render_markdown, render_csv, render_json, render_html}) {
+    const std::string text = render(facts());
+    EXPECT_TRUE(mentions(text, {"x1b[2J"}));
+    EXPECT_EQ(text.find_first_of("\x1b\a"), std::string::npos);
+  }
+}
+
 TEST_F(ReportFormats, MarkdownKeepsTextAsText) {
   tune_all();
   add_awkward_text();

@@ -103,6 +103,16 @@ TEST_F(Replay, SaysWhatIsWrongInItsExitStatus) {
   }
 }
 
+TEST_F(Replay, RefusesMoreParametersThanASpaceCanHave) {
+  std::string header, row;
+  for (int column = 0; column < 10'000; ++column)
+    header += fmt::format("P{},", column), row += "1,";
+  scratch.write("wide.csv", header + "time_us\n" + row + "5\n");
+  const test::Finished refused = run({"wide.csv"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_TRUE(test::mentions(refused.err, {"wide.csv", "10,000 parameters", "limit is 320"}));
+}
+
 TEST(Landscape, AStrategySeesOnlyTheTimesThatItAskedFor) {
   Recording recording = test::forms();
   const Landscape original(recording);

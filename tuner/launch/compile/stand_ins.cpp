@@ -35,9 +35,16 @@ constexpr std::string_view forwarded =
 
 /// NVRTC has their device part built in, or they have none. Including one does no harm.
 constexpr std::string_view empty =
-    "assert.h cassert chrono cstdarg ctime ctype.h errno.h fstream initializer_list iomanip "
-    "iostream map memory new random sstream stdarg.h stdbool.h stdexcept string sys/time.h time.h "
-    "unistd.h unordered_map vector";
+    "any assert.h cassert cctype cerrno charconv chrono clocale condition_variable csignal cstdarg "
+    "ctime ctype.h deque dirent.h dlfcn.h errno.h exception fcntl.h filesystem forward_list "
+    "fstream "
+    "future getopt.h initializer_list iomanip ios iosfwd iostream istream libgen.h list locale "
+    "locale.h malloc.h map memory mpi.h mutex new omp.h ostream pthread.h queue random regex "
+    "sched.h "
+    "semaphore.h set shared_mutex signal.h sstream stack stdarg.h stdbool.h stdexcept streambuf "
+    "string "
+    "string_view strings.h sys/mman.h sys/resource.h sys/stat.h sys/time.h sys/times.h sys/wait.h "
+    "system_error thread time.h typeinfo unistd.h unordered_map unordered_set valarray vector";
 
 constexpr std::array<std::pair<const char*, std::string_view>, 6> implied{{
     {"cfloat", "FLT_MAX FLT_MIN FLT_EPSILON DBL_MAX DBL_MIN DBL_EPSILON"},

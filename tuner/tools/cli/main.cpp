@@ -109,6 +109,9 @@ int main(int argc, char** argv) {
     return cli::report(error, cli::bad_input);
   } catch (const NoDeviceError& error) {
     return cli::report(error, cli::no_device);
+  } catch (const std::bad_alloc&) {
+    return cli::report(Error("this needs more memory than the machine or its limits allow"),
+                       cli::failed);
   } catch (const std::exception& error) {
     return cli::report(error, cli::failed);
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/space/automatic.hpp"
+#include "core/support/text.hpp"
 
 namespace varitune::report {
 
@@ -47,7 +48,7 @@ Row& TrialTable::add(const Trial& trial) {
           .problem = problems.add(trial.problem.key(), trial.problem),
           .context = hashes.add(trial.context, trial.context),
           .fingerprint = hashes.add(trial.fingerprint, trial.fingerprint),
-          .message = messages.add(outcome.message, outcome.message),
+          .message = messages.add(outcome.message, printable(outcome.message)),
           .status = outcome.status,
           .timing = outcome.timing.value_or(Timing{}),
           .resources = outcome.resources,

@@ -8,6 +8,7 @@
 #include <varitune/error.hpp>
 
 #include "core/space/automatic.hpp"
+#include "core/space/limits.hpp"
 #include "core/support/encoding.hpp"
 #include "core/support/text.hpp"
 
@@ -67,6 +68,26 @@ void refuse_archives(std::string_view bytes, const std::string& file) {
   }
 }
 
+std::vector<RecordedProblem> read_any_format(const Path& path, const Warn& warn) {
+  const std::string file = path.string();
+  constexpr std::size_t most_unpacked = std::size_t{2} << 30;
+  std::string bytes = read_file(path);
+  if (recorded::is_gzip(bytes)) bytes = recorded::gunzip(bytes, file, most_unpacked);
+  // Before decoding, since a crash can leave bytes in a journal that are not text.
+  if (is_journal(path.extension() == ".gz" ? path.stem() : path, bytes)) {
+    return read_trials(bytes, path, warn);
+  }
+  refuse_archives(bytes, file);
+  const std::string text = decode_text(bytes, file);
+  std::vector<RecordedProblem> problems(1);
+  problems[0].recording = trim(text).starts_with('{') ? parse_peer_results(text, file, warn)
+                                                      : parse_csv(text, file, warn);
+  if (problems[0].recording.rows.empty()) {
+    throw InputError(fmt::format("{}: this file has no results", file));
+  }
+  return problems;
+}
+
 }  // namespace
 
 std::optional<double> recorded::microseconds_in(std::string_view unit) {
@@ -98,21 +119,12 @@ bool recorded::add_row(Recording& recording, const Configuration& configuration,
 }
 
 std::vector<RecordedProblem> read_recorded(const Path& path, const Warn& warn) {
-  const std::string file = path.string();
-  constexpr std::size_t most_unpacked = std::size_t{2} << 30;
-  std::string bytes = read_file(path);
-  if (recorded::is_gzip(bytes)) bytes = recorded::gunzip(bytes, file, most_unpacked);
-  // Before decoding, since a crash can leave bytes in a journal that are not text.
-  if (is_journal(path.extension() == ".gz" ? path.stem() : path, bytes)) {
-    return read_trials(bytes, path, warn);
-  }
-  refuse_archives(bytes, file);
-  const std::string text = decode_text(bytes, file);
-  std::vector<RecordedProblem> problems(1);
-  problems[0].recording = trim(text).starts_with('{') ? parse_peer_results(text, file, warn)
-                                                      : parse_csv(text, file, warn);
-  if (problems[0].recording.rows.empty()) {
-    throw InputError(fmt::format("{}: this file has no results", file));
+  std::vector<RecordedProblem> problems = read_any_format(path, warn);
+  constexpr std::size_t most = limits::parameters + limits::problem_values;
+  for (const RecordedProblem& each : problems) {
+    if (each.recording.parameters.size() <= most) continue;
+    throw InputError(fmt::format("{}: it has {} parameters, and the limit is {}", path.string(),
+                                 format_count(each.recording.parameters.size()), most));
   }
   return problems;
 }
