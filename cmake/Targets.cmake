@@ -6,7 +6,7 @@ function(varitune_apply_defaults target)
     CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF POSITION_INDEPENDENT_CODE ON
     UNITY_BUILD ${VARITUNE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tuner
-    PUBLIC ${PROJECT_SOURCE_DIR}/tuner/include)
+    ${PROJECT_SOURCE_DIR}/tuner/include)
   target_link_libraries(${target} PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${VARITUNE_WERROR}>:-Werror>)
