@@ -177,7 +177,8 @@ TEST(RulesAlone, RankTheTrueCauseFirstWithItsLine) {
                                            : pair.accepts(explanation));
     EXPECT_GT(explanation.floor_us, 0);
     EXPECT_EQ(explanation.text().find(" against "), std::string::npos);
-    if (pair.lines.empty() || is_among(pair.name, "remainder rolled_loop")) continue;
+    // Alone, either step of `unfused` is as costly as the other.
+    if (pair.lines.empty() || is_among(pair.name, "remainder rolled_loop unfused")) continue;
     const auto is_marked = [&](const Explanation::Line& line) {
       return std::ranges::count(pair.lines, line.line) > 0;
     };
