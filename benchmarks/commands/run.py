@@ -69,6 +69,15 @@ def write_table(path: Path, sizes: int, items: int, rng: random.Random) -> Path:
     return path
 
 
+def compiling(tune: Path, device: str, items: int) -> list[Any]:
+    """A command that only compiles the variants of k.cu, for both block sizes."""
+    if device != "host":
+        return [tune, "check", "--all", "--space", write_space(Path("floor.json"), "k.cu", items)]
+    Path("index.h").write_text("extern struct Index { int x; } blockIdx, threadIdx;", "utf-8")
+    line = "c++ -O2 -shared -fPIC -include index.h -D__global__= -DBLOCK=64 -DITEMS=2 -x c++ k.cu"
+    return ["sh", "-c", f"for i in $(seq {2 * items}); do {line}; done"]
+
+
 def jobs(tune: Path, device: str, scale: int, rng: random.Random) -> Iterator[Job]:
     """In order: later ones read what earlier ones store."""
     python = [sys.executable, "-S", "-c"]
@@ -89,11 +98,8 @@ def jobs(tune: Path, device: str, scale: int, rng: random.Random) -> Iterator[Jo
 
     space = write_space(Path("k.json"), "k.cu", 2 * scale)
     on_device = ["--space", space, "--device", device, "--cache-dir", "tuned"]
-    compile_all = [tune, "check", "--all", "--space", space, "--device", device]
-    yield Job("tune", [tune, *on_device], compile_all)
-    compile_two = [tune, "check", "--all", "--device", device]
-    compile_two += ["--space", write_space(Path("two.json"), "k.cu", 1)]
-    yield Job("explain", [tune, "explain", *on_device], compile_two)
+    yield Job("tune", [tune, *on_device], compiling(tune, device, 2 * scale))
+    yield Job("explain", [tune, "explain", *on_device], compiling(tune, device, 1))
 
     if shutil.which("nvcc"):
         kernel = {"source": "k.cu", "entry": "square", "compiler": "nvcc"}

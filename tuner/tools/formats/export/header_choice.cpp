@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/lookup/result_index.hpp"
@@ -53,10 +54,11 @@ inline const char* order(int source, const Problem& p) {{
 }}
 
 // How much further away a variant counts, where a source found it far slower than its winner.
-inline double handicap(int source, int variant) {{
+inline double handicap(int source, int variant, double so_far) {{
+  double own = 0;
   switch (source * {variant_count}LL + variant) {{
 {handicaps}  }}
-  return 0;
+  return own > so_far ? own : so_far;
 }}
 
 // The variant at a place in a source, whether it was checked there, and whether what it needs holds.
@@ -86,18 +88,17 @@ inline const Parameters* choose(const char* device, const Problem& problem, unsi
       if (apart >= 0 && is_later && (next < 0 || apart < nearest)) next = source, nearest = apart;
     }}
     if (next < 0 || (best && best_distance <= nearest)) return best;
-    for (int variant = 0; variant < {variant_count}; ++variant) {{
-      if (detail::handicap(next, variant) > handicaps[variant]) handicaps[variant] = detail::handicap(next, variant);
-    }}
     for (const char* place = detail::order(next, problem); *place; ++place) {{
       int variant = 0;
       bool checked = false;
       if (!detail::fits(next, *place, problem, alignment, variant, checked)) refused[variant] = true;
       if (!checked || refused[variant]) continue;
-      if (nearest == 0 || handicaps[variant] == 0) return &detail::variants[variant];
-      const double apart = nearest + handicaps[variant];
+      const double handicap = detail::handicap(next, variant, handicaps[variant]);
+      if (nearest == 0 || handicap == 0) return &detail::variants[variant];
+      const double apart = nearest + handicap;
       if (!best || apart < best_distance) best = &detail::variants[variant], best_distance = apart;
     }}
+    for (int variant = 0; variant < {variant_count}; ++variant) handicaps[variant] = detail::handicap(next, variant, handicaps[variant]);
     last = next, passed = nearest;
   }}
 }}
@@ -177,31 +178,29 @@ class ChoiceWriter {
                            source.rule ? tree_text(*source.rule, 0, 0) : letters(places));
   }
 
+  /// They go by the known results, whose winners may be rewrites that a header cannot hold.
   std::string handicaps_text() const {
-    std::string text;
+    std::map<std::string, const Source*> whole;
+    for (const Source& source : known_.sources) {
+      if (!source.rule)
+        whole[known_.winners[source.file].device.name + source.result->problem.key()] = &source;
+    }
+    std::map<std::size_t, double> cases;
     for (const Source& source : index_.sources) {
+      if (source.rule) continue;
       const std::size_t number = &source - index_.sources.data();
-      const Source* whole = known_source(source);
-      for (std::size_t variant = 0; whole != nullptr && variant < used_.size(); ++variant) {
-        const auto id = known_.find(index_.variants[used_[variant]].parameters);
-        double most = 0;
-        for (const auto& [slow, handicap] : whole->handicaps)
-          most = std::max(most, slow == id ? handicap : 0);
-        if (most > 0)
-          text += fmt::format("    case {}: return {:.17e};\n",
-                              number * (used_.size() + 1) + variant, most);
+      const Source* known = whole.at(device_of(source).name + source.result->problem.key());
+      for (const auto& [slow, handicap] : known->handicaps) {
+        const auto used =
+            std::find(used_.begin(), used_.end(), index_.find(known_.variants[slow].parameters));
+        if (used != used_.end())
+          cases[number * (used_.size() + 1) + (used - used_.begin())] = handicap;
       }
     }
+    std::string text;
+    for (const auto& [key, handicap] : cases)
+      text += fmt::format("    case {}: own = {:.17e}; break;\n", key, handicap);
     return text;
-  }
-
-  /// The same result with the finalists that a header cannot hold, among which its winner may be.
-  const Source* known_source(const Source& offered) const {
-    const auto found = std::ranges::find_if(known_.sources, [&](const Source& each) {
-      return !offered.rule && !each.rule && each.result->problem == offered.result->problem &&
-             known_.winners[each.file].device.name == device_of(offered).name;
-    });
-    return found == known_.sources.end() ? nullptr : &*found;
   }
 
   const DeviceInfo& device_of(const Source& source) const {
