@@ -67,7 +67,7 @@ void DiskTree::leave_out_foreign(std::vector<std::string>& include_dirs) {
   });
 }
 
-// This goes by the file alone, so that fingerprints do not depend on which toolkit is installed.
+// A header is judged by its own file, so that fingerprints do not depend on the installed toolkit.
 bool DiskTree::is_from_toolkit(const std::string& key, std::string_view text) const {
   constexpr std::size_t licence_bytes = 4096;
   return std::ranges::any_of(toolkit_dirs_, [&](const std::string& dir) {

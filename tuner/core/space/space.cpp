@@ -144,7 +144,7 @@ bool may_need_alignment(const spec::Argument& argument) {
 }
 
 void check_value(const Value& value, std::string_view place) {
-  // Such values would not survive a stored file or a #define.
+  // The values that are refused here would not survive a stored file or a #define.
   if (value.is_real() && !std::isfinite(value.as_double())) {
     throw InputError(fmt::format("{}: a value cannot be {}", place, value.text()));
   }

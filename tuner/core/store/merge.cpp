@@ -219,7 +219,7 @@ Winners join_winners(std::vector<Winners> files, const Lines& lines,
     joined.results.push_back(join_results(std::move(results), joined, check));
   }
   joined.rules = join_rules(files, joined);
-  // These may be of runs that never stored a result.
+  // The journal may hold failures from runs that never stored a result.
   for (const Trial& trial : journalled.all()) {
     const Result* result = joined.find(trial.problem);
     const bool is_known = result && result->lists_as_incorrect(trial.parameters);

@@ -62,7 +62,7 @@ std::uint64_t ScratchPool::texture(Address address, const arg::Buffer& buffer,
   }
   const AllowDuringCapture allow;
   if (!in_graph) forget_old_views();
-  // It reads the memory itself and not a copy, so it needs no stream.
+  // The texture reads the memory itself and not a copy, so making it needs no stream.
   View view{buffer, style, cuda::make_texture(nullptr, address, buffer.type, buffer.shape, style)};
   return use(views_.emplace(address, std::move(view))->second);
 }

@@ -39,7 +39,7 @@ std::set<std::size_t> launch_arguments(const Space& space, const Variant& varian
       if (field.type.empty()) reach(field.name);
     }
   }
-  // It makes every tensor map and pointer list, wherever that goes.
+  // The library makes every tensor map and pointer list, wherever that is passed.
   for (std::size_t index = 0; index < space.arguments.size(); ++index) {
     if (!reached.contains(index) && !space.arguments[index].symbol) continue;
     std::vector<std::size_t> parts{index};

@@ -54,7 +54,7 @@ std::optional<Value> other_integer(const Value& usual, IntegerStep step) {
                                          ? usual.as_int() / 3
                                          : static_cast<std::int64_t>(usual.as_uint() / 3)))
                : std::nullopt;
-  // It keeps its sign: most integers are counts and offsets, which kernels take to have one.
+  // An integer keeps its sign, because most are counts and offsets, whose sign kernels rely on.
   const std::int64_t value = usual.as_int(), sign = value < 0 ? -1 : 1, size = sign * value;
   switch (step) {
     case IntegerStep::down: return size > 0 ? std::optional<Value>(value - sign) : std::nullopt;

@@ -75,7 +75,7 @@ class Attempt {
     });
   }
 
-  // These are for `watch`.
+  // `watch` calls the functions below.
 
   /// Sizes the batch from one launch. The check has warmed it up.
   void start_timing(Stage stage) {

@@ -38,7 +38,7 @@ void DeviceWorker::assign(std::shared_ptr<const Assignment> assignment) {
   stashes_[1] = MemoryFile();
 }
 
-// This is decided here and not in the worker, because finding out may take the worker down.
+// The parent decides whether signed inputs suit the kernel, since trying them may kill the worker.
 std::optional<std::string> DeviceWorker::object_to_signed_inputs() {
   const auto non_finite = [&](Inputs inputs) {
     Json reply;

@@ -75,7 +75,7 @@ Json Process::call(const Json& request, double limit_s, const Watch& watch) {
   Clock::time_point since = Clock::now(), awake = since;
   const auto idle = [&] {
     if (abandon_) throw Abandoned{};
-    // This runs many times a second. A longer gap means that the job was stopped, as by Ctrl-Z.
+    // `idle` runs many times a second. A longer gap means that the job was stopped, as by Ctrl-Z.
     const Clock::time_point now = Clock::now();
     if (now - awake > std::chrono::milliseconds(500)) since += now - awake;
     awake = now;

@@ -46,7 +46,7 @@ Effect effect_of(const Statement& statement) {
   const Effect effect = found->second;
   const std::size_t operands = statement.operands.size();
   if (effect == Effect::compute) return operands > 0 ? effect : Effect::unknown;
-  // These reach beyond the block, or go on after the instruction.
+  // With these modifiers an operation reaches beyond the block, or goes on after the instruction.
   for (const char* modifier : {".async", ".bulk", ".proxy", ".mmio", ".cluster", "::cluster"}) {
     if (statement.has(modifier)) return Effect::unknown;
   }

@@ -13,7 +13,7 @@ Copies::Copies(Function& coarsened, const Flow& its_flow, const Geometry& geomet
 
 Marks Copies::marks_from(std::size_t at, const Dependence& known) const {
   const Statement& statement = entry.body[at];
-  // These have an effect each time that they run, even on the same operands.
+  // Sequenced statements and atomics have an effect each time, even on the same operands.
   if (statement.sequenced || flow.effects[at] == Effect::atomic)
     return (count_x_ > 1 ? along_x : 0) | (count_y_ > 1 ? along_y : 0);
   Marks marks = known.of_results(at);

@@ -63,7 +63,7 @@ bool run_test(const LaunchCall& original, LaunchCall wanted, std::size_t count) 
 
 }  // namespace
 
-// It takes another thread, since CUPTI does not call back from within a callback.
+// The test runs on another thread, since CUPTI does not call back from within a callback.
 bool driver_obeys(const LaunchCall& original, const LaunchCall& replaced, std::size_t arguments) {
   CUcontext context = nullptr;
   cuda::driver().cuCtxGetCurrent(&context);

@@ -104,7 +104,7 @@ void Kernels::observe(CUpti_CallbackId id, const void* parameters) {
       const auto& given = parameters_as<cuModuleLoad_params>(parameters);
       return note_loaded(*given.module, read_file(given.fname).c_str());
     }
-    // These three start alike.
+    // The parameters of these three calls start with the same members.
     case CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData:
     case CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx:
     case CUPTI_DRIVER_TRACE_CBID_cuModuleLoadFatBinary: {
