@@ -9,6 +9,30 @@
 #include "measure/profile/counters.hpp"
 
 namespace varitune::cupti {
+namespace {
+
+std::string cause_of(CUptiResult result) {
+  switch (result) {
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+      return "the driver keeps them for administrators. Run this with sudo, give a container "
+             "--cap-add=SYS_ADMIN, or allow them for all users: put `options nvidia "
+             "NVreg_RestrictProfilingToAdminUsers=0` in a file in /etc/modprobe.d, and reboot";
+    case CUPTI_ERROR_HARDWARE_BUSY:
+    case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
+      return "another profiler or DCGM holds them";
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+      return "this virtual GPU does not allow them";
+    case CUPTI_ERROR_NOT_INITIALIZED:
+      return fmt::format(
+          "{} could not start. It needs libnvperf_host.so and libnvperf_target.so beside it, and a "
+          "driver that suits its release",
+          find_cupti().value_or("CUPTI").string());
+    default: return "CUPTI refuses them here";
+  }
+}
+
+}  // namespace
 
 void* find(const char* function) {
   static void* const library = [] {
@@ -30,17 +54,9 @@ void* find(const char* function) {
 
 void require(CUptiResult result, const char* function) {
   if (result == CUPTI_SUCCESS) return;
-  if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES) {
-    throw NoCounters(
-        "the driver keeps them for administrators. Run this with sudo, give a container "
-        "--cap-add=SYS_ADMIN, or allow them for all users: put `options nvidia "
-        "NVreg_RestrictProfilingToAdminUsers=0` in a file in /etc/modprobe.d, and reboot");
-  }
   const char* name = "an unknown error";
   reinterpret_cast<decltype(&cuptiGetResultString)>(find("cuptiGetResultString"))(result, &name);
-  throw NoCounters(fmt::format(
-      "{} failed with {}. Another profiler or DCGM may hold them, and some virtual GPUs have none",
-      function, name));
+  throw NoCounters(fmt::format("{} ({} gave {})", cause_of(result), function, name));
 }
 
 const Target& target() {
