@@ -27,7 +27,7 @@ std::string literal(std::string_view text) {
 std::string definition(std::string_view name, std::string_view content) {
   return fmt::format(
       "#include <varitune/embedded/{0}.hpp>\n\n"
-      "constinit const varitune::Embedded varitune::embedded::{0}{{{{{1},\n    {2}}}}};\n",
+      "const varitune::Embedded varitune::embedded::{0}{{{{{1},\n    {2}}}}};\n",
       name, literal(content), content.size());
 }
 
