@@ -160,6 +160,7 @@ ArrayLibrary::ArrayLibrary(nb::object described, nb::handle type)
       is_negated_(described_.attr("is_negated")),
       is_conjugated_(described_.attr("is_conjugated")),
       note_written_(described_.attr("note_written")),
+      is_deterministic_(described_.attr("is_deterministic")),
       refusal_(nb::cast<std::string>(described_.attr("refusal")(type))),
       is_immutable_(nb::cast<bool>(described_.attr("is_immutable"))),
       hides_streams_(nb::cast<bool>(described_.attr("hides_streams"))),
@@ -200,6 +201,12 @@ void ArrayLibrary::refuse_lazy_view(nb::handle array, ElementType type) const {
 
 void ArrayLibrary::note_written(nb::handle array) const {
   if (!note_written_.is_none()) note_written_(nb::make_tuple(array));
+}
+
+Determinism ArrayLibrary::determinism() const {
+  if (is_deterministic_.is_none() || !is_deterministic_().is(Py_True)) return Determinism::any;
+  return nb::cast<bool>(described_.attr("only_warns")()) ? Determinism::preferred
+                                                         : Determinism::required;
 }
 
 Stream ArrayLibrary::current_stream(int device) const {

@@ -29,6 +29,8 @@ class ArrayLibrary {
   /// Tells the library that a kernel has written the array behind its back.
   void note_written(nb::handle array) const;
   Stream current_stream(int device) const;
+  /// What the library is set to ask of its operations.
+  Determinism determinism() const;
   /// Whether the library works on streams that it does not name, so that a launch has to be over
   /// before it gets its arrays back.
   bool hides_streams() const { return hides_streams_; }
@@ -39,7 +41,8 @@ class ArrayLibrary {
  private:
   struct ExchangeApi;
 
-  nb::object described_, export_, current_stream_, is_negated_, is_conjugated_, note_written_;
+  nb::object described_, export_, current_stream_, is_negated_, is_conjugated_, note_written_,
+      is_deterministic_;
   std::string refusal_;
   bool is_immutable_, hides_streams_, has_graph_memory_;
   const ExchangeApi* exchange_ = nullptr;

@@ -28,6 +28,8 @@ nb::dict to_python(const Values& values);
 
 /// Passes what the library has warned this thread of to Python's `warnings`.
 void raise_warnings();
+/// For a thread that is not Python's: leaves its warnings to the next `raise_warnings` of any.
+void leave_warnings();
 
 void define_kernel(nb::module_& module);
 void define_tuning(nb::module_& module);

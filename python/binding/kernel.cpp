@@ -1,44 +1,68 @@
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 
 #include "parsed_call.hpp"
 #include "tools/arrays/array_kernel.hpp"
 #include "tools/arrays/streams.hpp"
 #include "tools/library/asked_device.hpp"
+#include "xla_handler.hpp"
 
 namespace varitune::python {
 namespace {
 
-/// `tune` is None, or takes an Untuned and the arguments by name.
+/// `tune` is None or a Tuner. `parsed` is the call whose values a search may read, if any.
+std::optional<Autotuning> autotuning_by(nb::handle tune, const ParsedCall* parsed) {
+  if (tune.is_none()) return std::nullopt;
+  return Autotuning{.tune =
+                        [=](const Untuned& untuned) {
+                          const nb::gil_scoped_acquire locked;
+                          if (untuned.has_values && untuned.device != on_host) {
+                            // Each library reads its inputs on its own stream.
+                            const Stream stream = parsed->find_stream();
+                            wait_for_stream(untuned.device, stream);
+                            for (const Stream other : parsed->other_streams(stream))
+                              wait_for_stream(untuned.device, other);
+                          }
+                          tune(nb::cast(untuned, nb::rv_policy::copy),
+                               untuned.has_values ? parsed->by_name() : nb::dict());
+                        },
+                    .meanwhile =
+                        [] {
+                          const nb::gil_scoped_acquire locked;
+                          if (PyErr_CheckSignals() != 0) throw nb::python_error();
+                        },
+                    .may_search = nb::cast<bool>(tune.attr("may_search")),
+                    .searches_again = nb::cast<bool>(tune.attr("searches_again"))};
+}
+
 std::shared_ptr<const BoundLaunch> bind(ArrayKernel& kernel, ParsedCall& parsed, nb::handle tune) {
   if (auto known = kernel.find(parsed.call)) return known;
-  const Stream stream = parsed.find_stream();
-  parsed.call.in_graph = is_in_graph(parsed.device, stream);
-  const Autotuning autotuning{
-      .tune =
-          [&](const Untuned& untuned) {
-            const nb::gil_scoped_acquire locked;
-            if (untuned.device != on_host) {  // each library reads its inputs on its own stream
-              wait_for_stream(untuned.device, stream);
-              for (const Stream other : parsed.other_streams(stream))
-                wait_for_stream(untuned.device, other);
-            }
-            tune(nb::cast(untuned, nb::rv_policy::copy), parsed.by_name());
-          },
-      .meanwhile =
-          [] {
-            const nb::gil_scoped_acquire locked;
-            if (PyErr_CheckSignals() != 0) throw nb::python_error();
-          },
-      .may_search = !tune.is_none() && nb::cast<bool>(tune.attr("may_search")),
-      .searches_again = !tune.is_none() && nb::cast<bool>(tune.attr("searches_again"))};
-  const bool may_tune = !tune.is_none();
+  parsed.call.in_graph = is_in_graph(parsed.device, parsed.find_stream());
+  if (!tune.is_none()) tune.attr("note_libraries")(parsed.device, parsed.by_name());
+  const std::optional<Autotuning> autotuning = autotuning_by(tune, &parsed);
   std::shared_ptr<const BoundLaunch> bound;
   {
     const nb::gil_scoped_release unlocked;
-    bound = kernel.bind(parsed.call, may_tune ? &autotuning : nullptr);
+    bound = kernel.bind(parsed.call, autotuning ? &*autotuning : nullptr);
   }
   raise_warnings();
   return bound;
+}
+
+/// `example` is None, or a call's arguments by name.
+void warm_up(ArrayKernel& kernel, const decltype(WarmUp::ranges)& ranges, nb::handle example,
+             std::optional<int> device, bool is_deterministic, nb::handle tune) {
+  std::optional<ParsedCall> parsed;
+  if (!example.is_none())
+    bind(kernel, parsed.emplace(kernel.form(), nb::tuple(), nb::cast<nb::dict>(example)), tune);
+  const std::optional<Autotuning> autotuning = autotuning_by(tune, nullptr);
+  {
+    const nb::gil_scoped_release unlocked;
+    kernel.warm_up({ranges, device, is_deterministic ? Determinism::required : Determinism::any},
+                   parsed ? &parsed->call : nullptr, autotuning ? &*autotuning : nullptr);
+  }
+  raise_warnings();
 }
 
 /// An array of the caller's library, or None where the launch is to use memory of its own. The
@@ -78,10 +102,17 @@ void launch(ArrayKernel& kernel, const nb::tuple& positional, const nb::dict& na
   raise_warnings();  // of a live check, or of arguments that took another route
 }
 
-std::string choice(ArrayKernel& kernel, const nb::tuple& positional, const nb::dict& named,
-                   nb::handle tune) {
-  ParsedCall parsed(kernel.form(), positional, named);
+std::string choice(ArrayKernel& kernel, const nb::dict& named, bool has_values, nb::handle tune) {
+  ParsedCall parsed(kernel.form(), nb::tuple(), named);
+  parsed.call.has_values = has_values;
   return dump(bind(kernel, parsed, tune)->choice());
+}
+
+bool is_prepared(const ArrayKernel& kernel, const nb::dict& named, bool has_values) {
+  ParsedCall parsed(kernel.form(), nb::tuple(), named);
+  parsed.call.has_values = has_values;
+  raise_warnings();  // of the launches in earlier programs
+  return kernel.find(parsed.call) != nullptr;
 }
 
 std::vector<std::string> names_where(const ArrayKernel& kernel, bool Slot::*trait) {
@@ -114,7 +145,10 @@ void define_kernel(nb::module_& module) {
       .def_prop_ro("views", views_of)
       .def_ro("device", &Untuned::device)
       .def_ro("origin", &Untuned::origin)
-      .def_ro("free_integers", &Untuned::free_integers)
+      .def_prop_ro("free_integers",
+                   [](const Untuned& self) { return to_python(self.free_integers); })
+      .def_ro("absent", &Untuned::absent)
+      .def_ro("has_values", &Untuned::has_values)
       .def_ro("cache", &Untuned::cache);
 
   using Content = nb::ndarray<const std::uint8_t, nb::c_contig, nb::device::cpu>;
@@ -130,7 +164,11 @@ void define_kernel(nb::module_& module) {
              new (self) ArrayKernel(DraftedSpace(Json::parse(keys), folder), caches, reference);
            })
       .def("launch", launch, "args"_a, "kwargs"_a, "tune"_a.none())
-      .def("choice", choice, "args"_a, "kwargs"_a, "tune"_a.none())
+      .def("choice", choice, "named"_a, "has_values"_a, "tune"_a.none())
+      .def("warm_up", warm_up, "ranges"_a, "example"_a.none(), "device"_a.none(),
+           "is_deterministic"_a, "tune"_a.none())
+      .def("is_prepared", is_prepared)
+      .def("offer_to_xla", offer_to_xla)
       .def(
           "set_symbol",
           [](ArrayKernel& self, const std::string& name, const Content& content,
@@ -149,6 +187,11 @@ void define_kernel(nb::module_& module) {
       .def_prop_ro("inouts",
                    [](const ArrayKernel& self) { return names_where(self, &Slot::is_updated); });
   module.def("evaluate_size", evaluate_size);
+  module.def(
+      "problem_text",
+      [](nb::handle problem) { return read_values(problem, "problem").quoted_text(); },
+      "problem"_a.none());
+  module.def("xla_handler", xla_handler);
 }
 
 }  // namespace varitune::python

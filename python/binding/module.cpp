@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <atomic>
+#include <mutex>
+
 #include <varitune/lookup.hpp>
 
 #include "binding.hpp"
@@ -10,6 +13,9 @@ namespace {
 
 // The library warns while it holds locks, and so must not wait there for the interpreter's.
 thread_local std::vector<std::string> pending_warnings;
+std::mutex leaving;
+std::vector<std::string> left_warnings;
+std::atomic<bool> has_left_warnings = false;
 
 void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   const auto raise = [](const char* type, const Error& error) {
@@ -74,7 +80,23 @@ nb::dict to_python(const Values& values) {
   return all;
 }
 
+void leave_warnings() {
+  constexpr std::size_t most = 64;
+  if (pending_warnings.empty()) return;
+  const std::lock_guard lock(leaving);
+  for (std::string& text : std::exchange(pending_warnings, {})) {
+    if (left_warnings.size() < most) left_warnings.push_back(std::move(text));
+  }
+  has_left_warnings = true;
+}
+
 void raise_warnings() {
+  if (has_left_warnings.load(std::memory_order_relaxed)) {
+    const std::lock_guard lock(leaving);
+    for (std::string& text : std::exchange(left_warnings, {}))
+      pending_warnings.push_back(std::move(text));
+    has_left_warnings = false;
+  }
   if (pending_warnings.empty()) return;
   for (const std::string& text : std::exchange(pending_warnings, {})) {
     nb::module_::import_("varitune._errors").attr("warn")(text);

@@ -19,6 +19,7 @@ ParsedCall::ParsedCall(const CallForm& form, const nb::tuple& positional, const 
     if (!passed_[slot].object) refuse(fmt::format("was not given '{}'", form.slots[slot].name));
     call.given.push_back(form.slots[slot].is_array ? read_array(slot) : read_numbers(slot));
   }
+  if (library != nullptr) call.determinism = library->determinism();
 }
 
 nb::dict ParsedCall::by_name() const {

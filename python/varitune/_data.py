@@ -63,6 +63,8 @@ class Data:
     views: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
     absent: list[str] = field(default_factory=list)
     beside_problem: dict[str, Any] = field(default_factory=dict)
+    # For inputs that are filled: an array by name, which gives their library and device.
+    specimens: dict[str, Any] = field(default_factory=dict)
     _own_shapes: dict[str, Sequence[int]] = field(default_factory=dict)
 
     def input_bytes(self, name: str) -> Bytes:
@@ -141,10 +143,11 @@ class Data:
     ) -> dict[str, Any]:
         """Copies, so that a function which works in place spoils nothing of the caller's."""
         arguments = numbers | dict.fromkeys(self.absent)
-        first = next(iter(self.inputs.values()), None)
+        first = next(iter((self.inputs or self.specimens).values()), None)
         for name, dtype, shape, content, _ in map(Buffer._make, buffers):
             given = self.inputs.get(name)
-            like = first if given is None else given
+            own = self.specimens.get(name) if given is None else given
+            like = first if own is None else own
             if on_cpu:
                 like = _library(like).on_cpu(like)
             library: Library = _library(like)
@@ -152,7 +155,7 @@ class Data:
                 array = library.copy(like)
             elif content is not None:
                 array = library.from_bytes(content, dtype, shape, like)
-                if given is not None and _is_complex(given) and shape[-1] == 2:
+                if _is_complex(own) and shape[-1] == 2:
                     array = library.as_complex(array)
             else:
                 continue

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import hashlib
+import operator
 import os
 import pickle
 import sys
@@ -13,9 +14,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from . import _core
-from ._commands import Folder, SpaceLike, read_space, to_json
+from ._commands import Folder, SpaceLike, device_name, read_space, to_json
 from ._data import Reference, Symbol
-from ._errors import InputError
+from ._errors import Error, InputError
 from ._identity import identity
 from ._progress import ProgressChoice
 from ._results import Choice, Results, parse
@@ -160,7 +161,30 @@ class Kernel:
     def prepare(self, /, *args: Any, **kwargs: Any) -> Choice:
         """Does all that such a call would do but launch, and says which variant it would run."""
         named = self._name_arguments(args, kwargs)
-        return Choice(parse(self._core.choice((), named | self._allocate(named), self._tuner)))
+        _wait_for_jax()
+        return Choice(parse(self._core.choice(named | self._allocate(named), True, self._tuner)))
+
+    def warm_up(self, /, *example: Any, device: Any = None, **sizes: int | Sequence[int]) -> None:
+        """Tunes and loads ahead of time, so that no call within the sizes has to wait.
+
+        Each size is a value, or the least and the greatest, as in `rows=(1, 8192)`. Types and other
+        sizes are those of `example`, which is the arguments of a call, or else of the calls so far.
+        A whole space needs neither, and then `device` says where it will run.
+        """
+        ranges = {name: _read_range(self.name, name, size) for name, size in sizes.items()}
+        named = self._name_arguments(example, {}) if example else None
+        place = device_name(device)
+        if place and place != "host" and not place.isdigit():
+            raise InputError(f"{self.name}: warm_up: `device` has to be one GPU, or 'host'")
+        torch = sys.modules.get("torch")
+        _wait_for_jax()
+        self._core.warm_up(
+            ranges,
+            named and named | self._allocate(named),
+            -1 if place == "host" else int(place) if place else None,
+            torch is not None and torch.are_deterministic_algorithms_enabled(),
+            self._tuner,
+        )
 
     def set_symbol(self, name: str, value: Any) -> None:
         """Sets a `__constant__` or `__device__` variable from an array or a NumPy scalar."""
@@ -202,7 +226,27 @@ class Kernel:
         returned = tuple(outputs[name] for name in self._returns)
         return returned if len(returned) > 1 else returned[0] if returned else None
 
+    def _gradients(
+        self, arguments: dict[str, Any], gradients: dict[str, Any], wanted: list[str]
+    ) -> Mapping[str, Any]:
+        if self._backward is None:
+            raise no_backward(self.name)
+        found = self._backward(arguments, gradients)
+        due = [name for name in wanted if name not in self.outputs or name in self._inouts]
+        if not isinstance(found, Mapping) or set(due) - set(found) or set(found) - set(arguments):
+            got = list(found) if isinstance(found, Mapping) else f"a {type(found).__name__}"
+            raise InputError(
+                f"{self.name}: `backward` has to return a dict with the gradients of {due}, or "
+                f"None for those that are zero, and gave {got}"
+            )
+        return found
+
     def _run(self, named: dict[str, Any]) -> Any:
+        jax = sys.modules.get("jax")
+        if jax is not None and self._returns and _has_any(named, jax.Array):
+            from ._jax import call
+
+            return call(self, named)
         named |= self._allocate(named)
         self._launch(named)
         return self._returned(named)
@@ -304,6 +348,31 @@ def find_kernel(key: str) -> Kernel:
             )
         _traced[key] = _by_key[key]
     return _traced[key]
+
+
+def no_backward(kernel: str) -> Error:
+    return Error(f"{kernel}: a backward pass has reached the kernel, which was given no `backward`")
+
+
+def _has_any(named: dict[str, Any], kind: type) -> bool:
+    return any(isinstance(value, kind) for value in named.values())
+
+
+def _wait_for_jax() -> None:
+    if f"{__package__}._jax" in sys.modules:
+        sys.modules[f"{__package__}._jax"].finish_programs()
+
+
+def _read_range(kernel: str, name: str, size: Any) -> tuple[int, int]:
+    try:
+        least, greatest = map(
+            operator.index, size if isinstance(size, tuple | list) else 2 * [size]
+        )
+        if max(abs(least), abs(greatest)) < 2**63:
+            return least, greatest
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"{kernel}: warm_up: '{name}' has to be a whole number, or a pair of them")
 
 
 def _is_watched(torch: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

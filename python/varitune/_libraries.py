@@ -7,6 +7,7 @@ import contextlib
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,22 @@ class Library:
     is_immutable = False
     hides_streams = True  # the binding then waits for each launch, having no other way to order it
     has_graph_memory = False  # whether what it allocates during a capture stays with the graph
-    # These three are called on every launch, so they are builtins or None.
+    # These four are called on every launch, so they are builtins or None.
     is_negated: Callable[[Any], bool] | None = None
     is_conjugated: Callable[[Any], bool] | None = None
     note_written: Callable[[tuple[Any]], None] | None = None
+    is_deterministic: Callable[[], bool] | None = None
+
+    def only_warns(self) -> bool:
+        """Whether a call that cannot be deterministic runs all the same."""
+        return False
+
+    def specimen(self, array: Any) -> Any:
+        """An array of its library, device and dtype that keeps none of its memory alive."""
+        try:
+            return self.empty([0], None, array)
+        except InputError:
+            return None
 
     def refusal(self, kind: type) -> str:
         """Why no array of this class can be passed, if that is so."""
@@ -125,8 +138,59 @@ class NumPy(Library):
         return np.lib.stride_tricks.as_strided(array, shape, [s * array.itemsize for s in strides])
 
 
+@dataclass(frozen=True)
+class Outline:
+    """What is known of an array of JAX's before its program runs."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    device: Any
+
+    @staticmethod
+    def of(array: Any, device: Any) -> "Outline":
+        return Outline(tuple(array.shape), np.dtype(array.dtype), device)
+
+
 class Jax(Library):
     is_immutable = True
+
+    def __init__(self) -> None:
+        self.jax = sys.modules["jax"]
+
+    def export(self, array: Any) -> Any:
+        if isinstance(array, self.jax.core.Tracer):
+            raise InputError("JAX traces only calls of a kernel with `returns` for its outputs")
+        return super().export(array)
+
+    def copy(self, array: Any) -> Any:
+        return array
+
+    def empty(self, shape: Sequence[int], dtype: str | None, like: Any) -> Any:
+        element = getattr(self.jax.numpy, _usual_name(dtype)) if dtype else like.dtype
+        if self.jax.dtypes.canonicalize_dtype(element) != np.dtype(element):
+            raise InputError(f"JAX makes arrays of {dtype} only with `jax_enable_x64`")
+        return Outline(tuple(map(int, shape)), np.dtype(element), like.device)
+
+    def as_complex(self, pairs: Any) -> Any:
+        return self.jax.lax.complex(pairs[..., 0], pairs[..., 1])
+
+    def from_bytes(self, content: Any, dtype: str, shape: Sequence[int], like: Any) -> Any:
+        values = np.frombuffer(content, getattr(self.jax.numpy, _usual_name(dtype)).dtype)
+        return self.jax.device_put(values.reshape(shape).copy(), like.device)
+
+
+class JaxOutline(Jax):
+    """A call with outlines can be prepared, and never launched."""
+
+    is_immutable = False
+
+    def export(self, array: Outline) -> Any:
+        aligned_address = 256
+        device = -1 if array.device.platform == "cpu" else array.device.local_hardware_id
+        return aligned_address, array.dtype, array.shape, None, device
+
+    def copy(self, array: Any) -> Any:
+        raise InputError("the reference reads an output that the call has yet to allocate")
 
 
 class Torch(Library):
@@ -138,6 +202,10 @@ class Torch(Library):
         self.is_negated = torch._C.TensorBase.is_neg
         self.is_conjugated = torch._C.TensorBase.is_conj
         self.note_written = torch._C._increment_version
+        self.is_deterministic = torch._C._get_deterministic_algorithms
+
+    def only_warns(self) -> bool:
+        return bool(self.torch.is_deterministic_algorithms_warn_only_enabled())
 
     def refusal(self, kind: Any) -> str:
         if kind.__torch_dispatch__ is self.torch.Tensor.__torch_dispatch__:
@@ -280,6 +348,8 @@ def library_of(array: Any) -> Library | None:
         return NumPy()
     if "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array):
         return Jax()
+    if isinstance(array, Outline):
+        return JaxOutline()
     if hasattr(array, "__dlpack__"):
         return Library()
     return CudaArrayInterface() if hasattr(array, "__cuda_array_interface__") else None

@@ -15,8 +15,8 @@ from torch.autograd import forward_ad
 from torch.fx.experimental.symbolic_shapes import has_static_value
 from torch.utils import _python_dispatch, _pytree
 
-from ._errors import Error, InputError
-from ._kernel import Kernel, find_kernel
+from ._errors import InputError
+from ._kernel import Kernel, find_kernel, no_backward
 from ._libraries import MayAssertError, stream_handle
 
 Named = dict[str, Any]
@@ -110,7 +110,7 @@ def _forbid_gradient(kernel: str, outputs: Sequence[Any], tensors: Sequence[Tens
 
 
 def _no_gradient(kernel: str, gradient: Tensor, like: Tensor) -> Tensor:
-    raise Error(f"{kernel}: a backward pass has reached the kernel, which was given no `backward`")
+    raise no_backward(kernel)
 
 
 class _Call(torch.autograd.Function):  # type: ignore[misc]
@@ -174,19 +174,8 @@ def _gradients(ctx: Any, given: Sequence[Tensor], needed: Sequence[bool]) -> lis
     else:
         # A sum's gradient is one number expanded, and a kernel expects memory behind each element.
         gradients = {name: each.contiguous() for name, each in zip(ctx.outputs, given, strict=True)}
-        found = kernel._backward(arguments, gradients)
-        _check_gradients(kernel, found, wanted, arguments)
+        found = kernel._gradients(arguments, gradients, wanted)
     return [found.get(name) if name in wanted else None for name in ctx.inputs]
-
-
-def _check_gradients(kernel: Kernel, found: Any, wanted: list[str], arguments: Named) -> None:
-    wanted = [name for name in wanted if name not in kernel.outputs or name in kernel._inouts]
-    if not isinstance(found, Mapping) or set(wanted) - set(found) or set(found) - set(arguments):
-        got = list(found) if isinstance(found, Mapping) else f"a {type(found).__name__}"
-        raise InputError(
-            f"{kernel.name}: `backward` has to return a dict with the gradients of {wanted}, or "
-            f"None for those that are zero, and gave {got}"
-        )
 
 
 # Operators

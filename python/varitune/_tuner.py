@@ -12,6 +12,10 @@ from ._libraries import library_of
 from ._progress import ProgressChoice
 from ._results import Results
 
+_ABOUT_FILLS = """
+The inputs were made up, and each extent that no argument equals was kept. State such an extent in
+`shapes` if it follows from a size. If the kernel needs real data, call it first at this size."""
+
 
 @dataclass
 class Tuner:
@@ -27,35 +31,69 @@ class Tuner:
     searches_again: bool
     symbols: dict[str, Symbol] = field(default_factory=dict)
     results: Results | None = None
+    _specimens: dict[int, dict[str, Any]] = field(default_factory=dict)  # by device
+
+    def note_libraries(self, device: int, arguments: dict[str, Any]) -> None:
+        """A search without a call's values still gives the reference the caller's kind of array."""
+        specimens = self._specimens.setdefault(device, {})
+        for name in self.core.arrays:
+            library = library_of(arguments[name])
+            if library and (specimen := library.specimen(arguments[name])) is not None:
+                specimens[name] = specimen
 
     def __call__(self, untuned: _core.Untuned, arguments: dict[str, Any]) -> None:
-        is_drafted, views = self.core.is_drafted, untuned.views
-        # A draft's problem lacks the whole numbers that are no sizes, but a reference gets them.
-        wholes = {name: arguments[name] for name in untuned.free_integers}
+        if untuned.has_values:
+            self._tune_on_values(untuned, arguments)
+        else:
+            self._tune_on_fills(untuned, set(self.core.inouts))
+
+    def _tune_on_values(self, untuned: _core.Untuned, arguments: dict[str, Any]) -> None:
         read = set(self.core.inouts)
-        if self.reference and is_drafted:
+        if self.reference and self.core.is_drafted:
             given = arguments | {
                 name: symbol.like(next(filter(library_of, arguments.values())))
                 for name, symbol in self.symbols.items()
             }
-            read |= outputs_read(self.reference, given, self.core.outputs, untuned.problem | wholes)
+            problem = untuned.problem | untuned.free_integers
+            read |= outputs_read(self.reference, given, self.core.outputs, problem)
         space = untuned.space(read)
         inputs = {name: arguments[name] for name in space.inputs if arguments.get(name) is not None}
-        for name in views.keys() & inputs.keys():
+        for name in untuned.views.keys() & inputs.keys():
             library = library_of(inputs[name])
             assert library
             inputs[name] = library.span(inputs[name])
             if name in self.core.outputs and name not in read:
                 del inputs[name]  # it is an input only so that its gaps are seen to stay
+        self._search(untuned, space, inputs, {})
+
+    def _tune_on_fills(self, untuned: _core.Untuned, read: set[str]) -> None:
+        """The reference runs before any trial, and shows then which outputs it reads."""
+        try:
+            self._search(untuned, untuned.space(read), {}, self._specimens.get(untuned.device, {}))
+        except KeyError as error:
+            missed = {name for name in self.core.outputs if (name,) == error.args} - read
+            if not missed or not self.core.is_drafted:
+                raise
+            self._tune_on_fills(untuned, read | missed)
+
+    def _search(
+        self,
+        untuned: _core.Untuned,
+        space: _core.Space,
+        inputs: dict[str, Any],
+        specimens: dict[str, Any],
+    ) -> None:
         data = Data(
             inputs,
             self.reference,
             self.rivals,
             untuned.origin,
             {name: each.content for name, each in self.symbols.items() if name in space.inputs},
-            views,
-            [name for name, value in arguments.items() if value is None],
-            wholes,
+            untuned.views,
+            sorted(untuned.absent),
+            # A draft's problem lacks the whole numbers that are no sizes, but a reference gets them.
+            untuned.free_integers,
+            specimens,
         )
         device = "host" if untuned.device < 0 else untuned.device
         options = make_options(
@@ -64,4 +102,5 @@ class Tuner:
         self.results = run(space, options, data, self.progress)
         if not self.results[0].best:
             reason = self.results[0].skip_reason or self.results.failures.rstrip()
-            raise Error(f"{space.name}: no variant works for {untuned.problem}\n{reason}")
+            advice = "" if untuned.has_values or not self.core.is_drafted else _ABOUT_FILLS
+            raise Error(f"{space.name}: no variant works for {untuned.problem}\n{reason}{advice}")

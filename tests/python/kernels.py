@@ -90,5 +90,19 @@ def autotuned_scale(**changes):
     return varitune.autotune(**keys | changes)
 
 
+SLOW = """float delay = threadIdx.x;
+  for (int k = 0; k < (FAST ? 0 : 3000); ++k) delay = delay * 0.5f + 1;
+  if (delay > 1e30f) return;"""
+
+
+def with_shortcut(parameters, body, **keys):
+    """FAST wins wherever it passes."""
+    code = f"__global__ void k({parameters}) {{ {SLOW} {body} }}"
+    launch = {"block": [32], "grid": [1]}
+    return varitune.autotune(
+        code=code, outputs=["out"], parameters={"FAST": [0, 1]}, **launch | keys
+    )
+
+
 def count_trials():
     return sum(len(file.read_text().splitlines()) for file in Path().glob("cache/*/*.trials.jsonl"))

@@ -3,21 +3,9 @@
 import numpy as np
 import pytest
 import varitune
+from kernels import with_shortcut
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no stored winner suits")
-
-SLOW = """float delay = threadIdx.x;
-  for (int k = 0; k < (FAST ? 0 : 3000); ++k) delay = delay * 0.5f + 1;
-  if (delay > 1e30f) return;"""
-
-
-def with_shortcut(parameters, body, **keys):
-    """FAST wins wherever it passes."""
-    code = f"__global__ void k({parameters}) {{ {SLOW} {body} }}"
-    launch = {"block": [32], "grid": [1]}
-    return varitune.autotune(
-        code=code, outputs=["out"], parameters={"FAST": [0, 1]}, **launch | keys
-    )
 
 
 def test_a_larger_size_is_checked_on_the_call_s_own_data(arrays):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 import varitune
-from kernels import PIPELINE, autotuned_scale
+from kernels import PIPELINE, SCALE, autotuned_scale
 
 EXAMPLES = Path(__file__).parents[2] / "examples/python"
 pytestmark = pytest.mark.filterwarnings("ignore:.*baseline is used")
@@ -94,3 +94,52 @@ def test_the_examples_in_pytorch_run(torch_on_gpu, name):
 
 def test_the_example_in_cupy_runs(cupy):
     assert runpy.run_path(EXAMPLES / "cupy_transpose.py")["results"][0].rivals
+
+
+EXTENSION = """
+#include <ATen/cuda/CUDAContext.h>
+#include <torch/extension.h>
+
+#define CHECK_INPUT(x) TORCH_CHECK(x.is_cuda())
+namespace F = torch::nn::functional;
+
+__device__ float twice(float at) { return std::numeric_limits<float>::radix * at; }
+
+template <typename scalar_t> __global__ void scale(const scalar_t* x, scalar_t* out, int n) {
+  const int i = blockIdx.x * BLOCK + threadIdx.x;
+  if (i < n) out[i] = twice(x[i]);
+}
+
+template <typename Tensor> void check(Tensor x) { CHECK_INPUT(x); }
+void twice(torch::Tensor x, torch::Tensor out) {
+  check(x);
+  scale<<<1, 1, 0, at::cuda::getCurrentCUDAStream()>>>(x.data_ptr<float>(), out.data_ptr<float>(), 1);
+}
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("twice", &twice); }
+"""
+
+
+def test_the_kernel_of_an_extension_compiles_without_pytorch_s_headers(torch_device):
+    import torch
+
+    Path("torch/include/ATen").mkdir(parents=True)
+    Path("torch/include/ATen/ATen.h").touch()
+    Path("torch/include/torch").mkdir()
+    Path("torch/include/torch/extension.h").write_text("#error PyTorch's header was read")
+    Path("scale.cu").write_text(EXTENSION)
+    keys = {"source": "scale.cu", "include_dirs": ["torch/include"], "returns": {"out": "x"}}
+    keys |= {"parameters": {"BLOCK": [32]}, "block": ["BLOCK"], "grid": ["ceil_div(n, BLOCK)"]}
+    x = torch.randn(9, device=torch_device, dtype=torch.half)
+    assert torch.equal(varitune.autotune(**keys)(x, 9), 2 * x)
+
+    needs_it = EXTENSION.replace("float twice(float at)", "float twice(c10::Half at)")
+    Path("scale.cu").write_text(needs_it.replace("#include <ATen/cuda/CUDAContext.h>", ""))
+    with pytest.raises(varitune.Error, match="PyTorch's header was read"):
+        varitune.autotune(**keys)(x, 9)
+
+
+def test_a_kernel_in_a_header_is_not_taken_for_the_file_s_own():
+    Path("library.cuh").write_text("__global__ void fill(float* out) {}")
+    Path("scale.cu").write_text('#include "library.cuh"\n' + SCALE)
+    kernel = varitune.autotune(source="scale.cu", outputs=["out"], block=[1], grid=[1])
+    assert kernel.name == "scale"

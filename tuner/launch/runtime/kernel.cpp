@@ -72,7 +72,7 @@ class Kernel::State {
     shared_.symbols[symbol.name] = std::move(bytes);
   }
 
-  std::atomic<bool> compiles_in_background = false;
+  std::atomic<bool>& compiles_in_background() { return shared_.compiles_in_background; }
 
  private:
   Planner::Shared shared_;
@@ -92,7 +92,7 @@ void Kernel::queue(const Problem& problem, Stream stream, const KernelArgument* 
                    std::size_t count) const {
   const std::span arguments(first, count);
   state_->planner(stream).launch(problem, stream, arguments,
-                                 !state_->compiles_in_background.load(std::memory_order_relaxed));
+                                 !state_->compiles_in_background().load(std::memory_order_relaxed));
 }
 
 Prepared Kernel::prepare(const Problem& problem, ScratchMemory scratch,
@@ -106,7 +106,7 @@ Prepared Kernel::prepare(const Problem& problem, ScratchMemory scratch,
 
 void Kernel::warm_up() const { state_->planner(nullptr).warm_up(); }
 
-void Kernel::compile_in_background(bool enabled) { state_->compiles_in_background = enabled; }
+void Kernel::compile_in_background(bool enabled) { state_->compiles_in_background() = enabled; }
 
 void Kernel::set_symbol(std::string_view name, const void* data, std::size_t size) {
   if (data == nullptr || size == 0) {

@@ -158,7 +158,7 @@ std::shared_ptr<const Route> Planner::make_route(const Problem& problem, const L
   dispatcher_.add(made);
 
   Route::Leg challenger;
-  if (chosen.is_baseline && question.checks_live) {
+  if (chosen.is_baseline && question.checks_live && !shared_.compiles_in_background) {
     const bool can_check = Route::can_be_checked_live(*made, problem, facts);
     const std::optional<Answer> faster =
         can_check ? find_challenger(shared_.catalog, question) : std::nullopt;

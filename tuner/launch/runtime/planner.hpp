@@ -31,6 +31,8 @@ class Planner {
     mutable std::mutex noting;
     Values noted_scalars;
     std::atomic<bool> has_noted_scalars = false;
+    /// While it is set, no new route gets a challenger.
+    std::atomic<bool> compiles_in_background = false;
   };
 
   /// `shared` must outlive it.

@@ -61,6 +61,21 @@ class Attempt {
     return ok() ? runner().kernels().checksum(outputs) : 0;
   }
 
+  /// Runs it a few times. It returns the checksum where that is the same each time.
+  std::optional<std::uint64_t> repeated_bits() {
+    constexpr int runs = 4;
+    const std::uint64_t first = output_bits();
+    for (int run = 1; run < runs; ++run) {
+      if (output_bits() == first) continue;
+      outcome_.measurements[std::string(varying_bits)] = 1;
+      return std::nullopt;
+    }
+    const auto has_any_order = [](const auto& each) { return each.second.expectation.any_order; };
+    if (std::ranges::any_of(testbed_.made(Inputs::first).outputs(), has_any_order))
+      outcome_.measurements[std::string(varying_bits)] = 1;
+    return ok() ? std::optional(first) : std::nullopt;
+  }
+
   void require_bits(std::uint64_t originals) {
     if (output_bits() != originals && ok())
       judge("", "its rewrites change the last bits of the outputs, which the original repeats");
@@ -158,23 +173,18 @@ class Attempt {
   Outcome outcome_;
 };
 
-/// A rewrite has to keep the bits of its original, wherever that gives the same ones each time.
-void compare_with_originals(std::span<const CompiledVariant> variants,
-                            std::vector<Attempt>& attempts,
-                            const std::function<void(std::size_t)>& blame) {
+/// Notes which variants give other bits from run to run. A rewrite has to keep the bits of its
+/// original, wherever that gives the same ones each time.
+void compare_bits(std::span<const CompiledVariant> variants, std::vector<Attempt>& attempts,
+                  const std::function<void(std::size_t)>& blame) {
   for (std::size_t original = 0; original < variants.size(); ++original) {
-    std::optional<std::uint64_t> bits;
-    for (std::size_t i = 0; i < variants.size() && attempts[original].ok(); ++i) {
+    blame(original);
+    const std::optional<std::uint64_t> bits = attempts[original].repeated_bits();
+    for (std::size_t i = 0; i < variants.size() && bits; ++i) {
       const Configuration& parameters = variants[i].configuration;
       if (!is_rewritten(parameters) || has_rewrite(parameters, &Rewrites::fast_math) ||
           own_parameters(parameters) != variants[original].configuration)
         continue;
-      if (!bits) {
-        blame(original);
-        bits = attempts[original].output_bits();
-        if (attempts[original].output_bits() != bits || attempts[original].output_bits() != bits)
-          break;
-      }
       blame(i);
       attempts[i].require_bits(*bits);
     }
@@ -253,7 +263,7 @@ FinalRound run_final_round(Testbed& testbed, std::span<const CompiledVariant> va
     testbed.use(inputs);
     in_turn([&](Attempt& attempt) { attempt.check_as_left(inputs); });
   }
-  compare_with_originals(variants, attempts, blame);
+  compare_bits(variants, attempts, blame);
   round.blind = find_blind_spots(testbed);
   round.outcomes.reserve(attempts.size());
   for (const Attempt& attempt : attempts) round.outcomes.push_back(attempt.outcome());

@@ -7,6 +7,9 @@
 
 namespace varitune {
 
+/// The measurement of a finalist whose outputs differ from run to run, or may come in any order.
+inline constexpr std::string_view varying_bits = "varying_bits";
+
 struct CompiledVariant {
   Configuration configuration;
   std::shared_ptr<const Binary> binary;

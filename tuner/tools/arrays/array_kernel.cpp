@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "core/lookup/choose.hpp"
 #include "core/store/cache.hpp"
@@ -15,50 +14,9 @@
 #include "measure/workers/cards.hpp"
 #include "tools/arrays/checks.hpp"
 #include "tools/arrays/inference.hpp"
-#include "tune/needs/probe_sizes.hpp"
 
 namespace varitune {
 namespace {
-
-/// Whether each size of an array is near enough to the tuned one for the same variant to do well.
-bool is_near(const Space& space, const Problem& asked, const Problem& tuned) {
-  const double most = std::log(8.0);
-  for (const spec::Argument& argument : space.arguments) {
-    for (const Expression& extent :
-         argument.as<spec::Buffer>() ? argument.buffer().shape : std::vector<Expression>{}) {
-      for (const std::string& name : space.problem_values_read(extent)) {
-        const Value* value = tuned.find(name);
-        if (!value || std::abs(log_size(*value) - log_size(asked.at(name))) > most) return false;
-      }
-    }
-  }
-  return true;
-}
-
-/// Whether a problem gives a choice other code than it was tuned with.
-bool is_compiled_anew(const Instance& asked, const Choice& choice) {
-  const ProbeSizes sizes(asked, {choice.parameters});
-  return std::ranges::any_of(choice.problem, [&](const Values::Entry& tuned) {
-    const Value* value = asked.problem().find(tuned.first);
-    return sizes.is_compiled_in(tuned.first) && (!value || *value != tuned.second);
-  });
-}
-
-/// Nothing says how large a table has to be, whose extent no argument gives. A size that was within
-/// it and no longer is may overrun it, which has to be seen on copies first.
-bool stays_within_tables(const DraftedSpace::Draft& draft, const Problem& tuned) {
-  const auto is_table = [&](const std::string& name) {
-    return draft.unnamed_extents.contains(name);
-  };
-  for (const std::string& table : draft.unnamed_extents) {
-    for (const auto& [name, value] : draft.problem) {
-      if (!value.is_integer() || is_table(name) || !tuned.find(name) || !tuned.find(table))
-        continue;
-      if (!(tuned.at(table) < tuned.at(name)) && draft.problem.at(table) < value) return false;
-    }
-  }
-  return true;
-}
 
 bool can_be_written(Path folder) {
   std::error_code ignored;
@@ -97,6 +55,8 @@ ArrayKernel::ArrayKernel(DraftedSpace drafted, std::vector<Path> caches, std::st
 std::string ArrayKernel::key_of(const Call& call) const {
   std::string key;
   key.reserve(32 * call.given.size());
+  key += static_cast<char>(call.has_values);
+  key += static_cast<char>(call.determinism);
   for (std::size_t slot = 0; slot < call.given.size(); ++slot) {
     key += static_cast<char>(call.given[slot].index());
     if (const Array* array = call.array(slot)) {
@@ -140,32 +100,50 @@ std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& given,
         call.given[slot] = flattened(*given.array(slot));
     }
   }
-  const auto known = latest_.find(wanted.kind());
-  Reading* reading = known != latest_.end()
-                         ? known->second
-                         : &read(make(wanted, {}), wanted, autotuning != nullptr);
-
-  const Space& space = reading->catalog().space();
+  Reading& reading = latest_reading(wanted, autotuning != nullptr);
+  const Space& space = reading.catalog().space();
   const Problem problem = drafted_ ? wanted.draft->problem : infer_problem(space, form_, call);
   wanted.problem = space.complete(problem);
-  const Instance instance(reading->catalog().bundle(), wanted.problem, describe(wanted.device));
+  const Instance instance(reading.catalog().bundle(), wanted.problem, describe(wanted.device));
   check_call(instance, form_, call);
-  auto [shelf, fit] = best_shelf(*reading, wanted);
-  if (fit == Fit::after_live_check && !call.in_graph && ++live_checks_ > most_live_checks_) {
-    most_live_checks_ *= 4;
-    fit = Fit::far;
-  }
-  if (autotuning && fit <= Fit::far && is_to_tune(*reading, wanted, *autotuning)) {
-    std::tie(shelf, fit) = best_shelf(tune_once(*reading, wanted, *autotuning), wanted);
-  }
-  auto bound = launcher(*shelf, wanted.device).bind(instance, problem, call, wanted.device);
+  Reading* const warm = warm_reading(wanted);
+  const auto [shelf, fit] =
+      warm ? best_shelf(*warm, wanted) : tuned_shelf(reading, wanted, autotuning);
+  auto bound = launcher(serving_shelf(*shelf, wanted), wanted.device)
+                   .bind(instance, problem, call, wanted.device);
+  constexpr std::size_t most_examples = 64;
+  if (!warm) examples_.push_front(given);
+  if (examples_.size() > most_examples) examples_.pop_back();
   has_served_ |= fit > Fit::none;
-  if (autotuning && fit < Fit::near && call.in_graph) return bound;  // a later call may tune
+  const bool may_tune_later = autotuning && !warm && fit < Fit::near && call.in_graph;
+  if (may_tune_later) return bound;
 
   constexpr std::size_t most_remembered = 4096;
   const std::lock_guard finding(finding_);
   if (bound_.size() >= most_remembered) bound_.erase(bound_.begin());
   return bound_[key_of(given)] = std::move(bound);
+}
+
+ArrayKernel::Reading& ArrayKernel::latest_reading(const Wanted& wanted, bool may_tune) {
+  const auto known = latest_.find(wanted.kind());
+  return known != latest_.end() ? *known->second : read(make(wanted, {}), wanted, may_tune);
+}
+
+/// The best shelf, after a search where one is due.
+std::pair<ArrayKernel::Shelf*, ArrayKernel::Fit> ArrayKernel::tuned_shelf(
+    Reading& reading, const Wanted& wanted, const Autotuning* autotuning) {
+  auto [shelf, fit] = best_shelf(reading, wanted);
+  if (fit == Fit::after_live_check && !wanted.call.in_graph) {
+    // A deterministic call gets no live check, which would change its bits from the next call on.
+    const bool is_search_due =
+        wanted.call.determinism == Determinism::any
+            ? live_checks_.add(reading.catalog().space(), wanted.problem, wanted.tables())
+            : !can_serve(deterministic_shelf(*shelf), wanted);
+    if (is_search_due) fit = Fit::far;
+  }
+  if (!autotuning || fit > Fit::far || !is_to_tune(reading, wanted, *autotuning))
+    return {shelf, fit};
+  return best_shelf(tune_once(reading, wanted, *autotuning), wanted);
 }
 
 /// A seed or a counter must not make each call a new one.
@@ -185,8 +163,8 @@ void ArrayKernel::note_free_integers(const DraftedSpace::Draft& draft) {
 std::shared_ptr<const Bundle> ArrayKernel::make(const Wanted& wanted,
                                                 const DraftedSpace::Names& outputs_read) const {
   if (!drafted_) return bundle_;
-  return std::make_shared<const Bundle>(make_bundle(parse_given_space(
-      drafted_->draft(wanted.call, learnt_, outputs_read).document, drafted_->folder())));
+  return std::make_shared<const Bundle>(
+      drafted_->bundle_of(drafted_->draft(wanted.call, learnt_, outputs_read).document));
 }
 
 ArrayKernel::Fit ArrayKernel::fit_of(const Shelf& shelf, const Reading& reading,
@@ -209,9 +187,9 @@ ArrayKernel::Fit ArrayKernel::fit_of(const Shelf& shelf, const Reading& reading,
       return Fit::none;
     if (choice.match == Match::exact) return Fit::exact;
     if (wanted.draft && !stays_within_tables(*wanted.draft, choice.problem)) return Fit::far;
-    const bool is_close =
-        choice.match == Match::rule || (choice.match == Match::nearest_problem &&
-                                        is_near(catalog.space(), wanted.problem, choice.problem));
+    const bool is_close = choice.match == Match::rule || (choice.match == Match::nearest_problem &&
+                                                          is_near(catalog.space(), wanted.problem,
+                                                                  choice.problem, wanted.tables()));
     return !is_close ? Fit::far : is_unchecked ? Fit::after_live_check : Fit::near;
   } catch (const InputError&) {
     return Fit::none;
@@ -237,10 +215,22 @@ bool ArrayKernel::is_to_tune(const Reading& reading, const Wanted& wanted,
   });
   const bool has_tuned = has_served_ || has_results;
   if (!autotuning.may_search || (has_tuned && !autotuning.searches_again)) return false;
+  if (!wanted.call.has_values && !can_fill_inputs(wanted.call)) return false;
   if (!wanted.call.in_graph) return true;
   if (has_results) return false;
   throw InputError(form_.title +
                    ": it cannot be tuned while a CUDA graph is captured. Call it once before that");
+}
+
+/// A draft knows nothing of what whole numbers mean, and made-up indices would be out of bounds.
+bool ArrayKernel::can_fill_inputs(const Call& call) const {
+  for (std::size_t slot = 0; drafted_ && slot < form_.slots.size(); ++slot) {
+    const Array* array = call.array(slot);
+    const bool is_read = !form_.slots[slot].is_written || form_.slots[slot].is_updated;
+    if (array && is_read && !array->type.is_floating() && array->type.scalar_bytes > 1)
+      return false;
+  }
+  return true;
 }
 
 /// Of the processes that come here together, the first tunes and the others then read its winner.
@@ -264,9 +254,13 @@ ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Wanted&
   Untuned untuned{
       [&](const DraftedSpace::Names& outputs_read) { return make(wanted, outputs_read); },
       wanted.problem, wanted.device, fresh.use.origin, turn.cache()};
-  if (wanted.draft) {
-    untuned.views = wanted.draft->views;
-    untuned.free_integers = wanted.draft->free_integers;
+  untuned.has_values = wanted.call.has_values;
+  if (wanted.draft) untuned.views = wanted.draft->views;
+  for (std::size_t slot = 0; slot < wanted.call.given.size(); ++slot) {
+    const std::string& name = form_.slots[slot].name;
+    if (form_.slots[slot].is_array && !wanted.call.array(slot)) untuned.absent.insert(name);
+    if (wanted.draft && wanted.draft->free_integers.contains(name))
+      untuned.free_integers.set(name, *wanted.call.number(slot));
   }
   try {
     autotuning.tune(untuned);
@@ -275,6 +269,10 @@ ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Wanted&
     throw;
   }
   tuned_here_.insert(fresh.use.origin + wanted.problem.key());
+  {  // a call without values may have been left with the baseline, for want of this search
+    const std::lock_guard finding(finding_);
+    std::erase_if(bound_, [](const auto& each) { return each.first.front() == 0; });
+  }
   Reading& tuned = read(bundle, wanted, true);
   if (best_shelf(tuned, wanted).second >= Fit::near) return tuned;
   throw Error(form_.title + ": its files or its cache changed while it was tuned. Call it again");
@@ -293,7 +291,7 @@ Path ArrayKernel::cache_to_write(const DeviceInfo& device) {
 }
 
 ArrayKernel::Reading& ArrayKernel::read(const std::shared_ptr<const Bundle>& bundle,
-                                        const Wanted& wanted, bool may_tune) {
+                                        const Wanted& wanted, bool may_tune, bool checks_live) {
   Reading reading{.use{source_fingerprint(*bundle), reference_}};
   std::string released_origin = reference_;
   if (wanted.draft) {
@@ -313,8 +311,8 @@ ArrayKernel::Reading& ArrayKernel::read(const std::shared_ptr<const Bundle>& bun
   const auto add_shelf = [&](const Path& cache) {
     Catalog catalog(*bundle, cache);
     if (may_tune) catalog.keep_only(is_own);
-    reading.shelves.push_back(
-        {std::make_shared<const CalledSpace>(CalledSpace{std::move(catalog), arguments, form_})});
+    reading.shelves.push_back({std::make_shared<const CalledSpace>(
+        CalledSpace{std::move(catalog), arguments, form_, checks_live})});
   };
   std::vector<Path> caches = caches_;
   if (own_cache_) caches.push_back(own_cache_->path());
@@ -326,7 +324,9 @@ ArrayKernel::Reading& ArrayKernel::read(const std::shared_ptr<const Bundle>& bun
     }
     add_shelf(cache);
   }
-  return *(latest_[wanted.kind()] = &readings_.emplace_back(std::move(reading)));
+  Reading& kept = readings_.emplace_back(std::move(reading));
+  if (checks_live) latest_[wanted.kind()] = &kept;
+  return kept;
 }
 
 Launcher& ArrayKernel::launcher(Shelf& shelf, int device) {
@@ -367,8 +367,10 @@ void ArrayKernel::set_symbol(const std::string& name, const Bytes& bytes,
   for (Reading& reading : readings_) {
     if (!has_symbol(reading.catalog().space())) continue;
     for (const Shelf& shelf : reading.shelves) {
-      if (shelf.on_gpus) shelf.on_gpus->set_symbol(name, bytes);
-      if (shelf.on_host) shelf.on_host->set_symbol(name, bytes);
+      for (const Shelf* each = &shelf; each != nullptr; each = each->deterministic.get()) {
+        if (each->on_gpus) each->on_gpus->set_symbol(name, bytes);
+        if (each->on_host) each->on_host->set_symbol(name, bytes);
+      }
     }
   }
   symbols_[name] = bytes;

@@ -3,13 +3,16 @@
 // BoundLaunch. That is remembered for every later call with the same shapes and sizes.
 #pragma once
 
+#include <deque>
 #include <list>
 #include <mutex>
 #include <unordered_map>
 
 #include "tools/arrays/drafted_space.hpp"
 #include "tools/arrays/launcher.hpp"
+#include "tools/arrays/nearness.hpp"
 #include "tools/arrays/uses.hpp"
+#include "tools/arrays/warm_range.hpp"
 
 namespace varitune {
 
@@ -24,7 +27,9 @@ struct Untuned {
   std::string origin;  // see Result::origin
   Path cache;
   std::map<std::string, StridedView> views;  // see Draft
-  DraftedSpace::Names free_integers;
+  Values free_integers;
+  DraftedSpace::Names absent;  // the arrays that are null
+  bool has_values = true;      // see Call; without them, the inputs are the space's fills
 };
 
 /// How a kernel tunes what it lacks.
@@ -54,6 +59,11 @@ class ArrayKernel {
   /// Checks the call, tunes where it may and has to, compiles and loads. Throws InputError.
   std::shared_ptr<const BoundLaunch> bind(const Call& call, const Autotuning* autotuning);
 
+  /// Tunes and loads what calls within the ranges need, so that none of them searches, compiles or
+  /// is checked live. Their other sizes and their types are those of `example`, which has been
+  /// bound, or else of each call so far, or else of a whole space's problems. Throws InputError.
+  void warm_up(const WarmUp& asked, const Call* example, const Autotuning* autotuning);
+
   /// A draft learns of a symbol here, and takes its type from this.
   void set_symbol(const std::string& name, const Bytes& bytes, DraftedSpace::SymbolType type);
 
@@ -62,6 +72,7 @@ class ArrayKernel {
   struct Shelf {
     std::shared_ptr<const CalledSpace> space;
     std::unique_ptr<Launcher> on_gpus, on_host;
+    std::unique_ptr<Shelf> deterministic;  // the same without the variants whose bits vary
   };
   /// A space as it was last read from the caches.
   struct Reading {
@@ -77,6 +88,15 @@ class ArrayKernel {
     Problem problem;
 
     std::string kind() const { return draft ? draft->kind : ""; }
+    DraftedSpace::Names tables() const {
+      return draft ? draft->unnamed_extents : DraftedSpace::Names{};
+    }
+  };
+  struct Warm {
+    std::string kind;
+    int device;
+    WarmRange range;
+    Reading* reading;  // which no later tuning replaces, so that all that it loaded stays in use
   };
   /// How well a cache serves a call: with the baseline, a variant that was tuned far from it, and
   /// so on.
@@ -84,7 +104,20 @@ class ArrayKernel {
 
   std::shared_ptr<const Bundle> make(const Wanted& wanted,
                                      const DraftedSpace::Names& outputs_read) const;
-  Reading& read(const std::shared_ptr<const Bundle>& bundle, const Wanted& wanted, bool may_tune);
+  /// With `checks_live`, it becomes the latest reading of its kind.
+  Reading& read(const std::shared_ptr<const Bundle>& bundle, const Wanted& wanted, bool may_tune,
+                bool checks_live = true);
+  Reading& latest_reading(const Wanted& wanted, bool may_tune);
+  /// Null where no warm-up covers the call.
+  Reading* warm_reading(const Wanted& wanted) const;
+  void warm_up_range(WarmRange range, const Wanted& example, Determinism determinism,
+                     const Autotuning* autotuning);
+  std::pair<Shelf*, Fit> tuned_shelf(Reading& reading, const Wanted& wanted,
+                                     const Autotuning* autotuning);
+  Shelf& deterministic_shelf(Shelf& shelf);
+  Shelf& serving_shelf(Shelf& shelf, const Wanted& wanted);
+  bool can_serve(const Shelf& shelf, const Wanted& wanted);
+  bool can_fill_inputs(const Call& call) const;
   Fit fit_of(const Shelf& shelf, const Reading& reading, const Wanted& wanted);
   std::pair<Shelf*, Fit> best_shelf(Reading& reading, const Wanted& wanted);
   bool is_to_tune(const Reading& reading, const Wanted& wanted, const Autotuning& autotuning);
@@ -107,8 +140,9 @@ class ArrayKernel {
   std::map<std::string, Reading*> latest_;  // by kind
   std::set<std::string> tuned_here_;        // origins with their problems
   bool has_served_ = false;                 // whether any call has had a tuned variant
-  /// Live checks are limited, so a program that keeps needing them is better off with a search.
-  std::size_t live_checks_ = 0, most_live_checks_ = 48;
+  LiveCheckCount live_checks_;
+  std::deque<Call> examples_;  // the latest calls that were bound outside any warm range
+  std::deque<Warm> warm_;      // the latest first
   std::optional<TemporaryFolder> own_cache_;  // in the place of one that cannot be written
   std::map<int, DeviceInfo> devices_;
   std::map<std::string, Bytes> symbols_;

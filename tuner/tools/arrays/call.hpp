@@ -52,10 +52,16 @@ struct CallForm {
   [[noreturn]] void refuse(std::size_t slot, const std::string& cause) const;
 };
 
+/// Whether a call has to give the same bits each time that it gets the same arguments.
+enum class Determinism { any, preferred, required };
+
 struct Call {
   std::vector<Given> given;  // by slot
   Problem problem;           // what the caller states, ahead of what is inferred
   bool in_graph = false;     // whether a CUDA graph captures it; only `bind` needs to know
+  /// False where a search cannot read the arrays, as in a compiled program or while one is traced.
+  bool has_values = true;
+  Determinism determinism = Determinism::any;
 
   const Array* array(std::size_t slot) const { return std::get_if<Array>(&given[slot]); }
   const Value* number(std::size_t slot) const { return std::get_if<Value>(&given[slot]); }

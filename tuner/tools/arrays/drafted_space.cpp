@@ -11,6 +11,7 @@
 #include "core/support/hash.hpp"
 #include "core/support/text.hpp"
 #include "core/variant/options.hpp"
+#include "tools/arrays/extension_source.hpp"
 #include "tools/arrays/inference.hpp"
 #include "tools/draft/source_file.hpp"
 
@@ -55,6 +56,14 @@ bool suits(ElementType taken, ElementType given) {
   return taken.scalar_bytes == given.scalar_bytes;
 }
 
+/// The one kernel of the sources, or else of their main file. Empty where there are several.
+std::string only_kernel(const Interface& all, const Sources& sources, const std::string& main) {
+  if (all.kernels.size() == 1) return all.kernels.front().name;
+  const Sources alone{{main, sources.at(main)}};
+  const Interface own = read_interface(SourceIndex(alone, {main}));
+  return own.kernels.size() == 1 ? own.kernels.front().name : "";
+}
+
 /// Adds the defines and the first value of each parameter, which may choose among declarations.
 GivenMacros baseline_macros(const Json& keys, GivenMacros macros) {
   for (const char* key : {"parameters", "defines"}) {
@@ -72,7 +81,8 @@ GivenMacros baseline_macros(const Json& keys, GivenMacros macros) {
 /// Names an array's extents by the sizes that equal them, or that equal a run of them multiplied.
 /// It works from the last of both, where a tie is most often right. It is only a guess: a size
 /// at which it is wrong fails the check, and is then tuned by itself.
-Json named_extents(const std::string& array, const Shape& shape, Problem& sizes) {
+std::vector<std::string> named_extents(const std::string& array, const Shape& shape,
+                                       Problem& sizes) {
   std::vector<std::string> names;
   const auto size_equal_to = [&](std::uint64_t count) {
     std::string found;
@@ -95,7 +105,32 @@ Json named_extents(const std::string& array, const Shape& shape, Problem& sizes)
     names.insert(names.begin(), name);
     end = start;
   }
-  return names.empty() ? Json::array({1}) : Json(names);
+  return names;
+}
+
+/// Whether names that were guessed for an earlier call suit this shape too. If so, those of them
+/// that stand for no size get their values.
+bool take_extents(const std::vector<std::string>& names, const Shape& shape, Problem& sizes) {
+  const std::optional<Shape> extents = folded(shape, names.size());
+  if (!extents) return false;
+  Problem taken = sizes;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (!taken.find(names[i])) taken.set(names[i], (*extents)[i]);
+    if (taken.at(names[i]) != (*extents)[i]) return false;
+  }
+  // The order of the sizes is part of a draft's kind, and a guess adds the last extent first.
+  for (std::size_t i = names.size(); i-- > 0;) sizes.set(names[i], (*extents)[i]);
+  return true;
+}
+
+std::vector<std::string> guess_extents(const std::string& array, const Shape& shape,
+                                       const DraftedSpace::Learnt& learnt, Problem& sizes) {
+  if (const auto known = learnt.extents.find(array); known != learnt.extents.end()) {
+    for (const std::vector<std::string>& names : known->second) {
+      if (take_extents(names, shape, sizes)) return names;
+    }
+  }
+  return named_extents(array, shape, sizes);
 }
 
 /// Whether any expression among some keys has a name in it.
@@ -172,6 +207,11 @@ DraftedSpace::DraftedSpace(Json keys, Path folder)
   }
 }
 
+Bundle DraftedSpace::bundle_of(Json document) const {
+  return make_bundle_without_bindings(parse_given_space(std::move(document), folder_),
+                                      signature_.plain_name());
+}
+
 void DraftedSpace::read_signature() {
   Json kernel = keys_.at("kernel");
   const std::string entry = plain_entry(kernel);
@@ -184,14 +224,14 @@ void DraftedSpace::read_signature() {
                   {"kernel", kernel},
                   {"launch", {{"block", {1}}, {"grid", {1}}}},
                   {"reference", "none"}};
-  const Bundle bundle = make_bundle(parse_given_space(bare, folder_));
-  const SourceIndex declared(*bundle.sources,
-                             resolve_root(bundle.space, bundle.space.launch.source, {}),
+  const Bundle bundle =
+      make_bundle_without_bindings(parse_given_space(bare, folder_), unqualified(entry));
+  const Root root = resolve_root(bundle.space, bundle.space.launch.source, {});
+  const SourceIndex declared(*bundle.sources, root,
                              baseline_macros(keys_, defined_macros(bundle.space.options)));
   const Interface interface = read_interface(declared);
-  const KernelSignature* found = entry.empty() && interface.kernels.size() == 1
-                                     ? &interface.kernels.front()
-                                     : interface.find_kernel(entry);
+  const KernelSignature* found = interface.find_kernel(
+      entry.empty() ? only_kernel(interface, *bundle.sources, root.main) : entry);
   if (found == nullptr) {
     std::vector<std::string> known;
     std::ranges::transform(interface.kernels, std::back_inserter(known), &KernelSignature::name);
@@ -259,7 +299,8 @@ DraftedSpace::Names DraftedSpace::free_integers(const Call& call, const Learnt& 
     const std::string& name = form_.slots[slot].name;
     const Value* number = form_.slots[slot].gives_problem ? call.number(slot) : nullptr;
     if (number && number->is_integer() && std::abs(number->as_double()) > largest_size &&
-        !is_name_of_stride(name) && !has_name(Json::array({keys_, shapes_, strides_}), name))
+        !learnt.sizes.contains(name) && !is_name_of_stride(name) &&
+        !has_name(Json::array({keys_, shapes_, strides_}), name))
       free.insert(name);
   }
   return free;
@@ -333,13 +374,17 @@ StridedView DraftedSpace::view_of_array(std::size_t slot, const Array& array,
   return view;
 }
 
-Json DraftedSpace::shape_of(std::size_t slot, const Array& array, Draft& draft) const {
+Json DraftedSpace::shape_of(std::size_t slot, const Array& array, const Learnt& learnt,
+                            Draft& draft) const {
   const std::string& name = form_.slots[slot].name;
   const Problem named = draft.problem;
   Json shape;
-  if (array.strides.empty() && !strides_.contains(name)) {
-    shape =
-        shapes_.contains(name) ? shapes_[name] : named_extents(name, array.shape, draft.problem);
+  const bool is_view = !array.strides.empty() || strides_.contains(name);
+  if (!is_view && shapes_.contains(name)) {
+    shape = shapes_[name];
+  } else if (!is_view) {
+    shape = draft.guessed_extents[name] = guess_extents(name, array.shape, learnt, draft.problem);
+    if (shape.empty()) shape = Json::array({1});
   } else {
     const StridedView& view = draft.views[name] = view_of_array(slot, array, draft.problem);
     shape = Json::array({view.span()});
@@ -366,7 +411,7 @@ DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Learnt& learnt,
     const Slot& each = form_.slots[slot];
     Json argument{{"name", each.name}, {"type", type_of(slot, call, made.problem)}};
     if (const Array* array = call.array(slot)) {
-      argument["shape"] = shape_of(slot, *array, made);
+      argument["shape"] = shape_of(slot, *array, learnt, made);
     } else if (each.is_array) {
       argument["shape"] = Json::array({1});
       argument["when"] = false;

@@ -22,7 +22,8 @@ class DraftedSpace {
   DraftedSpace(Json keys, Path folder);
 
   const CallForm& form() const { return form_; }
-  const Path& folder() const { return folder_; }
+  /// Reads the sources anew.
+  Bundle bundle_of(Json document) const;
   bool may_have_symbol(const std::string& name) const {
     return symbols_.contains(unqualified(name));
   }
@@ -37,6 +38,10 @@ class DraftedSpace {
   struct Learnt {
     std::map<std::string, SymbolType> symbols;
     Names no_sizes;  // see Draft::free_integers
+    /// What a warm-up has settled, so that no size in its range makes a call of another kind: the
+    /// numbers that stay sizes, and the ways in which each array's extents are named.
+    Names sizes;
+    std::map<std::string, std::set<std::vector<std::string>>> extents;
   };
   struct Draft {
     Json document;
@@ -47,6 +52,8 @@ class DraftedSpace {
     Problem problem;
     /// The problem values that stand for an array's extent which follows from no named size.
     Names unnamed_extents;
+    /// The names that were guessed for the extents of contiguous arrays.
+    std::map<std::string, std::vector<std::string>> guessed_extents;
     /// The arrays that the space knows as flat runs of memory.
     std::map<std::string, StridedView> views;
     /// Whole numbers that are too large to be sizes, such as a seed. They are data, as reals are.
@@ -62,7 +69,7 @@ class DraftedSpace {
   Names free_integers(const Call& call, const Learnt& learnt) const;
   Problem sizes_of(const Call& call, const Names& free) const;
   std::string type_of(std::size_t slot, const Call& call, Problem& problem) const;
-  Json shape_of(std::size_t slot, const Array& array, Draft& draft) const;
+  Json shape_of(std::size_t slot, const Array& array, const Learnt& learnt, Draft& draft) const;
   StridedView view_of_array(std::size_t slot, const Array& array, Problem& problem) const;
 
   Json keys_, shapes_, strides_;

@@ -166,7 +166,9 @@ class GpuLaunch final : public BoundLaunch {
 class GpuLauncher final : public Launcher {
  public:
   explicit GpuLauncher(std::shared_ptr<const CalledSpace> space)
-      : space_(std::move(space)), loaded_(std::make_unique<Loaded>(space_->catalog)) {}
+      : space_(std::move(space)), loaded_(std::make_unique<Loaded>(space_->catalog)) {
+    loaded_->kernel.compile_in_background(!space_->checks_live);
+  }
   ~GpuLauncher() override { LeftBehind::get().add(std::move(loaded_)); }
 
   std::shared_ptr<const BoundLaunch> bind(const Instance& instance, const Problem& problem,
@@ -184,6 +186,12 @@ class GpuLauncher final : public Launcher {
     std::erase_if(packing.views, [&](const Packing::View& view) { return !uses(view.argument); });
     return std::make_shared<GpuLaunch>(space_->form, std::move(packing), std::move(prepared),
                                        context, loaded_->textures[device], loaded_->in_graph);
+  }
+
+  void load_all(const Instance& instance, int device) override {
+    const UseContext use(ContextRef::primary(device));
+    loaded_->kernel.warm_up();
+    loaded_->kernel.prepare(instance.problem(), ScratchMemory::workspace);
   }
 
   void set_symbol(const std::string& name, const Bytes& bytes) override {

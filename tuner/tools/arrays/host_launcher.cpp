@@ -8,6 +8,7 @@
 #include "launch/compile/binary_cache.hpp"
 #include "launch/runtime/live_check.hpp"
 #include "launch/runtime/loaded_program.hpp"
+#include "launch/runtime/serving_variants.hpp"
 #include "launch/runtime/signature.hpp"
 #include "measure/host/host.hpp"
 #include "tools/arrays/launcher.hpp"
@@ -281,6 +282,20 @@ class HostLauncher final : public Launcher {
     return bound;
   }
 
+  void load_all(const Instance& instance, int /*device*/) override {
+    std::vector<ServingVariant> all = serving_variants(space_->catalog, instance.device());
+    if (!misfits(instance, instance.baseline())) all.push_back({instance, instance.baseline()});
+    const std::lock_guard lock(routing_);
+    for (const ServingVariant& each : all) {
+      try {
+        load(each.instance.variant(each.parameters).program);
+      } catch (const LaunchError& error) {
+        warn_application(fmt::format("{}: {} is passed over: {}", space_->form.title,
+                                     each.parameters.text(), error.what()));
+      }
+    }
+  }
+
   void set_symbol(const std::string& name, const Bytes& bytes) override {
     const std::scoped_lock lock(routing_, SharedHost::get().mutex);
     symbols_[name] = bytes;
@@ -341,7 +356,8 @@ class HostLauncher final : public Launcher {
     };
     const Answer chosen = answer(space_->catalog, question);
     const HostRoute::Plan safe = made;
-    const bool has_challenger = chosen.is_baseline && can_run_on_copies(safe->variant(), facts) &&
+    const bool has_challenger = space_->checks_live && chosen.is_baseline &&
+                                can_run_on_copies(safe->variant(), facts) &&
                                 find_challenger(space_->catalog, question) &&
                                 made->choice().parameters != chosen.choice.parameters &&
                                 can_run_on_copies(made->variant(), facts);

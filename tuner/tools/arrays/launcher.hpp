@@ -24,6 +24,8 @@ struct CalledSpace {
   Catalog catalog;
   std::vector<std::size_t> arguments;  // see launch_arguments
   CallForm form;
+  /// Whether a variant that lacks only a check gets one, which a launch has to wait for.
+  bool checks_live = true;
 
   /// What the pointers of a call that could need it are aligned to.
   std::size_t alignment_of(const Call& call) const;
@@ -40,6 +42,8 @@ class Launcher {
   /// The call has passed its checks. `problem` may leave values out, and the instance's does not.
   virtual std::shared_ptr<const BoundLaunch> bind(const Instance& instance, const Problem& problem,
                                                   const Call& call, int device) = 0;
+  /// Compiles and loads each variant that the instance's device may be served.
+  virtual void load_all(const Instance& instance, int device) = 0;
   virtual void set_symbol(const std::string& name, const Bytes& bytes) = 0;
 };
 

@@ -67,6 +67,58 @@ std::shared_ptr<const Bytes> resized(const std::shared_ptr<const Bytes>& content
   return std::make_shared<const Bytes>(Resizing(*content, buffer.type).run(buffer, wanted));
 }
 
+/// Nothing says which array whole numbers are indices of. This is the least extent at the wanted
+/// size among all that could hold `largest` at the tuned one, if any of those shrinks.
+std::optional<std::uint64_t> room_for_index(std::uint64_t largest, const std::vector<Argument>& own,
+                                            const std::vector<Argument>& wanted) {
+  std::optional<std::uint64_t> room;
+  const auto note = [&](std::uint64_t before, std::uint64_t after) {
+    if (largest <= before && after < before) room = std::min(after, room.value_or(after));
+  };
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (!own[i].present || !wanted[i].present) continue;
+    const Shape &before = own[i].buffer().shape, &after = wanted[i].buffer().shape;
+    note(element_count(before), element_count(after));
+    for (std::size_t axis = 0; axis < std::min(before.size(), after.size()); ++axis)
+      note(before[axis], after[axis]);
+  }
+  return room;
+}
+
+/// An index past its array would fault in every variant, at the cost of a worker each. So where
+/// arrays shrink, whole numbers move closer together. They keep their order, and stay distinct if
+/// they are, since kernels rely on both. Negative ones stay, as they often mark a gap.
+std::shared_ptr<const Bytes> with_indices_in_bounds(std::shared_ptr<const Bytes> content,
+                                                    ElementType type,
+                                                    const std::vector<Argument>& own,
+                                                    const std::vector<Argument>& wanted) {
+  const auto index_at = [&](std::size_t at) { return type.decode(&(*content)[at]).as_double(); };
+  double largest = -1;
+  for (std::size_t at = 0; at < content->size(); at += type.size())
+    largest = std::max(largest, index_at(at));
+  const auto room = largest < 0 || largest > 0x1p53
+                        ? std::nullopt
+                        : room_for_index(static_cast<std::uint64_t>(largest), own, wanted);
+  if (!room || largest < static_cast<double>(*room)) return content;
+
+  std::vector<double> sorted;
+  for (std::size_t at = 0; at < content->size(); at += type.size()) {
+    if (index_at(at) >= 0) sorted.push_back(index_at(at));
+  }
+  std::ranges::sort(sorted);
+  const bool are_distinct = std::ranges::adjacent_find(sorted) == sorted.end();
+  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+  if (*room == 0 || (are_distinct && sorted.size() > *room))
+    throw Error("the given data may hold indices that do not fit this size");
+  Bytes moved = *content;
+  for (std::size_t at = 0; at < moved.size(); at += type.size()) {
+    if (index_at(at) < 0) continue;
+    const std::uint64_t rank = std::ranges::lower_bound(sorted, index_at(at)) - sorted.begin();
+    type.encode(rank * *room / sorted.size(), &moved[at]);
+  }
+  return std::make_shared<const Bytes>(std::move(moved));
+}
+
 /// A first call is often a warm-up on zeros, on which any kernel agrees with any reference. Where
 /// every real input is so, they get other values.
 void enliven(const std::vector<Argument>& arguments, HostData::Inputs& inputs) {
@@ -113,21 +165,19 @@ class HostProblemData final : public ProblemData {
     const std::vector<Argument> wanted =
         Instance(tuned.shared_bundle(), problem, card_.info).shared_arguments();
     HostData::Inputs inputs;
-    bool has_integers = false, may_be_indices = false, any_shrinks = false;
+    bool has_integers = false;
     std::uint64_t bytes = 0;
     for (std::size_t i = 0; i < own.size(); ++i) {
       if (!own[i].present || !wanted[i].present) continue;
       const arg::Buffer& buffer = own[i].buffer();
-      any_shrinks |=
-          !std::ranges::equal(buffer.shape, wanted[i].buffer().shape, std::less_equal<>());
       if (!data_.inputs.contains(own[i].name)) continue;
       bytes += wanted[i].buffer().bytes();
       has_integers |= !buffer.type.is_floating() && buffer.type.kind != NumberKind::boolean;
-      may_be_indices |= !buffer.type.is_floating() && buffer.type.scalar_bytes > 1;
-      inputs[own[i].name] = resized(given_.at(own[i].name), buffer, wanted[i].buffer());
+      auto& content = inputs[own[i].name] =
+          resized(given_.at(own[i].name), buffer, wanted[i].buffer());
+      if (!buffer.type.is_floating() && buffer.type.scalar_bytes > 1)
+        content = with_indices_in_bounds(content, buffer.type.scalar(), own, wanted);
     }
-    // An index past its array would fault in every variant, at the cost of a worker each.
-    if (may_be_indices && any_shrinks) throw Error("the given data may hold indices");
     if (!data_.reference) return complete(problem, inputs, nullptr);
     constexpr std::uint64_t most_bytes_on_cpu = 64 << 20;
     const bool on_cpu = has_integers && !card_.info.is_host();

@@ -294,8 +294,7 @@ class ProblemRun {
       const ProblemTrials::Entry* entry = trials_.find(finalist.parameters);
       TrialResult trial = as_trial(finalist, stored);
       trial.resumed = entry == nullptr || entry->resumed;
-      if (entry != nullptr && finalist.measurements.empty())
-        trial.outcome.measurements = entry->trial().outcome.measurements;
+      if (entry != nullptr) trial.outcome.measurements.merge(entry->trial().outcome.measurements);
       return trial;
     };
     for (const ProblemTrials::Entry& entry : listed_) {  // the final round may have failed some

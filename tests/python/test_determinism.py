@@ -1,0 +1,56 @@
+"""`torch.use_deterministic_algorithms` gets only variants that repeat their bits."""
+
+import pytest
+import varitune
+from kernels import with_shortcut
+
+torch = pytest.importorskip("torch", reason="torch is not installed")
+
+
+@pytest.fixture(autouse=True)
+def usual_mode_afterwards():
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+def copier(varies):
+    """Where `varies` holds, the last bit follows the clock, as a sum's follows its atomics."""
+    return with_shortcut(
+        "const float* x, float* out, int n",
+        f"""for (int i = threadIdx.x; i < n; i += 32) {{
+              const unsigned noise = {varies} ? unsigned(clock64()) * 2654435761u >> 31 : 0;
+              out[i] = __uint_as_float(__float_as_uint(x[i]) ^ noise); }}""",
+    )
+
+
+def test_a_faster_variant_whose_bits_vary_is_passed_over(torch_device):
+    kernel, x = copier("FAST"), torch.rand(200, device=torch_device)
+    out = torch.empty_like(x)
+    assert kernel.prepare(x, out, 200).parameters["FAST"] == 1
+    torch.use_deterministic_algorithms(True)
+    for size in (200, 200, 900, 900):
+        x = torch.rand(size, device=torch_device)
+        out = torch.empty_like(x)
+        kernel(x, out, size)
+        assert torch.equal(out, x)
+    torch.use_deterministic_algorithms(False)
+    assert kernel.prepare(x[:200], out[:200], 200).parameters["FAST"] == 1
+
+
+def test_a_winner_that_repeats_its_bits_stays(torch_device):
+    torch.use_deterministic_algorithms(True)
+    x = torch.rand(200, device=torch_device)
+    assert copier("!FAST").prepare(x, x.clone(), 200).parameters["FAST"] == 1
+
+
+def test_it_raises_or_warns_as_pytorch_does_where_none_repeats(torch_device):
+    kernel, x = copier("true"), torch.rand(200, device=torch_device)
+    out = torch.zeros_like(x)
+    torch.use_deterministic_algorithms(True)
+    with pytest.raises(RuntimeError, match="does not have a deterministic implementation"):
+        kernel(x, out, 200)
+    assert not out.any()
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    with pytest.warns(varitune.TuningWarning, match="does not have a deterministic"):
+        kernel(x, out, 200)
+    torch.testing.assert_close(out, x)
