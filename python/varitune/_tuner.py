@@ -91,7 +91,7 @@ class Tuner:
             {name: each.content for name, each in self.symbols.items() if name in space.inputs},
             untuned.views,
             sorted(untuned.absent),
-            # A draft's problem lacks the whole numbers that are no sizes, but a reference gets them.
+            # A reference also gets the whole numbers that are no sizes.
             untuned.free_integers,
             specimens,
         )

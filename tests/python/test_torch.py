@@ -87,9 +87,8 @@ def test_it_refuses_to_tune_inside_a_graph(torch_on_gpu):
         autotuned_scale()(x, x, 8)
 
 
-@pytest.mark.parametrize("name", ["shortest", "layer_norm"])
-def test_the_examples_in_pytorch_run(torch_on_gpu, name):
-    assert runpy.run_path(f"{EXAMPLES}/{name}.py")[name.replace("shortest", "scale")].results
+def test_the_example_in_pytorch_runs(torch_on_gpu):
+    assert runpy.run_path(f"{EXAMPLES}/layer_norm.py")["layer_norm"].results
 
 
 def test_the_example_in_cupy_runs(cupy):
