@@ -13,12 +13,12 @@ def usual_mode_afterwards():
     torch.use_deterministic_algorithms(False)
 
 
-def copier(varies):
-    """Where `varies` holds, the last bit follows the clock, as a sum's follows its atomics."""
+def copier(varies, bits=1):
+    """Where `varies` holds, the last bits follow the clock, as a sum's follow its atomics."""
     return with_shortcut(
         "const float* x, float* out, int n",
         f"""for (int i = threadIdx.x; i < n; i += 32) {{
-              const unsigned noise = {varies} ? unsigned(clock64()) * 2654435761u >> 31 : 0;
+              const unsigned noise = {varies} ? unsigned(clock64()) * 2654435761u >> {32 - bits} : 0;
               out[i] = __uint_as_float(__float_as_uint(x[i]) ^ noise); }}""",
     )
 
@@ -35,6 +35,14 @@ def test_a_faster_variant_whose_bits_vary_is_passed_over(torch_device):
         assert torch.equal(out, x)
     torch.use_deterministic_algorithms(False)
     assert kernel.prepare(x[:200], out[:200], 200).parameters["FAST"] == 1
+
+
+@pytest.mark.parametrize("size", [1, 7])
+def test_bits_that_vary_in_the_last_element_alone_are_seen(torch_device, size):
+    kernel, x = copier("FAST && i == n - 1", 4), torch.rand(size, device=torch_device)
+    assert kernel.prepare(x, x.clone(), size).parameters["FAST"] == 1
+    torch.use_deterministic_algorithms(True)
+    assert kernel.prepare(x, x.clone(), size).parameters["FAST"] == 0
 
 
 def test_a_winner_that_repeats_its_bits_stays(torch_device):

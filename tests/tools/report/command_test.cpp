@@ -117,6 +117,19 @@ TEST_F(ReportCommand, CarriesMeasurementsThatItDoesNotKnow) {
                        {"measurements.sectors", ",12.5\r", ",7.25\r"}));
 }
 
+TEST_F(ReportCommand, AFinalistKeepsTheCountersOfItsTrial) {
+  Trial trial = ok_trial(block(64), 3);
+  trial.outcome.measurements = {{"sectors", 12.5}};
+  JournalWriter(journal_path(scratch.path() / "cache", device, "scale")).append(trial);
+  Result result = won_by(trial);
+  result.ranking[0].measurements = {{"varying_bits", 1}};
+  won(result);
+  const Json trials = Json::parse(call({"report", "--json"}).out).at("trials");
+  ASSERT_EQ(trials.size(), 1);
+  EXPECT_EQ(trials[0].at("measurements").at("sectors"), 12.5);
+  EXPECT_EQ(trials[0].at("measurements").at("varying_bits"), 1);
+}
+
 TEST_F(ReportCommand, ReportsOnMergedCaches) {
   store(scratch.path() / "a", won_by(ok_trial(block(32), 2)));
   store(scratch.path() / "b", won_by(ok_trial(block(64), 1)), space, sample_device("NVIDIA H200"));

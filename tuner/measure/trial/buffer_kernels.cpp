@@ -112,10 +112,11 @@ Address BufferKernels::upload_box(const View& view, const Shape& box) {
 
 std::uint64_t BufferKernels::checksum(std::span<const Memory* const> memories) {
   for (const Memory* memory : memories) {
-    const u64 words = memory->size / 16;
-    launch("varitune_checksum", words, pack_arguments(memory->address, words, finding_->address));
+    const u64 size = memory->size;
+    launch("varitune_checksum", size / 16,
+           pack_arguments(memory->address, size, finding_->address));
   }
-  return collect().count;
+  return memories.empty() ? 0 : collect().count;
 }
 
 void BufferKernels::poison_margins(const Memory& memory, std::uint8_t poison) {

@@ -271,10 +271,12 @@ extern "C" __global__ void varitune_check_margins(const unsigned char* start, u6
   tally.report(finding);
 }
 
-// Adds a hash of some 16-byte words to `finding->count`.
-extern "C" __global__ void varitune_checksum(const ulonglong2* words, u64 count, Finding* finding) {
+// Adds a hash of `size` bytes to `finding->count`. They start at a multiple of 16.
+extern "C" __global__ void varitune_checksum(const ulonglong2* words, u64 size, Finding* finding) {
   u64 sum = 0;
-  for_each_index(count, [&](u64 i) { sum += scramble(words[i].x + scramble(words[i].y + i)); });
+  for_each_index(size / 16, [&](u64 i) { sum += scramble(words[i].x + scramble(words[i].y + i)); });
+  const auto* rest = reinterpret_cast<const unsigned char*>(words + size / 16);
+  for_each_index(size % 16, [&](u64 i) { sum += scramble(rest[i] + 256 * (i + 1)); });
   // An atomic from every thread would take several times as long as the reading.
   for (unsigned step = min(blockDim.x, 32U) / 2; step > 0; step /= 2)
     sum += __shfl_down_sync(~0U, sum, step);

@@ -48,36 +48,26 @@ class Attempt {
     });
   }
 
-  /// A checksum of the outputs of one run, but for those that may come in any order.
-  std::uint64_t output_bits() {
-    check_once();
-    std::vector<const Memory*> outputs;
-    for (const auto& [position, output] : testbed_.made(Inputs::first).outputs()) {
-      const bool is_whole =
-          output.expectation.box == runner().buffers().argument(position).buffer().shape;
-      if (is_whole && !output.expectation.any_order)
-        outputs.push_back(&runner().buffers().memory(position));
-    }
-    return ok() ? runner().kernels().checksum(outputs) : 0;
-  }
-
-  /// Runs it a few times. It returns the checksum where that is the same each time.
+  /// Runs it a few times, and notes whether any output may vary. It returns the checksum of the
+  /// outputs that a rewrite has to keep, where that is the same each time.
   std::optional<std::uint64_t> repeated_bits() {
     constexpr int runs = 4;
-    const std::uint64_t first = output_bits();
-    for (int run = 1; run < runs; ++run) {
-      if (output_bits() == first) continue;
-      outcome_.measurements[std::string(varying_bits)] = 1;
-      return std::nullopt;
+    const Bits first = output_bits();
+    bool varies = std::ranges::any_of(testbed_.made(Inputs::first).outputs(), [](const auto& each) {
+      return each.second.expectation.any_order;
+    });
+    bool is_kept = true;
+    for (int run = 1; run < runs && is_kept; ++run) {
+      const Bits next = output_bits();
+      is_kept = next.kept == first.kept;
+      varies |= next != first;
     }
-    const auto has_any_order = [](const auto& each) { return each.second.expectation.any_order; };
-    if (std::ranges::any_of(testbed_.made(Inputs::first).outputs(), has_any_order))
-      outcome_.measurements[std::string(varying_bits)] = 1;
-    return ok() ? std::optional(first) : std::nullopt;
+    if (varies) outcome_.measurements[std::string(varying_bits)] = 1;
+    return ok() && is_kept ? std::optional(first.kept) : std::nullopt;
   }
 
   void require_bits(std::uint64_t originals) {
-    if (output_bits() != originals && ok())
+    if (output_bits().kept != originals && ok())
       judge("", "its rewrites change the last bits of the outputs, which the original repeats");
   }
 
@@ -141,6 +131,28 @@ class Attempt {
   }
 
  private:
+  /// Checksums of the outputs that are compared whole and in order, and of the others.
+  struct Bits {
+    std::uint64_t kept = 0, others = 0;
+    bool operator==(const Bits&) const = default;
+  };
+
+  Bits output_bits() {
+    check_once();
+    if (!ok()) return {};
+    const auto& compared = testbed_.made(Inputs::first).outputs();
+    std::vector<const Memory*> kept, others;
+    for (const std::size_t position : runner().buffers().positions()) {
+      const Argument& argument = runner().buffers().argument(position);
+      if (argument.has_role(Role::in)) continue;
+      const auto found = compared.find(position);
+      const bool is_kept = found != compared.end() && !found->second.expectation.any_order &&
+                           found->second.expectation.box == argument.buffer().shape;
+      (is_kept ? kept : others).push_back(&runner().buffers().memory(position));
+    }
+    return {runner().kernels().checksum(kept), runner().kernels().checksum(others)};
+  }
+
   Runner& runner() const { return testbed_.runner(); }
 
   void judge(const std::string& preface, const std::optional<std::string>& fault) {

@@ -54,14 +54,17 @@ Row& TrialTable::add(const Trial& trial) {
           .resources = outcome.resources,
           .finished = trial.finished,
           .validated = outcome.validated};
-  if (!outcome.measurements.empty())
-    row.measurements = std::make_shared<Measurements>(outcome.measurements);
   std::u32string key(row.values.begin(), row.values.end());
   key += {row.context, row.problem};
   const auto [entry, is_new] = by_key_.try_emplace(std::move(key), rows.size());
   if (is_new) rows.emplace_back();
   // Counters are of the code, and so outlast a new time.
-  if (!row.measurements && row.ok()) row.measurements = rows[entry->second].measurements;
+  if (row.ok()) row.measurements = rows[entry->second].measurements;
+  if (!outcome.measurements.empty()) {
+    Measurements all = outcome.measurements;
+    if (row.measurements) all.insert(row.measurements->begin(), row.measurements->end());
+    row.measurements = std::make_shared<Measurements>(std::move(all));
+  }
   return rows[entry->second] = std::move(row);
 }
 
