@@ -175,7 +175,15 @@ bool Offers::enter_next_source() {
   // What failed there counts against every result that is further away.
   if (source_ != nullptr) {
     refused_.insert(refused_.end(), source_->failed.begin(), source_->failed.end());
-    handicaps_.insert(handicaps_.end(), source_->handicaps.begin(), source_->handicaps.end());
+    for (const auto& [variant, handicap] : source_->handicaps) {
+      const auto known =
+          std::ranges::find(handicaps_, variant, &ResultIndex::Handicaps::value_type::first);
+      if (known == handicaps_.end()) {
+        handicaps_.emplace_back(variant, handicap);
+      } else {
+        known->second = std::max(known->second, handicap);
+      }
+    }
   }
   while ((source_ = next_source()) && (source_->stale || source_->withheld)) {
     if (passed_over_ == nullptr) passed_over_ = source_;
@@ -229,7 +237,11 @@ std::optional<Offer> Offers::next() {
     if (!offer) continue;
     const double handicap = handicap_of(offer->variant);
     if (handicap == 0) return offer;
-    waiting_.push_back({distance_ + handicap, *offer});
+    // A variant waits once, so that the cost of a lookup stays linear in the number of results.
+    const bool is_waiting = std::ranges::any_of(waiting_, [&](const Waiting& each) {
+      return each.offer.variant == offer->variant && each.offer.cover == offer->cover;
+    });
+    if (!is_waiting) waiting_.push_back({distance_ + handicap, *offer});
   }
 }
 
