@@ -1,4 +1,4 @@
-"""Decodes a growing sequence. Each step has new sizes, and after `warm_up` none waits for a search."""
+"""Decodes a growing sequence. Each step has new sizes, and none waits after `warm_up`."""
 
 import time
 

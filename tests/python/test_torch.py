@@ -112,7 +112,8 @@ template <typename scalar_t> __global__ void scale(const scalar_t* x, scalar_t* 
 template <typename Tensor> void check(Tensor x) { CHECK_INPUT(x); }
 void twice(torch::Tensor x, torch::Tensor out) {
   check(x);
-  scale<<<1, 1, 0, at::cuda::getCurrentCUDAStream()>>>(x.data_ptr<float>(), out.data_ptr<float>(), 1);
+  const auto stream = at::cuda::getCurrentCUDAStream();
+  scale<<<1, 1, 0, stream>>>(x.data_ptr<float>(), out.data_ptr<float>(), 1);
 }
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("twice", &twice); }
 """

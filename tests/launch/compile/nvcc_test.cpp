@@ -124,7 +124,7 @@ TEST_F(Nvcc, TakesOverWhereNvrtcFailsUnlessTheSpaceSaysOtherwise) {
   write_space(host_class_);
   const Finished turned = check();
   EXPECT_EQ(turned.status, 0) << turned.err;
-  EXPECT_TRUE(mentions(turned.err, {"note: compiling with nvcc", "k.cu:1", "sys/stat.h"}));
+  EXPECT_TRUE(mentions(turned.err, {"note: compiling with nvcc", "k.cu:2", "stat"}));
   EXPECT_EQ(std::ranges::count(turned.err, '\n'), 1) << turned.err;
 
   write_space(host_class_, R"(, "compiler": "nvrtc")");

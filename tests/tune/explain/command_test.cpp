@@ -81,11 +81,29 @@ TEST_F(ExplainCommand, TimesTheRewritesThatTheDeviceCanRun) {
                           {{"n", 64}}, card.info);
   const std::atomic<bool> abandon = false;
   ProfilingRun profiling(instance, card, worker_settings(settled({}), {}), abandon, {});
-  const auto gains =
+  const auto timed =
       profiling.try_rewrites(instance.baseline(), "", {{.pad = 4}, {.constants = 1}});
-  EXPECT_FALSE(gains.at(0)) << "`host` has no PTX to pad";
-  EXPECT_GT(gains.at(1).value_or(0), 0);
-  EXPECT_FALSE(profiling.try_rewrites(instance.baseline(), "other", {{.constants = 1}}).at(0));
+  ASSERT_EQ(timed.size(), 1) << "`host` has no PTX to pad";
+  EXPECT_EQ(timed[0].change, with_rewrites({}, {{.constants = 1}}));
+  EXPECT_GT(timed[0].gain, 0);
+  EXPECT_TRUE(profiling.try_rewrites(instance.baseline(), "other", {{.constants = 1}}).empty());
+}
+
+TEST_F(ExplainCommand, RewritesJustTheNamedKernelOfAPipeline) {
+  const Path file = scratch.write("two.json", R"({
+    "kernel": {"code": "__global__ void a(int* x, int n) { *x = n; } __global__ void b(int* x, int n) { *x += n; }"},
+    "arguments": [{"name": "x", "type": "int32", "shape": [1], "role": "out"},
+                  {"name": "n", "type": "int32", "value": 3}],
+    "launch": [{"entry": "a", "block": [1], "grid": [1]}, {"entry": "b", "block": [1], "grid": [1]}],
+    "reference": "none"})");
+  const Card card = select_cards("host").front();
+  const Instance instance(
+      std::make_shared<const Bundle>(make_bundle(load_space(file.string(), {}))), {}, card.info);
+  const std::atomic<bool> abandon = false;
+  ProfilingRun profiling(instance, card, worker_settings(settled({}), {}), abandon, {});
+  EXPECT_TRUE(profiling.try_rewrites({}, "", {{.constants = 1}}).empty());
+  EXPECT_EQ(profiling.try_rewrites({}, "b", {{.constants = 1}}).at(0).change,
+            with_rewrites({}, {{}, {.constants = 1}}));
 }
 
 TEST_F(ExplainCommand, RefusesWhatHasNoValidVariant) {

@@ -214,7 +214,8 @@ Explanation with_rewrites_gaining(const char* name, std::optional<double> gain) 
       pair.slower, pair.faster, {},
       [&](const Configuration& variant, const std::string&, const std::vector<Rewrites>& all) {
         EXPECT_EQ(variant, pair.slower.parameters);
-        return std::vector(all.size(), gain);
+        return gain ? std::vector{TimedRewrite{with_rewrites({}, {all[0]}), *gain}}
+                    : std::vector<TimedRewrite>();
       });
 }
 

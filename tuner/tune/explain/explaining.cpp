@@ -370,7 +370,7 @@ std::optional<Explanation> explain_choice(const ExplainedProblem& subject,
 std::optional<Explanation> explain_baseline(const ExplainedProblem& subject) {
   StoredRuns stored(subject);
   Explainer explainer(subject, stored);
-  auto answers = explainer.run({{explainer.baseline(), explainer.baseline()}}, true, false);
+  auto answers = explainer.run({{explainer.baseline(), explainer.baseline()}}, true, true);
   if (!answers || answers->empty()) return std::nullopt;
   return std::move(answers->front());
 }

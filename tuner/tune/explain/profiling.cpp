@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
-#include "tune/explain/rules/explain.hpp"
+#include <set>
 
 namespace varitune {
 
@@ -39,37 +38,39 @@ std::vector<Outcome> ProfilingRun::screen(const std::vector<Configuration>& othe
   return outcomes;
 }
 
-std::vector<std::optional<double>> ProfilingRun::try_rewrites(
-    const Configuration& variant, const std::string& step, const std::vector<Rewrites>& rewrites) {
-  std::vector<std::optional<double>> gains(rewrites.size());
+std::vector<TimedRewrite> ProfilingRun::try_rewrites(const Configuration& variant,
+                                                     const std::string& step,
+                                                     const std::vector<Rewrites>& rewrites) {
   const Variant original = instance_.variant(variant);
-  const auto launch = std::ranges::find_if(original.steps, [&](const Step& each) {
-    if (!each.clear.empty()) return false;
+  std::set<std::size_t> named;  // places in the space's list of launches
+  for (const Step& each : original.steps) {
+    if (!each.clear.empty()) continue;
     const std::string& entry = original.program.entries[each.entry];
-    return step.empty() || step == entry.substr(0, entry.find('<'));
-  });
-  if (is_rewritten(variant) || launch == original.steps.end()) return gains;
+    if (step.empty() || step == entry.substr(0, entry.find('<'))) named.insert(each.listed);
+  }
+  // Rewriting one of several kernels would refute advice that is right for another.
+  if (is_rewritten(variant) || named.size() != 1) return {};
 
-  std::vector<Configuration> variants{variant};
-  std::vector<std::size_t> positions;
-  for (std::size_t i = 0; i < rewrites.size(); ++i) {
-    std::vector<Rewrites> steps(launch->listed + 1);
-    steps.back() = rewrites[i];
+  std::vector<Configuration> variants{variant}, changes;
+  for (const Rewrites& each : rewrites) {
+    std::vector<Rewrites> steps(*named.begin() + 1);
+    steps.back() = each;
     try {
       instance_.variant(with_rewrites(variant, steps));
     } catch (const InputError&) {
       continue;  // the launch rules it out
     }
     variants.push_back(with_rewrites(variant, steps));
-    positions.push_back(i);
+    changes.push_back(with_rewrites({}, steps));
   }
-  if (positions.empty()) return gains;
+  if (changes.empty()) return {};
   const std::vector<Outcome> outcomes = screen(variants);
-  for (std::size_t i = 0; i < positions.size() && outcomes[0].status == Status::ok; ++i) {
+  std::vector<TimedRewrite> timed;
+  for (std::size_t i = 0; i < changes.size() && outcomes[0].status == Status::ok; ++i) {
     if (outcomes[i + 1].status == Status::ok)
-      gains[positions[i]] = outcomes[0].timing->time_us / outcomes[i + 1].timing->time_us;
+      timed.push_back({changes[i], outcomes[0].timing->time_us / outcomes[i + 1].timing->time_us});
   }
-  return gains;
+  return timed;
 }
 
 FinalRound ProfilingRun::time() {

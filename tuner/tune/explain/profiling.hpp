@@ -10,6 +10,7 @@
 #include "core/space/automatic.hpp"
 #include "measure/workers/compile_pool.hpp"
 #include "measure/workers/device_worker.hpp"
+#include "tune/explain/rules/explain.hpp"
 
 namespace varitune {
 
@@ -24,9 +25,8 @@ class ProfilingRun {
   std::vector<Outcome> screen(const std::vector<Configuration>& others);
 
   /// As a RewriteTest. Nothing is stored of these variants, which the space may not allow.
-  std::vector<std::optional<double>> try_rewrites(const Configuration& variant,
-                                                  const std::string& step,
-                                                  const std::vector<Rewrites>& rewrites);
+  std::vector<TimedRewrite> try_rewrites(const Configuration& variant, const std::string& step,
+                                         const std::vector<Rewrites>& rewrites);
 
   /// Checks the variants and times them in turns, as a final round does.
   FinalRound time();

@@ -179,7 +179,7 @@ void tell_instructions(Telling& t) {
   t.say(t.alone ? fmt::format("Its instructions keep the multiprocessors busy {} of the time.",
                               format_share(share))
                 : fmt::format("It runs {} instructions for the same result.", t.times("as many")));
-  t.advise("Do less in the lines named, and move repeated work out of loops.");
+  t.advise("Do less for each element, and move repeated work out of loops.");
   t.advise("Or make the sizes constants, and give each thread several elements.",
            {{.constants = 1}, {.constants = 1, .restricted = 1, .coarsen_x = 4}});
   t.blame({{"instructions", 1}});

@@ -144,14 +144,13 @@ class CauseFinder {
   bool refutes(const RewriteTest& test, Finding& finding) const {
     const std::vector<Rewrites>& rewrites = finding.remedy.rewrites;
     if (rewrites.empty()) return false;
-    const auto gains = test(slower_.parameters, finding.told.step, rewrites);
-    const auto best = std::ranges::max_element(gains);
-    if (!*best) return false;
+    const std::vector<TimedRewrite> timed = test(slower_.parameters, finding.told.step, rewrites);
+    if (timed.empty()) return false;
+    const auto& [change, gain] = *std::ranges::max_element(timed, {}, &TimedRewrite::gain);
     constexpr double least_gain = 1.03;
-    const double gain = **best, time_us = slower_.timing.time_us / gain;
+    const double time_us = slower_.timing.time_us / gain;
     if (gain < least_gain && finding.remedy.advice.empty()) return false;
 
-    const Configuration change = with_rewrites({}, {rewrites[best - gains.begin()]});
     const double share = (slower_.timing.time_us - time_us) / gap_us_;
     const std::string outcome = gain < least_gain ? "is no faster"
                                 : whole_.alone

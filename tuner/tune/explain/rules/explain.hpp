@@ -16,9 +16,14 @@
 
 namespace varitune {
 
-/// Runs a variant with each of some rewrites of the kernel `step`, or of its only one. Gives how
-/// many times as fast each is, or nothing for one that was declined or failed.
-using RewriteTest = std::function<std::vector<std::optional<double>>(
+struct TimedRewrite {
+  Configuration change;
+  double gain;  // how many times as fast the variant is with it
+};
+
+/// Runs a variant with each of some rewrites of the kernel `step`, or of its only one. Leaves out
+/// those that were declined or failed.
+using RewriteTest = std::function<std::vector<TimedRewrite>(
     const Configuration& variant, const std::string& step, const std::vector<Rewrites>&)>;
 
 /// Says why the slower of two variants is slower. The lines that it names have no text yet. `test`,

@@ -152,7 +152,10 @@ void tell_local_memory(Telling& t) {
       fmt::format("Each thread keeps {} bytes in local memory, not in registers. Despite its "
                   "name, that is as slow as global memory.",
                   counted(t.slow["local_bytes"])));
-  if (t.slow.in_lines("code_local") > 0) {
+  if (t.slow.lines.empty()) {  // only its lines tell an array from registers that were spilt
+    t.advise("Index arrays only by constants, and keep fewer values alive at once.");
+    t.advise("", {{.constants = 1, .unroll = 64}, {.bounds = 1}});
+  } else if (t.slow.in_lines("code_local") > 0) {
     t.advise(
         "Index arrays only by constants, in loops that unroll, so that they can live in "
         "registers.");
