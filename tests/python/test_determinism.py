@@ -18,7 +18,8 @@ def copier(varies, bits=1):
     return with_shortcut(
         "const float* x, float* out, int n",
         f"""for (int i = threadIdx.x; i < n; i += 32) {{
-              const unsigned noise = {varies} ? unsigned(clock64()) * 2654435761u >> {32 - bits} : 0;
+              const unsigned hash = unsigned(clock64()) * 2654435761u;
+              const unsigned noise = {varies} ? hash >> {32 - bits} : 0;
               out[i] = __uint_as_float(__float_as_uint(x[i]) ^ noise); }}""",
     )
 
