@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -29,6 +30,7 @@ struct Buffer : Memory {
 
   Buffer(std::size_t bytes, std::shared_ptr<Set> set)
       : pages(bytes, guard_bytes), all(std::move(set)) {
+    madvise(pages.begin(), bytes, MADV_HUGEPAGE);  // spares a large one most of its page faults
     size = bytes;
     after = -bytes % 16;
     before = pages.end() - pages.begin() - size - after;
@@ -113,7 +115,7 @@ class HostDevice : public Device {
 
   void upload(Address to, std::span<const std::byte> from) override {
     finish();
-    std::ranges::copy(from, pointer<std::byte>(to));
+    std::copy_n(from.data(), from.size(), pointer<std::byte>(to));
   }
 
   void download(std::span<std::byte> to, Address from) override {

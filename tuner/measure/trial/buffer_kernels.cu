@@ -14,11 +14,12 @@ namespace {
 // Each block takes one stretch of [0, count): coalesced on a GPU, and sequential on a CPU.
 template <typename Visit>
 __device__ void for_each_index(u64 count, Visit visit) {
-  const u64 stretch = (count / gridDim.x / blockDim.x + 1) * blockDim.x;
+  const unsigned threads = blockDim.x;  // which takes a call to read on a CPU
+  const u64 stretch = (count / gridDim.x / threads + 1) * threads;
   const u64 begin = blockIdx.x * stretch;
   const u64 end = begin + stretch < count ? begin + stretch : count;
 #pragma unroll 1
-  for (u64 i = begin + threadIdx.x; i < end; i += blockDim.x) visit(i);
+  for (u64 i = begin + threadIdx.x; i < end; i += threads) visit(i);
 }
 
 __device__ u64 load(const Scalars& from, u64 i) {

@@ -37,13 +37,15 @@ class Resizing {
     for (std::uint64_t i = 0; shape.size() > 1 && i < kept; ++i)
       add(from + i * stride, shape.subspan(1), wanted.subspan(1), stride,
           wanted_bytes / wanted.front());
-    while (to_.size() < end) add_scalar();
+    while (to_.size() < end) add_run(end - to_.size());
   }
 
-  void add_scalar() {
-    const std::size_t width = type_.size();
-    const std::byte* drawn = &from_[random_.below(from_.size() / width) * width];
-    to_.insert(to_.end(), drawn, drawn + width);
+  /// A large array gives several scalars at once, since each draw from it misses the CPU's cache.
+  void add_run(std::size_t most_bytes) {
+    const std::size_t width = type_.size(), scalars = from_.size() / width;
+    const std::size_t run = std::min({scalars / 65536 + 1, std::size_t{64}, most_bytes / width});
+    const std::byte* drawn = &from_[random_.below(scalars - run + 1) * width];
+    to_.insert(to_.end(), drawn, drawn + run * width);
     // A few reals, or a single one, would still repeat.
     constexpr std::size_t few = 64;
     if (type_.is_floating() && from_.size() <= few * width)

@@ -127,6 +127,28 @@ NeedsFinder::Subjects NeedsFinder::failing_one_awkward_size(Subjects alike) {
   return failing;
 }
 
+/// The tuned problem with its large buffers shrunk, as far as the reference allows.
+const Problem& NeedsFinder::cheap_problem() {
+  if (cheap_) return *cheap_;
+  Problem cheap = tuned_.problem();
+  for (const auto& [name, small] : sizes_.neighbour(Limits(sizes_.count()), 0, true)) {
+    Problem problem = cheap;
+    problem.set(name, small);
+    if (!sizes_.is_small(cheap) && problem != cheap && probes_.reference_runs_at(problem))
+      cheap = std::move(problem);
+  }
+  return cheap_.emplace(std::move(cheap));
+}
+
+// Sizes that depend on each other make the reference refuse dozens of problems, and each of those
+// would cost a copy of every large table.
+bool NeedsFinder::is_refused_cheaply(const std::string& name, std::int64_t value) {
+  Problem problem = cheap_problem();
+  if (problem == tuned_.problem() || problem.at(name) != tuned_.problem().at(name)) return false;
+  problem.set(name, value);
+  return !probes_.reference_runs_at(problem);
+}
+
 // A size at which the variant is right is a multiple of what it needs, so the least divisor of that
 // by which it can be off is the need.
 void NeedsFinder::search_one_value(std::size_t size, Subjects subjects, const Problem& start) {
@@ -146,6 +168,11 @@ void NeedsFinder::search_one_value(std::size_t size, Subjects subjects, const Pr
       problem.set(name, right + direction * divisor);
       if (subjects.empty() || refusals_left == 0 || (direction < 0 && right - divisor < least))
         break;
+      if (probes_.has_refused_any() && !is_compiled_in && start == tuned_.problem() &&
+          is_refused_cheaply(name, right + direction * divisor)) {
+        --refusals_left;
+        continue;
+      }
       const Subjects tried = subjects;
       const std::vector<Verdict> verdicts = probe(problem, tried);
       refusals_left -= probes_.was_refused(problem);

@@ -43,6 +43,8 @@ class NeedsFinder {
   bool fails_for_remainder(Subject* subject, std::int64_t offset);
   Subjects failing_neighbours(const Subjects& alike, bool unknown_fails);
   Subjects failing_one_awkward_size(Subjects alike);
+  const Problem& cheap_problem();
+  bool is_refused_cheaply(const std::string& name, std::int64_t value);
   void search_one_value(std::size_t size, Subjects subjects, const Problem& start);
   void confirm(Subjects subjects);
   void find_least(Subjects alike);
@@ -57,6 +59,7 @@ class NeedsFinder {
   const Instance& tuned_;
   Probes probes_;
   const ProbeSizes sizes_;
+  std::optional<Problem> cheap_;
   std::map<std::string, Needs> found_;  // by variant
 };
 

@@ -149,14 +149,18 @@ Problem ProbeSizes::tiny(const std::vector<Limits>& limits) const {
   return problem;
 }
 
-bool ProbeSizes::is_affordable(const Problem& problem) const {
-  constexpr std::uint64_t small = 16 << 20;
+bool ProbeSizes::takes_at_most(const Problem& problem, std::uint64_t bytes) const {
   try {
-    return Instance(tuned_.shared_bundle(), problem, tuned_.device()).buffer_bytes() <=
-           std::max(small, tuned_.buffer_bytes());
+    return Instance(tuned_.shared_bundle(), problem, tuned_.device()).buffer_bytes() <= bytes;
   } catch (const InputError&) {
     return false;  // such as a shape that is not whole
   }
+}
+
+bool ProbeSizes::is_small(const Problem& problem) const { return takes_at_most(problem, 16 << 20); }
+
+bool ProbeSizes::is_affordable(const Problem& problem) const {
+  return is_small(problem) || takes_at_most(problem, tuned_.buffer_bytes());
 }
 
 }  // namespace varitune

@@ -52,10 +52,13 @@ class ProbeSizes {
   Problem doubled(const Limits& limits) const;
   /// Sizes of a block or a few.
   Problem tiny(const std::vector<Limits>& limits) const;
+  bool is_small(const Problem& problem) const;
   /// Whether a problem's buffers are small, or no larger than the tuned one's.
   bool is_affordable(const Problem& problem) const;
 
  private:
+  bool takes_at_most(const Problem& problem, std::uint64_t bytes) const;
+
   const Instance& tuned_;
   std::set<std::string> compiled_in_;
   std::vector<Size> sizes_;

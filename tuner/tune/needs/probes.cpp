@@ -54,6 +54,13 @@ std::vector<Probes::Verdict> Probes::misaligned(const Problem& sizes, const Vari
   return task ? run({*task, variants, pointers}) : std::vector(variants.size(), Verdict::unknown);
 }
 
+bool Probes::reference_runs_at(const Problem& sizes) {
+  if (const std::optional<Task> task =
+          was_refused(sizes) ? std::nullopt : task_for(spelt_as_tuned(sizes)))
+    run({*task, {}});
+  return !was_refused(sizes);
+}
+
 std::vector<Problem> Probes::passed_by(const Configuration& variant) const {
   std::vector<Problem> problems{tuned_.problem()};
   for (auto [each, end] = passed_.equal_range(variant.key()); each != end; ++each)

@@ -26,6 +26,9 @@ class Probes {
   bool was_refused(const Problem& problem) const {
     return refused_.contains(spelt_as_tuned(problem).key());
   }
+  bool has_refused_any() const { return !refused_.empty(); }
+  /// Runs the reference alone, to see whether it can.
+  bool reference_runs_at(const Problem& sizes);
   /// The problems at which a variant has passed, the tuned one among them.
   std::vector<Problem> passed_by(const Configuration& variant) const;
   /// Whether the variant has cost so many workers that it now fails each size without running.
