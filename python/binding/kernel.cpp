@@ -56,7 +56,7 @@ void warm_up(ArrayKernel& kernel, const decltype(WarmUp::ranges)& ranges, nb::ha
   std::optional<ParsedCall> parsed;
   if (!example.is_none())
     bind(kernel, parsed.emplace(kernel.form(), nb::tuple(), nb::cast<nb::dict>(example)), tune);
-  const std::optional<Autotuning> autotuning = autotuning_by(tune, nullptr);
+  const std::optional<Autotuning> autotuning = autotuning_by(tune, parsed ? &*parsed : nullptr);
   {
     const nb::gil_scoped_release unlocked;
     kernel.warm_up({ranges, device, is_deterministic ? Determinism::required : Determinism::any},

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -106,6 +107,9 @@ def lookup(
 def run(
     space: _core.Space, options: dict[str, Any], data: Data, progress: ProgressChoice
 ) -> Results:
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.cuda.is_initialized():
+        torch.cuda.empty_cache()  # the workers cannot have what lies idle in PyTorch's allocator
     with contextlib.closing(Listener(space.name, progress)) as listener:
         return Results(*_core.tune(space, options, data, listener))
 

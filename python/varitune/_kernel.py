@@ -116,6 +116,7 @@ class Kernel:
                 recipe.progress,
                 may_search=bool(recipe.reference) == bool(recipe.reference_identity),
                 searches_again=recipe.on_miss == "tune",
+                passed_outputs=set(core.outputs) - set(recipe.returns),
                 symbols=self._symbols,
             )
         self._returns, self._backward = recipe.returns, recipe.backward

@@ -29,6 +29,7 @@ class Tuner:
     progress: ProgressChoice
     may_search: bool
     searches_again: bool
+    passed_outputs: set[str]  # those that the call does not allocate
     symbols: dict[str, Symbol] = field(default_factory=dict)
     results: Results | None = None
     _specimens: dict[int, dict[str, Any]] = field(default_factory=dict)  # by device
@@ -56,6 +57,17 @@ class Tuner:
             }
             problem = untuned.problem | untuned.free_integers
             read |= outputs_read(self.reference, given, self.core.outputs, problem)
+        while True:
+            try:
+                return self._search_on(untuned, arguments, read)
+            except Error as error:
+                # What the baseline leaves of the caller's array has to stay, as in any `inouts`.
+                left = {name for name in self.passed_outputs if f"'{name}' unwritten" in str(error)}
+                if left <= read or not self.core.is_drafted:
+                    raise
+                read |= left
+
+    def _search_on(self, untuned: _core.Untuned, arguments: dict[str, Any], read: set[str]) -> None:
         space = untuned.space(read)
         inputs = {name: arguments[name] for name in space.inputs if arguments.get(name) is not None}
         for name in untuned.views.keys() & inputs.keys():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import varitune
 from conftest import require
-from kernels import SCALE, autotuned_scale, scale_space
+from kernels import SCALE, autotuned_scale, scale_space, with_shortcut
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*baseline is used")
 
@@ -102,6 +102,23 @@ def test_outputs_are_made_from_shapes(arrays):
     assert np.array_equal(signs, arrays.host(x)[..., 0].ravel() > 0) and signs.dtype == np.int32
     with pytest.raises(varitune.InputError, match=r"\(x, columns\), and was given 3"):
         rows(x, x, 5)
+
+
+@pytest.mark.parametrize("store, expected", [("=", 2), ("+=", 9)])
+def test_what_the_baseline_leaves_of_an_output_has_to_stay(arrays, store, expected):
+    body = f"""for (int i = threadIdx.x; i < n; i += 32) out[i] {store} 2 * x[i];
+               if (FAST && threadIdx.x == 0) out[n] = 0;"""
+    kernel = with_shortcut("const float* x, float* out, int n", body)
+    out = arrays(np.full(90, 7))
+    kernel(arrays(np.ones(90)), out, 40)
+    assert arrays.host(out).tolist() == 40 * [expected] + 50 * [7]
+    assert sorted(trial.status for trial in kernel.results[0].trials) == ["ok", "wrong_result"]
+
+
+def test_a_returned_output_has_to_be_written_whole():
+    keys = {"parameters": {"BLOCK": [32]}, "block": [32], "grid": [1], "returns": {"out": "x"}}
+    with pytest.raises(varitune.Error, match="50 elements of 'out' unwritten"):
+        varitune.autotune(code=SCALE, **keys)(np.ones(60, np.float32), 10)
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_a_space_file_s_winners_stay_where_the_command_finds_them():
     assert Path("cache/host/scale.json").read_bytes() == before
 
 
-@pytest.mark.filterwarnings("ignore:.*no longer the winner")
+@pytest.mark.filterwarnings("error:.*no longer the winner")
 def test_a_mistake_costs_no_winner():
     assert tunes(autotuned_scale(**ONE_VARIANT))
     x = np.linspace(1, 2, 50, dtype=np.float32)
@@ -58,7 +58,7 @@ def test_a_mistake_costs_no_winner():
     assert varitune.lookup("scale", device="host", problem={"n": 50}).match == "exact"
 
 
-@pytest.mark.filterwarnings("ignore:.*no longer the winner")
+@pytest.mark.filterwarnings("error:.*no longer the winner")
 def test_a_size_past_the_arrays_costs_no_winner_of_the_same_use():
     def first_n(inputs, problem):
         return np.where(np.arange(inputs["x"].size) < inputs["n"], 2 * inputs["x"], inputs["out"])

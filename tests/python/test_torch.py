@@ -91,6 +91,14 @@ def test_the_example_in_pytorch_runs(torch_on_gpu):
     assert runpy.run_path(f"{EXAMPLES}/layer_norm.py")["layer_norm"].results
 
 
+def test_memory_that_is_idle_in_the_allocator_is_free_for_tuning(torch_on_gpu):
+    x = torch_on_gpu.ones(8, device="cuda")
+    torch_on_gpu.empty(1 << 28, device="cuda")
+    assert torch_on_gpu.cuda.memory_reserved() >= 1 << 30
+    autotuned_scale()(x, x.clone(), 8)
+    assert torch_on_gpu.cuda.memory_reserved() < 1 << 30
+
+
 def test_the_example_in_cupy_runs(cupy):
     assert runpy.run_path(EXAMPLES / "cupy_transpose.py")["results"][0].rivals
 

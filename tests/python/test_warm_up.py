@@ -82,6 +82,10 @@ def test_indices_are_never_made_up_and_nothing_is_checked_live():
     assert [variant_at(size) for size in (1, 30, 150, 501, 700, 2000)] == [1, 1, 1, 0, 0, 0]
     assert kernel.results is tuned
 
+    rows = np.arange(2000, dtype=np.int32) % 700
+    kernel.warm_up(table, rows, np.zeros(2000, np.float32), 2000, n=(1, 2000))
+    assert kernel.results[0].problem["n"] == 2000
+
 
 def test_tables_and_counters_are_no_reason_to_search():
     kernel = varitune.autotune(

@@ -135,9 +135,12 @@ void WinnersFile::strike(const Trial& trial) {
   const JournalLock lock(entry_.journal);
   refresh(false);
   if (!unwritten_.empty()) write();
+  // Python tunes again by itself, and gives the results back where the call was at fault.
+  const bool is_of_python = std::ranges::any_of(
+      winners_.results, [&](const Result& each) { return ranks(each) && !each.origin.empty(); });
   const std::vector<Problem> lost = winners_.strike(trial);
   write_winners(namesake_ ? own_place() : entry_.winners, winners_);
-  if (!lost.empty() && warn_) {
+  if (!lost.empty() && !is_of_python && warn_) {
     warn_(
         fmt::format("{} fails a changed check at {{{}}}, so it is no longer the winner of "
                     "{{{}}}{}. Tune again to check it there",

@@ -110,6 +110,7 @@ class ArrayKernel {
   Reading& latest_reading(const Wanted& wanted, bool may_tune);
   /// Null where no warm-up covers the call.
   Reading* warm_reading(const Wanted& wanted) const;
+  void tune_unless_near(const Wanted& wanted, const Autotuning* autotuning);
   void warm_up_range(WarmRange range, const Wanted& example, Determinism determinism,
                      const Autotuning* autotuning);
   std::pair<Shelf*, Fit> tuned_shelf(Reading& reading, const Wanted& wanted,

@@ -51,7 +51,8 @@ void ArrayKernel::warm_up(const WarmUp& asked, const Call* example, const Autotu
   }
   std::vector<Wanted> all;
   for (Call& call : calls) {
-    call.has_values = call.in_graph = false;
+    call.has_values = example != nullptr;
+    call.in_graph = false;
     Wanted& wanted = all.emplace_back(Wanted{call, check_memory(form_, call)});
     if (drafted_) wanted.draft = drafted_->draft(call, learnt_);
     wanted.problem = latest_reading(wanted, autotuning != nullptr)
@@ -59,6 +60,9 @@ void ArrayKernel::warm_up(const WarmUp& asked, const Call* example, const Autotu
                          .space()
                          .complete(drafted_ ? wanted.draft->problem
                                             : infer_problem(bundle_->space, form_, call));
+    // Binding the example has not tuned it, if an earlier warm-up covers it or misses are served.
+    if (call.has_values) tune_unless_near(wanted, autotuning);
+    call.has_values = false;
   }
   const Call no_call{.has_values = false};
   for (const Problem& problem : calls.empty() ? bundle_->space.problems : std::vector<Problem>{})
@@ -83,17 +87,20 @@ void ArrayKernel::warm_up(const WarmUp& asked, const Call* example, const Autotu
   bound_.clear();  // some of those may still have a live check ahead of them
 }
 
+void ArrayKernel::tune_unless_near(const Wanted& wanted, const Autotuning* autotuning) {
+  if (autotuning == nullptr || !autotuning->may_search) return;
+  Reading& known = latest_reading(wanted, true);
+  if (best_shelf(known, wanted).second < Fit::near) tune_once(known, wanted, *autotuning);
+}
+
 void ArrayKernel::warm_up_range(WarmRange range, const Wanted& example, Determinism determinism,
                                 const Autotuning* autotuning) {
   Wanted wanted = example;
   const std::vector<Problem> ladder = range.ladder();
-  if (autotuning && autotuning->may_search && can_fill_inputs(wanted.call)) {
-    for (const Problem& problem : ladder) {
-      wanted.problem = problem;
-      if (wanted.draft) wanted.draft->problem = problem;
-      Reading& known = latest_reading(wanted, true);
-      if (best_shelf(known, wanted).second < Fit::near) tune_once(known, wanted, *autotuning);
-    }
+  for (const Problem& problem : ladder) {
+    wanted.problem = problem;
+    if (wanted.draft) wanted.draft->problem = problem;
+    if (can_fill_inputs(wanted.call)) tune_unless_near(wanted, autotuning);
   }
   wanted.problem = ladder.front();
   if (wanted.draft) wanted.draft->problem = wanted.problem;
