@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Times each command on inputs of a usual size and of ten times that, beside a floor.
+"""Times each job on inputs of a usual size and of ten times that, beside a floor.
+
+Each goes through the command. Those that the C++ library and Python offer go through them too, if
+the build has them. Run it with the interpreter that the package was built for.
 
 A floor is the least that any program has to do for the job: read the same files, here with Python's
 own parsers, or run the same compiler. Times are CPU seconds of a whole process and its children,
@@ -78,6 +81,21 @@ def compiling(tune: Path, device: str, items: int) -> list[Any]:
     return ["sh", "-c", f"for i in $(seq {2 * items}); do {line}; done"]
 
 
+def through_libraries(
+    build: Path, job: str, space: Path, device: str, cache: str, floor: list[Any]
+) -> Iterator[Job]:
+    """`{}` in the cache's name stands for the interface."""
+    if (program := build / "library_job").exists():
+        yield Job(f"{job}, C++", [program, job, space, device, cache.format("cpp")], floor)
+    if (build / "python/varitune").exists():
+        keywords: dict[str, Any] = {"device": device, "cache_dir": cache.format("python")}
+        keywords |= {"problem": {"n": 5000}} if job == "lookup" else {}
+        call = f"import varitune; varitune.{job}({str(space)!r}, **{keywords})"
+        command = ["env", f"PYTHONPATH={build / 'python'}", sys.executable, "-c", call]
+        after_numpy = ["sh", "-c", '"$0" -c "import numpy" && "$@"', sys.executable, *floor]
+        yield Job(f"{job}, Python", command, after_numpy)
+
+
 def jobs(tune: Path, device: str, scale: int, rng: random.Random) -> Iterator[Job]:
     """In order: later ones read what earlier ones store."""
     python = [sys.executable, "-S", "-c"]
@@ -98,8 +116,10 @@ def jobs(tune: Path, device: str, scale: int, rng: random.Random) -> Iterator[Jo
 
     space = write_space(Path("k.json"), "k.cu", 2 * scale)
     on_device = ["--space", space, "--device", device, "--cache-dir", "tuned"]
-    yield Job("tune", [tune, *on_device], compiling(tune, device, 2 * scale))
-    yield Job("explain", [tune, "explain", *on_device], compiling(tune, device, 1))
+    for job, words, items in (("tune", [], 2 * scale), ("explain", ["explain"], 1)):
+        floor = compiling(tune, device, items)
+        yield Job(job, [tune, *words, *on_device], floor)
+        yield from through_libraries(tune.parent, job, space, device, "tuned-{}", floor)
 
     if shutil.which("nvcc"):
         kernel = {"source": "k.cu", "entry": "square", "compiler": "nvcc"}
@@ -119,6 +139,7 @@ def jobs(tune: Path, device: str, scale: int, rng: random.Random) -> Iterator[Jo
     yield Job("import", [tune, "import", "--trust", "--data", table, *about], read_journal)
     yield Job("replay", [tune, "replay", "--data", table, "--budget", 50], read_table)
     yield Job("lookup", [tune, "lookup", "--problem", "n=5000", *about], read_winners)
+    yield from through_libraries(tune.parent, "lookup", space, CARD, "cache", read_winners)
     yield Job("export", [tune, "export", "--format", "header", *about], read_winners)
     yield Job("report", [tune, "report", "--out", "report.html", *cache], read_journal)
     yield Job("merge", [tune, "merge", "cache", "--cache-dir", "merged"], read_journal)

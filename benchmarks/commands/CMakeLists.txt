@@ -1,0 +1,1 @@
+varitune_program(library_job SOURCES library_job.cpp USES library)
