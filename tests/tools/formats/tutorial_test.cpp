@@ -100,14 +100,14 @@ class Guide : public ::testing::Test {
     EXPECT_TRUE(exists(folder.path() / "transpose_tuned.hpp"));
   }
 
-  /// docs/explain.md calls the reader's own space blur.json, so `space` takes that name. Only a GPU
+  /// docs/explain.md explains the tutorial's space, for which `space` stands in. Only a GPU
   /// runs its commands on bundled workloads, which are too large for `host`.
   void find_out_why(const std::string& space) {
-    copy_file(folder.path() / space, folder.path() / "blur.json");
+    copy_file(folder.path() / space, folder.path() / "transpose.json");
     for (const Block& block : blocks_of("docs/explain.md")) {
       if (block.language != "sh") continue;
       for (const std::string_view line : split(block.text, '\n')) {
-        if (!at_hand.contains("gpu") && line.find("blur.json") == line.npos) continue;
+        if (!at_hand.contains("gpu") && line.find("transpose.json") == line.npos) continue;
         ASSERT_NO_FATAL_FAILURE(run(std::string(line)));
       }
     }

@@ -244,7 +244,7 @@ TEST(Experiments, GiveTheirShareOfTheGap) {
   EXPECT_EQ(describe_experiment({{{"PAD", 1}}, true, 250}, 200, 100).text,
             "PAD=1 alone recovers none of the gap.");
   EXPECT_EQ(describe_experiment({{{"PAD", 0}}, false, 130}, 200, 100).text,
-            "PAD=0 alone costs the faster one 30% of the gap.");
+            "With PAD=0, the faster one loses 30% of its lead.");
 }
 
 TEST(ExplanationText, KeepsControlCharactersFromATerminal) {

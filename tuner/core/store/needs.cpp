@@ -42,7 +42,7 @@ std::vector<std::string> Needs::describe_checked(const Problem& tuned) const {
       all.back() += fmt::format(" in steps of {}", size.checked_multiple);
   }
   if (checked_product > 0 && checked_product < product)
-    all.push_back(fmt::format("a product of at most {:.0f}", checked_product));
+    all.push_back(fmt::format("their product at most {:.0f}", checked_product));
   return all;
 }
 

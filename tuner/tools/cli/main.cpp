@@ -84,6 +84,9 @@ int dispatch(int argc, char** argv) {
     }
   } catch (const CLI::ParseError& error) {
     if (app.exit(error) == 0) return 0;
+    for (const CLI::App* chosen : app.get_subcommands()) {
+      if (!chosen->get_footer().empty()) fmt::print(stderr, "{}\n", chosen->get_footer());
+    }
   }
   return bad_input;
 }

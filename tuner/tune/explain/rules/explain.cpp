@@ -208,11 +208,11 @@ Explanation::Experiment describe_experiment(const Halfway& halfway, double slowe
   std::string text;
   if (share < 0.02) {
     text = halfway.from_slower ? fmt::format("{} alone recovers none of the gap.", change)
-                               : fmt::format("{} alone costs the faster one nothing.", change);
+                               : fmt::format("With {}, the faster one is no slower.", change);
   } else {
     text = halfway.from_slower
                ? fmt::format("{} alone recovers {} of the gap.", change, part)
-               : fmt::format("{} alone costs the faster one {} of the gap.", change, part);
+               : fmt::format("With {}, the faster one loses {} of its lead.", change, part);
   }
   return {halfway.change, halfway.time_us, share, text};
 }

@@ -71,6 +71,7 @@ std::string cause_text(const Explanation& about, const Explanation::Cause& cause
         line.share > 0 && cause.lines.size() > 1 ? " (" + format_share(line.share) + ')' : "",
         trim(line.text));
     std::vector<std::string> calls;
+    calls.reserve(line.chain.size());
     for (const auto& [file, number] : line.chain)
       calls.push_back(fmt::format("{}:{}", file.substr(file.rfind('/') + 1), number));
     if (!calls.empty()) text += wrapped("by way of " + join(calls, " > "), 4);
