@@ -30,7 +30,8 @@ inline Image read_pgm(const std::string& path) {
     throw std::runtime_error(path + ": not a binary 8-bit PGM image of up to 32768 pixels a side");
   }
   image.pixels.resize(static_cast<std::size_t>(image.width) * image.height);
-  file.ignore().read(reinterpret_cast<char*>(image.pixels.data()), std::ssize(image.pixels));
+  file.ignore().read(reinterpret_cast<char*>(image.pixels.data()),
+                     static_cast<std::streamsize>(image.pixels.size()));
   if (!file) throw std::runtime_error(path + ": the image is cut short");
   return image;
 }
@@ -38,6 +39,7 @@ inline Image read_pgm(const std::string& path) {
 inline void write_pgm(const std::string& path, const Image& image) {
   std::ofstream file(path, std::ios::binary);
   file << "P5\n" << image.width << ' ' << image.height << "\n255\n";
-  file.write(reinterpret_cast<const char*>(image.pixels.data()), std::ssize(image.pixels));
+  file.write(reinterpret_cast<const char*>(image.pixels.data()),
+             static_cast<std::streamsize>(image.pixels.size()));
   if (!file.flush()) throw std::runtime_error(path + ": cannot write it");
 }

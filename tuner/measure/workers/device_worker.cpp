@@ -56,7 +56,7 @@ std::optional<std::string> DeviceWorker::object_to_signed_inputs() {
 
 Json DeviceWorker::set_up(std::shared_ptr<const Assignment> assignment, const char* request) {
   assignment_ = std::move(assignment);
-  given_ = GivenFiles(assignment_->instance.bundle().given);
+  given_.hold(assignment_->instance.bundle().given);
   stashes_ = {};
   signed_inputs_ = assignment_->signed_inputs;
   domain_notice_.reset();

@@ -21,22 +21,28 @@ GivenData::Contents read_contents(const Json& paths) {
   return contents;
 }
 
+MemoryFile file_of(const std::string& name, const Bytes& bytes) {
+  MemoryFile made;
+  const Descriptor file(open(made.path().c_str(), O_WRONLY | O_CLOEXEC));
+  if (!write_all(file.get(), {reinterpret_cast<const char*>(bytes.data()), bytes.size()})) {
+    throw_file_error("the copy of '" + name + "' in memory", "write");
+  }
+  return made;
+}
+
 }  // namespace
 
-GivenFiles::GivenFiles(const GivenData& data) {
-  paths_["inputs"] = write(data.inputs);
+void GivenFiles::hold(const GivenData& data) {
+  std::erase_if(files_, [](const auto& each) { return each.first.expired(); });
+  paths_ = {{"inputs", write(data.inputs)}};
   if (data.expected) paths_["expected"] = write(*data.expected);
 }
 
 Json GivenFiles::write(const GivenData::Contents& contents) {
   Json paths = Json::object();
   for (const auto& [name, bytes] : contents) {
-    const Path path = files_.emplace_back().path();
-    const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!write_all(file.get(), {reinterpret_cast<const char*>(bytes->data()), bytes->size()})) {
-      throw_file_error("the copy of '" + name + "' in memory", "write");
-    }
-    paths[name] = path.string();
+    if (!files_.contains(bytes)) files_.emplace(bytes, file_of(name, *bytes));
+    paths[name] = files_.at(bytes).path().string();
   }
   return paths;
 }

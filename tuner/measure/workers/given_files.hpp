@@ -11,16 +11,17 @@ namespace varitune {
 /// from a message would take ten times as long.
 class GivenFiles {
  public:
-  explicit GivenFiles(const GivenData& data = {});
+  /// Turns to other data. An array is written only once for as long as it lives.
+  void hold(const GivenData& data);
 
-  /// What `read` takes, in any process, for as long as this lives.
+  /// What `read` takes, in any process, for as long as this and that data live.
   const Json& paths() const { return paths_; }
   static GivenData read(const Json& paths);
 
  private:
   Json write(const GivenData::Contents& contents);
 
-  std::vector<MemoryFile> files_;
+  std::map<std::weak_ptr<const Bytes>, MemoryFile, std::owner_less<>> files_;
   Json paths_;
 };
 
