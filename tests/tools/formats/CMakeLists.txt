@@ -5,7 +5,8 @@ varitune_test(formats
   USES data_files formats recorded store RUNS_TUNE)
 # The guides' tests install the build, and their application links the toolkit's runtime library.
 find_package(CUDAToolkit QUIET)
+string(REPLACE "," "+" sanitizers "${VARITUNE_SANITIZE}")  # a comma would split the expression
 target_compile_definitions(formats_test PRIVATE
   VARITUNE_CXX="${CMAKE_CXX_COMPILER}" VARITUNE_CMAKE="${CMAKE_COMMAND}"
   VARITUNE_HAS_TOOLKIT=$<TARGET_EXISTS:CUDA::cudart_static>
-  VARITUNE_IS_SANITIZED=$<BOOL:${VARITUNE_SANITIZE}>)
+  VARITUNE_IS_SANITIZED=$<BOOL:${sanitizers}>)
