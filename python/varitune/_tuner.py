@@ -43,31 +43,41 @@ class Tuner:
                 specimens[name] = specimen
 
     def __call__(self, untuned: _core.Untuned, arguments: dict[str, Any]) -> None:
-        if untuned.has_values:
-            self._tune_on_values(untuned, arguments)
-        else:
-            self._tune_on_fills(untuned, set(self.core.inouts))
-
-    def _tune_on_values(self, untuned: _core.Untuned, arguments: dict[str, Any]) -> None:
-        read = set(self.core.inouts)
-        if self.reference and self.core.is_drafted:
-            given = arguments | {
-                name: symbol.like(next(filter(library_of, arguments.values())))
-                for name, symbol in self.symbols.items()
-            }
-            problem = untuned.problem | untuned.free_integers
-            read |= outputs_read(self.reference, given, self.core.outputs, problem)
+        """Searches, and starts again if that shows an output to be updated and not just written."""
+        read = set(self.core.inouts) | self._read_by_reference(untuned, arguments)
         while True:
             try:
-                return self._search_on(untuned, arguments, read)
-            except Error as error:
-                # What the baseline leaves of the caller's array has to stay, as in any `inouts`.
-                left = {name for name in self.passed_outputs if f"'{name}' unwritten" in str(error)}
-                if left <= read or not self.core.is_drafted:
+                if untuned.has_values:
+                    return self._search_on_values(untuned, arguments, read)
+                specimens = self._specimens.get(untuned.device, {})
+                return self._search(untuned, untuned.space(read), {}, specimens)
+            except (Error, KeyError) as error:
+                updated = self._shown_to_be_updated(error, untuned)
+                if updated <= read or not self.core.is_drafted:
                     raise
-                read |= left
+                read |= updated
 
-    def _search_on(self, untuned: _core.Untuned, arguments: dict[str, Any], read: set[str]) -> None:
+    def _read_by_reference(self, untuned: _core.Untuned, arguments: dict[str, Any]) -> set[str]:
+        if not (untuned.has_values and self.reference and self.core.is_drafted):
+            return set()
+        given = arguments | {
+            name: symbol.like(next(filter(library_of, arguments.values())))
+            for name, symbol in self.symbols.items()
+        }
+        problem = untuned.problem | untuned.free_integers
+        return outputs_read(self.reference, given, self.core.outputs, problem)
+
+    def _shown_to_be_updated(self, error: Exception, untuned: _core.Untuned) -> set[str]:
+        if isinstance(error, Error):  # what the baseline leaves of the caller's array has to stay
+            return {name for name in self.passed_outputs if f"'{name}' unwritten" in str(error)}
+        if untuned.has_values:
+            return set()
+        # On made-up inputs, the reference shows what it reads only by missing it.
+        return {name for name in self.core.outputs if (name,) == error.args}
+
+    def _search_on_values(
+        self, untuned: _core.Untuned, arguments: dict[str, Any], read: set[str]
+    ) -> None:
         space = untuned.space(read)
         inputs = {name: arguments[name] for name in space.inputs if arguments.get(name) is not None}
         for name in untuned.views.keys() & inputs.keys():
@@ -77,16 +87,6 @@ class Tuner:
             if name in self.core.outputs and name not in read:
                 del inputs[name]  # it is an input only so that its gaps are seen to stay
         self._search(untuned, space, inputs, {})
-
-    def _tune_on_fills(self, untuned: _core.Untuned, read: set[str]) -> None:
-        """The reference runs before any trial, and shows then which outputs it reads."""
-        try:
-            self._search(untuned, untuned.space(read), {}, self._specimens.get(untuned.device, {}))
-        except KeyError as error:
-            missed = {name for name in self.core.outputs if (name,) == error.args} - read
-            if not missed or not self.core.is_drafted:
-                raise
-            self._tune_on_fills(untuned, read | missed)
 
     def _search(
         self,

@@ -53,6 +53,17 @@ def test_the_search_gives_the_reference_the_caller_s_kind_of_array(torch_device)
     assert torch.equal(out, 3 * x)
 
 
+def test_an_output_that_the_baseline_adds_to_is_warmed_up_too():
+    adds = SCALE.replace("out[i] =", "out[i] +=")
+    kernel = autotuned_scale(code=adds, parameters={"BLOCK": [32]}, reference=None)
+    x = np.ones(600, np.float32)
+    kernel.warm_up(x[:20], x[:20].copy(), 20, n=(500, 600))
+    assert kernel.results[0].problem == {"n": 600}
+    out = x.copy()
+    kernel(x, out, 600)
+    assert (out == 3).all()
+
+
 def test_a_whole_space_needs_no_call():
     kernel = varitune.autotune(scale_space(BLOCK=[32]), reference=double)
     kernel.warm_up(n=(200, 300), device="host")
