@@ -5,6 +5,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from typing import Any
 
 import cupy
 import torch
@@ -37,15 +38,19 @@ def burst_us(launch: Callable[[], object]) -> float:
 def main(cache_dir: str) -> None:
     a, b, out = (torch.rand(N, device="cuda") for _ in range(3))
     x, y, z = (cupy.random.rand(N, dtype="float32") for _ in range(3))
-    ours = varitune.autotune(
-        code=SOURCE,
-        outputs=["out"],
-        parameters={"BLOCK": [256]},
-        block=["BLOCK"],
-        grid=["ceil_div(n, BLOCK)"],
-        reference=lambda inputs, problem: inputs["a"] + inputs["b"],
-        cache_dir=cache_dir,
+    keys: dict[str, Any] = {
+        "code": SOURCE,
+        "parameters": {"BLOCK": [256]},
+        "block": ["BLOCK"],
+        "grid": ["ceil_div(n, BLOCK)"],
+        "reference": lambda inputs, problem: inputs["a"] + inputs["b"],
+        "cache_dir": cache_dir,
+    }
+    ours = varitune.autotune(outputs=["out"], **keys)
+    operator = varitune.autotune(
+        returns={"out": "a"}, backward=lambda _, given: dict.fromkeys("ab", given["out"]), **keys
     )
+    leaf = a.clone().requires_grad_()
     raw = cupy.RawKernel(SOURCE, "add")
     tuned = triton.autotune([triton.Config({"BLOCK": size}) for size in (128, 256)], key=["n"])(
         triton_add
@@ -55,6 +60,8 @@ def main(cache_dir: str) -> None:
         "Varitune, CuPy's arrays": lambda: ours(x, y, z, N),
         "CuPy's RawKernel": lambda: raw((4,), (256,), (x, y, z, N)),
         "torch.add": lambda: torch.add(a, b, out=out),
+        "Varitune, through autograd": lambda: operator(leaf, b, N),
+        "torch.add, through autograd": lambda: torch.add(leaf, b),
         "Triton": lambda: triton_add[(4,)](a, b, out, N, BLOCK=256),
         "Triton, with its autotuner": lambda: tuned[lambda meta: (N // meta["BLOCK"],)](
             a, b, out, N

@@ -1,4 +1,4 @@
-"""Three operations on 4096 x 4096 bfloat16, as PyTorch does them, and the space to tune."""
+"""Three operations on rows of 4096 bfloat16, as PyTorch does them, and the space to tune."""
 
 import itertools
 from collections.abc import Callable
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-SIZE = 4096
+COLUMNS = 4096
 EPSILON = 1e-5
 Operation = Callable[..., Tensor]
 
@@ -36,11 +36,11 @@ def swiglu(x: Tensor, gate: Tensor) -> Tensor:
 BY_NAME: dict[str, Operation] = {"softmax": softmax, "layer_norm": layer_norm, "swiglu": swiglu}
 
 
-def make_inputs(name: str) -> dict[str, Tensor]:
+def make_inputs(name: str, mebibytes: int) -> dict[str, Tensor]:
     matrices = {"softmax": ["x"], "layer_norm": ["x", "residual"], "swiglu": ["x", "gate"]}[name]
-    shapes = dict.fromkeys(matrices, [SIZE, SIZE])
+    shapes = dict.fromkeys(matrices, [(mebibytes << 20) // (2 * COLUMNS), COLUMNS])
     if name == "layer_norm":
-        shapes |= {"weight": [SIZE], "bias": [SIZE]}
+        shapes |= {"weight": [COLUMNS], "bias": [COLUMNS]}
     return {
         key: torch.randn(shape, device="cuda", dtype=torch.bfloat16)
         for key, shape in shapes.items()

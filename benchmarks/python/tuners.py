@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Tunes three operations with Varitune, Triton's autotuner and Helion, each from cold caches.
 
-usage: tuners.py [varitune] [triton] [helion] [softmax] [layer_norm] [swiglu]
-       (default: all three of each)
+usage: tuners.py [varitune] [triton] [helion] [softmax] [layer_norm] [swiglu] [MIB...]
+       (default: all three of each, on tensors of 1, 64 and 1024 MiB)
 
 Each run is a new process. Its clock starts once PyTorch and the tuner are imported and the inputs
-are on the GPU, and stops when the first call's result is there.
+are on the GPU, and stops when the first call's result is there. The memory is the most that the
+whole card had in use meanwhile, beyond the inputs and the output. It needs nvidia-ml-py.
 """
 
 import importlib
@@ -15,6 +16,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 
@@ -48,48 +50,69 @@ def kernel_us(run: Callable[[], object]) -> float:
     return statistics.median(samples)
 
 
-def measure(tuner: str, name: str) -> dict[str, float]:
+def watch_memory(samples: list[int], done: threading.Event) -> None:
+    import pynvml
+
+    pynvml.nvmlInit()
+    card = pynvml.nvmlDeviceGetHandleByIndex(0)
+    while not done.wait(0.01):
+        samples.append(pynvml.nvmlDeviceGetMemoryInfo(card).used >> 20)
+
+
+def measure(tuner: str, name: str, mebibytes: int) -> dict[str, float]:
     import operations
     import torch
 
     module = importlib.import_module(f"with_{tuner}")
-    inputs = operations.make_inputs(name)
-    expected = operations.exactly(name, inputs)
+    inputs = operations.make_inputs(name, mebibytes)
     torch.cuda.synchronize()
+    used: list[int] = []
+    done = threading.Event()
+    threading.Thread(target=watch_memory, args=(used, done), daemon=True).start()
+    while not used:
+        time.sleep(0.01)
     start = time.perf_counter()
     run = module.make(name)
     out = run(**inputs)
     torch.cuda.synchronize()
     seconds = time.perf_counter() - start
-    torch.testing.assert_close(out, expected.to(out.dtype))
+    done.set()
+    expected = operations.exactly(name, inputs).to(out.dtype)
+    for result in (out, run(**inputs)):
+        torch.testing.assert_close(result, expected)
     return {
         "seconds": seconds,
+        "memory": max(used) - used[0] - mebibytes,
         "kernel_us": kernel_us(lambda: run(**inputs)),
         "pytorch_us": kernel_us(lambda: operations.BY_NAME[name](**inputs)),
     }
 
 
+def row_of(tuner: str, name: str, size: str) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        cold = os.environ | {cache: f"{folder}/{cache}" for cache in CACHES}
+        command = [sys.executable, __file__, "--one", tuner, name, size]
+        done = subprocess.run(command, env=cold, capture_output=True, text=True)
+    if done.returncode:
+        return f" failed: {done.stderr[-1500:]}"
+    seconds, memory, ours, theirs = json.loads(done.stdout.splitlines()[-1]).values()
+    return f"{seconds:>7.2f} s{memory:>6} MiB{ours:>8.1f} µs{theirs:>8.1f} µs"
+
+
 def main() -> None:
-    if sys.argv[1:2] == ["--one"]:
-        print(json.dumps(measure(*sys.argv[2:])))
+    words = sys.argv[1:]
+    if words[:1] == ["--one"]:
+        print(json.dumps(measure(words[1], words[2], int(words[3]))))
         return
-    print(f"{'operation':<12}{'tuner':<10}{'tuning':>9}{'kernel':>11}{'PyTorch':>11}")
-    names = ["softmax", "layer_norm", "swiglu"]
-    tuners = [word for word in sys.argv[1:] if word not in names]
-    for name in [word for word in sys.argv[1:] if word in names] or names:
-        for tuner in tuners or ["varitune", "triton", "helion"]:
-            with tempfile.TemporaryDirectory() as folder:
-                cold = os.environ | {cache: f"{folder}/{cache}" for cache in CACHES}
-                command = [sys.executable, __file__, "--one", tuner, name]
-                done = subprocess.run(command, env=cold, capture_output=True, text=True)
-            if done.returncode:
-                print(f"{name:<12}{tuner:<10} failed: {done.stderr[-1500:]}", flush=True)
-                continue
-            seconds, ours, theirs = json.loads(done.stdout.splitlines()[-1]).values()
-            print(
-                f"{name:<12}{tuner:<10}{seconds:>7.2f} s{ours:>8.1f} µs{theirs:>8.1f} µs",
-                flush=True,
-            )
+
+    def chosen(*known: str) -> list[str]:
+        return [word for word in words if word in known] or list(known)
+
+    print(f"{'operation':<12}{'MiB':<6}{'tuner':<10}   tuning    memory     kernel    PyTorch")
+    for name in chosen("softmax", "layer_norm", "swiglu"):
+        for size in list(filter(str.isdigit, words)) or ["1", "64", "1024"]:
+            for tuner in chosen("varitune", "triton", "helion"):
+                print(f"{name:<12}{size:<6}{tuner:<10}{row_of(tuner, name, size)}", flush=True)
 
 
 if __name__ == "__main__":

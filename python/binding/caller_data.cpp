@@ -92,7 +92,7 @@ std::vector<std::string> input_names(const Space& space) {
 
 CallerData::CallerData(const SpaceHandle& space, nb::object data, TuneOptions& options)
     : data_(std::move(data)), host_{.origin = nb::cast<std::string>(data_.attr("origin"))} {
-  take_inputs(space, options);
+  data_.attr("whole").is_none() ? take_inputs(space, options) : take_part(space, options);
   for (const auto [name, bytes] : nb::cast<nb::dict>(data_.attr("symbols")))
     host_.inputs[nb::cast<std::string>(name)] = copy_content(bytes);
   if (!data_.attr("reference").is_none()) {
@@ -139,6 +139,18 @@ void CallerData::take_inputs(const SpaceHandle& space, TuneOptions& options) {
     host_.inputs[name] = copy_content(data_.attr("input_bytes")(name));
     const int device = call.array(slot)->device;
     if (options.device.empty() && device != on_host) options.device = std::to_string(device);
+  }
+}
+
+/// The call has been checked, and the options have the part as their one problem.
+void CallerData::take_part(const SpaceHandle& space, const TuneOptions& options) {
+  host_.whole = read_values(data_.attr("whole"), "problem");
+  const auto inputs = nb::cast<nb::dict>(data_.attr("inputs"));
+  for (const Argument& each :
+       Instance(space.bundle, options.problems.at(0), {}).shared_arguments()) {
+    if (each.present && inputs.contains(each.name.c_str()))
+      host_.inputs[each.name] =
+          copy_content(data_.attr("first_bytes")(each.name, each.buffer().bytes()));
   }
 }
 

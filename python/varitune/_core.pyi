@@ -21,6 +21,7 @@ class Space:
 
 class Untuned:
     problem: dict[str, Any]
+    whole: dict[str, Any] | None
     device: int
     origin: str
     cache: Path

@@ -65,10 +65,18 @@ class Data:
     beside_problem: dict[str, Any] = field(default_factory=dict)
     # For inputs that are filled: an array by name, which gives their library and device.
     specimens: dict[str, Any] = field(default_factory=dict)
+    # The problem of the inputs, where only their first rows are tuned on.
+    whole: dict[str, Any] | None = None
     _own_shapes: dict[str, Sequence[int]] = field(default_factory=dict)
 
     def input_bytes(self, name: str) -> Bytes:
         return _library(self.inputs[name]).to_bytes(self.inputs[name])
+
+    def first_bytes(self, name: str, size: int) -> Bytes:
+        array = self.inputs[name]
+        if hasattr(array, "reshape"):  # the rest then stays on its device
+            array = array.reshape(-1)[: size // array.dtype.itemsize]
+        return _library(array).to_bytes(array)[:size]
 
     def expected(
         self,
@@ -151,7 +159,8 @@ class Data:
             if on_cpu:
                 like = _library(like).on_cpu(like)
             library: Library = _library(like)
-            if given is not None and self._own_shapes.setdefault(name, shape) == shape:
+            is_own = not self.whole and self._own_shapes.setdefault(name, shape) == shape
+            if given is not None and is_own:
                 array = library.copy(like)
             elif content is not None:
                 array = library.from_bytes(content, dtype, shape, like)

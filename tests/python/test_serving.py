@@ -95,6 +95,26 @@ def test_one_row_is_not_just_repeated_for_the_check_of_several(arrays):
         assert np.array_equal(arrays.host(out), arrays.host(x))
 
 
+def test_indices_that_are_distinct_stay_so_at_larger_sizes():
+    longest = 0
+
+    def reference(inputs, problem):
+        nonlocal longest
+        if len(set(inputs["to"])) == len(inputs["to"]):
+            longest = max(longest, len(inputs["to"]))
+        inputs["out"][inputs["to"]] = inputs["x"]
+        return inputs["out"]
+
+    kernel = with_shortcut(
+        "const float* x, const int* to, float* out, int n",
+        "for (int i = threadIdx.x; i < n; i += 32) out[to[i]] = x[i];",
+        reference=reference,
+    )
+    to = np.random.default_rng(0).permutation(1000)[:20].astype(np.int32)
+    kernel(np.arange(20, dtype=np.float32), to, np.zeros(1000, np.float32), 20)
+    assert longest >= 40
+
+
 def test_a_seed_is_data_and_no_size():
     kernel = with_shortcut("int* out, long seed", "out[threadIdx.x] = seed % 1000 + threadIdx.x;")
     out, tunings = np.zeros(32, np.int32), []

@@ -90,6 +90,22 @@ TEST(PtxFacts, LookIntoCallsAndSeeAKernelThatStoresNothing) {
   EXPECT_FALSE(found.stores());
 }
 
+TEST(PtxGuards, StandBeforeEachComputedAccessToASharedOrLocalArray) {
+  const std::string ptx = ptx_of(R"(
+    __shared__ float fixed[8];
+    extern __shared__ float dynamic[];
+    volatile float own[64];
+    fixed[flags[x]] = in[x], dynamic[flags[y]] = in[y];
+    own[flags[n]] = 1;
+    __syncthreads();
+    out[x] = fixed[3] + dynamic[0];)");
+  const std::string guarded = with_guarded_arrays(ptx, {"k"}).value();
+  EXPECT_EQ(count_of("trap", guarded), 3);
+  EXPECT_EQ(count_of("%dynamic_smem_size", guarded), 1);
+  rig::cubin_of(guarded);
+  EXPECT_FALSE(with_guarded_arrays(ptx_of("out[flags[x]] = 1;"), {"k"}));
+}
+
 TEST(PtxRewrites, DeclineWhatTheyDoNotKnow) {
   const Options bounded{.resident_blocks = 1};
   EXPECT_TRUE(declines(ptx_of("out[x] = clock64();"), bounded, "%clock64"));

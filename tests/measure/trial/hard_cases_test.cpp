@@ -200,6 +200,30 @@ TEST_P(HardCases, IndicesCostARightKernelNothing) {
   EXPECT_FALSE(mentions(warnings, {"left out"}));
 }
 
+// The reference counts in shared memory, where a negative bin neither faults nor does damage.
+TEST_P(HardCases, IndicesOfASharedArrayCostARightKernelNothing) {
+  for (const auto& [type, declared, bin] : {std::tuple("int32", "int", "in[i] % 4"),
+                                            std::tuple("float32", "float", "int(in[i] * 3)")}) {
+    const ProblemResult result =
+        examine({fmt::format("const {}* in, int* bins", declared),
+                 {buffer("in", type), buffer("bins", "int32", R"("role": "inout")", 4)},
+                 fmt::format(R"(
+    __shared__ int mine[4];
+    if (threadIdx.x < 4) mine[threadIdx.x] = 0;
+    __syncthreads();
+    const int bin = {};
+    if (mode == 0) atomicAdd(&mine[bin], 1);
+    if (mode > 0 && (mode == 1 || in[i] != 0)) atomicAdd(&bins[bin], 1);
+    __syncthreads();
+    const int t = threadIdx.x;
+    if (t < 4) atomicAdd(&bins[t], mine[t]);)",
+                             bin),
+                 3});
+    EXPECT_TRUE(are_right(result, 2)) << type;
+    EXPECT_TRUE(came_to(mode(result, 2), wrong_result, {"'in' has zeros"})) << type;
+  }
+}
+
 TEST_P(HardCases, EachInputKeepsToItsOwnDomain) {
   const ProblemResult result = examine({"const float* x, const float* y, float* out",
                                         {buffer("x"), buffer("y"), buffer("out")},

@@ -1,6 +1,6 @@
 // Variants that are right by the luck of a schedule, or of where their buffers lie.
 #include "examined.hpp"
-#include "measure/workers/scheduling.hpp"
+#include "measure/workers/instrumenting.hpp"
 
 namespace varitune::test {
 namespace {

@@ -37,6 +37,8 @@ struct ElementType {
 
   ElementType scalar() const { return {kind, scalar_bytes, 1}; }
   bool is_floating() const { return kind >= NumberKind::ieee; }
+  /// Single bytes are taken for pixels or flags.
+  bool may_be_index() const { return !is_floating() && scalar_bytes > 1; }
   std::size_t size() const { return std::size_t{scalar_bytes} * lanes; }
   std::size_t alignment() const;
 

@@ -98,6 +98,19 @@ Rewritten rewrite(std::string_view ptx, std::string_view entry, Extent block,
   }
 }
 
+std::optional<std::string> with_guarded_arrays(std::string_view ptx,
+                                               const std::vector<std::string>& entries) {
+  std::optional<std::string> guarded;
+  for (const std::string& entry : entries) {
+    Kernel kernel = prepare_kernel(read_module(guarded ? *guarded : ptx), entry);
+    if (!kernel.obstacle.empty()) continue;
+    const bool has_shared = guard_arrays(kernel, ".shared");
+    if (guard_arrays(kernel, ".local") || has_shared)
+      guarded = write_kernel(std::move(kernel), entries);
+  }
+  return guarded;
+}
+
 Isolated isolate(std::string_view ptx, std::string_view entry) {
   try {
     Kernel kernel = prepare_kernel(read_module(ptx), entry);

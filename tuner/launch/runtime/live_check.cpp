@@ -16,18 +16,37 @@ namespace {
 
 constexpr std::size_t live_margin = 64 << 10;
 constexpr std::size_t kept_alignment = 512;  // a texture's, which is the strictest
-constexpr std::size_t most_copied_bytes = std::size_t{1} << 30;
+constexpr std::size_t most_copied_input_bytes = 64 << 20;
+constexpr std::size_t piece_bytes = 4 << 20;  // read back at a time
 constexpr unsigned char live_poison = 0xFF;
 
-/// Where each buffer lies in one block of copies.
+/// Bytes that nothing sets before they are read into.
+using HostCopy = std::unique_ptr<std::byte[]>;
+
+bool overlaps_another(const LiveBuffer& one, std::span<const LiveBuffer> buffers) {
+  return std::ranges::any_of(buffers, [&](const LiveBuffer& other) {
+    return &other != &one && (one.role != Role::in || other.role != Role::in) &&
+           one.address < other.address + other.bytes && other.address < one.address + one.bytes;
+  });
+}
+
+/// Where each buffer lies in one block of copies. Large inputs have no place in it.
 struct CopyLayout {
   explicit CopyLayout(std::span<const LiveBuffer> buffers) : offsets(buffers.size()) {
     std::vector<std::size_t> order(buffers.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](std::size_t i) { return buffers[i].address; });
+    std::ranges::sort(order, {}, [&](std::size_t i) { return buffers[i].bytes; });
+    std::size_t input_bytes = 0;
+    std::vector<std::size_t> copied;
+    for (const std::size_t i : order) {
+      if (buffers[i].role != Role::in || overlaps_another(buffers[i], buffers) ||
+          (input_bytes += buffers[i].bytes) <= most_copied_input_bytes)
+        copied.push_back(i);
+    }
+    std::ranges::sort(copied, {}, [&](std::size_t i) { return buffers[i].address; });
     CUdeviceptr start = 0, end = 0;  // of the run of overlapping buffers in hand
     std::size_t start_offset = 0;
-    for (const std::size_t i : order) {
+    for (const std::size_t i : copied) {
       const LiveBuffer& buffer = buffers[i];
       if (buffer.address >= end) {
         start = buffer.address;
@@ -40,22 +59,23 @@ struct CopyLayout {
     }
   }
 
-  std::vector<std::size_t> offsets;
+  std::vector<std::optional<std::size_t>> offsets;
   std::size_t bytes = live_margin;
 };
 
 /// One output as it was before a launch, and as the trusted launch left it.
 class RightOutput {
  public:
-  RightOutput(const LiveBuffer& buffer, const std::byte* before, const std::byte* after)
-      : buffer_(buffer), before_(before), after_(after) {}
+  /// `before` is null where it was all poison.
+  RightOutput(const LiveBuffer& buffer, HostCopy before, const std::byte* after)
+      : buffer_(buffer), before_(std::move(before)), after_(after) {}
 
   /// Whether a launch that wrote nothing, or one value throughout, would be told from the right
   /// one.
   bool has_teeth() const {
     std::optional<double> first;
     for (std::size_t at = 0; at < buffer_.bytes; at += width_) {
-      if (std::memcmp(before_ + at, after_ + at, width_) == 0) continue;
+      if (std::memcmp(before(at), after_ + at, width_) == 0) continue;
       const double value = read(after_ + at);
       if (!std::isfinite(value)) continue;
       if (value != first.value_or(buffer_.bytes == width_ ? 0 : value)) return true;
@@ -64,30 +84,44 @@ class RightOutput {
     return false;
   }
 
-  bool accepts(const std::byte* got) const {
-    if (std::memcmp(got, after_, buffer_.bytes) == 0) return true;
-    const auto [fixed_abs, rel] = buffer_.tolerance;
-    if (fixed_abs == 0 && rel == 0) return false;
-    const double abs = buffer_.follows_scale ? rel * lower_quartile() : fixed_abs;
-    for (std::size_t at = 0; at < buffer_.bytes; at += width_) {
-      if (std::memcmp(got + at, after_ + at, width_) == 0) continue;
-      const double want = read(after_ + at), value = read(got + at);
-      if (value == want || (std::isnan(value) && std::isnan(want))) continue;
-      const double allowed =
-          abs + rel * size_at(at) + (buffer_.follows_scale ? rounding_at(at) : 0);
-      if (!std::isfinite(want) || !(std::abs(value - want) <= allowed)) return false;
+  /// `got` is the part of the output that starts at its byte `from`.
+  bool accepts(std::span<const std::byte> got, std::size_t from) {
+    constexpr std::size_t run = 64;  // most runs are equal, and need no decoding
+    for (std::size_t start = 0; start < got.size(); start += run) {
+      const std::size_t end = std::min(start + run, got.size());
+      if (std::memcmp(&got[start], after_ + from + start, end - start) == 0) continue;
+      for (std::size_t at = start; at < end; at += width_) {
+        if (!accepts_value(&got[at], from + at)) return false;
+      }
     }
     return true;
   }
 
  private:
+  bool accepts_value(const std::byte* got, std::size_t at) {
+    if (std::memcmp(got, after_ + at, width_) == 0) return true;
+    const auto [fixed_abs, rel] = buffer_.tolerance;
+    if (fixed_abs == 0 && rel == 0) return false;
+    const double want = read(after_ + at), value = read(got);
+    if (value == want || (std::isnan(value) && std::isnan(want))) return true;
+    if (!abs_) abs_ = buffer_.follows_scale ? rel * lower_quartile() : fixed_abs;
+    const double allowed =
+        *abs_ + rel * size_at(at) + (buffer_.follows_scale ? rounding_at(at) : 0);
+    return std::isfinite(want) && std::abs(value - want) <= allowed;
+  }
+
+  const std::byte* before(std::size_t at) const {
+    static constexpr std::uint64_t poison = 0x0101'0101'0101'0101 * std::uint64_t{live_poison};
+    return before_ ? &before_[at] : reinterpret_cast<const std::byte*>(&poison);
+  }
+
   double read(const std::byte* from) const { return buffer_.type.decode(from).as_double(); }
 
   /// What the relative tolerance applies to. A small update must not hide in a large value.
   double size_at(std::size_t at) const {
     const double value = read(after_ + at);
     if (buffer_.role != Role::inout || !buffer_.follows_scale) return std::abs(value);
-    return std::fmin(std::abs(value), std::abs(value - read(before_ + at)));
+    return std::fmin(std::abs(value), std::abs(value - read(before(at))));
   }
 
   /// Two units in the last place.
@@ -110,7 +144,9 @@ class RightOutput {
   }
 
   const LiveBuffer& buffer_;
-  const std::byte *before_, *after_;
+  const HostCopy before_;
+  const std::byte* const after_;
+  std::optional<double> abs_;
   const std::size_t width_ = buffer_.type.scalar_bytes;
 };
 
@@ -127,11 +163,9 @@ class StreamMemory final : public LiveMemory {
   void copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) override {
     cuda::check(driver_.cuMemcpyDtoDAsync(to, from, bytes, stream_), action);
   }
-  Bytes read(CUdeviceptr from, std::size_t bytes) override {
-    Bytes content(bytes);
-    cuda::check(driver_.cuMemcpyDtoHAsync(content.data(), from, bytes, stream_), action);
+  void read(std::span<std::byte> to, CUdeviceptr from) override {
+    cuda::check(driver_.cuMemcpyDtoHAsync(to.data(), from, to.size(), stream_), action);
     cuda::check(driver_.cuStreamSynchronize(stream_), action);
-    return content;
   }
 
  private:
@@ -149,46 +183,77 @@ class LiveCheck {
 
   LiveVerdict run(const LiveLaunch& trusted, const LiveLaunch& challenger) {
     const CUdeviceptr block =
-        layout_.bytes > most_copied_bytes ? 0 : memory_.allocate(layout_.bytes + kept_alignment);
+        layout_.bytes > most_live_bytes ? 0 : memory_.allocate(layout_.bytes + kept_alignment);
     if (block == 0) return LiveVerdict::unknown;
     start_ = (block + kept_alignment - 1) / kept_alignment * kept_alignment;
 
-    const Bytes before = after([](std::span<const CUdeviceptr>) {});
-    const Bytes want = after(trusted);
+    launch_on_copies(trusted);
+    const HostCopy want = read(start_, layout_.bytes);
+    std::map<std::size_t, RightOutput> right;
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
-      if (is_judged(i) && !right(i, before, want).has_teeth()) return LiveVerdict::unknown;
+      const LiveBuffer& buffer = buffers_[i];
+      if (buffer.role == Role::in || !buffer.is_compared) continue;
+      const bool was_poison = buffer.role == Role::out && !overlaps_another(buffer, buffers_);
+      HostCopy before = was_poison ? nullptr : read(buffer.address, buffer.bytes);
+      const auto made = right.try_emplace(i, buffer, std::move(before), &want[*layout_.offsets[i]]);
+      if (!made.first->second.has_teeth()) return LiveVerdict::unknown;
     }
-    Bytes got = after(challenger);
-    for (std::size_t i = 0; i < buffers_.size(); ++i) {
-      if (buffers_[i].role == Role::in) continue;
-      const std::size_t at = layout_.offsets[i];
-      if (is_judged(i) && !right(i, before, want).accepts(&got[at])) return LiveVerdict::differs;
-      std::copy_n(&want[at], buffers_[i].bytes, &got[at]);
+    launch_on_copies(challenger);
+    for (auto& [i, output] : right) {
+      const auto accepts = std::bind_front(&RightOutput::accepts, &output);
+      if (!each_piece(*layout_.offsets[i], buffers_[i].bytes, accepts)) return LiveVerdict::differs;
     }
-    return got == want ? LiveVerdict::agrees : LiveVerdict::differs;  // the inputs and the margins
+    return is_rest_unchanged(want.get()) ? LiveVerdict::agrees : LiveVerdict::differs;
   }
 
  private:
-  bool is_judged(std::size_t i) const {
-    return buffers_[i].role != Role::in && buffers_[i].is_compared;
+  using PieceTest = std::function<bool(std::span<const std::byte>, std::size_t from)>;
+
+  HostCopy read(CUdeviceptr from, std::size_t bytes) const {
+    auto content = std::make_unique_for_overwrite<std::byte[]>(bytes);
+    memory_.read({content.get(), bytes}, from);
+    return content;
   }
 
-  RightOutput right(std::size_t i, const Bytes& before, const Bytes& want) const {
-    return {buffers_[i], &before[layout_.offsets[i]], &want[layout_.offsets[i]]};
-  }
-
-  /// The whole block, after a launch on fresh copies. An output starts as poison, since the
-  /// application's may already hold the right values.
-  Bytes after(const LiveLaunch& launch) const {
-    memory_.fill(start_, live_poison, layout_.bytes);
-    std::vector<CUdeviceptr> copies;
-    for (std::size_t i = 0; i < buffers_.size(); ++i) {
-      copies.push_back(start_ + layout_.offsets[i]);
-      if (buffers_[i].role != Role::out)
-        memory_.copy(copies[i], buffers_[i].address, buffers_[i].bytes);
+  /// Whether a test holds throughout a part of the block.
+  bool each_piece(std::size_t offset, std::size_t bytes, const PieceTest& test) const {
+    Bytes room(std::min(bytes, piece_bytes));
+    for (std::size_t from = 0; from < bytes; from += piece_bytes) {
+      const auto piece = std::span(room).first(std::min(piece_bytes, bytes - from));
+      memory_.read(piece, start_ + offset + from);
+      if (!test(piece, from)) return false;
     }
-    launch(copies);
-    return memory_.read(start_, layout_.bytes);
+    return true;
+  }
+
+  /// The inputs and the margins, which lie between the outputs.
+  bool is_rest_unchanged(const std::byte* want) const {
+    std::multimap<std::size_t, std::size_t> outputs{{layout_.bytes, 0}};  // their sizes by offset
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      if (buffers_[i].role != Role::in) outputs.emplace(*layout_.offsets[i], buffers_[i].bytes);
+    }
+    std::size_t gap = 0;
+    const auto is_same = [&](std::span<const std::byte> piece, std::size_t from) {
+      return std::memcmp(piece.data(), want + gap + from, piece.size()) == 0;
+    };
+    for (const auto& [offset, bytes] : outputs) {
+      if (offset > gap && !each_piece(gap, offset - gap, is_same)) return false;
+      gap = std::max(gap, offset + bytes);
+    }
+    return true;
+  }
+
+  /// An output starts as poison, since the application's may already hold the right values.
+  void launch_on_copies(const LiveLaunch& launch) const {
+    memory_.fill(start_, live_poison, layout_.bytes);
+    std::vector<CUdeviceptr> addresses;
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      const std::optional<std::size_t>& offset = layout_.offsets[i];
+      addresses.push_back(offset ? start_ + *offset : buffers_[i].address);
+      if (offset && buffers_[i].role != Role::out)
+        memory_.copy(addresses[i], buffers_[i].address, buffers_[i].bytes);
+    }
+    launch(addresses);
   }
 
   LiveMemory& memory_;
@@ -236,6 +301,8 @@ LiveVerdict check_live(LiveMemory& memory, std::span<const LiveBuffer> buffers,
     return LiveCheck(memory, buffers).run(trusted, challenger);
   } catch (const LaunchError&) {
     return LiveVerdict::unknown;  // such as a buffer that is smaller than the space says
+  } catch (const std::bad_alloc&) {
+    return LiveVerdict::unknown;
   }
 }
 

@@ -1,4 +1,4 @@
-// Checking a variant against trusted code on an application's own data. Both run on copies of its
+// Checking a variant against trusted code on an application's own data. Both write to copies of its
 // buffers, so the application's memory is only read.
 #pragma once
 
@@ -11,6 +11,9 @@
 #include "launch/device/cuda/driver.hpp"
 
 namespace varitune {
+
+/// The most that a live check copies.
+inline constexpr std::size_t most_live_bytes = std::size_t{4} << 30;
 
 struct LiveBuffer {
   CUdeviceptr address;
@@ -47,10 +50,11 @@ class LiveMemory {
   virtual CUdeviceptr allocate(std::size_t bytes) = 0;
   virtual void fill(CUdeviceptr to, unsigned char value, std::size_t bytes) = 0;
   virtual void copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) = 0;
-  virtual Bytes read(CUdeviceptr from, std::size_t bytes) = 0;
+  virtual void read(std::span<std::byte> to, CUdeviceptr from) = 0;
 };
 
 /// Copies keep the buffers' overlaps and alignment, and have margins that show a stray write.
+/// Inputs past the first 64 MiB are read where they are.
 LiveVerdict check_live(LiveMemory& memory, std::span<const LiveBuffer> buffers,
                        const LiveLaunch& trusted, const LiveLaunch& challenger);
 /// On a GPU. It waits for the stream, which must not be capturing a graph.

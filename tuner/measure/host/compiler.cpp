@@ -37,6 +37,7 @@ constexpr std::string_view gcc_flags =
     "-fwhole-program -fno-tree-vectorize -fno-schedule-insns2 -fno-extern-tls-init -fmax-errors=10 "
     "-ftrack-macro-expansion=0 -Wno-psabi";
 constexpr std::string_view clang_flags = "-Wno-c++11-narrowing -ferror-limit=10";
+constexpr std::string_view guard_flags = "-fsanitize=bounds -fsanitize-undefined-trap-on-error";
 constexpr std::string_view link_flags =
     "-shared -s -nodefaultlibs -Wl,--gc-sections,-z,defs,-z,noexecstack,--as-needed "
     "kernels.o shared.s -o kernels.so";
@@ -126,7 +127,8 @@ std::string export_facts(const std::string& kernel, const varitune_host::KernelF
 
 class HostCompiler : public Compiler {
  public:
-  HostCompiler() : command_(compiler_command()) {
+  explicit HostCompiler(bool guards) : command_(compiler_command()) {
+    if (guards) append(command_, guard_flags);
     Words ask = command_;
     const CompileFolder work;
     const auto answer = work.run(append(ask, "--version"), work.path());
@@ -215,6 +217,8 @@ class HostCompiler : public Compiler {
 }  // namespace
 }  // namespace host
 
-std::unique_ptr<Compiler> make_host_compiler() { return std::make_unique<host::HostCompiler>(); }
+std::unique_ptr<Compiler> make_host_compiler(bool guards) {
+  return std::make_unique<host::HostCompiler>(guards);
+}
 
 }  // namespace varitune

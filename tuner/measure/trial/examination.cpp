@@ -38,6 +38,22 @@ bool is_movable(const Space& space, std::size_t position) {
 
 }  // namespace
 
+Variant trusted_variant(const Instance& instance) {
+  std::optional<Variant> reference = instance.reference();
+  return reference ? *std::move(reference) : instance.variant(instance.baseline());
+}
+
+void run_guarded(Testbed& testbed, const Binary& guarded, const Values& scalars) {
+  Runner& runner = testbed.runner();
+  try {
+    LoadedVariant variant(runner.buffers(), trusted_variant(runner.instance()), guarded);
+    variant.set_scalars(runner.instance().space(), scalars);
+    runner.execute(variant, poisons[0], Activity::reference_on_hard_case);
+  } catch (const LaunchError&) {  // the guards may take more registers than its block has
+    runner.device().finish();
+  }
+}
+
 /// Has the shared buffers at a fence, for as long as it lives.
 class Examination::Placement {
  public:
@@ -78,6 +94,7 @@ CaseResult Examination::run(const CaseRequest& request) {
     if (hard_case.needs_reference()) {
       result.soundness = varied().turn_to(hard_case);
       if (result.soundness != Soundness::sound) return result;
+      if (request.guarded) run_guarded(testbed_, *request.guarded, hard_case.scalars);
       if (request.variants.empty()) result.checksum = varied().set().checksum();
     } else {
       testbed_.use(Inputs::first);

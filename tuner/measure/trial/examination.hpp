@@ -4,6 +4,11 @@
 
 namespace varitune {
 
+/// The reference, or else the baseline that stands in for it on other inputs.
+Variant trusted_variant(const Instance& instance);
+/// Runs a binary of that on the inputs that the buffers have, to see whether it faults.
+void run_guarded(Testbed& testbed, const Binary& guarded, const Values& scalars);
+
 /// Runs finalists on hard cases, in the worker. A crash leaves it as DeviceFault.
 class Examination {
  public:

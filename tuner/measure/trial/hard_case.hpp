@@ -43,8 +43,9 @@ struct Examinees {
 
 struct CaseRequest {
   HardCase hard_case;
-  std::vector<std::size_t> variants;  // among the finalists; none asks only for its soundness
-  std::vector<std::size_t> blind;     // the outputs for which no case has had teeth yet
+  std::vector<std::size_t> variants;      // among the finalists; none asks only for its soundness
+  std::vector<std::size_t> blind;         // the outputs for which no case has had teeth yet
+  std::shared_ptr<const Binary> guarded;  // the reference with guards, which is to run on it too
 };
 
 /// What the reference makes of a case.

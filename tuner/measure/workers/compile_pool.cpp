@@ -51,7 +51,7 @@ void CompilePool::request(Program program, CompileMode mode, std::weak_ptr<void>
 }
 
 std::vector<std::future<Compilation>> CompilePool::rush(const std::vector<Program>& programs,
-                                                        CompileMode mode, bool scheduled) {
+                                                        CompileMode mode, Addition addition) {
   std::vector<std::future<Compilation>> futures;
   futures.reserve(programs.size());
   for (const Program& program : programs) {
@@ -60,7 +60,7 @@ std::vector<std::future<Compilation>> CompilePool::rush(const std::vector<Progra
     const auto keep = [promise](const Result& result) {
       result.error ? promise->set_exception(result.error) : promise->set_value(result);
     };
-    enqueue({program, mode, scheduled}, {always_, keep}, true);
+    enqueue({program, mode, addition}, {always_, keep}, true);
   }
   return futures;
 }
@@ -90,7 +90,7 @@ std::shared_future<Binaries> CompilePool::compile_setup(const Instance& instance
 void CompilePool::enqueue(Job wanted, Waiter waiter, bool urgent) {
   const std::string key = wanted.program.hash() +
                           (wanted.mode == CompileMode::alone ? "alone" : "") +
-                          (wanted.scheduled ? "scheduled" : "");
+                          std::to_string(static_cast<int>(wanted.addition));
   const std::lock_guard lock(mutex_);
   if (closed_) throw Abandoned{};
   const auto [job, is_new] = jobs_.try_emplace(key);
@@ -136,7 +136,7 @@ void CompilePool::work() {
 CompilePool::Result CompilePool::compile(const Job& job, std::unique_ptr<Process>& process) {
   Result result;
   try {
-    if (!job.program.with_nvcc && !job.scheduled)
+    if (!job.program.with_nvcc && job.addition == Addition::none)
       result.binary = cache_.find(identity_, job.program, job.mode);
     if (result.binary) return result;
     if (!process)
@@ -144,7 +144,7 @@ CompilePool::Result CompilePool::compile(const Job& job, std::unique_ptr<Process
     const Json reply = process->call({{"do", "compile"},
                                       {"device", device_},
                                       {"program", job.program},
-                                      {"scheduled", job.scheduled},
+                                      {"addition", job.addition},
                                       {"alone", job.mode == CompileMode::alone}},
                                      settings_.compile_timeout_s);
     result.log = reply.at("log");

@@ -12,6 +12,7 @@
 #include "launch/compile/binary_cache.hpp"
 #include "measure/trial/testbed.hpp"
 #include "measure/workers/cards.hpp"
+#include "measure/workers/instrumenting.hpp"
 #include "measure/workers/process.hpp"
 
 namespace varitune {
@@ -45,9 +46,8 @@ class CompilePool {
   void request(Program program, CompileMode mode, std::weak_ptr<void> owner, Callback done);
 
   /// Compiles ahead of all else. The futures throw Abandoned where the pool ends first.
-  /// `scheduled` asks for the compiler of scheduling.hpp.
   std::vector<std::future<Compilation>> rush(const std::vector<Program>& programs, CompileMode mode,
-                                             bool scheduled = false);
+                                             Addition addition = Addition::none);
 
   /// Starts on an instance's generators and reference. The future throws where one fails.
   std::shared_future<Binaries> compile_setup(const Instance& instance);
@@ -63,7 +63,7 @@ class CompilePool {
   struct Job {
     Program program;
     CompileMode mode;
-    bool scheduled = false;
+    Addition addition = Addition::none;
     std::vector<Waiter> waiters;
   };
 

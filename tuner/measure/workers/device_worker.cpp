@@ -9,12 +9,27 @@
 #include "core/store/explanations.hpp"
 #include "core/store/serialise.hpp"
 #include "launch/device/cuda/gpu.hpp"
+#include "measure/trial/examination.hpp"
 #include "measure/workers/messages.hpp"
 
 namespace varitune {
+namespace {
+
+bool mentions_shared_memory(const Program& program) {
+  return std::ranges::any_of(*program.sources, [](const auto& file) {
+    return file.second.find("shared") != std::string::npos;
+  });
+}
+
+}  // namespace
 
 Assignment make_assignment(CompilePool& pool, const Instance& instance, bool optional) {
-  return {instance, pool.compile_setup(instance), optional, !instance.signed_buffers().empty()};
+  const auto compile_guarded = [&pool, instance] {
+    const Program program = trusted_variant(instance).program;
+    return pool.rush({program}, CompileMode::quick, Addition::guards).front().get().binary;
+  };
+  return {instance, pool.compile_setup(instance), optional, !instance.signed_buffers().empty(),
+          std::async(std::launch::deferred, compile_guarded)};
 }
 
 DeviceWorker::DeviceWorker(Card card, WorkerSettings settings, const std::atomic<bool>& abandon,
@@ -26,6 +41,7 @@ void DeviceWorker::assign(std::shared_ptr<const Assignment> assignment) {
   const auto start = std::chrono::steady_clock::now();
   set_up(std::move(assignment), "prepare");
   setup_s_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  case_limit_s_ = std::max(1.0, 2 * setup_s_);
   if (!signed_inputs_) return;
   probe_limit_s_ = std::max(settings_.timeout_s, 2 * setup_s_);
   const std::optional<std::string> objection = object_to_signed_inputs();
@@ -51,7 +67,25 @@ std::optional<std::string> DeviceWorker::object_to_signed_inputs() {
   } catch (const Error&) {
     return "the reference fails";
   }
+  if (mentions_shared_memory(trusted_variant(assignment_->instance).program) &&
+      leaves_arrays(Inputs::second) && !(always_leaves_arrays_ = leaves_arrays(Inputs::first)))
+    return "the reference leaves a shared array";
   return std::nullopt;
+}
+
+bool DeviceWorker::leaves_arrays(Inputs inputs) {
+  const std::shared_ptr<const Binary>& guarded = assignment_->guarded.get();
+  Json reply;
+  return guarded &&
+         attempt({{"do", "run_guarded"}, {"inputs", inputs}, {"binary", to_wire(guarded)}}, reply);
+}
+
+bool DeviceWorker::reference_leaves_arrays(const HardCase& hard_case) {
+  if (always_leaves_arrays_ || !assignment_->guarded.get()) return false;
+  const CaseRequest request{.hard_case = hard_case, .guarded = assignment_->guarded.get()};
+  if (try_case(request).soundness != Soundness::strays) return false;
+  has_examinees_ = false;  // a request of another kind ends the examination
+  return !(always_leaves_arrays_ = leaves_arrays(Inputs::first));
 }
 
 Json DeviceWorker::set_up(std::shared_ptr<const Assignment> assignment, const char* request) {
@@ -60,6 +94,7 @@ Json DeviceWorker::set_up(std::shared_ptr<const Assignment> assignment, const ch
   stashes_ = {};
   signed_inputs_ = assignment_->signed_inputs;
   domain_notice_.reset();
+  always_leaves_arrays_ = false;
   loaded_ = false;
   may_skip_ = card_.info.is_host() && assignment_->optional;
   Json reply;

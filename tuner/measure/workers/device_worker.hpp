@@ -19,6 +19,8 @@ struct Assignment {
   std::shared_future<Binaries> setup;
   bool optional = false;       // see Task
   bool signed_inputs = false;  // whether to try them in the second set
+  /// The reference with guards, or null. It is compiled when it is first asked for.
+  std::shared_future<std::shared_ptr<const Binary>> guarded;
 };
 
 /// Starts the compiles that it waits for.
@@ -46,6 +48,8 @@ class DeviceWorker {
   void examine(const Examinees& examinees, double slowest_s);
   /// A reference that takes the worker down is unsound on the case.
   CaseResult try_case(const CaseRequest& request);
+  /// Whether the reference leaves a shared or local array on the case, and not on the usual inputs.
+  bool reference_leaves_arrays(const HardCase& hard_case);
   double time_empty_launch();
   /// Or why it cannot be had. Nothing is to be timed after it, since CUPTI stays in the worker.
   std::variant<std::vector<Profile::Launch>, std::string> profile(const CompiledVariant& variant,
@@ -65,6 +69,7 @@ class DeviceWorker {
 
   Json set_up(std::shared_ptr<const Assignment> assignment, const char* request);
   std::optional<std::string> object_to_signed_inputs();
+  bool leaves_arrays(Inputs inputs);
   std::optional<WorkerFailure> attempt(const Json& request, Json& reply);
   Json call(const Json& request);
   Json open_request(bool margins) const;
@@ -81,6 +86,7 @@ class DeviceWorker {
   std::array<MemoryFile, 2> stashes_;
   bool signed_inputs_ = false;
   std::optional<std::string> domain_notice_;
+  bool always_leaves_arrays_ = false;    // as a reference may that drops what it reads there
   std::optional<double> probe_limit_s_;  // on the reference, while it may be outside its domain
   std::unique_ptr<Process> process_;
   bool loaded_ = false;  // whether the process has the assignment

@@ -6,8 +6,8 @@
 
 #include "core/store/serialise.hpp"
 #include "measure/trial/case_plan.hpp"
+#include "measure/workers/instrumenting.hpp"
 #include "measure/workers/messages.hpp"
-#include "measure/workers/scheduling.hpp"
 
 namespace varitune {
 namespace {
@@ -81,6 +81,9 @@ class Examiner::Sitting final : public Proctor {
     };
     if (std::ranges::any_of(failures, is_baseline) && reference_ignores_scalars(hard_case))
       return owner_.soundness_[key_of(hard_case)] = Soundness::ignored;
+    if (!failures.empty() && hard_case.needs_reference() &&
+        worker_.reference_leaves_arrays(hard_case))
+      return owner_.soundness_[key_of(hard_case)] = Soundness::strays;
     for (auto& [index, outcome] : failures) {
       outcome.message = where + outcome.message;
       if (examinees_.stand_in && hard_case.needs_reference())
@@ -301,7 +304,7 @@ void Examiner::expect(CompilePool& pool, const Instance& instance,
   for (const Configuration& finalist : finalists) {
     if (instance.device().is_host() || delayed_.contains(finalist.key())) continue;
     auto compiling =
-        pool.rush({instance.variant(finalist).program}, CompileMode::quick, /*scheduled=*/true);
+        pool.rush({instance.variant(finalist).program}, CompileMode::quick, Addition::delays);
     delayed_.emplace(finalist.key(), std::move(compiling.front()));
   }
 }

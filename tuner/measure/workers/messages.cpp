@@ -16,7 +16,7 @@ namespace buffer_kernel {
 VARITUNE_WIRE(Variation, kind, seed, low, high, every)
 }  // namespace buffer_kernel
 
-VARITUNE_WIRE(CaseRequest, hard_case, variants, blind)
+VARITUNE_WIRE(CaseRequest, hard_case, variants, blind, guarded)
 VARITUNE_WIRE(CaseResult, soundness, has_teeth, failed, outcome, checksum)
 VARITUNE_WIRE(Change, position, variation, copied)
 VARITUNE_WIRE(Examinees, finalists, scheduled, stand_in)

@@ -14,8 +14,8 @@
 #include "measure/profile/profiler.hpp"
 #include "measure/workers/cards.hpp"
 #include "measure/workers/given_files.hpp"
+#include "measure/workers/instrumenting.hpp"
 #include "measure/workers/messages.hpp"
-#include "measure/workers/scheduling.hpp"
 
 namespace varitune {
 
@@ -49,6 +49,10 @@ Json Service::answer(const Json& request) {
   if (verb == "count_non_finite") {
     return {{"count", testbed_->use(request.at("inputs").get<Inputs>()).count_non_finite()}};
   }
+  if (verb == "run_guarded") {
+    testbed_->use(request.at("inputs").get<Inputs>());
+    run_guarded(*testbed_, *from_wire<std::shared_ptr<const Binary>>(request.at("binary")), {});
+  }
   if (verb == "try") {
     const auto variant = request.at("variant").get<CompiledVariant>();
     return {{"outcome", request.value("misaligned", false) ? try_misaligned(*testbed_, variant)
@@ -69,12 +73,16 @@ Json Service::compile(const Json& request) {
   }
   const auto program = request.at("program").get<Program>();
   std::unique_ptr<Compiler>& compiler = compilers_[program.with_nvcc];
-  if (!compiler)
-    compiler = make_compiler(request.at("device").get<DeviceInfo>(), program.with_nvcc);
+  const auto device = request.at("device").get<DeviceInfo>();
+  if (!compiler) compiler = make_compiler(device, program.with_nvcc);
   const CompileMode mode = request.at("alone") ? CompileMode::alone : CompileMode::quick;
-  const Compilation compiled = request.at("scheduled")
-                                   ? compile_with_delays(*compiler, program)
-                                   : BinaryCache().compile(*compiler, program, mode);
+  const auto addition = request.at("addition").get<Addition>();
+  const Compilation compiled =
+      addition == Addition::none     ? BinaryCache().compile(*compiler, program, mode)
+      : addition == Addition::delays ? compile_with_delays(*compiler, program)
+      : device.is_host()
+          ? BinaryCache().compile(*make_host_compiler(/*guards=*/true), program, mode)
+          : compile_with_guards(*compiler, program, device.arch);
   keep_ptx(*compiler, program, compiled);
   return {{"log", compiled.log}, {"retry", compiled.retry}, {"binary", to_wire(compiled.binary)}};
 }

@@ -198,7 +198,9 @@ class ProcessMemory final : public LiveMemory {
   void copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) override {
     std::memcpy(at(to), at(from), bytes);
   }
-  Bytes read(CUdeviceptr from, std::size_t bytes) override { return {at(from), at(from) + bytes}; }
+  void read(std::span<std::byte> to, CUdeviceptr from) override {
+    std::memcpy(to.data(), at(from), to.size());
+  }
 
  private:
   static std::byte* at(CUdeviceptr address) { return reinterpret_cast<std::byte*>(address); }

@@ -6,6 +6,7 @@
 #include "measure/workers/compile_pool.hpp"
 #include "measure/workers/device_worker.hpp"
 #include "measure/workers/local_executor.hpp"
+#include "tools/library/resizing.hpp"
 #include "tune/explain/explaining.hpp"
 
 namespace varitune {
@@ -13,112 +14,6 @@ namespace {
 
 bool is_all_zeros(const Bytes& content) {
   return std::ranges::all_of(content, [](std::byte each) { return each == std::byte{}; });
-}
-
-/// Cuts or extends an array along each axis. What is added must not just repeat the rest, or a
-/// variant that reads the wrong row would pass. So it takes values from anywhere in the array,
-/// which keeps to their domain.
-class Resizing {
- public:
-  Resizing(const Bytes& from, ElementType type) : from_(from), type_(type.scalar()) {}
-
-  Bytes run(const arg::Buffer& buffer, const arg::Buffer& wanted) && {
-    to_.reserve(wanted.bytes());
-    add(from_.data(), buffer.shape, wanted.shape, from_.size(), wanted.bytes());
-    return std::move(to_);
-  }
-
- private:
-  void add(const std::byte* from, std::span<const std::uint64_t> shape,
-           std::span<const std::uint64_t> wanted, std::size_t bytes, std::size_t wanted_bytes) {
-    const std::size_t end = to_.size() + wanted_bytes, stride = bytes / shape.front();
-    const std::uint64_t kept = wanted_bytes == 0 ? 0 : std::min(shape.front(), wanted.front());
-    if (shape.size() == 1) to_.insert(to_.end(), from, from + kept * stride);
-    for (std::uint64_t i = 0; shape.size() > 1 && i < kept; ++i)
-      add(from + i * stride, shape.subspan(1), wanted.subspan(1), stride,
-          wanted_bytes / wanted.front());
-    while (to_.size() < end) add_run(end - to_.size());
-  }
-
-  /// A large array gives several scalars at once, since each draw from it misses the CPU's cache.
-  void add_run(std::size_t most_bytes) {
-    const std::size_t width = type_.size(), scalars = from_.size() / width;
-    const std::size_t run = std::min({scalars / 65536 + 1, std::size_t{64}, most_bytes / width});
-    const std::byte* drawn = &from_[random_.below(scalars - run + 1) * width];
-    to_.insert(to_.end(), drawn, drawn + run * width);
-    // A few reals, or a single one, would still repeat.
-    constexpr std::size_t few = 64;
-    if (type_.is_floating() && from_.size() <= few * width)
-      type_.encode(type_.decode(drawn).as_double() * (1 - random_.unit() / 2),
-                   &to_[to_.size() - width]);
-  }
-
-  const Bytes& from_;
-  const ElementType type_;
-  Random random_{from_.size()};
-  Bytes to_;
-};
-
-std::shared_ptr<const Bytes> resized(const std::shared_ptr<const Bytes>& content,
-                                     const arg::Buffer& buffer, const arg::Buffer& wanted) {
-  if (wanted == buffer) return content;
-  if (content->empty() || wanted.type != buffer.type ||
-      wanted.shape.size() != buffer.shape.size()) {
-    throw Error("the given data has no form at this size");
-  }
-  return std::make_shared<const Bytes>(Resizing(*content, buffer.type).run(buffer, wanted));
-}
-
-/// Nothing says which array whole numbers are indices of. This is the least extent at the wanted
-/// size among all that could hold `largest` at the tuned one, if any of those shrinks.
-std::optional<std::uint64_t> room_for_index(std::uint64_t largest, const std::vector<Argument>& own,
-                                            const std::vector<Argument>& wanted) {
-  std::optional<std::uint64_t> room;
-  const auto note = [&](std::uint64_t before, std::uint64_t after) {
-    if (largest <= before && after < before) room = std::min(after, room.value_or(after));
-  };
-  for (std::size_t i = 0; i < own.size(); ++i) {
-    if (!own[i].present || !wanted[i].present) continue;
-    const Shape &before = own[i].buffer().shape, &after = wanted[i].buffer().shape;
-    note(element_count(before), element_count(after));
-    for (std::size_t axis = 0; axis < std::min(before.size(), after.size()); ++axis)
-      note(before[axis], after[axis]);
-  }
-  return room;
-}
-
-/// An index past its array would fault in every variant, at the cost of a worker each. So where
-/// arrays shrink, whole numbers move closer together. They keep their order, and stay distinct if
-/// they are, since kernels rely on both. Negative ones stay, as they often mark a gap.
-std::shared_ptr<const Bytes> with_indices_in_bounds(std::shared_ptr<const Bytes> content,
-                                                    ElementType type,
-                                                    const std::vector<Argument>& own,
-                                                    const std::vector<Argument>& wanted) {
-  const auto index_at = [&](std::size_t at) { return type.decode(&(*content)[at]).as_double(); };
-  double largest = -1;
-  for (std::size_t at = 0; at < content->size(); at += type.size())
-    largest = std::max(largest, index_at(at));
-  const auto room = largest < 0 || largest > 0x1p53
-                        ? std::nullopt
-                        : room_for_index(static_cast<std::uint64_t>(largest), own, wanted);
-  if (!room || largest < static_cast<double>(*room)) return content;
-
-  std::vector<double> sorted;
-  for (std::size_t at = 0; at < content->size(); at += type.size()) {
-    if (index_at(at) >= 0) sorted.push_back(index_at(at));
-  }
-  std::ranges::sort(sorted);
-  const bool are_distinct = std::ranges::adjacent_find(sorted) == sorted.end();
-  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
-  if (*room == 0 || (are_distinct && sorted.size() > *room))
-    throw Error("the given data may hold indices that do not fit this size");
-  Bytes moved = *content;
-  for (std::size_t at = 0; at < moved.size(); at += type.size()) {
-    if (index_at(at) < 0) continue;
-    const std::uint64_t rank = std::ranges::lower_bound(sorted, index_at(at)) - sorted.begin();
-    type.encode(rank * *room / sorted.size(), &moved[at]);
-  }
-  return std::make_shared<const Bytes>(std::move(moved));
 }
 
 /// A first call is often a warm-up on zeros, on which any kernel agrees with any reference. Where
@@ -149,44 +44,36 @@ class HostProblemData final : public ProblemData {
       : bundle_(bundle), data_(data), card_(card), settings_(settings), options_(options) {}
 
   std::shared_ptr<const Bundle> bundle_for(const Problem& problem) override {
+    const auto arguments_at = [&](const Problem& each) {
+      return Instance(std::make_shared<const Bundle>(bundle_), each, card_.info).shared_arguments();
+    };
     given_ = data_.inputs;
-    if (data_.reference)
-      enliven(
-          Instance(std::make_shared<const Bundle>(bundle_), problem, card_.info).shared_arguments(),
-          given_);
+    if (data_.whole) fit_indices_to_part(arguments_at(*data_.whole), arguments_at(problem));
+    if (data_.reference) enliven(arguments_at(problem), given_);
     inputs_ = given_;
-    auto made = complete(problem, inputs_, data_.reference);
+    auto made =
+        complete(problem, inputs_,
+                 data_.whole ? reference_elsewhere(arguments_at(problem)) : data_.reference);
     filler_.reset();  // it would count as another user of the card while the finalists are timed
     return made;
   }
 
   std::shared_ptr<const Bundle> bundle_near(const Instance& tuned,
                                             const Problem& problem) override {
-    if (data_.reference && !data_.reference_nearby) throw Error("the reference takes one size");
     const std::vector<Argument> own = tuned.shared_arguments();
     const std::vector<Argument> wanted =
         Instance(tuned.shared_bundle(), problem, card_.info).shared_arguments();
+    const Reference reference = reference_elsewhere(wanted);
     HostData::Inputs inputs;
-    bool has_integers = false;
-    std::uint64_t bytes = 0;
     for (std::size_t i = 0; i < own.size(); ++i) {
-      if (!own[i].present || !wanted[i].present) continue;
+      if (!own[i].present || !wanted[i].present || !data_.inputs.contains(own[i].name)) continue;
       const arg::Buffer& buffer = own[i].buffer();
-      if (!data_.inputs.contains(own[i].name)) continue;
-      bytes += wanted[i].buffer().bytes();
-      has_integers |= !buffer.type.is_floating() && buffer.type.kind != NumberKind::boolean;
       auto& content = inputs[own[i].name] =
           resized(given_.at(own[i].name), buffer, wanted[i].buffer());
-      if (!buffer.type.is_floating() && buffer.type.scalar_bytes > 1)
+      if (buffer.type.may_be_index())
         content = with_indices_in_bounds(content, buffer.type.scalar(), own, wanted);
     }
-    if (!data_.reference) return complete(problem, inputs, nullptr);
-    constexpr std::uint64_t most_bytes_on_cpu = 64 << 20;
-    const bool on_cpu = has_integers && !card_.info.is_host();
-    if (on_cpu && bytes > most_bytes_on_cpu) throw Error("the reference is too slow on the CPU");
-    return complete(problem, inputs, [&](const Instance& instance, const HostData::Inputs& all) {
-      return data_.reference_nearby(instance, all, on_cpu);
-    });
+    return complete(problem, inputs, reference);
   }
 
   std::vector<Rival> time_rivals(const Instance& tuned) override {
@@ -198,6 +85,8 @@ class HostProblemData final : public ProblemData {
   }
 
  private:
+  using Reference = decltype(HostData::reference);
+
   /// A worker that makes the inputs which were not given.
   struct Filler {
     Filler(const Card& card, const WorkerSettings& settings)
@@ -208,9 +97,44 @@ class HostProblemData final : public ProblemData {
     DeviceWorker worker;
   };
 
+  /// Moving offsets or lengths would change how much work there is, and so perhaps the winner. Of
+  /// two arrays that do not fit, one may well be such.
+  void fit_indices_to_part(const std::vector<Argument>& whole, const std::vector<Argument>& part) {
+    int moved = 0;
+    for (const Argument& each : part) {
+      if (!each.present || !given_.contains(each.name) || !each.buffer().type.may_be_index())
+        continue;
+      const ElementType type = each.buffer().type.scalar();
+      std::shared_ptr<const Bytes>& content = given_[each.name];
+      const auto own = std::exchange(content, with_indices_in_bounds(content, type, whole, part));
+      if (content != own && (++moved > 1 || never_fall(*own, type)))
+        throw Error("a part of the given data would not stand for the whole");
+    }
+  }
+
+  /// The caller's reference, for buffers that the caller never asked about.
+  Reference reference_elsewhere(const std::vector<Argument>& arguments) const {
+    if (!data_.reference) return nullptr;
+    if (!data_.reference_nearby) throw Error("the reference takes one size");
+    bool has_integers = false;
+    std::uint64_t bytes = 0;
+    for (const Argument& each : arguments) {
+      if (!each.present || !data_.inputs.contains(each.name)) continue;
+      const ElementType type = each.buffer().type;
+      bytes += each.buffer().bytes();
+      has_integers |= !type.is_floating() && type.kind != NumberKind::boolean;
+    }
+    constexpr std::uint64_t most_bytes_on_cpu = 64 << 20;
+    const bool on_cpu = has_integers && !card_.info.is_host();
+    if (on_cpu && bytes > most_bytes_on_cpu) throw Error("the reference is too slow on the CPU");
+    return [this, on_cpu](const Instance& instance, const HostData::Inputs& all) {
+      return data_.reference_nearby(instance, all, on_cpu);
+    };
+  }
+
   /// Adds to `inputs` those that the caller's functions need.
   std::shared_ptr<const Bundle> complete(const Problem& problem, HostData::Inputs& inputs,
-                                         const decltype(HostData::reference)& reference) {
+                                         const Reference& reference) {
     const auto made = std::make_shared<Bundle>(bundle_);
     // The space's own reference need not compile where it is replaced.
     GivenData given{inputs, reference ? std::optional(GivenData::Contents{}) : std::nullopt,

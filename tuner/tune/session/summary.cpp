@@ -153,7 +153,8 @@ std::string failures_text(const std::vector<ProblemResult>& results) {
     for (const TrialResult& trial : result.trials) {
       if (shown.size() == most || !shown.insert(trial.outcome.message).second) continue;
       text += fmt::format("{} for {}:\n{}\n", to_string(trial.outcome.status),
-                          trial.parameters.text(" "), trim(trial.outcome.message));
+                          trial.parameters.empty() ? "the baseline" : trial.parameters.text(" "),
+                          trim(trial.outcome.message));
     }
   }
   return text;

@@ -10,32 +10,23 @@
 #include <bit>
 
 #include "launch/ptx/analysis/low_bits.hpp"
+#include "launch/ptx/analysis/named_arrays.hpp"
 #include "launch/ptx/analysis/strides.hpp"
 #include "launch/ptx/rewrites/rewrites.hpp"
 
 namespace varitune::ptx {
 namespace {
 
-constexpr Marks unknown_array = Marks{1} << 63;
-
 class Padder {
  public:
   Padder(Kernel& kernel, std::uint32_t gap) : kernel_(kernel), entry_(kernel.entry), gap_(gap) {
-    const auto note = [&](Statement& declaration) {
-      if (!declaration.variables.empty() && declaration.variables[0].space == ".shared")
-        arrays_.push_back({&declaration});
-    };
-    std::ranges::for_each(entry_.declarations, note);
-    for (auto& item : kernel.module.items) {
-      if (auto* statement = std::get_if<Statement>(&item)) note(*statement);
-    }
+    for (Statement* declaration : named_.declarations) arrays_.push_back({declaration});
   }
 
   void run(const char* lane_index) {
     check_uses();
-    const Flow flow(entry_);
-    const std::vector<Array*> accessed = find_arrays(flow);
-    const std::vector<double> strides = estimate_strides(flow, lane_index);
+    const std::vector<Array*> accessed = find_arrays();
+    const std::vector<double> strides = estimate_strides(flow_, lane_index);
     for (std::size_t at = 0; at < accessed.size(); ++at) {
       if (accessed[at] != nullptr) choose_row(*accessed[at], entry_.body[at], strides[at]);
     }
@@ -45,8 +36,9 @@ class Padder {
     if (std::ranges::count(arrays_, 0U, &Array::row) == std::ssize(arrays_))
       throw Declined("neighbouring threads read no shared array of fixed size down its columns");
 
-    const KnownLowBits from_start(flow, [&](const Statement& statement) {
-      const bool names_array = statement.name() == "mov" && mark_of(statement.operands.back()) != 0;
+    const KnownLowBits from_start(flow_, [&](const Statement& statement) {
+      const bool names_array =
+          statement.name() == "mov" && named_.is_name(statement.operands.back());
       return names_array && statement.operands.back().offset == 0
                  ? std::optional(LowestBits{LowestBits::most, 0})
                  : std::nullopt;
@@ -74,7 +66,7 @@ class Padder {
       for (const Statement& statement : function->body) {
         bool names_array = false;
         Statement::each_leaf(statement,
-                             [&](const Operand& leaf) { names_array |= mark_of(leaf) != 0; });
+                             [&](const Operand& leaf) { names_array |= named_.is_name(leaf); });
         const bool is_plain = is_access(effect_of(statement)) && statement.has(".shared");
         if ((names_array || statement.has(".shared")) &&
             (function != &entry_ || statement.sequenced ||
@@ -85,32 +77,19 @@ class Padder {
     }
   }
 
-  Marks mark_of(const Operand& operand) const {
-    for (std::size_t i = 0; operand.kind == Operand::symbol && i < arrays_.size(); ++i) {
-      const std::vector<Variable>& declared = arrays_[i].declaration->variables;
-      if (std::ranges::count(declared, operand.text, &Variable::name) > 0)
-        return i < 63 && declared.size() == 1 ? Marks{1} << i : unknown_array;
-    }
-    return 0;
-  }
-
   /// For each statement, the array that it accesses, or null.
-  std::vector<Array*> find_arrays(const Flow& flow) {
-    const Dependence arrays(flow, false, [&](std::size_t at, const Dependence& known) -> Marks {
-      const Statement& statement = entry_.body[at];
-      if (flow.effects[at] != Effect::compute || statement.name() == "setp") return 0;
-      return known.of_inputs(at) | mark_of(statement.operands.back());
-    });
+  std::vector<Array*> find_arrays() {
     std::vector<Array*> accessed(entry_.body.size());
     for (std::size_t at = 0; at < accessed.size(); ++at) {
       const Statement& statement = entry_.body[at];
-      if (flow.effects[at] == Effect::store && arrays.of(statement.operands.back()) != 0)
+      if (flow_.effects[at] == Effect::store &&
+          named_.may_point_into_any(statement.operands.back()))
         throw Declined(fmt::format("{} keeps the address of a shared array", place_of(statement)));
-      if (!is_access(flow.effects[at]) || !statement.has(".shared")) continue;
-      const Marks marks = arrays.of(*address_of(statement)) | mark_of(*address_of(statement));
-      if (!std::has_single_bit(marks) || marks == unknown_array)
+      if (!is_access(flow_.effects[at]) || !statement.has(".shared")) continue;
+      const std::optional<std::size_t> array = named_.accessed_by(statement);
+      if (!array)
         throw Declined(fmt::format("{} may access any shared array", place_of(statement)));
-      accessed[at] = &arrays_[std::countr_zero(marks)];
+      accessed[at] = &arrays_[*array];
     }
     return accessed;
   }
@@ -167,6 +146,8 @@ class Padder {
   Kernel& kernel_;
   Function& entry_;
   const std::uint32_t gap_;
+  const Flow flow_{entry_};
+  const NamedArrays named_{kernel_, flow_, ".shared"};
   std::vector<Array> arrays_;
 };
 

@@ -23,6 +23,9 @@ void merge_accesses(Kernel& kernel, const std::vector<Field>& aligned, Rewritten
 void add_cache_hints(Kernel& kernel, LoadHint load, StoreHint store);
 void set_bounds(Function& entry, Extent real_block, std::uint32_t resident_blocks);
 
+/// `space` is ".shared" or ".local". Says whether it changed anything.
+bool guard_arrays(Kernel& kernel, std::string_view space);
+
 /// Has the entry take the addresses of the module's variables as parameters, and drops all of the
 /// module that it does not need. Returns their names.
 std::vector<std::string> pass_variables(Kernel& kernel);

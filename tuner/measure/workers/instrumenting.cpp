@@ -1,4 +1,4 @@
-#include "measure/workers/scheduling.hpp"
+#include "measure/workers/instrumenting.hpp"
 
 #include <fmt/format.h>
 
@@ -156,6 +156,16 @@ std::string identity_of_ptx(const Compiler& compiler) { return compiler.identity
 
 Binary ptx_of(const Compilation& compiled) { return {compiled.ptx, compiled.binary->lowered}; }
 
+/// Its binary has the text as its image.
+Compilation kept_ptx(Compiler& compiler, const Program& program) {
+  if (auto ptx = BinaryCache().find(identity_of_ptx(compiler), program, CompileMode::quick))
+    return {std::move(ptx)};
+  Compilation compiled = compiler.compile(program, CompileMode::quick);
+  keep_ptx(compiler, program, compiled);
+  if (compiled.binary) compiled.binary = std::make_shared<const Binary>(ptx_of(compiled));
+  return compiled;
+}
+
 }  // namespace
 
 void keep_ptx(const Compiler& compiler, const Program& program, const Compilation& compiled) {
@@ -165,13 +175,9 @@ void keep_ptx(const Compiler& compiler, const Program& program, const Compilatio
 
 Compilation compile_with_delays(Compiler& compiler, const Program& program) {
   const BinaryCache cache;
-  auto ptx = cache.find(identity_of_ptx(compiler), program, CompileMode::quick);
-  if (!ptx) {
-    Compilation compiled = compiler.compile(program, CompileMode::quick);
-    if (!compiled.binary) return compiled;
-    keep_ptx(compiler, program, compiled);
-    ptx = std::make_shared<const Binary>(ptx_of(compiled));
-  }
+  Compilation plain = kept_ptx(compiler, program);
+  if (!plain.binary) return plain;
+  const Binary* ptx = plain.binary.get();
   const std::string identity =
       compiler.identity() + " delayed " +
       Hash().add(ptx->image).add(lag_code).add(delay_code).add(version()).hex();
@@ -181,6 +187,24 @@ Compilation compile_with_delays(Compiler& compiler, const Program& program) {
     cache.store(identity, program, *delayed);
   }
   return {std::move(delayed)};
+}
+
+Compilation compile_with_guards(Compiler& compiler, const Program& program, int arch) {
+  Compilation plain = kept_ptx(compiler, program);
+  if (!plain.binary) return plain;
+  std::vector<std::string> entries;
+  for (const std::string& entry : program.entries)
+    entries.push_back(plain.binary->lowered.at(entry));
+  std::optional<std::string> guarded;
+  try {
+    guarded = ptx::with_guarded_arrays(plain.binary->image, entries);
+  } catch (const InputError& unreadable) {
+    return {nullptr, unreadable.what()};
+  }
+  if (!guarded) return {};
+  Compilation assembled = assemble_ptx(*guarded, arch, program.options);
+  if (!assembled.binary) return assembled;
+  return {std::make_shared<const Binary>(Binary{assembled.binary->image, plain.binary->lowered})};
 }
 
 bool waits_for_launch_before(const Binary& scheduled, const std::string& entry) {
