@@ -7,6 +7,7 @@
 #include "testing/testing.hpp"
 #include "tools/formats/load_space.hpp"
 #include "tune/explain/profiling.hpp"
+#include "tune/explain/quoting.hpp"
 #include "tune/session/session.hpp"
 
 namespace varitune {
@@ -104,6 +105,19 @@ TEST_F(ExplainCommand, RewritesJustTheNamedKernelOfAPipeline) {
   EXPECT_TRUE(profiling.try_rewrites({}, "", {{.constants = 1}}).empty());
   EXPECT_EQ(profiling.try_rewrites({}, "b", {{.constants = 1}}).at(0).change,
             with_rewrites({}, {{}, {.constants = 1}}));
+}
+
+TEST_F(ExplainCommand, ACauseInTheLaunchNamesTheLineOfTheSpace) {
+  const auto bundle = std::make_shared<const Bundle>(
+      make_bundle(load_space((scratch.path() / "k.json").string(), {})));
+  const Instance instance(bundle, {{"n", 64}}, {});
+  Explanation explanation{.causes = {{.cause = "too_few_blocks"}, {.cause = "barriers"}}};
+  explanation.slower.parameters = instance.baseline();
+  quote_lines(explanation, instance);
+  const Explanation::Line& line = explanation.causes[0].lines.at(0);
+  EXPECT_EQ(std::tie(line.file, line.line, line.text),
+            std::tuple("k.json", 6, "grid: [n // 32, n // 32]"));
+  EXPECT_TRUE(explanation.causes[1].lines.empty());
 }
 
 TEST_F(ExplainCommand, RefusesWhatHasNoValidVariant) {

@@ -59,6 +59,24 @@ TEST(Rules, LowerOccupancyThatCostsNothingIsNoCause) {
   EXPECT_EQ(pair.explained().causes.size(), 1U);
 }
 
+TEST(Rules, WaitingForSharedMemoryInThePlaceOfL1IsNamed) {
+  RecordedPair pair = pair_named("same_speed").without_line_counts();
+  Measurements &slow = pair.slower.launches[0].measurements,
+               &fast = pair.faster.launches[0].measurements;
+  slow = fast;
+  pair.slower.timing.time_us = 1.5 * pair.faster.timing.time_us;
+  for (const char* longer :
+       {"duration_us", "busiest_sm_us", "active_us", "warps_us", "warp_cycles"})
+    slow[longer] *= 1.5;
+  slow["l1_us"] = fast["l1_us"] = slow["shared_us"] = 0.4 * fast["duration_us"];
+  slow["shared_bytes"] = 4096;
+  slow["load_sectors"] = slow["load_requests"] = 0;
+  slow["stall_short_scoreboard"] += 0.5 * fast["warp_cycles"];
+  const Explanation::Cause first = pair.explained().causes.at(0);
+  EXPECT_EQ(first.cause, "more_traffic");
+  EXPECT_TRUE(test::mentions(first.text, {"through shared memory"}));
+}
+
 TEST(Rules, ATieHasNoCauseWhateverTheCountersSay) {
   RecordedPair pair = pair_named("own_chunk");
   pair.slower.timing.time_us = 1.019 * pair.faster.timing.time_us;
@@ -224,9 +242,9 @@ TEST(Advice, SaysWhatItsRewriteRecovered) {
   EXPECT_TRUE(test::mentions(explanation.causes[0].advice, {"Padding"}));
   const Explanation::Experiment& tried = explanation.causes[0].tried.at(0);
   EXPECT_EQ(tried.change, (Configuration{{"auto.pad", 4}}));
-  EXPECT_EQ(
-      tried.text,
-      "Measured: if the rows of shared arrays are padded by 4 bytes, it recovers 91% of the gap.");
+  EXPECT_EQ(tried.text,
+            "Measured: it recovers 91% of the gap with a rewrite (the rows of shared arrays are "
+            "padded by 4 bytes).");
 }
 
 TEST(Advice, IsDroppedOnlyWhereItsRewritesRanAndGainedNothing) {

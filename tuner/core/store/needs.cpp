@@ -23,7 +23,11 @@ std::vector<std::string> Needs::describe() const {
     if (size.most) all.push_back(fmt::format("{} is at most {}", size.name, *size.most));
   }
   if (aligned) all.push_back(fmt::format("{}-byte pointers", wide_alignment));
-  for (const auto& [name, value] : scalars) all.push_back(name + " is " + value.text());
+  for (const auto& [name, value] : scalars) {
+    // An argument often has the name of the size that it passes.
+    const std::string need = name + " is " + value.text();
+    if (std::ranges::count(all, need) == 0) all.push_back(need);
+  }
   return all;
 }
 

@@ -16,6 +16,7 @@
 #include "core/support/text.hpp"
 #include "measure/workers/local_executor.hpp"
 #include "tune/explain/profiling.hpp"
+#include "tune/explain/quoting.hpp"
 #include "tune/explain/rules/explain.hpp"
 #include "tune/loop/problem_trials.hpp"
 #include "tune/session/session.hpp"
@@ -36,21 +37,6 @@ void round_numbers(Explanation& explanation) {
     for (Explanation::Experiment& rewrite : cause.tried) round(rewrite.time_us, rewrite.share);
     for (Explanation::Evidence& row : cause.evidence) round(row.slower, row.faster);
     for (Explanation::Line& line : cause.lines) round(line.share);
-  }
-}
-
-void quote_lines(Explanation& explanation, const Sources& sources) {
-  constexpr std::size_t widest = 240;
-  for (Explanation::Cause& cause : explanation.causes) {
-    for (Explanation::Line& line : cause.lines) {
-      const std::vector<std::string_view> all = split(sources.at(line.file), '\n');
-      const auto text = [&](int number) {
-        return number < 1 || number > std::ssize(all) ? "" : all[number - 1].substr(0, widest);
-      };
-      line.before = text(line.line - 1);
-      line.text = text(line.line);
-      line.after = text(line.line + 1);
-    }
   }
 }
 
@@ -306,7 +292,7 @@ class Explainer {
       answer.problem = subject_.problem;
       answer.experiments = find_experiments(answer);
       round_numbers(answer);
-      quote_lines(answer, *instance_.bundle().sources);
+      quote_lines(answer, instance_);
       stored.push_back({trials_->stamp().context, milliseconds_now(), answer});
     }
     store_explanations(stored_.entry, stored);

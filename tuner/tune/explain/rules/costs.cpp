@@ -242,7 +242,9 @@ class CostModel {
   Shares blame_short_wait() const {
     Shares grown = l1_growth();
     grown[Cause::slow_arithmetic] = growth("special_us");
-    grown[Cause::more_traffic] = std::min(grown[Cause::more_traffic], growth("shared_us"));
+    // Loads that left L1 for shared memory add nothing to that unit's work, yet wait in this queue.
+    grown[Cause::more_traffic] = growth("shared_us") - growth(&Work::conflicts_us) -
+                                 std::max(growth("shared_atomic_us"), 0.0);
     grown.erase(Cause::few_bytes_in_flight);
     std::erase_if(grown, [&](const auto& each) { return each.second < 0.02 * slow_["active_us"]; });
     return grown.empty() ? blame_instructions() : normalised(grown);
