@@ -107,11 +107,18 @@ def lookup(
 def run(
     space: _core.Space, options: dict[str, Any], data: Data, progress: ProgressChoice
 ) -> Results:
+    _release_idle_memory()
+    with contextlib.closing(Listener(space.name, progress)) as listener:
+        results = Results(*_core.tune(space, options, data, listener))
+    _release_idle_memory()
+    return results
+
+
+def _release_idle_memory() -> None:
+    """Neither a worker nor a live check can have what lies idle in PyTorch's allocator."""
     torch = sys.modules.get("torch")
     if torch is not None and torch.cuda.is_initialized():
-        torch.cuda.empty_cache()  # the workers cannot have what lies idle in PyTorch's allocator
-    with contextlib.closing(Listener(space.name, progress)) as listener:
-        return Results(*_core.tune(space, options, data, listener))
+        torch.cuda.empty_cache()
 
 
 def make_options(device: Any, problem: Any, cache_dir: Folder, **others: Any) -> dict[str, Any]:

@@ -203,7 +203,9 @@ class Kernel:
         return self._tuner.results if self._tuner else None
 
     def _name_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        named = {self.arguments[i]: value for i, value in enumerate(args[: len(self.arguments)])}
+        named = dict(zip(self.arguments, args, strict=False))
+        if not kwargs and len(args) == len(self.arguments):
+            return named
         mistakes = [f"was given {len(args)}"] if len(args) > len(self.arguments) else []
         for name, value in kwargs.items():
             if name in named:

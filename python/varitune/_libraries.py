@@ -232,9 +232,9 @@ class Torch(Library):
         return array.detach().clone()
 
     def empty(self, shape: Sequence[int], dtype: str | None, like: Any) -> Any:
-        return like.new_empty(
-            shape, dtype=getattr(self.torch, _usual_name(dtype)) if dtype else None
-        )
+        if dtype is None:
+            return like.new_empty(shape)
+        return like.new_empty(shape, dtype=getattr(self.torch, _usual_name(dtype)))
 
     def as_strided(self, array: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
         return array.detach().as_strided(shape, strides)

@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
-from torch.fx.experimental.symbolic_shapes import has_static_value
 from torch.utils import _python_dispatch, _pytree
 
 from ._errors import InputError
@@ -30,38 +29,42 @@ _CONSTANTS = {"None": None, "True": True, "False": False}
 
 def call(kernel: Kernel, args: tuple[Any, ...], kwargs: Named) -> Any:
     named = kernel._name_arguments(args, kwargs)
-    tensors = [named[name] for name in kernel._arrays if isinstance(named.get(name), Tensor)]
-    if not tensors:
+    tensors = _tensors(named)
+    if tensors.keys().isdisjoint(kernel._arrays):
         return kernel._run(named)
-    needs_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
+    needs_gradient = torch.is_grad_enabled() and any(
+        tensors[name].requires_grad for name in kernel._arrays if name in tensors
+    )
     if torch.compiler.is_dynamo_compiling():
         return _trace(kernel, named, needs_gradient)
-    _refuse_tangents(kernel, named)
+    if forward_ad._current_level >= 0:
+        _refuse_tangents(kernel, tensors)
     if needs_gradient:
-        _refuse_writing_leaves(kernel, named)
+        _refuse_writing_leaves(kernel, tensors)
     if _python_dispatch._is_in_torch_dispatch_mode or torch._C._is_tracing():
         return _trace(kernel, named, needs_gradient)
     if needs_gradient and kernel._backward:
-        return _hand_over(kernel, named, _Call.apply(kernel, named, *_tensors(named).values()))
+        return _hand_over(kernel, named, _Call.apply(kernel, named, *tensors.values()))
     named |= kernel._allocate(named)
     kernel._launch(named)
     if needs_gradient:
-        _forbid_gradient(kernel.name, [named[name] for name in kernel.outputs], tensors)
+        _forbid_gradient(kernel.name, [named[name] for name in kernel.outputs], [*tensors.values()])
     return kernel._returned(named)
 
 
-def _refuse_tangents(kernel: Kernel, named: Named) -> None:
-    for name, tensor in _tensors(named).items() if forward_ad._current_level >= 0 else ():
+def _refuse_tangents(kernel: Kernel, tensors: dict[str, Tensor]) -> None:
+    for name, tensor in tensors.items():
         if forward_ad.unpack_dual(tensor).tangent is not None:
             raise InputError(
                 f"{kernel.name}: '{name}' has a tangent, and forward mode is not known"
             )
 
 
-def _refuse_writing_leaves(kernel: Kernel, named: Named) -> None:
-    for name, tensor in _tensors(named).items():
+def _refuse_writing_leaves(kernel: Kernel, tensors: dict[str, Tensor]) -> None:
+    for name in tensors.keys() & kernel.outputs:
+        tensor = tensors[name]
         whole = tensor if tensor._base is None else tensor._base
-        if name in kernel.outputs and tensor.requires_grad and whole.is_leaf:
+        if tensor.requires_grad and whole.is_leaf:
             raise InputError(
                 f"{kernel.name}: '{name}' is a leaf that requires a gradient, and the kernel "
                 "writes it. Call it under torch.no_grad()"
@@ -156,16 +159,16 @@ def _hand_over(kernel: Kernel, named: Named, results: Sequence[Tensor]) -> Any:
 def _save(ctx: Any, kernel: Kernel, named: Named, outputs: dict[str, Tensor]) -> None:
     inputs = _tensors(named)
     saved = inputs | outputs
-    ctx.kernel, ctx.inputs, ctx.outputs, ctx.saved = kernel, [*inputs], [*outputs], [*saved]
-    ctx.others = {name: value for name, value in named.items() if name not in saved}
+    others = {name: value for name, value in named.items() if name not in saved}
+    ctx.call = kernel, [*inputs], [*outputs], [*saved], others
     ctx.save_for_backward(*saved.values())
 
 
 def _gradients(ctx: Any, given: Sequence[Tensor], needed: Sequence[bool]) -> list[Tensor | None]:
     """One for each tensor among the arguments."""
-    kernel: Kernel = ctx.kernel
-    arguments = ctx.others | dict(zip(ctx.saved, ctx.saved_tensors, strict=True))
-    wanted = [name for name, is_needed in zip(ctx.inputs, needed, strict=True) if is_needed]
+    kernel, inputs, outputs, saved, others = ctx.call
+    arguments = others | dict(zip(saved, ctx.saved_tensors, strict=True))
+    wanted = [name for name, is_needed in zip(inputs, needed, strict=True) if is_needed]
     found: Mapping[str, Any]
     if kernel._backward is None:
         # A compiler traces this with the forward pass, so only running it may raise.
@@ -173,15 +176,18 @@ def _gradients(ctx: Any, given: Sequence[Tensor], needed: Sequence[bool]) -> lis
         found = {name: refuse(kernel.name, given[0], arguments[name]) for name in wanted}
     else:
         # A sum's gradient is one number expanded, and a kernel expects memory behind each element.
-        gradients = {name: each.contiguous() for name, each in zip(ctx.outputs, given, strict=True)}
+        gradients = {name: each.contiguous() for name, each in zip(outputs, given, strict=True)}
         found = kernel._gradients(arguments, gradients, wanted)
-    return [found.get(name) if name in wanted else None for name in ctx.inputs]
+    return [found.get(name) if name in wanted else None for name in inputs]
 
 
 # Operators
 
 
 def _trace(kernel: Kernel, named: Named, needs_gradient: bool) -> Any:
+    # It brings SymPy, which takes longer to import than a small kernel takes to tune.
+    from torch.fx.experimental.symbolic_shapes import has_static_value
+
     # TorchScript's tracer drops an operator that returns nothing.
     in_place = not (needs_gradient or kernel._backward or kernel._returns or torch.jit.is_tracing())
     entries: list[tuple[str, Any]] = []

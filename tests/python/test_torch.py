@@ -1,8 +1,11 @@
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import varitune
+from conftest import environment, require
 from kernels import PIPELINE, SCALE, autotuned_scale
 
 EXAMPLES = Path(__file__).parents[2] / "examples/python"
@@ -89,6 +92,15 @@ def test_it_refuses_to_tune_inside_a_graph(torch_on_gpu):
 
 def test_the_example_in_pytorch_runs(torch_on_gpu):
     assert runpy.run_path(f"{EXAMPLES}/layer_norm.py")["layer_norm"].results
+
+
+def test_making_a_kernel_does_not_import_sympy():
+    require("torch", gpu=False)
+    program = (
+        "import sys, torch, kernels; before = 'sympy' in sys.modules; kernels.autotuned_scale();"
+        "assert 'varitune._torch' in sys.modules and ('sympy' in sys.modules) == before"
+    )
+    subprocess.run([sys.executable, "-c", program], env=environment(), check=True)
 
 
 def test_memory_that_is_idle_in_the_allocator_is_free_for_tuning(torch_on_gpu):

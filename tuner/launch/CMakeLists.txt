@@ -7,7 +7,7 @@ endif()
 varitune_module(ptx USES support)
 varitune_module(compile CUDA USES ptx variant LINKS ${CMAKE_DL_LIBS})
 varitune_resources(varitune_compile stand_in_files compile/stand_ins
-  algorithm cfloat climits cmath cstddef cstdint cstdio cstdlib cstring sys/types.h)
+  algorithm cfloat climits cmath cstddef cstdint cstdio cstdlib cstring cub/cub.cuh sys/types.h)
 
 # Applications link `cuda`. Only the tuner needs a whole Device.
 set(whole_device device/cuda/gpu.cpp device/cuda/monitor.cpp)

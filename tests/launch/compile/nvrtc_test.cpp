@@ -122,6 +122,15 @@ TEST(Nvrtc, CompilesCubAndLibcudacxx) {
       })")));
 }
 
+TEST(Nvrtc, TakesTheHeaderOfAllOfCub) {
+  EXPECT_TRUE(compiles(program_of(R"(
+      #include <cub/cub.cuh>
+      __global__ void k(int* p) {
+        __shared__ cub::BlockScan<int, 64>::TempStorage storage;
+        cub::BlockScan<int, 64>(storage).InclusiveSum(p[threadIdx.x], p[threadIdx.x]);
+      })")));
+}
+
 TEST(Nvrtc, GivesWhatNvccIncludesUnaskedUnlessTheSourceHasItsOwn) {
   EXPECT_TRUE(compiles(program_of(
       "__global__ void k(float* p, uint u, uint8_t b) {"

@@ -69,10 +69,21 @@ TEST(Plan, AShrinkingGridIsOneSearchThatKnowsWhichScalarsChange) {
 }
 
 TEST(Plan, TheBudgetFollowsTheTime) {
-  EXPECT_DOUBLE_EQ(speedup::seconds_for(3, 1, 12), 9);
-  EXPECT_DOUBLE_EQ(speedup::seconds_for(1, 999, 12), 1);
-  EXPECT_DOUBLE_EQ(speedup::seconds_for(1, 0, 0.5), 0.5);
-  EXPECT_DOUBLE_EQ(speedup::seconds_for(1, 0, 600), 15);
+  EXPECT_DOUBLE_EQ(speedup::Budget(12, 4).take(3), 9);
+  EXPECT_DOUBLE_EQ(speedup::Budget(12, 1000).take(1), 1);
+  EXPECT_DOUBLE_EQ(speedup::Budget(0.5, 1).take(1), 0.5);
+  EXPECT_DOUBLE_EQ(speedup::Budget(600, 1).take(1), 15);
+}
+
+TEST(Plan, OneKernelsFinalRoundDoesNotTakeTheNextOnesSearch) {
+  speedup::Budget budget(8, 4);
+  EXPECT_DOUBLE_EQ(budget.take(1), 2);
+  budget.settle(9);
+  EXPECT_DOUBLE_EQ(budget.take(1), 2);
+  budget.settle(1);
+  EXPECT_DOUBLE_EQ(budget.take(1), 2.5) << "what one leaves goes to the others";
+  budget.settle(9);
+  EXPECT_DOUBLE_EQ(budget.take(1), 0) << "the whole would end over 10 s late";
 }
 
 /// A program of three kernels. Each one's variant halves its time, unless a test says otherwise.

@@ -90,7 +90,9 @@ const Headers& stand_ins() {
   return headers;
 }
 
-bool forwards_to_toolkit(const std::string& name) { return is_among(name, forwarded); }
+bool forwards_to_toolkit(const std::string& name) {
+  return is_among(name, forwarded) || name == "cub/cub.cuh";
+}
 
 std::vector<std::string> implied_headers(std::span<const Token> tokens) {
   std::unordered_multimap<std::string_view, const char*> headers_of;

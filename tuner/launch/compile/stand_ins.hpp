@@ -15,7 +15,7 @@ using Headers = std::map<std::string, std::string>;
 
 const Headers& stand_ins();
 
-/// Whether a stand-in is just a way into one of libcu++'s headers, which are slow to parse.
+/// Whether a stand-in is just a way into the headers of libcu++ or CUB, which are slow to parse.
 bool forwards_to_toolkit(const std::string& name);
 
 /// nvcc includes some standard headers unasked, so kernels use `INFINITY` or `uint` without an

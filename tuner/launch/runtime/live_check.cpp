@@ -183,7 +183,7 @@ class LiveCheck {
 
   LiveVerdict run(const LiveLaunch& trusted, const LiveLaunch& challenger) {
     const CUdeviceptr block =
-        layout_.bytes > most_live_bytes ? 0 : memory_.allocate(layout_.bytes + kept_alignment);
+        layout_.bytes >= most_live_bytes ? 0 : memory_.allocate(layout_.bytes + kept_alignment);
     if (block == 0) return LiveVerdict::unknown;
     start_ = (block + kept_alignment - 1) / kept_alignment * kept_alignment;
 
@@ -296,7 +296,9 @@ LiveVerdict check_live(LiveMemory& memory, std::span<const LiveBuffer> buffers,
   const auto is_judged = [](const LiveBuffer& each) {
     return each.role != Role::in && each.is_compared;
   };
-  if (std::ranges::none_of(buffers, is_judged)) return LiveVerdict::unknown;
+  if (std::ranges::none_of(buffers, is_judged) ||
+      std::ranges::max(buffers, {}, &LiveBuffer::bytes).bytes >= most_live_bytes)
+    return LiveVerdict::unknown;
   try {
     return LiveCheck(memory, buffers).run(trusted, challenger);
   } catch (const LaunchError&) {

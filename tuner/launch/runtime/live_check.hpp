@@ -12,8 +12,9 @@
 
 namespace varitune {
 
-/// The most that a live check copies.
-inline constexpr std::size_t most_live_bytes = std::size_t{4} << 30;
+/// A live check takes less than this for its copies, and for any one buffer. In a larger one a
+/// variant's 32-bit offsets could overflow, and its fault would end the application's context.
+inline constexpr std::size_t most_live_bytes = std::size_t{1} << 31;
 
 struct LiveBuffer {
   CUdeviceptr address;

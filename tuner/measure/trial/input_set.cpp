@@ -174,7 +174,7 @@ void InputSet::check_reference(LoadedVariant& reference) {
                                      outputs_[position].expectation);
     if (!found) continue;
     const std::string& name = space.arguments[position].name;
-    if (is_poison(found->got_bits, poisons[1])) {
+    if (space.arguments[position].has_role(Role::out) && is_poison(found->got_bits, poisons[1])) {
       throw Error(
           fmt::format("{}: the reference leaves {} of '{}' unwritten; the first is at {}. A buffer "
                       "that is added to, or written only in part, needs the role \"inout\"",

@@ -79,8 +79,8 @@ void Prober::try_misaligned(const Instance& instance, Probe::Pointers pointers,
   const bool on_gpu = !instance.device().is_host();
   const std::size_t element = widest_element(instance);
   int faults = 0;
-  bool presume_wide = pointers == Probe::Pointers::misaligned_safely ||
-                      (wide_faults_ >= most_faults && !any_wide_passed_);
+  bool presume_wide =
+      pointers == Probe::Pointers::misaligned_safely || (has_wide_faulted_ && !any_wide_passed_);
   for (const bool wide : {false, true}) {
     for (std::size_t i = 0; i < variants.size(); ++i) {
       if (!variants[i].binary || wide != (on_gpu && widest_access(*variants[i].binary) > element))
@@ -93,7 +93,7 @@ void Prober::try_misaligned(const Instance& instance, Probe::Pointers pointers,
       outcomes[i] = worker_.try_once(variants[i], true);
       const bool faulted = outcomes[i].status == Status::fault;
       faults += faulted;
-      wide_faults_ += wide && faulted;
+      has_wide_faulted_ |= wide && faulted;
       presume_wide |= wide && faulted;
       any_wide_passed_ |= wide && outcomes[i].status == Status::ok;
     }

@@ -20,8 +20,7 @@ class Prober {
   CompilePool& pool_;
   DeviceWorker& worker_;
   std::shared_ptr<const Assignment> assignment_;  // of the probe in hand
-  int wide_faults_ = 0;
-  bool any_wide_passed_ = false;
+  bool has_wide_faulted_ = false, any_wide_passed_ = false;
 };
 
 /// The bytes of a cubin's widest load or store in global memory. It goes by the encoding of sm_70

@@ -105,7 +105,9 @@ class Cutter {
 bool can_be_checked_live(const Instance& whole) {
   std::uint64_t written = 0;
   for (const Argument& each : whole.shared_arguments()) {
-    if (each.present && !each.has_role(Role::in)) written += each.buffer().bytes();
+    if (!each.present) continue;
+    if (each.buffer().bytes() >= most_live_bytes) return false;
+    if (!each.has_role(Role::in)) written += each.buffer().bytes();
   }
   return written < most_live_bytes - most_part_bytes &&
          can_run_on_copies(whole.variant(whole.baseline()), {});

@@ -90,11 +90,17 @@ std::optional<std::string> why_not_worth_tuning(const injection::Trace& trace, s
              : "its launches have clusters, or overlap others";
 }
 
-double seconds_for(std::uint64_t nanoseconds, std::uint64_t of_later_ones, double left) {
-  constexpr double fewest = 1, most = 15;
-  const double share =
-      static_cast<double>(nanoseconds) / static_cast<double>(nanoseconds + of_later_ones);
-  return std::min(std::clamp(share * left, fewest, most), left);
+double Budget::take(std::uint64_t nanoseconds) {
+  constexpr double fewest = 1, most = 15, most_overrun = 10;
+  const double share = static_cast<double>(nanoseconds) / static_cast<double>(nanoseconds_);
+  nanoseconds_ -= nanoseconds;
+  const double left = std::min(seconds_, seconds_ + most_overrun - overrun_);
+  return taken_ = std::clamp(left, 0.0, std::clamp(share * seconds_, fewest, most));
+}
+
+void Budget::settle(double seconds) {
+  seconds_ -= std::min(seconds, taken_);
+  overrun_ += std::max(seconds - taken_, 0.0);
 }
 
 double cost_of_watching_us(const injection::Trace& trace) {

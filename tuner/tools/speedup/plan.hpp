@@ -24,8 +24,21 @@ std::vector<LaunchGroup> choose_launches(const injection::TracedKernel& kernel);
 /// Why the kernel at this place in a trace is not worth a search, if so.
 std::optional<std::string> why_not_worth_tuning(const injection::Trace& trace, std::size_t place);
 
-/// The seconds for a search, of those that are `left` for it and all later ones.
-double seconds_for(std::uint64_t nanoseconds, std::uint64_t of_later_ones, double left);
+/// Shares seconds among searches, by the time that their launches take in the program.
+class Budget {
+ public:
+  Budget(double seconds, std::uint64_t nanoseconds)
+      : seconds_(seconds), nanoseconds_(nanoseconds) {}
+
+  /// The seconds for the next search. 0 where none are left.
+  double take(std::uint64_t nanoseconds);
+  /// That search took so long, with its final round.
+  void settle(double seconds);
+
+ private:
+  double seconds_, taken_ = 0, overrun_ = 0;
+  std::uint64_t nanoseconds_;  // of the searches to come
+};
 
 /// What `tune run` would add to a program that waits for its launches more than for its kernels.
 double cost_of_watching_us(const injection::Trace& trace);

@@ -142,41 +142,42 @@ class Speedup {
   void search_all() {
     if (searches_.empty()) return;
     std::vector<injection::WantedLaunch> wanted;
-    std::uint64_t later = 0;
+    std::uint64_t nanoseconds = 0;
     for (const auto& [kernel, ptx, group] : searches_) {
       wanted.push_back({outcome_.kernels[kernel].symbol, outcome_.kernels[kernel].image,
                         *group.sample, ptx->variables});
-      later += group.nanoseconds;
+      nanoseconds += group.nanoseconds;
     }
     request_.say("Recording " +
                  (wanted.size() == 1 ? "a launch" : fmt::format("{} launches", wanted.size())));
     const Path recordings = runner_.record(wanted);
 
     std::map<std::size_t, injection::KernelReplacements> found;
-    const Clock::time_point started = Clock::now();
+    Budget budget(request_.options.seconds.value(), nanoseconds);
     for (std::size_t i = 0; i < searches_.size(); ++i) {
       const Search& search = searches_[i];
       KernelOutcome& kernel = outcome_.kernels[search.kernel];
-      const double left =
-          *request_.options.seconds - std::chrono::duration<double>(Clock::now() - started).count();
-      later -= search.group.nanoseconds;
+      const Clock::time_point started = Clock::now();
+      const double seconds = budget.take(search.group.nanoseconds);
       injection::KernelReplacements& replacements =
           found
               .try_emplace(search.kernel, injection::KernelReplacements{kernel.symbol, kernel.image,
                                                                         card_.info.arch})
               .first->second;
+      const Path folder = work_.path() / fmt::format("space-{}", i);
       try {
-        if (left <= 0) throw Error("the budget was spent on kernels that take more of the time");
+        if (seconds <= 0) throw Error("the budget was spent on kernels that take more of the time");
         request_.say(fmt::format("[{}/{}] Tuning {}", i + 1, searches_.size(), kernel.name));
-        const LaunchSpace space(
-            *search.ptx, search.group, recording_of(recordings, i, kernel.symbol), card_.info,
-            request_.options.inexact, work_.path() / fmt::format("space-{}", i));
+        const LaunchSpace space(*search.ptx, search.group,
+                                recording_of(recordings, i, kernel.symbol), card_.info,
+                                request_.options.inexact, folder);
         spaces_.try_emplace(search.kernel, space.bundle());
-        tune(space, seconds_for(search.group.nanoseconds, later, left), kernel, replacements);
+        tune(space, seconds, kernel, replacements);
       } catch (const Error& error) {
         executor_.reset();
-        if (kernel.left.empty()) kernel.left = error.what();
+        if (kernel.left.empty()) kernel.left = without_path_in(folder, error.what());
       }
+      budget.settle(std::chrono::duration<double>(Clock::now() - started).count());
     }
     executor_.reset();  // the program may need all of the GPU's memory
     for (auto& [kernel, replacements] : found) {
@@ -184,6 +185,13 @@ class Speedup {
       outcome_.kernels[kernel].left.clear();
       candidates_.push_back(std::move(replacements));
     }
+  }
+
+  /// Nobody wrote the space in that folder, and it is about to go.
+  static std::string without_path_in(const Path& folder, const std::string& message) {
+    const std::size_t end = message.find(": ", folder.string().size());
+    return message.starts_with(folder.string()) && end != message.npos ? message.substr(end + 2)
+                                                                       : message;
   }
 
   static injection::Recording recording_of(const Path& folder, std::size_t number,

@@ -50,7 +50,11 @@ void tell_sparse_grid(Telling& t) {
 
 void tell_tail(Telling& t) {
   t.show({"blocks", counter("blocks")});
-  tell_blocks(t, "and some of them stand idle while the last blocks finish");
+  constexpr double many_turns = 10;
+  tell_blocks(t, t.slow.grid_occupancy() > many_turns * t.slow.allowed_occupancy()
+                     ? "but a few of the blocks have most of the work, so some multiprocessors "
+                       "stand idle"
+                     : "and some of them stand idle while the last blocks finish");
 }
 
 bool has_sparse_grid(const Telling& t) {

@@ -159,7 +159,7 @@ class CauseFinder {
     const auto parts = describe_rewrites(change, [](const Configuration&) { return std::nullopt; });
     finding.told.tried.push_back(
         {change, time_us, share,
-         fmt::format("Measured: it {} with a rewrite ({}).", outcome, join(parts, " and "))});
+         fmt::format("Measured: it {} with a rewrite ({}).", outcome, join(parts, "; "))});
     return gain < least_gain;
   }
 
