@@ -30,11 +30,10 @@ _CONSTANTS = {"None": None, "True": True, "False": False}
 def call(kernel: Kernel, args: tuple[Any, ...], kwargs: Named) -> Any:
     named = kernel._name_arguments(args, kwargs)
     tensors = _tensors(named)
-    if tensors.keys().isdisjoint(kernel._arrays):
+    arrays = [tensors[name] for name in kernel._arrays if name in tensors]
+    if not arrays:
         return kernel._run(named)
-    needs_gradient = torch.is_grad_enabled() and any(
-        tensors[name].requires_grad for name in kernel._arrays if name in tensors
-    )
+    needs_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in arrays)
     if torch.compiler.is_dynamo_compiling():
         return _trace(kernel, named, needs_gradient)
     if forward_ad._current_level >= 0:
@@ -48,7 +47,7 @@ def call(kernel: Kernel, args: tuple[Any, ...], kwargs: Named) -> Any:
     named |= kernel._allocate(named)
     kernel._launch(named)
     if needs_gradient:
-        _forbid_gradient(kernel.name, [named[name] for name in kernel.outputs], [*tensors.values()])
+        _forbid_gradient(kernel.name, [named[name] for name in kernel.outputs], arrays)
     return kernel._returned(named)
 
 
