@@ -23,7 +23,9 @@ std::shared_ptr<const Bytes> copy_content(nb::handle bytes) {
 }
 
 /// The arguments of Data's methods: the problem, its numbers, and a tuple for each buffer.
-nb::tuple describe_problem(const Instance& instance, const HostData::Inputs& inputs) {
+/// `own` are the inputs as the caller gave them.
+nb::tuple describe_problem(const Instance& instance, const HostData::Inputs& inputs,
+                           const HostData::Inputs& own) {
   const Space& space = instance.space();
   const Scope scope = space.scope(instance.problem(), instance.device(), instance.baseline());
   const std::vector<Argument> arguments = instance.shared_arguments();
@@ -49,9 +51,10 @@ nb::tuple describe_problem(const Instance& instance, const HostData::Inputs& inp
           bytes.empty() ? &nothing : const_cast<char*>(reinterpret_cast<const char*>(bytes.data()));
       content = nb::steal(PyMemoryView_FromMemory(start, std::ssize(bytes), PyBUF_READ));
     }
-    buffers.append(nb::make_tuple(name, buffer.type.scalar().name(),
-                                  scalar_shape(buffer.type, buffer.shape), content,
-                                  buffer.role != Role::in && space.arguments[i].buffer().compared));
+    const bool is_own = own.contains(name) && own.at(name) == inputs.at(name);
+    buffers.append(nb::make_tuple(
+        name, buffer.type.scalar().name(), scalar_shape(buffer.type, buffer.shape), content,
+        buffer.role != Role::in && space.arguments[i].buffer().compared, is_own));
   }
   return nb::make_tuple(to_python(instance.problem()), numbers, buffers);
 }
@@ -92,7 +95,7 @@ std::vector<std::string> input_names(const Space& space) {
 
 CallerData::CallerData(const SpaceHandle& space, nb::object data, TuneOptions& options)
     : data_(std::move(data)), host_{.origin = nb::cast<std::string>(data_.attr("origin"))} {
-  data_.attr("whole").is_none() ? take_inputs(space, options) : take_part(space, options);
+  take_inputs(space, options);
   for (const auto [name, bytes] : nb::cast<nb::dict>(data_.attr("symbols")))
     host_.inputs[nb::cast<std::string>(name)] = copy_content(bytes);
   if (!data_.attr("reference").is_none()) {
@@ -142,24 +145,12 @@ void CallerData::take_inputs(const SpaceHandle& space, TuneOptions& options) {
   }
 }
 
-/// The call has been checked, and the options have the part as their one problem.
-void CallerData::take_part(const SpaceHandle& space, const TuneOptions& options) {
-  host_.whole = read_values(data_.attr("whole"), "problem");
-  const auto inputs = nb::cast<nb::dict>(data_.attr("inputs"));
-  for (const Argument& each :
-       Instance(space.bundle, options.problems.at(0), {}).shared_arguments()) {
-    if (each.present && inputs.contains(each.name.c_str()))
-      host_.inputs[each.name] =
-          copy_content(data_.attr("first_bytes")(each.name, each.buffer().bytes()));
-  }
-}
-
 GivenData::Contents CallerData::expected(const Instance& instance, const HostData::Inputs& inputs,
                                          std::optional<bool> nearby_on_cpu) const {
   const nb::gil_scoped_acquire locked;
   const std::vector<Argument> arguments = instance.shared_arguments();
   GivenData::Contents contents;
-  const nb::tuple described = describe_problem(instance, inputs);
+  const nb::tuple described = describe_problem(instance, inputs, host_.inputs);
   const nb::object outputs = nearby_on_cpu
                                  ? data_.attr("expected_nearby")(*nearby_on_cpu, *described)
                                  : data_.attr("expected")(false, *described);
@@ -181,7 +172,8 @@ GivenData::Contents CallerData::expected(const Instance& instance, const HostDat
 std::vector<RivalCall> CallerData::rivals(const Instance& instance,
                                           const HostData::Inputs& inputs) {
   const nb::gil_scoped_acquire locked;
-  rivals_ = nb::cast<nb::dict>(data_.attr("rival_calls")(*describe_problem(instance, inputs)));
+  rivals_ = nb::cast<nb::dict>(
+      data_.attr("rival_calls")(*describe_problem(instance, inputs, host_.inputs)));
   std::vector<RivalCall> calls;
   for (const auto [name, function] : rivals_) {
     const auto call = [this, function = function](void* stream) {

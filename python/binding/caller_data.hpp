@@ -20,7 +20,6 @@ class CallerData {
 
  private:
   void take_inputs(const SpaceHandle& space, TuneOptions& options);
-  void take_part(const SpaceHandle& space, const TuneOptions& options);
   GivenData::Contents expected(const Instance& instance, const HostData::Inputs& inputs,
                                std::optional<bool> nearby_on_cpu) const;
   std::vector<RivalCall> rivals(const Instance& instance, const HostData::Inputs& inputs);

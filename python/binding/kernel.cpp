@@ -11,35 +11,29 @@
 namespace varitune::python {
 namespace {
 
-void search(nb::handle tune, const Untuned& untuned, const ParsedCall* parsed) {
-  const nb::gil_scoped_acquire locked;
-  if (untuned.has_values && untuned.device != on_host) {
-    // Each library reads its inputs on its own stream.
-    const Stream stream = parsed->find_stream();
-    wait_for_stream(untuned.device, stream);
-    for (const Stream other : parsed->other_streams(stream)) wait_for_stream(untuned.device, other);
-  }
-  try {
-    tune(nb::cast(untuned, nb::rv_policy::copy),
-         untuned.has_values ? parsed->by_name() : nb::dict());
-  } catch (const nb::python_error& error) {
-    if (!untuned.whole || !error.matches(PyExc_Exception)) throw;
-    throw Error("no variant works on a part of the call");
-  }
-}
-
 /// `tune` is None or a Tuner. `parsed` is the call whose values a search may read, if any.
 std::optional<Autotuning> autotuning_by(nb::handle tune, const ParsedCall* parsed) {
   if (tune.is_none()) return std::nullopt;
-  return Autotuning{.tune = [=](const Untuned& untuned) { search(tune, untuned, parsed); },
+  return Autotuning{.tune =
+                        [=](const Untuned& untuned) {
+                          const nb::gil_scoped_acquire locked;
+                          if (untuned.has_values && untuned.device != on_host) {
+                            // Each library reads its inputs on its own stream.
+                            const Stream stream = parsed->find_stream();
+                            wait_for_stream(untuned.device, stream);
+                            for (const Stream other : parsed->other_streams(stream))
+                              wait_for_stream(untuned.device, other);
+                          }
+                          tune(nb::cast(untuned, nb::rv_policy::copy),
+                               untuned.has_values ? parsed->by_name() : nb::dict());
+                        },
                     .meanwhile =
                         [] {
                           const nb::gil_scoped_acquire locked;
                           if (PyErr_CheckSignals() != 0) throw nb::python_error();
                         },
                     .may_search = nb::cast<bool>(tune.attr("may_search")),
-                    .searches_again = nb::cast<bool>(tune.attr("searches_again")),
-                    .may_take_part = nb::len(nb::object(tune.attr("rivals"))) == 0};
+                    .searches_again = nb::cast<bool>(tune.attr("searches_again"))};
 }
 
 std::shared_ptr<const BoundLaunch> bind(ArrayKernel& kernel, ParsedCall& parsed, nb::handle tune) {
@@ -148,10 +142,6 @@ void define_kernel(nb::module_& module) {
       .def("space", [](const Untuned& self,
                        const DraftedSpace::Names& read) { return SpaceHandle{self.bundle(read)}; })
       .def_prop_ro("problem", [](const Untuned& self) { return to_python(self.problem); })
-      .def_prop_ro("whole",
-                   [](const Untuned& self) {
-                     return self.whole ? nb::object(to_python(*self.whole)) : nb::none();
-                   })
       .def_prop_ro("views", views_of)
       .def_ro("device", &Untuned::device)
       .def_ro("origin", &Untuned::origin)

@@ -21,7 +21,6 @@ class Space:
 
 class Untuned:
     problem: dict[str, Any]
-    whole: dict[str, Any] | None
     device: int
     origin: str
     cache: Path

@@ -33,6 +33,7 @@ class Buffer(NamedTuple):
     shape: Sequence[int]
     content: memoryview | None  # of an input, lent for one call
     is_compared: bool
+    is_own: bool  # whether the content is that of the caller's array
 
 
 class Symbol(NamedTuple):
@@ -65,18 +66,10 @@ class Data:
     beside_problem: dict[str, Any] = field(default_factory=dict)
     # For inputs that are filled: an array by name, which gives their library and device.
     specimens: dict[str, Any] = field(default_factory=dict)
-    # The problem of the inputs, where only their first rows are tuned on.
-    whole: dict[str, Any] | None = None
     _own_shapes: dict[str, Sequence[int]] = field(default_factory=dict)
 
     def input_bytes(self, name: str) -> Bytes:
         return _library(self.inputs[name]).to_bytes(self.inputs[name])
-
-    def first_bytes(self, name: str, size: int) -> Bytes:
-        array = self.inputs[name]
-        if hasattr(array, "reshape"):  # the rest then stays on its device
-            array = array.reshape(-1)[: size // array.dtype.itemsize]
-        return _library(array).to_bytes(array)[:size]
 
     def expected(
         self,
@@ -152,20 +145,22 @@ class Data:
         """Copies, so that a function which works in place spoils nothing of the caller's."""
         arguments = numbers | dict.fromkeys(self.absent)
         first = next(iter((self.inputs or self.specimens).values()), None)
-        for name, dtype, shape, content, _ in map(Buffer._make, buffers):
+        for name, dtype, shape, content, _, is_own in map(Buffer._make, buffers):
             given = self.inputs.get(name)
             own = self.specimens.get(name) if given is None else given
             like = first if own is None else own
             if on_cpu:
                 like = _library(like).on_cpu(like)
             library: Library = _library(like)
-            is_own = not self.whole and self._own_shapes.setdefault(name, shape) == shape
-            if given is not None and is_own:
+            is_own_size = given is not None and self._own_shapes.setdefault(name, shape) == shape
+            if is_own_size and is_own:
                 array = library.copy(like)
             elif content is not None:
                 array = library.from_bytes(content, dtype, shape, like)
                 if _is_complex(own) and shape[-1] == 2:
                     array = library.as_complex(array)
+                if is_own_size:
+                    array = array.reshape(like.shape)
             else:
                 continue
             if name in self.views:

@@ -58,7 +58,7 @@ class Tuner:
                 read |= updated
 
     def _read_by_reference(self, untuned: _core.Untuned, arguments: dict[str, Any]) -> set[str]:
-        if untuned.whole or not (untuned.has_values and self.reference and self.core.is_drafted):
+        if not (untuned.has_values and self.reference and self.core.is_drafted):
             return set()
         given = arguments | {
             name: symbol.like(next(filter(library_of, arguments.values())))
@@ -106,7 +106,6 @@ class Tuner:
             # A reference also gets the whole numbers that are no sizes.
             untuned.free_integers,
             specimens,
-            untuned.whole,
         )
         device = "host" if untuned.device < 0 else untuned.device
         options = make_options(

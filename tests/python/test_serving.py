@@ -115,6 +115,43 @@ def test_indices_that_are_distinct_stay_so_at_larger_sizes():
     assert longest >= 40
 
 
+def test_checks_at_other_sizes_cut_a_large_table():
+    whole = []
+
+    def reference(inputs, problem):
+        if len(inputs["pool"]) > 10000:
+            whole.append(inputs["pool"].shape)
+        return inputs["pool"][inputs["at"], 0]
+
+    kernel = with_shortcut(
+        "const float* pool, const int* at, float* out, int count, int width",
+        "for (int i = threadIdx.x; i < count; i += 32) out[i] = pool[at[i] * width];",
+        reference=reference,
+    )
+    random = np.random.default_rng(0)
+    pool = random.random((30000, 64), np.float32)
+    for count in (100, 99):
+        at, out = random.permutation(30000)[:count].astype(np.int32), np.zeros(count, np.float32)
+        assert kernel.prepare(pool, at, out, count, 64).parameters["FAST"] == 1
+    assert all(shape == pool.shape or shape[0] > len(pool) for shape in whole), whole
+    assert len(whole) <= 5
+
+
+def test_a_first_call_on_zeros_is_checked_on_other_values(arrays):
+    def reference(inputs, problem):
+        shapes.append(tuple(inputs["x"].shape))
+        return 2 * inputs["x"]
+
+    shapes = []
+    kernel = with_shortcut(
+        "const float* x, float* out, int n",
+        "for (int i = threadIdx.x; i < n; i += 32) out[i] = (FAST ? 3 : 2) * x[i];",
+        reference=reference,
+    )
+    assert kernel.prepare(arrays.zeros(4, 25), arrays.zeros(4, 25), 100).parameters["FAST"] == 0
+    assert shapes[:2] == [(4, 25)] * 2
+
+
 def test_a_seed_is_data_and_no_size():
     kernel = with_shortcut("int* out, long seed", "out[threadIdx.x] = seed % 1000 + threadIdx.x;")
     out, tunings = np.zeros(32, np.int32), []

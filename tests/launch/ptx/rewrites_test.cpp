@@ -90,7 +90,7 @@ TEST(PtxFacts, LookIntoCallsAndSeeAKernelThatStoresNothing) {
   EXPECT_FALSE(found.stores());
 }
 
-TEST(PtxGuards, StandBeforeEachComputedAccessToASharedOrLocalArray) {
+TEST(PtxGuards, StandBeforeEachComputedWriteToASharedOrLocalArray) {
   const std::string ptx = ptx_of(R"(
     __shared__ float fixed[8];
     extern __shared__ float dynamic[];
@@ -98,7 +98,7 @@ TEST(PtxGuards, StandBeforeEachComputedAccessToASharedOrLocalArray) {
     fixed[flags[x]] = in[x], dynamic[flags[y]] = in[y];
     own[flags[n]] = 1;
     __syncthreads();
-    out[x] = fixed[3] + dynamic[0];)");
+    out[x] = fixed[n] + dynamic[0];)");
   const std::string guarded = with_guarded_arrays(ptx, {"k"}).value();
   EXPECT_EQ(count_of("trap", guarded), 3);
   EXPECT_EQ(count_of("%dynamic_smem_size", guarded), 1);

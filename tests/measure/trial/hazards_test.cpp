@@ -29,6 +29,17 @@ TEST_P(Hazards, AMissingBarrierIsFoundAndStoresOfOneValueAreNoRace) {
   EXPECT_EQ(warnings.find("left out"), std::string::npos) << warnings;
 }
 
+TEST_P(Hazards, AReferenceThatLeavesAnArrayExcusesNoRace) {
+  const ProblemResult result = examine({"const float* in, float* out",
+                                        {buffer("in"), buffer("out")},
+                                        std::string(R"(
+    __shared__ float unused[64];
+    if (unused[int(fminf(fmaxf(in[i], -1), 1) * 4)] == 12345) out[i] = 0;)") +
+                                            lucky_read,
+                                        3});
+  EXPECT_TRUE(came_to(mode(result, 2), wrong_result, {"it has a race"}));
+}
+
 TEST_P(Hazards, NoSanitizeLeavesTheSearchOutUntilALaterRunAsksForIt) {
   const Kernel kernel{"const float* in, float* out", {buffer("in"), buffer("out")}, lucky_read, 3};
   options.no_sanitize = true;

@@ -106,8 +106,8 @@ Facts facts(std::string_view ptx, std::string_view entry);
 Rewritten rewrite(std::string_view ptx, std::string_view entry, Extent block,
                   const Options& options, const Target& target = {});
 Isolated isolate(std::string_view ptx, std::string_view entry);
-/// The module in which those entries trap where they leave a shared or local array. Nothing where
-/// they have no access that could.
+/// The module in which those entries trap where they write outside a shared or local array. Nothing
+/// where they have no write that could.
 std::optional<std::string> with_guarded_arrays(std::string_view ptx,
                                                const std::vector<std::string>& entries);
 

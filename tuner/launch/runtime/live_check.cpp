@@ -16,7 +16,8 @@ namespace {
 
 constexpr std::size_t live_margin = 64 << 10;
 constexpr std::size_t kept_alignment = 512;  // a texture's, which is the strictest
-constexpr std::size_t most_copied_input_bytes = 64 << 20;
+/// Beyond this a variant's 32-bit offsets could overflow, and a fault ends the caller's context.
+constexpr std::size_t most_copied_bytes = std::size_t{1} << 31;
 constexpr std::size_t piece_bytes = 4 << 20;  // read back at a time
 constexpr unsigned char live_poison = 0xFF;
 
@@ -25,28 +26,20 @@ using HostCopy = std::unique_ptr<std::byte[]>;
 
 bool overlaps_another(const LiveBuffer& one, std::span<const LiveBuffer> buffers) {
   return std::ranges::any_of(buffers, [&](const LiveBuffer& other) {
-    return &other != &one && (one.role != Role::in || other.role != Role::in) &&
-           one.address < other.address + other.bytes && other.address < one.address + one.bytes;
+    return &other != &one && one.address < other.address + other.bytes &&
+           other.address < one.address + one.bytes;
   });
 }
 
-/// Where each buffer lies in one block of copies. Large inputs have no place in it.
+/// Where each buffer lies in one block of copies.
 struct CopyLayout {
   explicit CopyLayout(std::span<const LiveBuffer> buffers) : offsets(buffers.size()) {
     std::vector<std::size_t> order(buffers.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](std::size_t i) { return buffers[i].bytes; });
-    std::size_t input_bytes = 0;
-    std::vector<std::size_t> copied;
-    for (const std::size_t i : order) {
-      if (buffers[i].role != Role::in || overlaps_another(buffers[i], buffers) ||
-          (input_bytes += buffers[i].bytes) <= most_copied_input_bytes)
-        copied.push_back(i);
-    }
-    std::ranges::sort(copied, {}, [&](std::size_t i) { return buffers[i].address; });
+    std::ranges::sort(order, {}, [&](std::size_t i) { return buffers[i].address; });
     CUdeviceptr start = 0, end = 0;  // of the run of overlapping buffers in hand
     std::size_t start_offset = 0;
-    for (const std::size_t i : copied) {
+    for (const std::size_t i : order) {
       const LiveBuffer& buffer = buffers[i];
       if (buffer.address >= end) {
         start = buffer.address;
@@ -59,7 +52,7 @@ struct CopyLayout {
     }
   }
 
-  std::vector<std::optional<std::size_t>> offsets;
+  std::vector<std::size_t> offsets;
   std::size_t bytes = live_margin;
 };
 
@@ -183,7 +176,7 @@ class LiveCheck {
 
   LiveVerdict run(const LiveLaunch& trusted, const LiveLaunch& challenger) {
     const CUdeviceptr block =
-        layout_.bytes >= most_live_bytes ? 0 : memory_.allocate(layout_.bytes + kept_alignment);
+        layout_.bytes > most_copied_bytes ? 0 : memory_.allocate(layout_.bytes + kept_alignment);
     if (block == 0) return LiveVerdict::unknown;
     start_ = (block + kept_alignment - 1) / kept_alignment * kept_alignment;
 
@@ -195,13 +188,13 @@ class LiveCheck {
       if (buffer.role == Role::in || !buffer.is_compared) continue;
       const bool was_poison = buffer.role == Role::out && !overlaps_another(buffer, buffers_);
       HostCopy before = was_poison ? nullptr : read(buffer.address, buffer.bytes);
-      const auto made = right.try_emplace(i, buffer, std::move(before), &want[*layout_.offsets[i]]);
+      const auto made = right.try_emplace(i, buffer, std::move(before), &want[layout_.offsets[i]]);
       if (!made.first->second.has_teeth()) return LiveVerdict::unknown;
     }
     launch_on_copies(challenger);
     for (auto& [i, output] : right) {
       const auto accepts = std::bind_front(&RightOutput::accepts, &output);
-      if (!each_piece(*layout_.offsets[i], buffers_[i].bytes, accepts)) return LiveVerdict::differs;
+      if (!each_piece(layout_.offsets[i], buffers_[i].bytes, accepts)) return LiveVerdict::differs;
     }
     return is_rest_unchanged(want.get()) ? LiveVerdict::agrees : LiveVerdict::differs;
   }
@@ -230,7 +223,7 @@ class LiveCheck {
   bool is_rest_unchanged(const std::byte* want) const {
     std::multimap<std::size_t, std::size_t> outputs{{layout_.bytes, 0}};  // their sizes by offset
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
-      if (buffers_[i].role != Role::in) outputs.emplace(*layout_.offsets[i], buffers_[i].bytes);
+      if (buffers_[i].role != Role::in) outputs.emplace(layout_.offsets[i], buffers_[i].bytes);
     }
     std::size_t gap = 0;
     const auto is_same = [&](std::span<const std::byte> piece, std::size_t from) {
@@ -248,9 +241,8 @@ class LiveCheck {
     memory_.fill(start_, live_poison, layout_.bytes);
     std::vector<CUdeviceptr> addresses;
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
-      const std::optional<std::size_t>& offset = layout_.offsets[i];
-      addresses.push_back(offset ? start_ + *offset : buffers_[i].address);
-      if (offset && buffers_[i].role != Role::out)
+      addresses.push_back(start_ + layout_.offsets[i]);
+      if (buffers_[i].role != Role::out)
         memory_.copy(addresses[i], buffers_[i].address, buffers_[i].bytes);
     }
     launch(addresses);
@@ -296,9 +288,7 @@ LiveVerdict check_live(LiveMemory& memory, std::span<const LiveBuffer> buffers,
   const auto is_judged = [](const LiveBuffer& each) {
     return each.role != Role::in && each.is_compared;
   };
-  if (std::ranges::none_of(buffers, is_judged) ||
-      std::ranges::max(buffers, {}, &LiveBuffer::bytes).bytes >= most_live_bytes)
-    return LiveVerdict::unknown;
+  if (std::ranges::none_of(buffers, is_judged)) return LiveVerdict::unknown;
   try {
     return LiveCheck(memory, buffers).run(trusted, challenger);
   } catch (const LaunchError&) {

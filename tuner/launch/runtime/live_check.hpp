@@ -1,4 +1,4 @@
-// Checking a variant against trusted code on an application's own data. Both write to copies of its
+// Checking a variant against trusted code on an application's own data. Both run on copies of its
 // buffers, so the application's memory is only read.
 #pragma once
 
@@ -11,10 +11,6 @@
 #include "launch/device/cuda/driver.hpp"
 
 namespace varitune {
-
-/// A live check takes less than this for its copies, and for any one buffer. In a larger one a
-/// variant's 32-bit offsets could overflow, and its fault would end the application's context.
-inline constexpr std::size_t most_live_bytes = std::size_t{1} << 31;
 
 struct LiveBuffer {
   CUdeviceptr address;
@@ -55,7 +51,6 @@ class LiveMemory {
 };
 
 /// Copies keep the buffers' overlaps and alignment, and have margins that show a stray write.
-/// Inputs past the first 64 MiB are read where they are.
 LiveVerdict check_live(LiveMemory& memory, std::span<const LiveBuffer> buffers,
                        const LiveLaunch& trusted, const LiveLaunch& challenger);
 /// On a GPU. It waits for the stream, which must not be capturing a graph.

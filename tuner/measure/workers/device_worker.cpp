@@ -75,9 +75,11 @@ std::optional<std::string> DeviceWorker::object_to_signed_inputs() {
 
 bool DeviceWorker::leaves_arrays(Inputs inputs) {
   const std::shared_ptr<const Binary>& guarded = assignment_->guarded.get();
+  if (!guarded) return false;
   Json reply;
-  return guarded &&
-         attempt({{"do", "run_guarded"}, {"inputs", inputs}, {"binary", to_wire(guarded)}}, reply);
+  const auto failure =
+      attempt({{"do", "run_guarded"}, {"inputs", inputs}, {"binary", to_wire(guarded)}}, reply);
+  return failure && failure->outcome.status == Status::fault;
 }
 
 bool DeviceWorker::reference_leaves_arrays(const HardCase& hard_case) {

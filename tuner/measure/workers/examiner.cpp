@@ -81,7 +81,8 @@ class Examiner::Sitting final : public Proctor {
     };
     if (std::ranges::any_of(failures, is_baseline) && reference_ignores_scalars(hard_case))
       return owner_.soundness_[key_of(hard_case)] = Soundness::ignored;
-    if (!failures.empty() && hard_case.needs_reference() &&
+    // On another schedule, a finalist fails on inputs that it has passed on.
+    if (!failures.empty() && hard_case.needs_reference() && !hard_case.may_hang() &&
         worker_.reference_leaves_arrays(hard_case))
       return owner_.soundness_[key_of(hard_case)] = Soundness::strays;
     for (auto& [index, outcome] : failures) {

@@ -14,7 +14,6 @@
 #include "measure/workers/cards.hpp"
 #include "tools/arrays/checks.hpp"
 #include "tools/arrays/inference.hpp"
-#include "tools/arrays/part_of_call.hpp"
 
 namespace varitune {
 namespace {
@@ -108,9 +107,6 @@ std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& given,
   const Instance instance(reading.catalog().bundle(), wanted.problem, describe(wanted.device));
   check_call(instance, form_, call);
   Reading* const warm = warm_reading(wanted);
-  if (autotuning && autotuning->may_take_part && !warm && call.determinism == Determinism::any &&
-      (!drafted_ || wanted.draft->views.empty()))
-    wanted.part = part_of(instance, wanted.tables());
   const auto [shelf, fit] =
       warm ? best_shelf(*warm, wanted) : tuned_shelf(reading, wanted, autotuning);
   auto bound = launcher(serving_shelf(*shelf, wanted), wanted.device)
@@ -136,13 +132,7 @@ ArrayKernel::Reading& ArrayKernel::latest_reading(const Wanted& wanted, bool may
 /// The best shelf, after a search where one is due.
 std::pair<ArrayKernel::Shelf*, ArrayKernel::Fit> ArrayKernel::tuned_shelf(
     Reading& reading, const Wanted& wanted, const Autotuning* autotuning) {
-  Reading* known = &reading;
   auto [shelf, fit] = best_shelf(reading, wanted);
-  if (wanted.part && wanted.call.has_values && !wanted.call.in_graph && fit <= Fit::far &&
-      is_to_tune(reading, wanted, *autotuning)) {
-    known = &tune_part(reading, wanted, *autotuning);
-    std::tie(shelf, fit) = best_shelf(*known, wanted);
-  }
   if (fit == Fit::after_live_check && !wanted.call.in_graph) {
     // A deterministic call gets no live check, which would change its bits from the next call on.
     const bool is_search_due =
@@ -153,18 +143,7 @@ std::pair<ArrayKernel::Shelf*, ArrayKernel::Fit> ArrayKernel::tuned_shelf(
   }
   if (!autotuning || fit > Fit::far || !is_to_tune(reading, wanted, *autotuning))
     return {shelf, fit};
-  return best_shelf(tune_once(*known, wanted, *autotuning), wanted);
-}
-
-/// A part that fails proves nothing, since it may only have been cut wrongly.
-ArrayKernel::Reading& ArrayKernel::tune_part(Reading& known, const Wanted& wanted,
-                                             const Autotuning& autotuning) {
-  try {
-    const Wanted part{wanted.call, wanted.device, wanted.draft, *wanted.part};
-    return tune_once(known, part, autotuning, wanted.problem);
-  } catch (const Error&) {
-    return known;
-  }
+  return best_shelf(tune_once(reading, wanted, *autotuning), wanted);
 }
 
 /// A seed or a counter must not make each call a new one.
@@ -208,13 +187,9 @@ ArrayKernel::Fit ArrayKernel::fit_of(const Shelf& shelf, const Reading& reading,
       return Fit::none;
     if (choice.match == Match::exact) return Fit::exact;
     if (wanted.draft && !stays_within_tables(*wanted.draft, choice.problem)) return Fit::far;
-    const auto is_near_to = [&](const Problem& problem) {
-      return is_near(catalog.space(), problem, choice.problem, wanted.tables());
-    };
-    const bool is_close =
-        choice.match == Match::rule ||
-        (choice.match == Match::nearest_problem &&
-         (is_near_to(wanted.problem) || (wanted.part && is_near_to(*wanted.part))));
+    const bool is_close = choice.match == Match::rule || (choice.match == Match::nearest_problem &&
+                                                          is_near(catalog.space(), wanted.problem,
+                                                                  choice.problem, wanted.tables()));
     return !is_close ? Fit::far : is_unchecked ? Fit::after_live_check : Fit::near;
   } catch (const InputError&) {
     return Fit::none;
@@ -259,8 +234,7 @@ bool ArrayKernel::can_fill_inputs(const Call& call) const {
 
 /// Of the processes that come here together, the first tunes and the others then read its winner.
 ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Wanted& wanted,
-                                             const Autotuning& autotuning,
-                                             const std::optional<Problem>& whole) {
+                                             const Autotuning& autotuning) {
   const DeviceInfo& device = describe(wanted.device);
   const Path cache = cache_to_write(device);
   const PatientLock lock(winners_path(cache, device, known.catalog().space().name).concat(".lock"),
@@ -280,7 +254,6 @@ ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Wanted&
       [&](const DraftedSpace::Names& outputs_read) { return make(wanted, outputs_read); },
       wanted.problem, wanted.device, fresh.use.origin, turn.cache()};
   untuned.has_values = wanted.call.has_values;
-  untuned.whole = whole;
   if (wanted.draft) untuned.views = wanted.draft->views;
   for (std::size_t slot = 0; slot < wanted.call.given.size(); ++slot) {
     const std::string& name = form_.slots[slot].name;

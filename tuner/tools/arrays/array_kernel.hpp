@@ -28,9 +28,8 @@ struct Untuned {
   Path cache;
   std::map<std::string, StridedView> views;  // see Draft
   Values free_integers;
-  DraftedSpace::Names absent;    // the arrays that are null
-  bool has_values = true;        // see Call; without them, the inputs are the space's fills
-  std::optional<Problem> whole;  // the call's own, where `problem` is a part of it
+  DraftedSpace::Names absent;  // the arrays that are null
+  bool has_values = true;      // see Call; without them, the inputs are the space's fills
 };
 
 /// How a kernel tunes what it lacks.
@@ -41,7 +40,6 @@ struct Autotuning {
   bool may_search = true;
   /// Whether it still searches once some call has found a winner, or was served one.
   bool searches_again = true;
-  bool may_take_part = true;  // see part_of_call.hpp
 };
 
 /// Any thread may call it.
@@ -88,7 +86,6 @@ class ArrayKernel {
     int device;
     std::optional<DraftedSpace::Draft> draft;
     Problem problem;
-    std::optional<Problem> part;  // on which a search for it may run
 
     std::string kind() const { return draft ? draft->kind : ""; }
     DraftedSpace::Names tables() const {
@@ -125,9 +122,7 @@ class ArrayKernel {
   Fit fit_of(const Shelf& shelf, const Reading& reading, const Wanted& wanted);
   std::pair<Shelf*, Fit> best_shelf(Reading& reading, const Wanted& wanted);
   bool is_to_tune(const Reading& reading, const Wanted& wanted, const Autotuning& autotuning);
-  Reading& tune_once(const Reading& known, const Wanted& wanted, const Autotuning& autotuning,
-                     const std::optional<Problem>& whole = {});
-  Reading& tune_part(Reading& known, const Wanted& wanted, const Autotuning& autotuning);
+  Reading& tune_once(const Reading& known, const Wanted& wanted, const Autotuning& autotuning);
   Path cache_to_write(const DeviceInfo& device);
   Launcher& launcher(Shelf& shelf, int device);
   const DeviceInfo& describe(int device);

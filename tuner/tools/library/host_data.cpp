@@ -44,36 +44,44 @@ class HostProblemData final : public ProblemData {
       : bundle_(bundle), data_(data), card_(card), settings_(settings), options_(options) {}
 
   std::shared_ptr<const Bundle> bundle_for(const Problem& problem) override {
-    const auto arguments_at = [&](const Problem& each) {
-      return Instance(std::make_shared<const Bundle>(bundle_), each, card_.info).shared_arguments();
-    };
     given_ = data_.inputs;
-    if (data_.whole) fit_indices_to_part(arguments_at(*data_.whole), arguments_at(problem));
-    if (data_.reference) enliven(arguments_at(problem), given_);
+    if (data_.reference)
+      enliven(
+          Instance(std::make_shared<const Bundle>(bundle_), problem, card_.info).shared_arguments(),
+          given_);
     inputs_ = given_;
-    auto made =
-        complete(problem, inputs_,
-                 data_.whole ? reference_elsewhere(arguments_at(problem)) : data_.reference);
+    auto made = complete(problem, inputs_, data_.reference);
     filler_.reset();  // it would count as another user of the card while the finalists are timed
     return made;
   }
 
   std::shared_ptr<const Bundle> bundle_near(const Instance& tuned,
                                             const Problem& problem) override {
+    if (data_.reference && !data_.reference_nearby) throw Error("the reference takes one size");
     const std::vector<Argument> own = tuned.shared_arguments();
     const std::vector<Argument> wanted =
         Instance(tuned.shared_bundle(), problem, card_.info).shared_arguments();
-    const Reference reference = reference_elsewhere(wanted);
     HostData::Inputs inputs;
+    bool has_integers = false;
+    std::uint64_t bytes = 0;
     for (std::size_t i = 0; i < own.size(); ++i) {
-      if (!own[i].present || !wanted[i].present || !data_.inputs.contains(own[i].name)) continue;
+      if (!own[i].present || !wanted[i].present) continue;
       const arg::Buffer& buffer = own[i].buffer();
+      if (!data_.inputs.contains(own[i].name)) continue;
+      bytes += wanted[i].buffer().bytes();
+      has_integers |= !buffer.type.is_floating() && buffer.type.kind != NumberKind::boolean;
       auto& content = inputs[own[i].name] =
           resized(given_.at(own[i].name), buffer, wanted[i].buffer());
       if (buffer.type.may_be_index())
         content = with_indices_in_bounds(content, buffer.type.scalar(), own, wanted);
     }
-    return complete(problem, inputs, reference);
+    if (!data_.reference) return complete(problem, inputs, nullptr);
+    constexpr std::uint64_t most_bytes_on_cpu = 64 << 20;
+    const bool on_cpu = has_integers && !card_.info.is_host();
+    if (on_cpu && bytes > most_bytes_on_cpu) throw Error("the reference is too slow on the CPU");
+    return complete(problem, inputs, [&](const Instance& instance, const HostData::Inputs& all) {
+      return data_.reference_nearby(instance, all, on_cpu);
+    });
   }
 
   std::vector<Rival> time_rivals(const Instance& tuned) override {
@@ -85,8 +93,6 @@ class HostProblemData final : public ProblemData {
   }
 
  private:
-  using Reference = decltype(HostData::reference);
-
   /// A worker that makes the inputs which were not given.
   struct Filler {
     Filler(const Card& card, const WorkerSettings& settings)
@@ -97,44 +103,9 @@ class HostProblemData final : public ProblemData {
     DeviceWorker worker;
   };
 
-  /// Moving offsets or lengths would change how much work there is, and so perhaps the winner. Of
-  /// two arrays that do not fit, one may well be such.
-  void fit_indices_to_part(const std::vector<Argument>& whole, const std::vector<Argument>& part) {
-    int moved = 0;
-    for (const Argument& each : part) {
-      if (!each.present || !given_.contains(each.name) || !each.buffer().type.may_be_index())
-        continue;
-      const ElementType type = each.buffer().type.scalar();
-      std::shared_ptr<const Bytes>& content = given_[each.name];
-      const auto own = std::exchange(content, with_indices_in_bounds(content, type, whole, part));
-      if (content != own && (++moved > 1 || never_fall(*own, type)))
-        throw Error("a part of the given data would not stand for the whole");
-    }
-  }
-
-  /// The caller's reference, for buffers that the caller never asked about.
-  Reference reference_elsewhere(const std::vector<Argument>& arguments) const {
-    if (!data_.reference) return nullptr;
-    if (!data_.reference_nearby) throw Error("the reference takes one size");
-    bool has_integers = false;
-    std::uint64_t bytes = 0;
-    for (const Argument& each : arguments) {
-      if (!each.present || !data_.inputs.contains(each.name)) continue;
-      const ElementType type = each.buffer().type;
-      bytes += each.buffer().bytes();
-      has_integers |= !type.is_floating() && type.kind != NumberKind::boolean;
-    }
-    constexpr std::uint64_t most_bytes_on_cpu = 64 << 20;
-    const bool on_cpu = has_integers && !card_.info.is_host();
-    if (on_cpu && bytes > most_bytes_on_cpu) throw Error("the reference is too slow on the CPU");
-    return [this, on_cpu](const Instance& instance, const HostData::Inputs& all) {
-      return data_.reference_nearby(instance, all, on_cpu);
-    };
-  }
-
   /// Adds to `inputs` those that the caller's functions need.
   std::shared_ptr<const Bundle> complete(const Problem& problem, HostData::Inputs& inputs,
-                                         const Reference& reference) {
+                                         const decltype(HostData::reference)& reference) {
     const auto made = std::make_shared<Bundle>(bundle_);
     // The space's own reference need not compile where it is replaced.
     GivenData given{inputs, reference ? std::optional(GivenData::Contents{}) : std::nullopt,

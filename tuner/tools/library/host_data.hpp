@@ -21,8 +21,6 @@ struct HostData {
   /// to keep off the GPU, where a failed assertion would end the caller's context.
   std::function<GivenData::Contents(const Instance&, const Inputs&, bool on_cpu)> reference_nearby;
   std::string origin;  // see Result::origin
-  /// Where the inputs are just the first rows of larger arrays: the problem of those.
-  std::optional<Problem> whole;
 
   bool empty() const { return inputs.empty() && !reference && !rivals && origin.empty(); }
 };

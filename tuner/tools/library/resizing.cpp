@@ -134,11 +134,4 @@ std::shared_ptr<const Bytes> with_indices_in_bounds(std::shared_ptr<const Bytes>
   return std::make_shared<const Bytes>(std::move(moved));
 }
 
-bool never_fall(const Bytes& content, ElementType type) {
-  for (std::size_t at = type.size(); at < content.size(); at += type.size()) {
-    if (type.decode(&content[at]) < type.decode(&content[at - type.size()])) return false;
-  }
-  return true;
-}
-
 }  // namespace varitune

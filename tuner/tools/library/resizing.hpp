@@ -17,7 +17,4 @@ std::shared_ptr<const Bytes> with_indices_in_bounds(std::shared_ptr<const Bytes>
                                                     const std::vector<Argument>& own,
                                                     const std::vector<Argument>& wanted);
 
-/// Whether whole numbers never fall, as the offsets of rows do.
-bool never_fall(const Bytes& content, ElementType type);
-
 }  // namespace varitune

@@ -79,7 +79,7 @@ Problem ProbeSizes::neighbour(const Limits& limits, std::int64_t offset, bool sm
     constexpr std::array<std::int64_t, 6> first_steps{1, 7, 11, 13, 17, 19};
     const std::int64_t odd = offset == 1 ? first_steps[i % first_steps.size()] : i % 2 == 0 ? 1 : 3;
     std::int64_t step = unit * odd * std::min(offset, std::max<std::int64_t>(4, base / unit / 2));
-    if (limits[i].most && !shrinks) step = -std::abs(step);
+    if ((limits[i].most || tables_.contains(sizes_[i].name)) && !shrinks) step = -std::abs(step);
     if (step > 0 || base + step >= sizes_[i].least) problem.set(sizes_[i].name, base + step);
   }
   return problem;

@@ -3,6 +3,7 @@
 
 #include "core/store/needs.hpp"
 #include "core/variant/instance.hpp"
+#include "tune/needs/tables.hpp"
 
 #include <set>
 
@@ -60,6 +61,7 @@ class ProbeSizes {
   bool takes_at_most(const Problem& problem, std::uint64_t bytes) const;
 
   const Instance& tuned_;
+  const std::map<std::string, std::int64_t> tables_ = find_tables(tuned_);
   std::set<std::string> compiled_in_;
   std::vector<Size> sizes_;
   std::vector<std::string> unvaried_;

@@ -28,14 +28,16 @@ std::vector<Probes::Verdict> Probes::at(const Problem& sizes, const Variants& va
       untried.push_back(variant);
     }
   }
-  if (const std::optional<Task> task =
-          untried.empty() || was_refused(problem) ? std::nullopt : task_for(problem)) {
+  if (const std::optional<Task> task = untried.empty() || was_refused(problem)
+                                           ? std::nullopt
+                                           : task_for(with_tables_cut(problem))) {
     const std::vector<Verdict> found = run({*task, untried});
+    if (was_refused(task->problem)) refused_.insert(key);
     const bool blames_answers =
         has_fixed_answers() && std::ranges::count(found, Verdict::pass) == 0;
     for (std::size_t i = 0; i < untried.size() && !blames_answers; ++i) {
       verdicts_[{key, untried[i].key()}] = found[i];
-      if (found[i] == Verdict::pass) passed_.emplace(untried[i].key(), problem);
+      if (found[i] == Verdict::pass) passed_.emplace(untried[i].key(), task->problem);
     }
   }
   std::vector<Verdict> all;
@@ -50,15 +52,21 @@ std::vector<Probes::Verdict> Probes::misaligned(const Problem& sizes, const Vari
   const std::optional<Task> task =
       sizes == tuned_.problem()
           ? Task{tuned_.problem(), false, tuned_.uses_nvcc(), tuned_.shared_bundle()}
-          : task_for(spelt_as_tuned(sizes));
+          : task_for(with_tables_cut(spelt_as_tuned(sizes)));
   return task ? run({*task, variants, pointers}) : std::vector(variants.size(), Verdict::unknown);
 }
 
 bool Probes::reference_runs_at(const Problem& sizes) {
-  if (const std::optional<Task> task =
-          was_refused(sizes) ? std::nullopt : task_for(spelt_as_tuned(sizes)))
+  const Problem problem = spelt_as_tuned(sizes);
+  if (!was_refused(problem) && !runs_uncut(with_tables_cut(problem)))
+    refused_.insert(problem.key());
+  return !was_refused(problem);
+}
+
+bool Probes::runs_uncut(const Problem& problem) {
+  if (const std::optional<Task> task = was_refused(problem) ? std::nullopt : task_for(problem))
     run({*task, {}});
-  return !was_refused(sizes);
+  return !was_refused(problem);
 }
 
 std::vector<Problem> Probes::passed_by(const Configuration& variant) const {
@@ -109,6 +117,22 @@ Problem Probes::spelt_as_tuned(Problem problem) const {
     if (value.is_real()) problem.set(name, problem.at(name).as_double());
   }
   return problem;
+}
+
+/// A table keeps its remainder. One that is larger than the tuned one stays, since its last rows
+/// are what is new, and so does one without which the reference cannot run.
+Problem Probes::with_tables_cut(const Problem& problem) {
+  Problem cut = problem, tuned_but_cut = tuned_.problem();
+  for (const auto& [name, room] : tables_) {
+    const auto rows = static_cast<std::int64_t>(problem.at(name).as_double());
+    if (rows < 2 * room || tuned_.problem().at(name) < problem.at(name)) continue;
+    cut.set(name, room + rows % room);
+    tuned_but_cut.set(name, room);
+  }
+  if (cut == problem) return problem;
+  const auto [runs, is_new] = runs_when_cut_.try_emplace(tuned_but_cut.key());
+  if (is_new) runs->second = runs_uncut(tuned_but_cut);
+  return runs->second ? cut : problem;
 }
 
 std::optional<Task> Probes::task_for(const Problem& problem) {

@@ -4,6 +4,7 @@
 
 #include "measure/workers/executor.hpp"
 #include "tune/needs/problem_data.hpp"
+#include "tune/needs/tables.hpp"
 
 namespace varitune {
 
@@ -41,15 +42,19 @@ class Probes {
   std::vector<Verdict> run(const Probe& probe);
   Problem spelt_as_tuned(Problem problem) const;
   std::optional<Task> task_for(const Problem& problem);
+  Problem with_tables_cut(const Problem& problem);
+  bool runs_uncut(const Problem& problem);
   bool has_fixed_answers() const;
 
   const Instance& tuned_;
   ProblemData* const data_;
   const Hold hold_;
+  const std::map<std::string, std::int64_t> tables_ = find_tables(tuned_);
   std::map<std::pair<std::string, std::string>, Verdict> verdicts_;  // by problem and variant
   std::multimap<std::string, Problem> passed_;                       // by variant
   std::set<std::string> refused_;
-  std::map<std::string, int> lost_workers_;  // by variant
+  std::map<std::string, bool> runs_when_cut_;  // by the tuned problem with some tables cut
+  std::map<std::string, int> lost_workers_;    // by variant
 };
 
 }  // namespace varitune

@@ -1,5 +1,5 @@
-// Puts a trap before each access that may leave its shared or local array. A GPU faults only far
-// outside them, so nothing else shows such an access.
+// Puts a trap before each write that may leave its shared or local array. A GPU faults only far
+// outside them, so nothing else shows such a write. A stray read meets poison, or is harmless.
 #include "launch/ptx/analysis/named_arrays.hpp"
 #include "launch/ptx/rewrites/rewrites.hpp"
 
@@ -35,8 +35,9 @@ bool guard_arrays(Kernel& kernel, std::string_view space) {
   Code code(entry);
   for (std::size_t at = 0; at < entry.body.size(); ++at) {
     const Statement& statement = entry.body[at];
-    const bool is_computed = is_access(flow.effects[at]) && statement.has(space) &&
-                             !statement.sequenced && address_of(statement)->kind == Operand::reg;
+    const bool is_computed = is_access(flow.effects[at]) && flow.effects[at] != Effect::load &&
+                             statement.has(space) && !statement.sequenced &&
+                             address_of(statement)->kind == Operand::reg;
     if (const auto array = is_computed ? arrays.accessed_by(statement) : std::nullopt)
       trap_outside(arrays.declarations[*array]->variables[0], statement, entry, code);
     code.add(statement);
