@@ -27,5 +27,11 @@ TEST(CounterNames, AreKnownOnEverySupportedChip) {
   }
 }
 
+TEST(Counters, ThatAreAllZeroAreNone) {
+  EXPECT_THROW(require_counted({{"duration_us", 0}, {"instructions", 0}}), NoCounters);
+  EXPECT_THROW(require_counted({{"duration_us", 3}}), NoCounters);
+  EXPECT_NO_THROW(require_counted({{"duration_us", 3}, {"instructions", 1}}));
+}
+
 }  // namespace
 }  // namespace varitune

@@ -38,6 +38,14 @@ std::vector<std::map<std::uint64_t, Measurements>> count_instructions(const Repl
 
 // These need no GPU.
 
+/// Every launch runs some instructions, but a CUPTI may report none, and no error either.
+inline void require_counted(const Measurements& launch) {
+  const auto found = launch.find("instructions");
+  if (found == launch.end() || found->second <= 0)
+    throw NoCounters(
+        "CUPTI counted nothing. Try the CUPTI of the CUDA version that the driver has");
+}
+
 /// The chips that CUPTI knows, such as "GH100".
 std::vector<std::string> counted_chips();
 /// The names of our measurements that a chip cannot give.

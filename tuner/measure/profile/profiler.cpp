@@ -63,6 +63,7 @@ std::vector<Profile::Launch> profile_variant(Testbed& testbed, const CompiledVar
     replay.prepare();
     replay.run([] {});  // so that the first pass finds the caches as the others do
     std::vector<Measurements> counted = count_launches(replay);
+    std::ranges::for_each(counted, require_counted);
     for (std::size_t i = 0; i < launches.size(); ++i) launches[i].measurements.merge(counted[i]);
   }
   if (counting == Counting::instructions) counts = count_instructions(replay);
