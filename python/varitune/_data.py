@@ -148,7 +148,7 @@ class Data:
         for name, dtype, shape, content, _, is_own in map(Buffer._make, buffers):
             given = self.inputs.get(name)
             own = self.specimens.get(name) if given is None else given
-            like = first if own is None else own
+            like: Any = first if own is None else own
             if on_cpu:
                 like = _library(like).on_cpu(like)
             library: Library = _library(like)
