@@ -87,7 +87,7 @@ Result compile(const Request& request) {
   std::optional<CompileFolder> on_disk;
   if (std::pair(toolkit().major, toolkit().minor) < std::pair(12, 6)) on_disk.emplace();
   for (const auto& [name, text] : request.headers) {
-    if (on_disk && stand_ins().contains(name) && !name.ends_with(".h")) {
+    if (on_disk && stand_ins().contains(name) && !Path(name).has_extension()) {
       write_file(on_disk->path() / name, text);
       continue;
     }
