@@ -67,10 +67,12 @@ std::optional<std::string> DeviceWorker::object_to_signed_inputs() {
   } catch (const Error&) {
     return "the reference fails";
   }
-  if (mentions_shared_memory(trusted_variant(assignment_->instance).program) &&
-      leaves_arrays(Inputs::second) && !(always_leaves_arrays_ = leaves_arrays(Inputs::first)))
-    return "the reference leaves a shared array";
-  return std::nullopt;
+  if (!mentions_shared_memory(trusted_variant(assignment_->instance).program) ||
+      !leaves_arrays(Inputs::second))
+    return std::nullopt;
+  always_leaves_arrays_ = leaves_arrays(Inputs::first);
+  if (always_leaves_arrays_) return std::nullopt;
+  return "the reference leaves a shared array";
 }
 
 bool DeviceWorker::leaves_arrays(Inputs inputs) {

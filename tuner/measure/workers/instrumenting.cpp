@@ -193,6 +193,7 @@ Compilation compile_with_guards(Compiler& compiler, const Program& program, int 
   Compilation plain = kept_ptx(compiler, program);
   if (!plain.binary) return plain;
   std::vector<std::string> entries;
+  entries.reserve(program.entries.size());
   for (const std::string& entry : program.entries)
     entries.push_back(plain.binary->lowered.at(entry));
   std::optional<std::string> guarded;
