@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/source/kernel_name.hpp"
 #include "core/source/tokens.hpp"
 #include "core/support/text.hpp"
 #include "launch/compile/mangling.hpp"
@@ -162,7 +163,7 @@ std::vector<std::string> find_type_mismatches(const Variant& variant, const Bina
               : element_type_of(type.base)->name() + std::string(type.pointers, '*');
       mismatches.push_back(fmt::format(
           "{}: '{}' {}, but {} takes {} there. Nothing converts it, so give it that type",
-          variant.file, argument.name, *given, entry.substr(0, entry.find('<')), taken));
+          variant.file, argument.name, *given, kernel_name(entry), taken));
     }
   }
   return mismatches;

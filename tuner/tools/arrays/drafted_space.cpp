@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/source/kernel_name.hpp"
 #include "core/space/language/tokens.hpp"
 #include "core/space/reader.hpp"
 #include "core/space/writer.hpp"
@@ -20,7 +21,7 @@ namespace {
 
 std::string plain_entry(const Json& kernel) {
   const std::string entry = kernel.value("entry", "");
-  return std::string(trim(entry.substr(0, entry.find('<'))));
+  return std::string(trim(kernel_name(entry)));
 }
 
 Json take_key(Json& keys, const char* key, Json otherwise) {

@@ -8,9 +8,8 @@
 namespace varitune {
 namespace {
 
-/// What is added to an array must not just repeat the rest, or a
-/// variant that reads the wrong row would pass. So it takes values from anywhere in the array,
-/// which keeps to their domain.
+/// What is added to an array must not just repeat the rest, or a variant that reads the wrong row
+/// would pass. So it takes values from anywhere in the array, which keeps to their domain.
 class Resizing {
  public:
   Resizing(const Bytes& from, ElementType type) : from_(from), type_(type.scalar()) {}

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/source/kernel_name.hpp"
+
 namespace varitune {
 
 ProfilingRun::ProfilingRun(const Instance& instance, const Card& card,
@@ -46,7 +48,7 @@ std::vector<TimedRewrite> ProfilingRun::try_rewrites(const Configuration& varian
   for (const Step& each : original.steps) {
     if (!each.clear.empty()) continue;
     const std::string& entry = original.program.entries[each.entry];
-    if (step.empty() || step == entry.substr(0, entry.find('<'))) named.insert(each.listed);
+    if (step.empty() || step == kernel_name(entry)) named.insert(each.listed);
   }
   // Rewriting one of several kernels would refute advice that is right for another.
   if (is_rewritten(variant) || named.size() != 1) return {};

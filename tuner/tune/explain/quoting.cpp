@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/source/kernel_name.hpp"
 #include "core/support/text.hpp"
 
 namespace varitune {
@@ -41,7 +42,7 @@ std::optional<Explanation::Line> line_of_launch(const Explanation::Cause& cause,
   for (const Step& step : slower.steps) {
     if (!step.clear.empty()) continue;
     const std::string& entry = slower.program.entries[step.entry];
-    if (!cause.step.empty() && cause.step != entry.substr(0, entry.find('<'))) continue;
+    if (!cause.step.empty() && cause.step != kernel_name(entry)) continue;
     const spec::Step& stated = space.launch.steps[step.listed];
     return is_grid ? line_of(space, "grid", stated.grid) : line_of(space, "block", stated.block);
   }

@@ -3,15 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/source/kernel_name.hpp"
 #include "core/support/text.hpp"
 
 namespace varitune::explaining {
 namespace {
-
-/// Without its template arguments, which parameters may set.
-std::string kernel_name(const Profile::Launch* launch) {
-  return launch->entry.substr(0, launch->entry.find('<'));
-}
 
 double warps_of_block(const Work& work) { return std::ceil(work["threads"] / 32); }
 
@@ -155,7 +151,7 @@ std::vector<Comparison> compare_steps(const Profile& slower, const Profile& fast
   using Launches = std::vector<const Profile::Launch*>;
   const auto take = [](Launches& from, const std::string& name) {
     const auto rest = std::ranges::stable_partition(
-        from, [&](const Profile::Launch* launch) { return kernel_name(launch) != name; });
+        from, [&](const Profile::Launch* launch) { return kernel_name(launch->entry) != name; });
     Launches taken(rest.begin(), rest.end());
     from.erase(rest.begin(), rest.end());
     return taken;
@@ -163,7 +159,7 @@ std::vector<Comparison> compare_steps(const Profile& slower, const Profile& fast
   std::vector<Comparison> steps;
   Launches slow = launches_of(slower), fast = launches_of(faster);
   for (const Profile::Launch* launch : launches_of(slower)) {
-    const std::string name = kernel_name(launch);
+    const std::string name = kernel_name(launch->entry);
     if (const Launches same = take(fast, name); !same.empty()) {
       steps.push_back({name, {take(slow, name), device}, {same, device}});
     }
@@ -171,7 +167,8 @@ std::vector<Comparison> compare_steps(const Profile& slower, const Profile& fast
   if (!slow.empty() || !fast.empty()) {
     std::vector<std::string> names;
     for (const Profile::Launch* launch : slow.empty() ? fast : slow) {
-      if (std::ranges::count(names, kernel_name(launch)) == 0) names.push_back(kernel_name(launch));
+      if (std::ranges::count(names, kernel_name(launch->entry)) == 0)
+        names.push_back(kernel_name(launch->entry));
     }
     steps.push_back({join(names, " + "), {slow, device}, {fast, device}});
   }
