@@ -50,13 +50,23 @@ def kernel_us(run: Callable[[], object]) -> float:
     return statistics.median(samples)
 
 
-def watch_memory(samples: list[int], done: threading.Event) -> None:
+def watch_memory(done: threading.Event) -> list[int]:
+    """The card's used memory in MiB, from now on. The list grows until `done` is set."""
     import pynvml
 
     pynvml.nvmlInit()
     card = pynvml.nvmlDeviceGetHandleByIndex(0)
-    while not done.wait(0.01):
-        samples.append(pynvml.nvmlDeviceGetMemoryInfo(card).used >> 20)
+
+    def used() -> int:
+        return int(pynvml.nvmlDeviceGetMemoryInfo(card).used) >> 20
+
+    def watch() -> None:
+        while not done.wait(0.01):
+            samples.append(used())
+
+    samples = [used()]
+    threading.Thread(target=watch, daemon=True).start()
+    return samples
 
 
 def measure(tuner: str, name: str, mebibytes: int) -> dict[str, float]:
@@ -66,11 +76,8 @@ def measure(tuner: str, name: str, mebibytes: int) -> dict[str, float]:
     module = importlib.import_module(f"with_{tuner}")
     inputs = operations.make_inputs(name, mebibytes)
     torch.cuda.synchronize()
-    used: list[int] = []
     done = threading.Event()
-    threading.Thread(target=watch_memory, args=(used, done), daemon=True).start()
-    while not used:
-        time.sleep(0.01)
+    used = watch_memory(done)
     start = time.perf_counter()
     run = module.make(name)
     out = run(**inputs)
