@@ -60,8 +60,10 @@ def _refuse_tangents(kernel: Kernel, tensors: dict[str, Tensor]) -> None:
 
 
 def _refuse_writing_leaves(kernel: Kernel, tensors: dict[str, Tensor]) -> None:
-    for name in tensors.keys() & kernel.outputs:
-        tensor = tensors[name]
+    for name in kernel.outputs:
+        tensor = tensors.get(name)
+        if tensor is None:
+            continue
         whole = tensor if tensor._base is None else tensor._base
         if tensor.requires_grad and whole.is_leaf:
             raise InputError(

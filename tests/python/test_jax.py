@@ -189,3 +189,20 @@ def test_the_stated_layout_is_that_of_jaxlib_s_header():
     command = ["c++", "-std=c++20", "-fsyntax-only", "-xc++", "-", *folders]
     done = subprocess.run(command, input="\n".join(lines), text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_compiled_program_overruns_no_table():
+    kernel = varitune.autotune(
+        code="""__global__ void head(const float* table, float* out, int n) {
+          for (int i = threadIdx.x; i < n; i += BLOCK) out[i] = table[i];
+        }""",
+        returns={"out": (["n"], "table")},
+        parameters={"BLOCK": [32]},
+        block=["BLOCK"],
+        grid=[1],
+        on_miss="serve",
+    )
+    head, table = jax.jit(kernel, static_argnums=1), jnp.arange(300.0)
+    assert np.array_equal(head(table, 40), table[:40])
+    with pytest.raises(Exception, match="n is 5000, which is more than table_dim0"):
+        head(table, 5000).block_until_ready()

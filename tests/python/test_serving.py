@@ -30,6 +30,66 @@ def test_a_larger_size_is_checked_on_the_call_s_own_data(arrays):
     assert kernel.results is tuned
 
 
+def test_a_variant_that_would_fault_at_a_larger_size_harms_nothing(arrays):
+    kernel = with_shortcut(
+        "const float* x, float* out, int n",
+        """for (int i = threadIdx.x; i < n; i += 32)
+             out[FAST && i >= 500 ? i * 1000000 : i] = 2 * x[i];""",
+    )
+    kernel(arrays.random(100), arrays.zeros(100), 100)
+    assert kernel.results[0].best.parameters["FAST"] == 1
+    x, out = arrays.random(600), arrays.zeros(600)
+    with pytest.warns(varitune.TuningWarning, match="leaves its buffers"):
+        kernel(x, out, 600)
+    kernel(x, out, 600)
+    assert np.array_equal(arrays.host(out), 2 * arrays.host(x))
+
+
+def first_of_table(index, **keys):
+    return varitune.autotune(
+        code="""__global__ void take(float* table, float* out, int n) {
+          for (int i = threadIdx.x; i < n; i += BLOCK) out[i] = table[INDEX];
+        }""".replace("INDEX", index),
+        parameters={"BLOCK": [32]},
+        block=["BLOCK"],
+        grid=[1],
+        **keys,
+    )
+
+
+def test_a_size_that_overruns_a_table_is_refused_where_no_search_may_run(arrays):
+    table = arrays.random(300)
+    straight = first_of_table("i", outputs=["out"], on_miss="serve")
+    wrapping = first_of_table("i % 256", outputs=["out"], on_miss="serve")
+    for kernel in (straight, wrapping):
+        kernel(table, arrays.zeros(40), 40)
+    out = arrays.zeros(5000)
+    with pytest.raises(
+        varitune.InputError, match="n is 5000, which is more than table_dim0 at 300"
+    ):
+        straight(table, out, 5000)
+    assert not arrays.host(out).any()
+    wrapping(table, out, 5000)
+    assert np.array_equal(arrays.host(out), arrays.host(table)[np.arange(5000) % 256])
+    assert wrapping.results[0].problem["n"] == 40
+
+
+def test_a_graph_captures_no_overrun_of_a_table(torch_on_gpu):
+    torch = torch_on_gpu
+    table, out = torch.rand(300, device="cuda"), torch.zeros(5000, device="cuda")
+    straight, wrapping = (first_of_table(index, outputs=["out"]) for index in ("i", "i % 256"))
+    for kernel in (straight, wrapping):
+        kernel(table, torch.zeros(40, device="cuda"), 40)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        with pytest.raises(varitune.InputError, match="leaves its arrays"):
+            straight(table, out, 5000)
+        wrapping(table, out, 5000)
+    assert not out.any()
+    graph.replay()
+    assert torch.equal(out, table[torch.arange(5000) % 256])
+
+
 def test_ever_new_sizes_past_the_probes_lead_to_a_search():
     kernel = with_shortcut(
         "const float* x, float* out, int n",

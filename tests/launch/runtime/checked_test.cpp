@@ -1,6 +1,7 @@
 // Kernel on launches that its winner was not checked for.
 #include <numeric>
 
+#include "launch/ptx/ptx.hpp"
 #include "launch/runtime/on_fake_driver.hpp"
 
 namespace varitune::test {
@@ -64,6 +65,34 @@ TEST_F(Unchecked, AWinnerThatLeavesATailOrStraysNeverReachesTheApplication) {
     EXPECT_EQ(std::pair(y[large - 1], y[large]), std::pair(2 * large, 0));
     EXPECT_TRUE(mentions(std::exchange(warnings, ""), {"BLOCK=128", "differs", "n=9000"}));
   }
+}
+
+TEST_F(Unchecked, AWinnerThatStraysInItsRehearsalNeverRunsWithoutTheFence) {
+  std::vector<std::uint64_t> ranges;
+  int unfenced = 0;
+  fake::set_kernel([&](const fake::Call& call) {
+    if (call.block != winner_block) return;
+    if (!call.variables->contains(ptx::fence_flag)) return void(++unfenced);
+    call.variables->at(ptx::fence_flag)[0] = 1;
+    const std::vector<char>& table = call.variables->at(ptx::fence_ranges);
+    ranges.resize(table.size() / sizeof ranges[0]);
+    std::memcpy(ranges.data(), table.data(), table.size());
+    const auto own = std::ranges::find(ranges, call.argument<std::uint64_t>(2));
+    ASSERT_NE(own, ranges.end());
+    EXPECT_EQ(own[1], large * sizeof(int));
+    EXPECT_NE(call.argument<int*>(2), y.data());
+  });
+  const Kernel kernel = open_scale();
+  for (int launch = 0; launch < 10; ++launch) EXPECT_EQ(served(kernel), baseline_block);
+  EXPECT_FALSE(ranges.empty());
+  EXPECT_EQ(unfenced, 0);
+  EXPECT_TRUE(mentions(warnings, {"BLOCK=128", "leaves its buffers", "n=9000"}));
+}
+
+TEST_F(Unchecked, ASymbolThatNoCheckVariedCannotBeChangedUnseen) {
+  EXPECT_NE(open_scale().prepare(count(4096)).symbol_address("bias"), nullptr);
+  set_winner_needs([](Needs& needs) { needs.scalars = {{"bias", 0}}; });
+  EXPECT_THROW(open_scale().prepare(count(4096)).symbol_address("bias"), InputError);
 }
 
 TEST_F(Unchecked, ARewrittenWinnerGetsItsOwnGridAndOnlyTheScalarsThatItAssumes) {

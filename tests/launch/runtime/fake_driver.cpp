@@ -18,6 +18,7 @@ struct CUfunc_st {
   std::string name;
   std::vector<std::size_t> parameter_sizes;
   unsigned long long context_id = 0;
+  CUmodule module = nullptr;
 };
 
 struct CUmod_st {
@@ -247,7 +248,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   auto loaded = std::make_unique<CUmod_st>();
   loaded->device = current()->device;
   for (const auto& [name, sizes] : cubin.parameter_sizes) {
-    loaded->functions[name] = {name, sizes, current()->id};
+    loaded->functions[name] = {name, sizes, current()->id, loaded.get()};
   }
   for (const auto& [name, size] : cubin.variable_sizes) loaded->variables[name].resize(size);
   *module = loaded.get();
@@ -299,6 +300,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
   call.overlaps = std::ranges::count(config->attrs, config->attrs + config->numAttrs,
                                      CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                      &CUlaunchAttribute::id) > 0;
+  call.variables = &function->module->variables;
   if (kernel_body) kernel_body(call);
   calls.push_back(std::move(call));
   return CUDA_SUCCESS;

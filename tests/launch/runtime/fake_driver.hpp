@@ -7,6 +7,7 @@
 #include <array>
 #include <cstring>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct Call {
   unsigned grid = 0, block = 0;  // along x
   std::vector<std::string> arguments;
   bool overlaps = false;
+  std::map<std::string, std::vector<char>>* variables = nullptr;  // of the kernel's module
 
   template <typename T>
   T argument(std::size_t index) const {

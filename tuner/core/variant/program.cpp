@@ -12,6 +12,7 @@ VARITUNE_WIRE(Extent, x, y, z)
 VARITUNE_WIRE(Geometry, swap, block_x, block_y, coarsen_x, coarsen_y, adjacent_x, adjacent_y)
 VARITUNE_WIRE(Field, parameter, offset, bytes)
 VARITUNE_WIRE(Constant, place, bits)
+VARITUNE_WIRE(Fence, ranges, threads)
 VARITUNE_WIRE(Options, geometry, constants, fixed_grid, separate, aligned, unroll, pad, load_hint,
               store_hint, resident_blocks, approximate)
 
@@ -31,6 +32,7 @@ std::string Program::hash() const {
   }
   if (with_nvcc) hash.add("nvcc");
   if (!rewrites.empty()) hash.add(version()).add(dump(rewrites));
+  if (fence) hash.add(version()).add("fence").add(fence->ranges).add(fence->threads);
   return hash.hex();
 }
 
@@ -44,6 +46,6 @@ std::optional<std::string> Program::resolve(const std::string& from, std::string
 
 VARITUNE_WIRE(Program::Macro, name, value, from_parameter)
 VARITUNE_WIRE(Program, sources, main, macros, options, include_dirs, entries, symbols, pre_includes,
-              with_nvcc, rewrites)
+              with_nvcc, rewrites, fence)
 
 }  // namespace varitune

@@ -35,6 +35,7 @@ struct Program {
   std::vector<std::string> pre_includes;
   bool with_nvcc = false;  // and not with NVRTC
   std::vector<Rewrite> rewrites;
+  std::optional<ptx::Fence> fence;
 
   /// Whether `main` is PTX already, in which entries and symbols go by their mangled names.
   bool is_ptx() const { return main.ends_with(".ptx"); }

@@ -123,4 +123,10 @@ struct Assumptions {
   std::vector<Field> aligned;
 };
 
+/// What ptx::with_fence has to know of a launch.
+struct Fence {
+  std::size_t ranges = 0;     // of global memory
+  std::uint64_t threads = 0;  // the most in a block
+};
+
 }  // namespace varitune::ptx

@@ -85,10 +85,13 @@ class Prepared {
   /// The size of the workspace that a launch needs.
   std::size_t workspace_bytes() const;
   /// A symbol's device address, to read it or to change it in stream order. Null where unused.
+  /// Throws InputError where the variant was checked with only one value of it.
   void* symbol_address(std::string_view name) const;
 
  private:
   friend class Kernel;
+  friend bool keeps_to_its_buffers(const Prepared& prepared, Stream stream,
+                                   Span<const KernelArgument> arguments);
   Prepared(std::shared_ptr<Planner> planner, std::shared_ptr<const Route> route)
       : planner_(std::move(planner)), route_(std::move(route)) {}
 

@@ -56,6 +56,11 @@ Compilation read_ptx_program(const Program& program) {
   return {std::make_shared<const Binary>(std::move(binary))};
 }
 
+void add_fence(Binary& binary, const ptx::Fence& fence) {
+  binary.image = ptx::with_fence(binary.image, fence);
+  for (const char* name : {ptx::fence_flag, ptx::fence_ranges}) binary.lowered[name] = name;
+}
+
 class RewritingCompiler final : public Compiler {
  public:
   RewritingCompiler(std::unique_ptr<Compiler> plain, int arch)
@@ -65,7 +70,8 @@ class RewritingCompiler final : public Compiler {
   std::string identity() const override { return plain_->identity(); }
 
   Compilation compile(const Program& program, CompileMode mode) override {
-    if (program.rewrites.empty() && !program.is_ptx()) return plain_->compile(program, mode);
+    if (program.rewrites.empty() && !program.fence && !program.is_ptx())
+      return plain_->compile(program, mode);
     Compilation original = compile_to_ptx(*plain_, program, mode);
     if (!original.binary) return original;
     Binary binary = *original.binary;
@@ -82,6 +88,12 @@ class RewritingCompiler final : public Compiler {
       }
       binary.image = std::move(made.ptx);
       wrappers += made.wrapper;
+    }
+    try {
+      if (program.fence) add_fence(binary, *program.fence);
+    } catch (const ptx::Declined& reason) {
+      return {nullptr,
+              fmt::format("{}: error: it cannot be fenced: {}", program.main, reason.what())};
     }
 
     Compilation compilation = assemble_ptx(binary.image, arch_, program.options);
@@ -111,6 +123,7 @@ Compilation compile_to_ptx(Compiler& compiler, const Program& program, CompileMo
   if (program.is_ptx()) return read_ptx_program(program);
   Program original = program;
   original.rewrites.clear();
+  original.fence.reset();
   PtxCompiler to_ptx(compiler);
   return BinaryCache().compile(to_ptx, original, mode);
 }

@@ -1,5 +1,6 @@
-// Compiling a program that has rewrites, or that is PTX already: to PTX, through launch/ptx, and
-// on to a cubin. NVRTC does the last two steps, so they need nothing that a plain program does not.
+// Compiling a program that has rewrites or a fence, or that is PTX already: to PTX, through
+// launch/ptx, and on to a cubin. NVRTC does the last two steps, so they need nothing that a plain
+// program does not.
 #pragma once
 
 #include <span>

@@ -15,7 +15,7 @@ class CompileError : public LaunchError {
 };
 
 /// All that one Kernel keeps in one context. It lasts as long as the Kernel or any of its prepared
-/// launches. Only `context` and `scratch` are for several threads at once.
+/// launches. Only `context`, `scratch` and `rehearsing` are for several threads at once.
 class ContextState {
  public:
   /// `context` is the current one.
@@ -38,6 +38,9 @@ class ContextState {
   void check_symbol_fits(std::string_view name, std::size_t size) const;
   /// Waits for the device first, so that queued launches still see the old content.
   void set_symbol(std::string_view name, const Bytes& bytes);
+
+  /// A fenced program has one flag and one table of ranges, so rehearsals take turns.
+  std::mutex rehearsing;
 
  private:
   const Precompiled* find_precompiled(const Program& program) const;

@@ -112,4 +112,14 @@ void Frame::fill(std::byte* frame, const Sizing& sizing, std::span<const KernelA
   for (const auto& map : tensor_maps_) map->encode_in(frame);
 }
 
+std::map<Address, std::size_t> Frame::lists_in(const std::byte* frame) const {
+  std::map<Address, std::size_t> sizes;
+  for (const auto& [to, from] : lists_) {
+    Address list = 0;
+    std::memcpy(&list, frame + to, sizeof list);
+    sizes[list] = from.size() * sizeof(Address);
+  }
+  return sizes;
+}
+
 }  // namespace varitune

@@ -24,6 +24,8 @@ class Frame {
   /// Writes as many bytes as the sizing has constants. `given` has passed the signature's check.
   void fill(std::byte* frame, const Sizing& sizing, std::span<const KernelArgument> given,
             Address scratch, ScratchPool& pool, CUstream stream) const;
+  /// The sizes of the arrays of pointers in a filled frame, by their addresses.
+  std::map<Address, std::size_t> lists_in(const std::byte* frame) const;
 
  private:
   struct FromCaller {

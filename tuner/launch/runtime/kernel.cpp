@@ -122,6 +122,12 @@ void Prepared::queue(Stream stream, const KernelArgument* first, std::size_t cou
   planner_->launch(*route_, stream, arguments, workspace);
 }
 
+bool keeps_to_its_buffers(const Prepared& prepared, Stream stream,
+                          Span<const KernelArgument> arguments) {
+  return prepared.planner_->keeps_to_its_buffers(*prepared.route_, stream,
+                                                 {arguments.data(), arguments.size()});
+}
+
 const Choice& Prepared::choice() const { return route_->plan().choice(); }
 
 bool Prepared::uses(std::string_view argument) const {
@@ -131,9 +137,9 @@ bool Prepared::uses(std::string_view argument) const {
 std::size_t Prepared::workspace_bytes() const { return route_->scratch_bytes(); }
 
 void* Prepared::symbol_address(std::string_view name) const {
-  const Plan& plan = route_->pin();
-  const Space& space = plan.instance().space();
-  const auto* symbol = plan.program().find(space.arguments[argument_index(space, name, true)].name);
+  const Space& space = route_->plan().instance().space();
+  const std::string& own = space.arguments[argument_index(space, name, true)].name;
+  const auto* symbol = route_->pin(own).program().find(own);
   return symbol == nullptr ? nullptr : reinterpret_cast<void*>(symbol->address);
 }
 

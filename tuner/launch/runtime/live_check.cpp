@@ -16,13 +16,15 @@ namespace {
 
 constexpr std::size_t live_margin = 64 << 10;
 constexpr std::size_t kept_alignment = 512;  // a texture's, which is the strictest
-/// Beyond this a variant's 32-bit offsets could overflow, and a fault ends the caller's context.
+/// The right outputs are kept in the host's memory, which this bounds.
 constexpr std::size_t most_copied_bytes = std::size_t{1} << 31;
 constexpr std::size_t piece_bytes = 4 << 20;  // read back at a time
 constexpr unsigned char live_poison = 0xFF;
 
 /// Bytes that nothing sets before they are read into.
 using HostCopy = std::unique_ptr<std::byte[]>;
+
+bool is_judged(const LiveBuffer& buffer) { return buffer.role != Role::in && buffer.is_compared; }
 
 bool overlaps_another(const LiveBuffer& one, std::span<const LiveBuffer> buffers) {
   return std::ranges::any_of(buffers, [&](const LiveBuffer& other) {
@@ -174,24 +176,44 @@ class LiveCheck {
   LiveCheck(LiveMemory& memory, std::span<const LiveBuffer> buffers)
       : memory_(memory), buffers_(buffers) {}
 
-  LiveVerdict run(const LiveLaunch& trusted, const LiveLaunch& challenger) {
-    const CUdeviceptr block =
-        layout_.bytes > most_copied_bytes ? 0 : memory_.allocate(layout_.bytes + kept_alignment);
-    if (block == 0) return LiveVerdict::unknown;
+  /// False where there is no room for the copies.
+  bool allocate() {
+    const CUdeviceptr block = memory_.allocate(layout_.bytes + kept_alignment);
     start_ = (block + kept_alignment - 1) / kept_alignment * kept_alignment;
+    return block != 0;
+  }
 
-    launch_on_copies(trusted);
+  /// Returns their addresses. An output starts as poison, since the application's may already hold
+  /// the right values.
+  std::vector<CUdeviceptr> make_copies() const {
+    memory_.fill(start_, live_poison, layout_.bytes);
+    std::vector<CUdeviceptr> addresses;
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      addresses.push_back(start_ + layout_.offsets[i]);
+      if (buffers_[i].role != Role::out)
+        memory_.copy(addresses[i], buffers_[i].address, buffers_[i].bytes);
+    }
+    return addresses;
+  }
+
+  LiveVerdict run(const LiveLaunch& trusted, const LiveLaunch& challenger,
+                  const LiveRehearsal& rehearsal) {
+    if (std::ranges::none_of(buffers_, is_judged) || layout_.bytes > most_copied_bytes ||
+        !allocate())
+      return LiveVerdict::unknown;
+    if (rehearsal && !rehearsal(make_copies())) return LiveVerdict::strays;
+    trusted(make_copies());
     const HostCopy want = read(start_, layout_.bytes);
     std::map<std::size_t, RightOutput> right;
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
       const LiveBuffer& buffer = buffers_[i];
-      if (buffer.role == Role::in || !buffer.is_compared) continue;
+      if (!is_judged(buffer)) continue;
       const bool was_poison = buffer.role == Role::out && !overlaps_another(buffer, buffers_);
       HostCopy before = was_poison ? nullptr : read(buffer.address, buffer.bytes);
       const auto made = right.try_emplace(i, buffer, std::move(before), &want[layout_.offsets[i]]);
       if (!made.first->second.has_teeth()) return LiveVerdict::unknown;
     }
-    launch_on_copies(challenger);
+    challenger(make_copies());
     for (auto& [i, output] : right) {
       const auto accepts = std::bind_front(&RightOutput::accepts, &output);
       if (!each_piece(layout_.offsets[i], buffers_[i].bytes, accepts)) return LiveVerdict::differs;
@@ -236,18 +258,6 @@ class LiveCheck {
     return true;
   }
 
-  /// An output starts as poison, since the application's may already hold the right values.
-  void launch_on_copies(const LiveLaunch& launch) const {
-    memory_.fill(start_, live_poison, layout_.bytes);
-    std::vector<CUdeviceptr> addresses;
-    for (std::size_t i = 0; i < buffers_.size(); ++i) {
-      addresses.push_back(start_ + layout_.offsets[i]);
-      if (buffers_[i].role != Role::out)
-        memory_.copy(addresses[i], buffers_[i].address, buffers_[i].bytes);
-    }
-    launch(addresses);
-  }
-
   LiveMemory& memory_;
   std::span<const LiveBuffer> buffers_;
   const CopyLayout layout_{buffers_};
@@ -284,13 +294,10 @@ bool can_run_on_copies(const Variant& variant, const LaunchFacts& facts) {
 }
 
 LiveVerdict check_live(LiveMemory& memory, std::span<const LiveBuffer> buffers,
-                       const LiveLaunch& trusted, const LiveLaunch& challenger) {
-  const auto is_judged = [](const LiveBuffer& each) {
-    return each.role != Role::in && each.is_compared;
-  };
-  if (std::ranges::none_of(buffers, is_judged)) return LiveVerdict::unknown;
+                       const LiveLaunch& trusted, const LiveLaunch& challenger,
+                       const LiveRehearsal& rehearsal) {
   try {
-    return LiveCheck(memory, buffers).run(trusted, challenger);
+    return LiveCheck(memory, buffers).run(trusted, challenger, rehearsal);
   } catch (const LaunchError&) {
     return LiveVerdict::unknown;  // such as a buffer that is smaller than the space says
   } catch (const std::bad_alloc&) {
@@ -299,10 +306,19 @@ LiveVerdict check_live(LiveMemory& memory, std::span<const LiveBuffer> buffers,
 }
 
 LiveVerdict check_live(CUstream stream, std::span<const LiveBuffer> buffers,
-                       const LiveLaunch& trusted, const LiveLaunch& challenger) {
+                       const LiveLaunch& trusted, const LiveLaunch& challenger,
+                       const LiveRehearsal& rehearsal) {
   const AllowDuringCapture allow;  // another thread may be building a graph
   StreamMemory memory(stream);
-  return check_live(memory, buffers, trusted, challenger);
+  return check_live(memory, buffers, trusted, challenger, rehearsal);
+}
+
+bool rehearse_on_copies(CUstream stream, std::span<const LiveBuffer> buffers,
+                        const LiveRehearsal& rehearsal) {
+  StreamMemory memory(stream);
+  LiveCheck check(memory, buffers);
+  if (!check.allocate()) throw OutOfMemory("the GPU has no room for them");
+  return rehearsal(check.make_copies());
 }
 
 // A program's first launches are often a warm-up on zeros, which proves nothing, so a later launch
@@ -315,11 +331,12 @@ void Challenge::hold(const Instance& instance, const Configuration& challenger,
   const LiveVerdict verdict = check();
   is_won_ = verdict == LiveVerdict::agrees;
   is_open_ = verdict == LiveVerdict::unknown && launches_ <= chances.back();
-  if (verdict == LiveVerdict::differs) {
-    warn_application(
-        fmt::format("{}: {} differs from the baseline at {{{}}}, so the baseline is used",
-                    instance.space().name, challenger.text(), instance.problem().text()));
-  }
+  if (is_won_ || verdict == LiveVerdict::unknown) return;
+  warn_application(fmt::format(
+      "{}: {} {} at {{{}}}, so the baseline is used", instance.space().name, challenger.text(),
+      verdict == LiveVerdict::differs ? "differs from the baseline"
+                                      : "leaves its buffers, traps or does not end",
+      instance.problem().text()));
 }
 
 void Challenge::close() {

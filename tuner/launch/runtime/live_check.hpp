@@ -31,12 +31,16 @@ bool can_run_on_copies(const Variant& variant, const LaunchFacts& facts);
 enum class LiveVerdict {
   agrees,
   differs,
+  /// The challenger leaves its buffers, traps or does not end.
+  strays,
   /// The trusted outputs are all alike, as on a warm-up's zeros, or the copies do not fit.
   unknown,
 };
 
 /// Queues a launch on the stream, with these addresses in the place of the buffers' own.
 using LiveLaunch = std::function<void(std::span<const CUdeviceptr>)>;
+/// The same for a launch that cannot fault. It waits, and says whether a plain one would be safe.
+using LiveRehearsal = std::function<bool(std::span<const CUdeviceptr>)>;
 
 /// Where the copies are kept. Its calls take effect in the order of the launches.
 class LiveMemory {
@@ -50,12 +54,18 @@ class LiveMemory {
   virtual void read(std::span<std::byte> to, CUdeviceptr from) = 0;
 };
 
-/// Copies keep the buffers' overlaps and alignment, and have margins that show a stray write.
+/// Copies keep the buffers' overlaps and alignment, and have margins that show a stray write. Given
+/// a `rehearsal` of the challenger, nothing else runs unless that passes.
 LiveVerdict check_live(LiveMemory& memory, std::span<const LiveBuffer> buffers,
-                       const LiveLaunch& trusted, const LiveLaunch& challenger);
+                       const LiveLaunch& trusted, const LiveLaunch& challenger,
+                       const LiveRehearsal& rehearsal = {});
 /// On a GPU. It waits for the stream, which must not be capturing a graph.
 LiveVerdict check_live(CUstream stream, std::span<const LiveBuffer> buffers,
-                       const LiveLaunch& trusted, const LiveLaunch& challenger);
+                       const LiveLaunch& trusted, const LiveLaunch& challenger,
+                       const LiveRehearsal& rehearsal = {});
+/// The rehearsal alone. Throws OutOfMemory.
+bool rehearse_on_copies(CUstream stream, std::span<const LiveBuffer> buffers,
+                        const LiveRehearsal& rehearsal);
 
 /// One variant's attempts to take the baseline's place. Any thread may use it.
 class Challenge {

@@ -87,6 +87,14 @@ void Plan::launch(CUstream stream, std::span<const KernelArgument> given,
   enqueue(stream, given, lease.address, sizing);
 }
 
+std::map<Address, std::size_t> Plan::pointer_lists(CUstream stream,
+                                                   std::span<const KernelArgument> given,
+                                                   Address scratch) const {
+  Bytes filled(sizing_.constants.size());
+  frame_.fill(filled.data(), sizing_, given, scratch, state_->scratch(), stream);
+  return frame_.lists_in(filled.data());
+}
+
 void Plan::check_symbols_are_set() const {
   for (const auto& [argument, symbol, size] : needed_symbols_) {
     if (symbol->bytes_set >= size) continue;

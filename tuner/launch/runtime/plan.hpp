@@ -31,7 +31,8 @@ class Plan {
   const Choice& choice() const { return choice_; }
   const Variant& variant() const { return variant_; }
   const Signature& signature() const { return signature_; }
-  const LoadedProgram& program() const { return program_; }
+  LoadedProgram& program() const { return program_; }
+  ContextState& state() const { return *state_; }
   std::size_t scratch_bytes() const { return frame_.scratch_bytes(sizing_); }
   const Frame& frame() const { return frame_; }
   const Sizing& sizing() const { return sizing_; }
@@ -39,6 +40,10 @@ class Plan {
   const std::vector<Launch>& launches() const { return launches_; }
   /// Whether it has every step of its variant, which one with an empty grid or buffer has not.
   bool has_all_steps() const;
+  /// The sizes of the arrays of pointers that such a launch gets, by their addresses.
+  std::map<Address, std::size_t> pointer_lists(CUstream stream,
+                                               std::span<const KernelArgument> given,
+                                               Address scratch) const;
 
  private:
   struct Clear {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "launch/runtime/rehearsal.hpp"
 #include "launch/runtime/serving_variants.hpp"
 
 namespace varitune {
@@ -164,8 +165,15 @@ std::shared_ptr<const Route> Planner::make_route(const Problem& problem, const L
         can_check ? find_challenger(shared_.catalog, question) : std::nullopt;
     if (faster && faster->choice.parameters != chosen.choice.parameters &&
         Route::can_be_checked_live(*made, problem, facts)) {
-      challenger = {made, faster->needs};
-      --challenges_left_;
+      try {
+        challenger = {made, faster->needs, build_fenced(*made)};
+        --challenges_left_;
+      } catch (const LaunchError& error) {
+        warn_application(
+            fmt::format("{}: {} cannot be checked at {{{}}}, so the baseline is used: {}",
+                        shared_.catalog.space().name, made->choice().parameters.text(),
+                        problem.text(), error.what()));
+      }
     }
   }
   return std::make_shared<const Route>(problem, safe, challenger);
@@ -186,6 +194,21 @@ std::shared_ptr<Plan> Planner::build(const Instance& instance, const Choice& cho
     if (!as_tuned.may_turn_to_nvcc() || !has_nvcc()) throw;
     return build_with(instance.with_nvcc());
   }
+}
+
+std::shared_ptr<const Plan> Planner::build_fenced(const Plan& plan) {
+  const AllowDuringCapture allow;
+  return std::make_shared<const Plan>(state_, plan.instance(), plan.choice(),
+                                      fenced(plan.variant()), shared_.symbols);
+}
+
+bool Planner::keeps_to_its_buffers(const Route& route, CUstream stream,
+                                   std::span<const KernelArgument> given) {
+  const UseContext use(state_->context());
+  std::unique_lock building(shared_.building);
+  const std::shared_ptr<const Plan> plan = build_fenced(route.plan());
+  building.unlock();
+  return route.keeps_to_its_buffers(*plan, stream, given);
 }
 
 void Planner::plan_in_background(const Problem& problem, bool aligned) {

@@ -50,6 +50,9 @@ class Planner {
   void launch(const Problem& problem, CUstream stream, std::span<const KernelArgument> given,
               bool wait);
   void warm_up();
+  /// See Route. It may take a compile.
+  bool keeps_to_its_buffers(const Route& route, CUstream stream,
+                            std::span<const KernelArgument> given);
 
  private:
   std::string key_of(const Problem& problem, const LaunchFacts& facts) const;
@@ -57,6 +60,7 @@ class Planner {
   std::shared_ptr<const Route> make_route(const Problem& problem, const LaunchFacts& facts,
                                           bool may_challenge);
   std::shared_ptr<Plan> build(const Instance& instance, const Choice& choice, const Problem& asked);
+  std::shared_ptr<const Plan> build_fenced(const Plan& plan);
   void plan_in_background(const Problem& problem, bool aligned);
   void reserve_scratch_for_ranges();
 

@@ -1,28 +1,53 @@
 #include "launch/runtime/route.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "launch/runtime/rehearsal.hpp"
+
 namespace varitune {
-namespace {
 
-/// Launches a plan with other addresses for some of the caller's buffers.
-void launch_moved(const Plan& plan, CUstream stream, std::span<const KernelArgument> given,
-                  const Workspace* workspace, std::span<const Signature::BufferPlace> places,
-                  std::span<const CUdeviceptr> addresses) {
-  std::vector<KernelArgument> moved(given.begin(), given.end());
-  std::vector<Bytes> values(given.size());
-  for (std::size_t i = 0; i < given.size(); ++i) {
-    const auto* first = static_cast<const std::byte*>(given[i].data);
-    values[i].assign(first, first + given[i].size);
-    moved[i].data = values[i].data();
+/// Some of a launch's buffers, and its arguments with copies in their place.
+class Route::CallerBuffers {
+ public:
+  CallerBuffers(const Route& route, std::span<const KernelArgument> given, bool with_inputs)
+      : moved_(given.begin(), given.end()), values_(given.size()) {
+    const Plan& safe = *route.safe_.plan;
+    safe.signature().check(given);
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      const auto* first = static_cast<const std::byte*>(given[i].data);
+      values_[i].assign(first, first + given[i].size);
+      moved_[i].data = values_[i].data();
+    }
+    for (const Signature::BufferPlace& place : safe.signature().buffers()) {
+      const std::size_t index = place.argument, bytes = route.buffer_bytes_[index];
+      if (bytes == 0 || place.address_in(given) == 0 || !(with_inputs || place.is_written))
+        continue;
+      const Argument& own = safe.variant().arguments[index];
+      const arg::Buffer& buffer =
+          (own.present ? own : route.challenger_.plan->variant().arguments[index]).buffer();
+      places_.push_back(&values_[place.position][place.offset]);
+      buffers_.push_back(
+          live_buffer(safe.instance(), index, buffer, place.address_in(given), bytes));
+    }
   }
-  for (std::size_t i = 0; i < places.size(); ++i)
-    std::memcpy(&values[places[i].position][places[i].offset], &addresses[i], sizeof addresses[i]);
-  plan.launch(stream, moved, workspace);
-}
 
-}  // namespace
+  std::span<const LiveBuffer> buffers() const { return buffers_; }
+  /// They last until the next call.
+  std::span<const KernelArgument> arguments_on(std::span<const CUdeviceptr> copies) {
+    for (std::size_t i = 0; i < places_.size(); ++i)
+      std::memcpy(places_[i], &copies[i], sizeof copies[i]);
+    return moved_;
+  }
+
+ private:
+  std::vector<KernelArgument> moved_;
+  std::vector<Bytes> values_;
+  std::vector<std::byte*> places_;  // of the buffers' addresses, in `values_`
+  std::vector<LiveBuffer> buffers_;
+};
 
 Route::Route(Problem asked, Leg safe, Leg challenger)
     : asked_(std::move(asked)),
@@ -80,33 +105,49 @@ void Route::launch(CUstream stream, std::span<const KernelArgument> given,
   now.launch(stream, given, workspace);
 }
 
-const Plan& Route::pin() const {
-  is_pinned_ = true;
+const Plan& Route::pin(const std::string& symbol) const {
   challenge_.close();
-  return plan();
+  const auto& [pinned, needs, unused] = challenge_.is_won() ? challenger_ : safe_;
+  const Space& space = pinned->instance().space();
+  for (const FreeScalar& scalar : free_scalars(space, pinned->variant())) {
+    const Value* fixed = needs != nullptr ? needs->scalars.find(scalar.name) : nullptr;
+    if (fixed == nullptr || space.arguments[scalar.argument].name != symbol) continue;
+    throw InputError(
+        fmt::format("{}: {} was checked only where '{}' is {}, and a write to its address would go "
+                    "unseen. Use `set_symbol`",
+                    space.file, pinned->choice().parameters.text(), scalar.name, fixed->text()));
+  }
+  is_pinned_ = true;
+  return *pinned;
 }
 
 LiveVerdict Route::compare(CUstream stream, std::span<const KernelArgument> given,
                            const Workspace* workspace) const {
-  safe_.plan->signature().check(given);
-  std::vector<Signature::BufferPlace> places;
-  std::vector<LiveBuffer> buffers;
-  for (const Signature::BufferPlace& place : safe_.plan->signature().buffers()) {
-    const std::size_t index = place.argument;
-    if (buffer_bytes_[index] == 0 || place.address_in(given) == 0) continue;
-    const Argument& own = safe_.plan->variant().arguments[index];
-    const arg::Buffer& buffer =
-        (own.present ? own : challenger_.plan->variant().arguments[index]).buffer();
-    places.push_back(place);
-    buffers.push_back(live_buffer(safe_.plan->instance(), index, buffer, place.address_in(given),
-                                  buffer_bytes_[index]));
-  }
+  CallerBuffers caller(*this, given, /*with_inputs=*/true);
   const auto launch_of = [&](const Plan& plan) {
     return [&](std::span<const CUdeviceptr> copies) {
-      launch_moved(plan, stream, given, workspace, places, copies);
+      plan.launch(stream, caller.arguments_on(copies), workspace);
     };
   };
-  return check_live(stream, buffers, launch_of(*safe_.plan), launch_of(*challenger_.plan));
+  return check_live(stream, caller.buffers(), launch_of(*safe_.plan), launch_of(*challenger_.plan),
+                    [&](std::span<const CUdeviceptr> copies) {
+                      return rehearse(*challenger_.fenced, stream, caller.arguments_on(copies));
+                    });
+}
+
+bool Route::keeps_to_its_buffers(const Plan& fenced, CUstream stream,
+                                 std::span<const KernelArgument> given) const {
+  const AllowDuringCapture allow;
+  cuda::Owned<CUstream, &cuda::Driver::cuStreamDestroy> aside;
+  if (is_capturing(stream)) {  // the buffers hold older data then, but the sizes are the launch's
+    cuda::check(cuda::driver().cuStreamCreate(aside.put(), CU_STREAM_NON_BLOCKING),
+                "making a stream");
+    stream = aside.get();
+  }
+  CallerBuffers caller(*this, given, /*with_inputs=*/false);
+  return rehearse_on_copies(stream, caller.buffers(), [&](std::span<const CUdeviceptr> copies) {
+    return rehearse(fenced, stream, caller.arguments_on(copies));
+  });
 }
 
 }  // namespace varitune

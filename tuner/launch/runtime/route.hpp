@@ -15,6 +15,7 @@ class Route {
   struct Leg {
     std::shared_ptr<const Plan> plan;
     const Needs* needs = nullptr;
+    std::shared_ptr<const Plan> fenced;  // a challenger's, for its rehearsal
   };
 
   /// `challenger` may be empty.
@@ -35,12 +36,18 @@ class Route {
   LaunchFacts facts(std::span<const KernelArgument> given) const;
   void launch(CUstream stream, std::span<const KernelArgument> given,
               const Workspace* workspace) const;
+  /// Rehearses a launch through `fenced`, on copies of what it writes. Throws LaunchError.
+  bool keeps_to_its_buffers(const Plan& fenced, CUstream stream,
+                            std::span<const KernelArgument> given) const;
 
-  /// Keeps it to its present plan, whose own symbols the application is about to change.
-  const Plan& pin() const;
+  /// Keeps it to its present plan, whose own symbol the application is about to change. Throws
+  /// InputError where that plan was checked with only one value of the symbol.
+  const Plan& pin(const std::string& symbol) const;
   bool is_pinned() const { return is_pinned_; }
 
  private:
+  class CallerBuffers;
+
   LiveVerdict compare(CUstream stream, std::span<const KernelArgument> given,
                       const Workspace* workspace) const;
 

@@ -111,6 +111,7 @@ std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& given,
       warm ? best_shelf(*warm, wanted) : tuned_shelf(reading, wanted, autotuning);
   auto bound = launcher(serving_shelf(*shelf, wanted), wanted.device)
                    .bind(instance, problem, call, wanted.device);
+  if (wanted.draft) bound = overruns_.guard(std::move(bound), *wanted.draft, *shelf->space);
   constexpr std::size_t most_examples = 64;
   if (!warm) examples_.push_front(given);
   if (examples_.size() > most_examples) examples_.pop_back();

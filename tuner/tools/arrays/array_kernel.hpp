@@ -11,6 +11,7 @@
 #include "tools/arrays/drafted_space.hpp"
 #include "tools/arrays/launcher.hpp"
 #include "tools/arrays/nearness.hpp"
+#include "tools/arrays/overruns.hpp"
 #include "tools/arrays/uses.hpp"
 #include "tools/arrays/warm_range.hpp"
 
@@ -142,6 +143,7 @@ class ArrayKernel {
   std::set<std::string> tuned_here_;        // origins with their problems
   bool has_served_ = false;                 // whether any call has had a tuned variant
   LiveCheckCount live_checks_;
+  OverrunGuard overruns_;
   std::deque<Call> examples_;  // the latest calls that were bound outside any warm range
   std::deque<Warm> warm_;      // the latest first
   std::optional<TemporaryFolder> own_cache_;  // in the place of one that cannot be written

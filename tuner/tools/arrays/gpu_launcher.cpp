@@ -154,6 +154,12 @@ class GpuLaunch final : public BoundLaunch {
     }
   }
 
+  bool keeps_to_its_arrays(const Call& call, Stream stream) const override {
+    Bytes packed;
+    const std::vector<KernelArgument> given = packing_.pack(packed, form_, call);
+    return keeps_to_its_buffers(prepared_, stream, {given.data(), given.size()});
+  }
+
  private:
   const CallForm& form_;
   Packing packing_;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <list>
 #include <mutex>
 
 #include "core/lookup/choose.hpp"
@@ -11,6 +12,7 @@
 #include "launch/runtime/serving_variants.hpp"
 #include "launch/runtime/signature.hpp"
 #include "measure/host/host.hpp"
+#include "measure/host/memory.hpp"
 #include "tools/arrays/launcher.hpp"
 
 namespace varitune {
@@ -103,12 +105,8 @@ class HostPlan {
   const Choice& choice() const { return choice_; }
 
   LaunchFacts facts(const Call& call) const {
-    Bytes packed(packing_.size + 1);
-    packing_.fill(packed.data(), form_, call);
-    std::vector<KernelArgument> given;
-    given.reserve(packing_.parts.size());
-    for (const auto [index, offset, size] : packing_.parts)
-      given.push_back({&packed[offset], size});
+    Bytes packed;
+    const std::vector<KernelArgument> given = packing_.pack(packed, form_, call);
     std::vector<std::size_t> bytes(variant_.arguments.size());
     for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
       if (const Array* array = call.array(slot)) bytes[form_.slots[slot].argument] = array->bytes();
@@ -186,11 +184,14 @@ class HostPlan {
   LaunchPlan plan_;
 };
 
+/// Copies have this much unmapped memory on either side, so that a stray access faults and harms
+/// nothing of the caller's. It is as far as a 32-bit index into the widest elements goes.
+constexpr std::size_t reach_of_an_index = std::size_t{1} << 35;
+
 class ProcessMemory final : public LiveMemory {
  public:
   CUdeviceptr allocate(std::size_t bytes) override {
-    block_.resize(bytes);
-    return reinterpret_cast<CUdeviceptr>(block_.data());
+    return reinterpret_cast<CUdeviceptr>(block_.emplace(bytes, reach_of_an_index).begin());
   }
   void fill(CUdeviceptr to, unsigned char value, std::size_t bytes) override {
     std::memset(at(to), value, bytes);
@@ -205,7 +206,7 @@ class ProcessMemory final : public LiveMemory {
  private:
   static std::byte* at(CUdeviceptr address) { return reinterpret_cast<std::byte*>(address); }
 
-  Bytes block_;
+  std::optional<host::GuardedPages> block_;
 };
 
 /// As a Route is on a GPU: the plan for one kind of arguments, and one that may take its place.
@@ -263,7 +264,7 @@ class HostRoute {
     try {
       return check_live(memory, buffers, launch_of(*safe_), launch_of(*challenger_));
     } catch (const DeviceFault&) {
-      return LiveVerdict::differs;
+      return LiveVerdict::strays;
     }
   }
 
@@ -320,6 +321,26 @@ class HostLauncher final : public Launcher {
         route(usual_->plan().facts(call)).launch(call);
       } catch (const DeviceFault& fault) {
         throw Error(fmt::format("{}: {}", owner_.space_->form.title, fault.what()));
+      }
+    }
+
+    bool keeps_to_its_arrays(const Call& call, Stream /*stream*/) const override {
+      Call moved = call;
+      std::list<host::GuardedPages> copies;
+      for (Given& each : moved.given) {
+        auto* array = std::get_if<Array>(&each);
+        if (array == nullptr || array->address == 0) continue;
+        const std::size_t bytes = array->bytes();
+        const auto end = reinterpret_cast<Address>(
+            copies.emplace_back(bytes + wide_alignment, reach_of_an_index).end());
+        const Address start = end - bytes - (end - bytes - array->address) % wide_alignment;
+        ProcessMemory().copy(start, std::exchange(array->address, start), bytes);
+      }
+      try {
+        usual_->plan().launch(moved);
+        return true;
+      } catch (const DeviceFault&) {
+        return false;
       }
     }
 

@@ -17,6 +17,8 @@ class BoundLaunch {
   virtual std::size_t workspace_bytes() const = 0;
   /// On `host` it returns when the kernel has run. Any thread may call it.
   virtual void launch(const Call& call, Stream stream, const Workspace* workspace) const = 0;
+  /// Tries a drafted kernel's call on copies, and waits. Throws LaunchError where it cannot.
+  virtual bool keeps_to_its_arrays(const Call& call, Stream stream) const = 0;
 };
 
 /// One space with its winners, and how it is called.

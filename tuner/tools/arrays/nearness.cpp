@@ -43,20 +43,6 @@ bool is_compiled_anew(const Instance& asked, const Choice& choice) {
   });
 }
 
-bool stays_within_tables(const DraftedSpace::Draft& draft, const Problem& tuned) {
-  const auto is_table = [&](const std::string& name) {
-    return draft.unnamed_extents.contains(name);
-  };
-  for (const std::string& table : draft.unnamed_extents) {
-    for (const auto& [name, value] : draft.problem) {
-      if (!value.is_integer() || is_table(name) || !tuned.find(name) || !tuned.find(table))
-        continue;
-      if (!(tuned.at(table) < tuned.at(name)) && draft.problem.at(table) < value) return false;
-    }
-  }
-  return true;
-}
-
 bool LiveCheckCount::add(const Space& space, const Problem& problem,
                          const DraftedSpace::Names& tables) {
   const DraftedSpace::Names in_shapes = sizes_in_shapes(space);

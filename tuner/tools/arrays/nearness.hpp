@@ -21,10 +21,6 @@ bool is_near(const Space& space, const Problem& asked, const Problem& tuned,
 /// Whether a problem gives a choice other code than it was tuned with.
 bool is_compiled_anew(const Instance& asked, const Choice& choice);
 
-/// Nothing says how large a table has to be, whose extent no argument gives. A size that was within
-/// it and no longer is may overrun it, which has to be seen on copies first.
-bool stays_within_tables(const DraftedSpace::Draft& draft, const Problem& tuned);
-
 /// Live checks are limited, so a program that keeps needing them is better off with a search.
 class LiveCheckCount {
  public:

@@ -73,4 +73,14 @@ void Packing::fill(std::byte* bytes, const CallForm& form, const Call& call) con
   }
 }
 
+std::vector<KernelArgument> Packing::pack(Bytes& bytes, const CallForm& form,
+                                          const Call& call) const {
+  bytes.resize(size + 1);
+  fill(bytes.data(), form, call);
+  std::vector<KernelArgument> given;
+  given.reserve(parts.size());
+  for (const Part& part : parts) given.push_back({&bytes[part.offset], part.size});
+  return given;
+}
+
 }  // namespace varitune

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <varitune/kernel.hpp>
+
 #include "core/variant/instance.hpp"
 #include "tools/arrays/call.hpp"
 
@@ -29,6 +31,8 @@ struct Packing {
 
   /// Writes `size` bytes, with zeros for textures. Throws InputError where a number does not fit.
   void fill(std::byte* bytes, const CallForm& form, const Call& call) const;
+  /// The same as a launch's arguments, which point into `bytes`.
+  std::vector<KernelArgument> pack(Bytes& bytes, const CallForm& form, const Call& call) const;
 
   std::size_t size = 0;
   std::vector<Part> parts;  // by argument of the launch

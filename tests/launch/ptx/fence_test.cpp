@@ -1,0 +1,110 @@
+#include <gtest/gtest.h>
+
+#include "launch/ptx/ptx.hpp"
+#include "rig/on_gpu.hpp"
+#include "rig/toolchain.hpp"
+#include "testing/testing.hpp"
+
+namespace varitune::ptx {
+namespace {
+
+constexpr int words = 1024, threads = 32;
+
+/// A kernel that is right for `n` up to `most`, and that would fault or hang at `fatal`.
+struct Hazard {
+  const char* name;
+  const char* body;
+  int most, fatal;
+};
+
+constexpr std::array hazards{
+    Hazard{"global_store", "out[n] = 1;", words - 1, 1 << 30},
+    Hazard{"global_load", "out[x] = in[-n];", 0, 1 << 30},
+    Hazard{"atomic", "atomicAdd(out + n, 1);", words - 1, 1 << 30},
+    Hazard{"alignment", "out[x] = ((const int4*)(in + n))[x].w;", 0, 1},
+    Hazard{"shared", "__shared__ int s[64]; s[x] = s[x + 32] = x; __syncthreads(); out[x] = s[n];",
+           63, 1 << 20},
+    Hazard{"dynamic_shared", "extern __shared__ int s[]; s[n] = x; __syncthreads(); out[x] = s[n];",
+           255, 1 << 20},
+    Hazard{"local", "volatile int own[64]; own[n] = x; out[x] = own[n];", 63, 1 << 20},
+    Hazard{"variable", "out[x] = table[n];", 15, 1 << 30},
+    Hazard{"constant", "out[x] = weights[n];", 15, 1 << 20},
+    Hazard{
+        "generic",
+        "__shared__ int s[64]; s[x] = x; out[x] = fetch(s, 0) + fetch(weights, 1) + fetch(in, n);",
+        words - 1, 1 << 30},
+    Hazard{"trap", "if (n > 5) __trap(); out[x] = 1;", 5, 6},
+    Hazard{"assertion", "assert(n <= 5); out[x] = 1;", 5, 6},
+    Hazard{"endless_loop", "for (unsigned char i = 0; i < n; ++i) ((volatile int*)out)[x] = i;",
+           255, 256},
+    Hazard{"asynchronous_copy", R"cu(__shared__ int4 s[32];
+       asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2; cp.async.wait_all;" ::
+           "r"((unsigned)__cvta_generic_to_shared(s + x)), "l"(in + (x ? 4L * n : -4096L)),
+           "r"(x ? 16 : 0) : "memory");
+       out[x] = s[x].x;)cu",
+           words / 4 - 1, 1 << 28},
+    Hazard{"fragment", R"cu(asm volatile(
+       "wmma.store.d.sync.aligned.row.m16n16k16.global.f32 [%0], {%1,%1,%1,%1,%1,%1,%1,%1}, %2;" ::
+       "l"(out), "f"(1.F), "r"(n) : "memory");)cu",
+           64, 1 << 26},
+};
+
+std::string fenced_cubin(std::string_view body, int architecture = 90) {
+  const std::string source = R"(
+    __device__ int table[16];
+    __constant__ int weights[16];
+    __device__ __noinline__ int fetch(const int* from, int at) { return from[at]; }
+    extern "C" __global__ void k(int* out, const int* in, int n) {
+      const int x = threadIdx.x;)" +
+                             std::string(body) + "}";
+  return rig::cubin_of(with_fence(rig::source_to_ptx(source), {.ranges = 2, .threads = threads}),
+                       architecture);
+}
+
+TEST(PtxFence, AssemblesAroundEachKindOfAccess) {
+  for (const Hazard& hazard : hazards) {
+    const std::string cubin = fenced_cubin(hazard.body);
+    EXPECT_NE(cubin.find(fence_flag), cubin.npos) << hazard.name;
+  }
+}
+
+TEST(PtxFence, DeclinesCodeThatItCannotSee) {
+  EXPECT_THROW(fenced_cubin("*(void**)out = malloc(n);"), Declined);
+}
+
+TEST(PtxFenceGpu, TellsEachFaultAndLeavesTheContextWhole) {
+  REQUIRE_GPU();
+  const cuda::Driver& driver = cuda::driver();
+  const auto check = [](CUresult result) { cuda::check(result, "a call of the test"); };
+  const int architecture = rig::use_gpu();
+  cuda::Owned<CUdeviceptr, &cuda::Driver::cuMemFree> memory;
+  constexpr std::uint64_t bytes = words * sizeof(int);
+  check(driver.cuMemAlloc(memory.put(), 4 * bytes));
+  CUdeviceptr out = memory.get(), in = out + 2 * bytes;
+
+  for (const Hazard& hazard : hazards) {
+    cuda::Owned<CUmodule, &cuda::Driver::cuModuleUnload> module;
+    CUfunction kernel = nullptr;
+    CUdeviceptr flag = 0, ranges = 0;
+    check(driver.cuModuleLoadData(module.put(), fenced_cubin(hazard.body, architecture).data()));
+    check(driver.cuModuleGetFunction(&kernel, module.get(), "k"));
+    check(driver.cuModuleGetGlobal(&flag, nullptr, module.get(), fence_flag));
+    check(driver.cuModuleGetGlobal(&ranges, nullptr, module.get(), fence_ranges));
+    const std::array<std::uint64_t, 4> allowed{out, bytes, in, bytes};
+    check(driver.cuMemcpyHtoDAsync(ranges, allowed.data(), sizeof allowed, nullptr));
+    const auto strays_at = [&](int n) {
+      std::array<void*, 3> arguments{&out, &in, &n};
+      std::uint32_t word = 0;
+      check(driver.cuLaunchKernel(kernel, 4, 1, 1, threads, 1, 1, 1024, nullptr, arguments.data(),
+                                  nullptr));
+      check(driver.cuMemcpyDtoHAsync(&word, flag, sizeof word, nullptr));
+      check(driver.cuCtxSynchronize());
+      return word != 0;
+    };
+    EXPECT_FALSE(strays_at(hazard.most)) << hazard.name;
+    EXPECT_TRUE(strays_at(hazard.fatal)) << hazard.name;
+  }
+}
+
+}  // namespace
+}  // namespace varitune::ptx

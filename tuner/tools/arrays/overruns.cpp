@@ -1,0 +1,119 @@
+#include "tools/arrays/overruns.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "launch/device/device.hpp"
+
+namespace varitune {
+
+/// A size that is greater than a table's extent.
+struct Excess {
+  std::string size, extent;
+  double by;
+
+  bool is_in(const Problem& other) const {
+    return other.find(size) && other.find(extent) && other.at(extent) < other.at(size);
+  }
+  std::string key(const std::string& kind) const { return kind + ' ' + size + ' ' + extent; }
+};
+
+namespace {
+
+std::vector<Excess> excesses(const DraftedSpace::Draft& draft) {
+  std::vector<Excess> found;
+  for (const std::string& extent : draft.unnamed_extents) {
+    for (const auto& [size, value] : draft.problem) {
+      if (!value.is_integer() || draft.unnamed_extents.contains(size)) continue;
+      const double by = value.as_double() - draft.problem.at(extent).as_double();
+      if (by > 0) found.push_back({size, extent, by});
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+bool stays_within_tables(const DraftedSpace::Draft& draft, const Problem& tuned) {
+  return std::ranges::all_of(excesses(draft), [&](const Excess& excess) {
+    return excess.is_in(tuned) || !tuned.find(excess.size) || !tuned.find(excess.extent);
+  });
+}
+
+class OverrunGuard::TriedFirst final : public BoundLaunch {
+ public:
+  TriedFirst(OverrunGuard& guard, std::shared_ptr<const BoundLaunch> bound, std::string title,
+             const DraftedSpace::Draft& draft, std::vector<Excess> untried)
+      : guard_(guard),
+        bound_(std::move(bound)),
+        title_(std::move(title)),
+        kind_(draft.kind),
+        problem_(draft.problem),
+        untried_(std::move(untried)) {}
+
+  const Choice& choice() const override { return bound_->choice(); }
+  std::size_t workspace_bytes() const override { return bound_->workspace_bytes(); }
+  bool keeps_to_its_arrays(const Call& call, Stream stream) const override {
+    return bound_->keeps_to_its_arrays(call, stream);
+  }
+
+  void launch(const Call& call, Stream stream, const Workspace* workspace) const override {
+    if (!has_passed_.load(std::memory_order_relaxed)) try_on_copies(call, stream);
+    bound_->launch(call, stream, workspace);
+  }
+
+ private:
+  void try_on_copies(const Call& call, Stream stream) const {
+    try {
+      if (!keeps_to_its_arrays(call, stream))
+        refuse(
+            "on copies the kernel then leaves its arrays or does not end, so it was not launched");
+    } catch (const LaunchError& error) {
+      refuse(
+          fmt::format("the call could not be tried on copies: {}. If the array is long enough, "
+                      "state its length in `shapes`",
+                      error.what()));
+    }
+    has_passed_ = true;
+    const std::lock_guard lock(guard_.mutex_);
+    for (const Excess& excess : untried_) {
+      // An overrun of a few elements can hide in an array's last wide load.
+      if (excess.by >= wide_alignment) guard_.unrelated_.insert(excess.key(kind_));
+    }
+  }
+
+  [[noreturn]] void refuse(std::string_view cause) const {
+    const Excess& first = untried_.front();
+    throw InputError(fmt::format("{}: {} is {}, which is more than {} at {}, and {}", title_,
+                                 first.size, problem_.at(first.size).text(), first.extent,
+                                 problem_.at(first.extent).text(), cause));
+  }
+
+  OverrunGuard& guard_;
+  const std::shared_ptr<const BoundLaunch> bound_;
+  const std::string title_, kind_;
+  const Problem problem_;
+  const std::vector<Excess> untried_;
+  mutable std::atomic<bool> has_passed_ = false;
+};
+
+std::shared_ptr<const BoundLaunch> OverrunGuard::guard(std::shared_ptr<const BoundLaunch> bound,
+                                                       const DraftedSpace::Draft& draft,
+                                                       const CalledSpace& space) {
+  std::vector<Excess> untried = excesses(draft);
+  const std::lock_guard lock(mutex_);
+  std::erase_if(untried, [&](const Excess& excess) {
+    const auto shows_it = [&](const ResultIndex::Source& source) {
+      return !source.stale && excess.is_in(source.result->problem);
+    };
+    return unrelated_.contains(excess.key(draft.kind)) ||
+           std::ranges::any_of(space.catalog.index().sources, shows_it);
+  });
+  if (untried.empty()) return bound;
+  return std::make_shared<TriedFirst>(*this, std::move(bound), space.form.title, draft,
+                                      std::move(untried));
+}
+
+}  // namespace varitune
