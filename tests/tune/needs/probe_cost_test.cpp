@@ -34,5 +34,27 @@ TEST(ProbeCost, SizesThatTheReferenceRefusesDoNotEachCostALargeTable) {
   EXPECT_GT(needs.sizes[2].checked_between.value().second, 1 << 20);
 }
 
+TEST(ProbeCost, TheMultipleThatTheReferenceNeedsCostsFewFaults) {
+  const test::Scratch scratch;
+  const Path file = scratch.write("k.json", R"({
+    "kernel": {"code": "__global__ void k(float* out) {}", "entry": "k"}, "problems": [{"n": 3072}],
+    "arguments": [{"name": "out", "type": "float32", "shape": ["n"], "role": "out"}],
+    "launch": {"block": [1], "grid": [1]}, "reference": {"parameters": {}}})");
+  const Instance tuned(std::make_shared<const Bundle>(make_bundle(read_space(file))), {{"n", 3072}},
+                       {});
+  for (const std::int64_t multiple : {3, 4, 128}) {
+    int faults = 0;
+    NeedsFinder finder(tuned, {{}}, nullptr, [&](const Order& order) -> FinalRound {
+      const auto& probe = std::get<Probe>(order);
+      const std::int64_t n = probe.task.problem.at("n").as_int();
+      if (n % multiple == 0) return {std::vector<Outcome>(probe.variants.size())};
+      faults += n % 4 != 0 && n > 3000 && n < 3200;
+      return {.refusal = "it faults"};
+    });
+    EXPECT_EQ(finder.find({Configuration{}}).at(0).sizes.at(0).checked_multiple, multiple);
+    EXPECT_LE(faults, 4) << multiple;
+  }
+}
+
 }  // namespace
 }  // namespace varitune

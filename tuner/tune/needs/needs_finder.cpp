@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <numeric>
 
 namespace varitune {
 namespace {
@@ -149,6 +150,22 @@ bool NeedsFinder::is_refused_cheaply(const std::string& name, std::int64_t value
   return !probes_.reference_runs_at(problem);
 }
 
+// A reference that needs a multiple often faults at other sizes, and each fault costs a worker.
+// Coming from above, only one size has to fail.
+std::int64_t NeedsFinder::step_of_reference(const std::string& name, const Problem& start) {
+  constexpr std::int64_t widest_tile = 256;
+  const auto right = static_cast<std::int64_t>(start.at(name).as_double());
+  const auto runs_off_by = [&](std::int64_t step) {
+    Problem problem = start == tuned_.problem() ? cheap_problem() : start;
+    problem.set(name, right + step);
+    return probes_.reference_runs_at(problem);
+  };
+  std::int64_t found = 1;
+  for (std::int64_t step = std::gcd(right, widest_tile); step > 1 && runs_off_by(step); step /= 2)
+    found = step;
+  return found;
+}
+
 // A size at which the variant is right is a multiple of what it needs, so the least divisor of that
 // by which it can be off is the need.
 void NeedsFinder::search_one_value(std::size_t size, Subjects subjects, const Problem& start) {
@@ -158,16 +175,20 @@ void NeedsFinder::search_one_value(std::size_t size, Subjects subjects, const Pr
   // Probing a size that is compiled in takes compiles. Python tunes each such size on demand
   // anyway.
   const bool is_left_unchecked = is_compiled_in && !tuned_.bundle().given.origin.empty();
+  std::optional<std::int64_t> step;  // sought once the reference has refused a size
   for (const std::int64_t direction : {1, -1}) {
     if (is_left_unchecked) break;
     const std::set<const Subject*> failed_above = failed;
     std::set<const Subject*> failed_here;
-    int refusals_left = is_compiled_in ? 1 : 12;
+    const int most_refusals = is_compiled_in ? 1 : 12;
+    int refusals_left = most_refusals;
     for (const std::int64_t divisor : small_divisors(right)) {
       Problem problem = start;
       problem.set(name, right + direction * divisor);
       if (subjects.empty() || refusals_left == 0 || (direction < 0 && right - divisor < least))
         break;
+      if (!step && refusals_left < most_refusals) step = step_of_reference(name, start);
+      if (divisor % step.value_or(1) != 0) continue;
       if (probes_.has_refused_any() && !is_compiled_in && start == tuned_.problem() &&
           is_refused_cheaply(name, right + direction * divisor)) {
         --refusals_left;

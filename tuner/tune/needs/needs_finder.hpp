@@ -45,6 +45,8 @@ class NeedsFinder {
   Subjects failing_one_awkward_size(Subjects alike);
   const Problem& cheap_problem();
   bool is_refused_cheaply(const std::string& name, std::int64_t value);
+  /// The least power of two by which the reference lets a size move, or else 1.
+  std::int64_t step_of_reference(const std::string& name, const Problem& start);
   void search_one_value(std::size_t size, Subjects subjects, const Problem& start);
   void confirm(Subjects subjects);
   void find_least(Subjects alike);

@@ -28,9 +28,10 @@ std::vector<Probes::Verdict> Probes::at(const Problem& sizes, const Variants& va
       untried.push_back(variant);
     }
   }
-  if (const std::optional<Task> task = untried.empty() || was_refused(problem)
-                                           ? std::nullopt
-                                           : task_for(with_tables_cut(problem))) {
+  const bool is_due = !untried.empty() && !was_refused(problem);
+  const std::optional<Task> task = is_due ? task_for(with_tables_cut(problem)) : std::nullopt;
+  if (is_due && !task) refused_.insert(key);
+  if (task) {
     const std::vector<Verdict> found = run({*task, untried});
     if (was_refused(task->problem)) refused_.insert(key);
     const bool blames_answers =
