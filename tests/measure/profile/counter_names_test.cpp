@@ -28,9 +28,17 @@ TEST(CounterNames, AreKnownOnEverySupportedChip) {
 }
 
 TEST(Counters, ThatAreAllZeroAreNone) {
-  EXPECT_THROW(require_counted({{"duration_us", 0}, {"instructions", 0}}), NoCounters);
-  EXPECT_THROW(require_counted({{"duration_us", 3}}), NoCounters);
-  EXPECT_NO_THROW(require_counted({{"duration_us", 3}, {"instructions", 1}}));
+  EXPECT_FALSE(was_counted({{"duration_us", 0}, {"instructions", 0}}));
+  EXPECT_FALSE(was_counted({{"duration_us", 3}}));
+  EXPECT_TRUE(was_counted({{"duration_us", 3}, {"instructions", 1}}));
+}
+
+TEST(Counters, ARangeAroundALaunchLosesItsIdleTimeAndKeepsItsClockAndItsWork) {
+  Measurements launch{{"duration_us", 50}, {"cycles", 1e5}, {"busiest_sm_us", 10}, {"dram_us", 8}};
+  leave_out_idle_time(launch);
+  EXPECT_EQ(
+      launch,
+      (Measurements{{"duration_us", 10}, {"cycles", 2e4}, {"busiest_sm_us", 10}, {"dram_us", 8}}));
 }
 
 }  // namespace

@@ -25,8 +25,14 @@ struct Replay {
   std::size_t launches = 0;
   /// Puts its inputs back, and waits.
   std::function<void()> prepare;
-  /// Runs it, and calls `after_launch` once each kernel has ended.
-  std::function<void(const std::function<void()>& after_launch)> run;
+  /// Gets a function that runs one kernel to its end, and has to call it.
+  using Around = std::function<void(const std::function<void()>& launch)>;
+  /// Runs it, with each launch inside `around`.
+  std::function<void(const Around& around)> run;
+
+  void run_plainly() const {
+    run([](const auto& launch) { launch(); });
+  }
 };
 
 /// The hardware's counters for each launch. It takes about a dozen runs.
@@ -39,11 +45,17 @@ std::vector<std::map<std::uint64_t, Measurements>> count_instructions(const Repl
 // These need no GPU.
 
 /// Every launch runs some instructions, but a CUPTI may report none, and no error either.
-inline void require_counted(const Measurements& launch) {
+inline bool was_counted(const Measurements& launch) {
   const auto found = launch.find("instructions");
-  if (found == launch.end() || found->second <= 0)
-    throw NoCounters(
-        "CUPTI counted nothing. Try the CUPTI of the CUDA version that the driver has");
+  return found != launch.end() && found->second > 0;
+}
+
+/// For a range that was opened and closed around a launch, and so includes idle time. The kernel
+/// lasted about as long as its busiest SM was active. All other measurements are amounts of work.
+inline void leave_out_idle_time(Measurements& launch) {
+  const double busy_us = launch["busiest_sm_us"];
+  launch["cycles"] *= busy_us / launch["duration_us"];
+  launch["duration_us"] = busy_us;
 }
 
 /// The chips that CUPTI knows, such as "GH100".

@@ -95,7 +95,10 @@ std::vector<std::map<std::uint64_t, Measurements>> count_instructions(const Repl
     VARITUNE_CUPTI(cuptiSassMetricsDisable, CUpti_SassMetricsDisable_Params, .ctx = target.context);
   });
   std::vector<std::map<std::uint64_t, Measurements>> launches;
-  replay.run([&] { launches.push_back(flush_counts(names)); });
+  replay.run([&](const auto& launch) {
+    launch();
+    launches.push_back(flush_counts(names));
+  });
   return launches;
 }
 

@@ -4,10 +4,11 @@
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
 
-#include <cmath>
-
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <memory>
+
 #include "measure/profile/counters.hpp"
 #include "measure/profile/cupti.hpp"
 
@@ -174,9 +175,7 @@ class Schedule {
   std::vector<std::string> texts_;
 };
 
-}  // namespace
-
-std::vector<Measurements> count_launches(const Replay& replay) {
+std::vector<Measurements> count_in_ranges(const Replay& replay, CUpti_ProfilerRange ranges) {
   static Schedule& schedule = *new Schedule(cupti::target().chip);  // CUPTI may unload before it
   CUpti_RangeProfiler_Object* const profiler =
       VARITUNE_CUPTI(cuptiRangeProfilerEnable, CUpti_RangeProfiler_Enable_Params,
@@ -203,15 +202,23 @@ std::vector<Measurements> count_launches(const Replay& replay) {
   VARITUNE_CUPTI(cuptiRangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig_Params,
                  .pRangeProfilerObject = profiler, .configSize = schedule.image.size(),
                  .pConfig = schedule.image.data(), .counterDataImageSize = data.size(),
-                 .pCounterDataImage = data.data(), .range = CUPTI_AutoRange,
-                 .replayMode = CUPTI_UserReplay, .maxRangesPerPass = replay.launches,
-                 .numNestingLevels = 1, .minNestingLevel = 1, .passIndex = 0,
-                 .targetNestingLevel = 1);
+                 .pCounterDataImage = data.data(), .range = ranges, .replayMode = CUPTI_UserReplay,
+                 .maxRangesPerPass = replay.launches, .numNestingLevels = 1, .minNestingLevel = 1,
+                 .passIndex = 0, .targetNestingLevel = 1);
   for (bool done = false; !done;) {
     replay.prepare();
     VARITUNE_CUPTI(cuptiRangeProfilerStart, CUpti_RangeProfiler_Start_Params,
                    .pRangeProfilerObject = profiler);
-    replay.run([] {});
+    std::size_t number = 0;
+    replay.run([&](const auto& launch) {
+      if (ranges == CUPTI_AutoRange) return launch();
+      const std::string name = std::to_string(number++);
+      VARITUNE_CUPTI(cuptiRangeProfilerPushRange, CUpti_RangeProfiler_PushRange_Params,
+                     .pRangeProfilerObject = profiler, .pRangeName = name.c_str());
+      launch();
+      VARITUNE_CUPTI(cuptiRangeProfilerPopRange, CUpti_RangeProfiler_PopRange_Params,
+                     .pRangeProfilerObject = profiler);
+    });
     done = VARITUNE_CUPTI(cuptiRangeProfilerStop, CUpti_RangeProfiler_Stop_Params,
                           .pRangeProfilerObject = profiler)
                .isAllPassSubmitted != 0;
@@ -223,6 +230,21 @@ std::vector<Measurements> count_launches(const Replay& replay) {
   while (measured.size() < replay.launches) {
     measured.push_back(schedule.evaluate(data, measured.size()));
   }
+  return measured;
+}
+
+}  // namespace
+
+// CUPTI 12 does not hear of launches from a driver for CUDA 13, so it opens no ranges by itself.
+// Its own are preferred, since they hold nothing but the kernel.
+std::vector<Measurements> count_launches(const Replay& replay) {
+  std::vector<Measurements> measured = count_in_ranges(replay, CUPTI_AutoRange);
+  if (std::ranges::all_of(measured, was_counted)) return measured;
+  measured = count_in_ranges(replay, CUPTI_UserRange);
+  if (!std::ranges::all_of(measured, was_counted))
+    throw NoCounters(
+        "CUPTI counted nothing. Try the CUPTI of the CUDA version that the driver has");
+  std::ranges::for_each(measured, leave_out_idle_time);
   return measured;
 }
 

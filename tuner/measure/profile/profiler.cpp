@@ -24,12 +24,13 @@ Measurements describe_launch(const Launch& launch) {
 
 Replay make_replay(Runner& runner, LoadedVariant& variant, std::size_t launches) {
   Replay replay{launches};
-  replay.run = [&runner, &variant](const std::function<void()>& after_launch) {
+  replay.run = [&device = runner.device(), &variant](const Replay::Around& around) {
     for (const Command& command : variant.commands()) {
-      runner.device().enqueue(command);
-      if (!std::holds_alternative<Launch>(command)) continue;
-      runner.device().finish();
-      after_launch();
+      const auto run = [&] {
+        device.enqueue(command);
+        device.finish();
+      };
+      std::holds_alternative<Launch>(command) ? around(run) : run();
     }
   };
   replay.prepare = [&runner, &variant] {
@@ -61,9 +62,8 @@ std::vector<Profile::Launch> profile_variant(Testbed& testbed, const CompiledVar
   const Replay replay = make_replay(runner, loaded, launches.size());
   if (counting == Counting::launches && !launches.empty()) {
     replay.prepare();
-    replay.run([] {});  // so that the first pass finds the caches as the others do
+    replay.run_plainly();  // so that the first pass finds the caches as the others do
     std::vector<Measurements> counted = count_launches(replay);
-    std::ranges::for_each(counted, require_counted);
     for (std::size_t i = 0; i < launches.size(); ++i) launches[i].measurements.merge(counted[i]);
   }
   if (counting == Counting::instructions) counts = count_instructions(replay);
