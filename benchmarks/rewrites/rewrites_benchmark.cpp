@@ -1,11 +1,11 @@
 // Whether the rewrites of PTX are right. gains.py measures whether they pay.
 //
-//   rewrites_benchmark random [VARIANTS [SECONDS [SEED]]]   compares variants of random kernels
-//   with
-//                                                           their originals on the GPU
-//   rewrites_benchmark source SEED                          prints one of those kernels
-//   rewrites_benchmark read FILE...                         reads PTX and writes it back, with no
-//   GPU
+//   rewrites_benchmark random [VARIANTS [SECONDS [SEED]]]
+//     compares variants of random kernels with their originals on the GPU
+//   rewrites_benchmark source SEED
+//     prints one of those kernels
+//   rewrites_benchmark read FILE...
+//     reads PTX and writes it back, with no GPU
 #include <fmt/format.h>
 
 #include <chrono>
@@ -40,7 +40,7 @@ bool compare_random(std::span<const std::string> words) {
   return found.different.empty() && found.variants == wanted;
 }
 
-/// What is written back has to read as the same again, and to assemble.
+/// What is written back has to read as the same again, and to assemble, with a fence too.
 bool read_back(std::span<const std::string> files) {
   std::size_t bytes = 0, kernels = 0;
   double seconds = 0;
@@ -55,6 +55,11 @@ bool read_back(std::span<const std::string> files) {
     if (write_module(read_module(written)) != written)
       throw std::runtime_error(file + " changes when it is read again");
     cubin_of(written, std::max(module.target, 90));
+    try {
+      cubin_of(with_fence(text, {.ranges = 4, .threads = 1024}), std::max(module.target, 90));
+    } catch (const Declined& reason) {
+      fmt::print("{} cannot be fenced: {}\n", file, reason.what());
+    }
   }
   fmt::print("{} kernels in {} files, at {:.0f} MB/s\n", kernels, files.size(),
              static_cast<double>(bytes) / seconds / 1e6);

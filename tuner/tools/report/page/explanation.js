@@ -13,9 +13,18 @@ function formatAmount(amount, unit) {
   return Number((amount / base ** power).toPrecision(3)) + names[power];
 }
 
-function callChain({ line, chain }) {
-  const calls = chain.map((call) => `${call.file.replace(/.*\//, "")}:${call.line}`);
-  return calls.length > 0 && html(".hint", `Line ${line}, by way of ${calls.join(" > ")}`);
+/** Where each line is called from, and what it calls. Lines that agree in both share a sentence. */
+function callChains(lines) {
+  const path = (calls) => calls.map((call) => `${call.file.replace(/.*\//, "")}:${call.line}`).join(" > ");
+  const numbers = new Map();
+  for (const { file, line, chain } of lines) {
+    const own = chain.findIndex((call) => call.file === file && call.line === line);
+    const [callers, callees] = own < 0 ? [chain, []] : [chain.slice(0, own), chain.slice(own + 1)];
+    const words = [callers.length > 0 && `called from ${path(callers)}`, callees.length > 0 && `the work is done in ${path(callees)}`]
+      .filter(Boolean).join("; ");
+    if (words) numbers.set(words, [...(numbers.get(words) ?? []), line].sort((a, b) => a - b));
+  }
+  return [...numbers].map(([words, all]) => html(".hint", `Line${all.length > 1 ? "s" : ""} ${all.join(", ")}: ${words}`));
 }
 
 /** The blamed lines of each file, marked among their neighbours. */
@@ -30,7 +39,7 @@ function sourceListings(lines) {
       return html(`div${line ? ".blamed" : ""}${at > 0 && numbers[at - 1] < number - 1 ? ".apart" : ""}`,
         html("span.muted", String(number)), html("span.muted", share > 0 && lines.length > 1 && formatShare(share)), html("code", text));
     };
-    return html(".listing", html(".hint", file.replace(/^(\.\.\/)+/, "")), html(".scroll", numbers.map(row)), own.map(callChain));
+    return html(".listing", html(".hint", file.replace(/^(\.\.\/)+/, "")), html(".scroll", numbers.map(row)), callChains(own));
   });
 }
 
