@@ -105,6 +105,7 @@ class Kernel:
         self._recipe = recipe
         self._core = core = recipe.open()
         self._symbols: dict[str, Symbol] = {}
+        self._passed_outputs = tuple(name for name in core.outputs if name not in recipe.returns)
         self._tuner = None
         if recipe.tunes:
             self._tuner = Tuner(
@@ -116,7 +117,7 @@ class Kernel:
                 recipe.progress,
                 may_search=bool(recipe.reference) == bool(recipe.reference_identity),
                 searches_again=recipe.on_miss == "tune",
-                passed_outputs=set(core.outputs) - set(recipe.returns),
+                passed_outputs=set(self._passed_outputs),
                 symbols=self._symbols,
             )
         self._returns, self._backward = recipe.returns, recipe.backward
@@ -226,8 +227,8 @@ class Kernel:
         self._core.launch((), named, self._tuner)
 
     def _returned(self, outputs: dict[str, Any]) -> Any:
-        returned = tuple(outputs[name] for name in self._returns)
-        return returned if len(returned) > 1 else returned[0] if returned else None
+        returned = [outputs[name] for name in self._returns]
+        return tuple(returned) if len(returned) > 1 else returned[0] if returned else None
 
     def _gradients(
         self, arguments: dict[str, Any], gradients: dict[str, Any], wanted: list[str]

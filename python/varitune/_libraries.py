@@ -340,6 +340,15 @@ class _ForeignStream:
 
 def library_of(array: Any) -> Library | None:
     """None where it is no array."""
+    if type(array) not in _by_type:
+        _by_type[type(array)] = _describe(array)
+    return _by_type[type(array)]
+
+
+_by_type: dict[type, Library | None] = {}
+
+
+def _describe(array: Any) -> Library | None:
     if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
         return Torch()
     if "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray):

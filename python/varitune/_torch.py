@@ -33,17 +33,21 @@ def call(kernel: Kernel, args: tuple[Any, ...], kwargs: Named) -> Any:
     arrays = [tensors[name] for name in kernel._arrays if name in tensors]
     if not arrays:
         return kernel._run(named)
-    needs_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in arrays)
     if torch.compiler.is_dynamo_compiling():
+        needs_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in arrays)
         return _trace(kernel, named, needs_gradient)
+    needs_gradient = torch.is_grad_enabled() and torch._C._any_requires_grad(*arrays)
     if forward_ad._current_level >= 0:
         _refuse_tangents(kernel, tensors)
-    if needs_gradient:
+    if needs_gradient and kernel._passed_outputs:
         _refuse_writing_leaves(kernel, tensors)
     if _python_dispatch._is_in_torch_dispatch_mode or torch._C._is_tracing():
         return _trace(kernel, named, needs_gradient)
     if needs_gradient and kernel._backward:
-        return _hand_over(kernel, named, _Call.apply(kernel, named, *tensors.values()))
+        results = _Call.apply(kernel, named, tensors, *tensors.values())
+        if len(results) == 1 and not kernel._passed_outputs:
+            return results[0]
+        return _hand_over(kernel, named, results)
     named |= kernel._allocate(named)
     kernel._launch(named)
     if needs_gradient:
@@ -60,7 +64,7 @@ def _refuse_tangents(kernel: Kernel, tensors: dict[str, Tensor]) -> None:
 
 
 def _refuse_writing_leaves(kernel: Kernel, tensors: dict[str, Tensor]) -> None:
-    for name in kernel.outputs:
+    for name in kernel._passed_outputs:
         tensor = tensors.get(name)
         if tensor is None:
             continue
@@ -121,15 +125,17 @@ class _Call(torch.autograd.Function):  # type: ignore[misc]
     """The operator `call` without the dispatcher, which would take most of a small call's time."""
 
     @staticmethod
-    def forward(ctx: Any, kernel: Kernel, named: Named, *tensors: Tensor) -> tuple[Tensor, ...]:
+    def forward(
+        ctx: Any, kernel: Kernel, named: Named, inputs: dict[str, Tensor], *_: Tensor
+    ) -> tuple[Tensor, ...]:
         outputs = _new_outputs(kernel, named)
         kernel._launch(named | outputs)
-        _save(ctx, kernel, named, outputs)
+        _save(ctx, kernel, named, inputs, outputs)
         return tuple(outputs.values())
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Any, ...]:
-        return None, None, *_gradients(ctx, gradients, ctx.needs_input_grad[2:])
+        return None, None, None, *_gradients(ctx, gradients, ctx.needs_input_grad[3:])
 
 
 def _output_names(kernel: Kernel, named: Named) -> list[str]:
@@ -139,6 +145,8 @@ def _output_names(kernel: Kernel, named: Named) -> list[str]:
 def _new_outputs(kernel: Kernel, named: Named) -> dict[str, Tensor]:
     """Those that the call returns, and a copy of each that was passed."""
     made = kernel._allocate(named)
+    if len(made) == 1 and not kernel._passed_outputs:
+        return made
     return {
         name: made[name] if name in made else _copy_with_strides(named[name])
         for name in _output_names(kernel, named)
@@ -157,8 +165,9 @@ def _hand_over(kernel: Kernel, named: Named, results: Sequence[Tensor]) -> Any:
     return kernel._returned(outputs)
 
 
-def _save(ctx: Any, kernel: Kernel, named: Named, outputs: dict[str, Tensor]) -> None:
-    inputs = _tensors(named)
+def _save(
+    ctx: Any, kernel: Kernel, named: Named, inputs: dict[str, Tensor], outputs: dict[str, Tensor]
+) -> None:
     saved = inputs | outputs
     others = {name: value for name, value in named.items() if name not in saved}
     ctx.call = kernel, [*inputs], [*outputs], [*saved], others
@@ -293,7 +302,8 @@ def _fake_call(key: str, layout: str, inputs: list[Tensor], *numbers: list[Any])
 def _set_up_call(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
     key, layout, tensors, integers, reals = inputs
     kernel, named = find_kernel(key), _rebuild(layout, tensors, [], integers, reals, items=False)
-    _save(ctx, kernel, named, dict(zip(_output_names(kernel, named), output, strict=True)))
+    outputs = dict(zip(_output_names(kernel, named), output, strict=True))
+    _save(ctx, kernel, named, _tensors(named), outputs)
     ctx.for_numbers = [None if each else [] for each in (integers, reals)]
 
 
