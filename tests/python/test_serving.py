@@ -73,6 +73,12 @@ def test_a_size_that_overruns_a_table_is_refused_where_no_search_may_run(arrays)
     assert np.array_equal(arrays.host(out), arrays.host(table)[np.arange(5000) % 256])
     assert wrapping.results[0].problem["n"] == 40
 
+    quarter = first_of_table("i / 4", outputs=["out"], on_miss="serve")
+    for size in (40, 1000):
+        quarter(table, arrays.zeros(size), size)
+    with pytest.raises(varitune.InputError, match="leaves its arrays"):
+        quarter(table, out, 5000)
+
 
 def test_a_graph_captures_no_overrun_of_a_table(torch_on_gpu):
     torch = torch_on_gpu
@@ -88,6 +94,22 @@ def test_a_graph_captures_no_overrun_of_a_table(torch_on_gpu):
     assert not out.any()
     graph.replay()
     assert torch.equal(out, table[torch.arange(5000) % 256])
+
+
+def test_indices_that_a_graph_has_yet_to_write_are_no_overrun(torch_on_gpu):
+    torch = torch_on_gpu
+    kernel = with_shortcut(
+        "const float* table, const int* at, float* out, int n",
+        "for (int i = threadIdx.x; i < n; i += 32) out[i] = table[at[i]];",
+    )
+    table, out = torch.rand(300, device="cuda"), torch.zeros(500, device="cuda")
+    right = torch.randint(300, (500,), device="cuda", dtype=torch.int32)
+    kernel(table, right[:40], out[:40], 40)
+    at, graph = torch.full_like(right, 1 << 30), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        kernel(table, at.copy_(right), out, 500)
+    graph.replay()
+    assert torch.equal(out, table[right])
 
 
 def test_ever_new_sizes_past_the_probes_lead_to_a_search():

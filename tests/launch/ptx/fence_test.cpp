@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "launch/compile/toolkit.hpp"
 #include "launch/ptx/ptx.hpp"
 #include "rig/on_gpu.hpp"
 #include "rig/toolchain.hpp"
@@ -33,6 +34,24 @@ constexpr std::array hazards{
         "generic",
         "__shared__ int s[64]; s[x] = x; out[x] = fetch(s, 0) + fetch(weights, 1) + fetch(in, n);",
         words - 1, 1 << 30},
+    Hazard{"callers_array", "int own[64]; for (int& each : own) each = x; out[x] = fetch(own, n);",
+           63, 1 << 20},
+    Hazard{"parameter", "out[x] = more.words[n];", 15, 1 << 20},
+    Hazard{"grid_barrier", "cooperative_groups::this_grid().sync(); out[n] = 1;", words - 1,
+           1 << 30},
+    Hazard{"shared_of_a_cluster", R"cu(__shared__ int s[64];
+       s[x] = s[x + 32] = x;
+       __syncthreads();
+       out[x] = cooperative_groups::this_cluster().map_shared_rank(&s[0], 0)[n];)cu",
+           63, 1 << 20},
+    Hazard{"bulk_copy", R"cu(__shared__ int4 s[32];
+       s[x] = {};
+       __syncthreads();
+       if (x == 0) asm volatile(
+           "cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
+           "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::
+           "l"(out), "r"((unsigned)__cvta_generic_to_shared(s)), "r"(16 * n) : "memory");)cu",
+           32, 256},
     Hazard{"trap", "if (n > 5) __trap(); out[x] = 1;", 5, 6},
     Hazard{"assertion", "assert(n <= 5); out[x] = 1;", 5, 6},
     Hazard{"endless_loop", "for (unsigned char i = 0; i < n; ++i) ((volatile int*)out)[x] = i;",
@@ -49,16 +68,21 @@ constexpr std::array hazards{
            64, 1 << 26},
 };
 
-std::string fenced_cubin(std::string_view body, int architecture = 90) {
-  const std::string source = R"(
+std::string fenced_cubin(std::string_view body) {
+  const bool has_groups = test::mentions(std::string(body), {"cooperative_groups"});
+  const std::string source = (has_groups ? "#include <cooperative_groups.h>\n" : "") +
+                             std::string(R"(
+    struct More { int words[16]; };
     __device__ int table[16];
     __constant__ int weights[16];
     __device__ __noinline__ int fetch(const int* from, int at) { return from[at]; }
-    extern "C" __global__ void k(int* out, const int* in, int n) {
-      const int x = threadIdx.x;)" +
+    extern "C" __global__ void k(int* out, const int* in, int n, const __grid_constant__ More more) {
+      const int x = threadIdx.x;)") +
                              std::string(body) + "}";
-  return rig::cubin_of(with_fence(rig::source_to_ptx(source), {.ranges = 2, .threads = threads}),
-                       architecture);
+  std::vector<std::string> options{"-arch=compute_90"};
+  for (const Path& folder : toolkit().include_dirs) options.push_back("-I" + folder.string());
+  const std::string ptx = rig::source_to_ptx(source, options);
+  return rig::cubin_of(with_fence(ptx, {.ranges = 2, .threads = threads}), 90);
 }
 
 TEST(PtxFence, AssemblesAroundEachKindOfAccess) {
@@ -76,7 +100,7 @@ TEST(PtxFenceGpu, TellsEachFaultAndLeavesTheContextWhole) {
   REQUIRE_GPU();
   const cuda::Driver& driver = cuda::driver();
   const auto check = [](CUresult result) { cuda::check(result, "a call of the test"); };
-  const int architecture = rig::use_gpu();
+  if (rig::use_gpu() != 90) GTEST_SKIP() << "these kernels are for Hopper";
   cuda::Owned<CUdeviceptr, &cuda::Driver::cuMemFree> memory;
   constexpr std::uint64_t bytes = words * sizeof(int);
   check(driver.cuMemAlloc(memory.put(), 4 * bytes));
@@ -84,25 +108,29 @@ TEST(PtxFenceGpu, TellsEachFaultAndLeavesTheContextWhole) {
 
   for (const Hazard& hazard : hazards) {
     cuda::Owned<CUmodule, &cuda::Driver::cuModuleUnload> module;
+    SCOPED_TRACE(hazard.name);
     CUfunction kernel = nullptr;
     CUdeviceptr flag = 0, ranges = 0;
-    check(driver.cuModuleLoadData(module.put(), fenced_cubin(hazard.body, architecture).data()));
+    check(driver.cuModuleLoadData(module.put(), fenced_cubin(hazard.body).data()));
     check(driver.cuModuleGetFunction(&kernel, module.get(), "k"));
     check(driver.cuModuleGetGlobal(&flag, nullptr, module.get(), fence_flag));
     check(driver.cuModuleGetGlobal(&ranges, nullptr, module.get(), fence_ranges));
     const std::array<std::uint64_t, 4> allowed{out, bytes, in, bytes};
     check(driver.cuMemcpyHtoDAsync(ranges, allowed.data(), sizeof allowed, nullptr));
     const auto strays_at = [&](int n) {
-      std::array<void*, 3> arguments{&out, &in, &n};
+      std::array<int, 16> more{};
+      std::array<void*, 4> arguments{&out, &in, &n, &more};
       std::uint32_t word = 0;
-      check(driver.cuLaunchKernel(kernel, 4, 1, 1, threads, 1, 1, 1024, nullptr, arguments.data(),
-                                  nullptr));
+      CUlaunchAttribute together{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
+                                 .value = {.cooperative = 1}};
+      const CUlaunchConfig config{4, 1, 1, threads, 1, 1, 1024, nullptr, &together, 1};
+      check(driver.cuLaunchKernelEx(&config, kernel, arguments.data(), nullptr));
       check(driver.cuMemcpyDtoHAsync(&word, flag, sizeof word, nullptr));
       check(driver.cuCtxSynchronize());
       return word != 0;
     };
-    EXPECT_FALSE(strays_at(hazard.most)) << hazard.name;
-    EXPECT_TRUE(strays_at(hazard.fatal)) << hazard.name;
+    EXPECT_FALSE(strays_at(hazard.most));
+    EXPECT_TRUE(strays_at(hazard.fatal));
   }
 }
 

@@ -111,7 +111,7 @@ Isolated isolate(std::string_view ptx, std::string_view entry);
 std::optional<std::string> with_guarded_arrays(std::string_view ptx,
                                                const std::vector<std::string>& entries);
 /// The module in which no kernel faults on an address, traps or loops for ever. Where one would, it
-/// sets the word `fence_flag` instead. The constant array `fence_ranges` has the start and the size
+/// sets the word `fence_flag` instead. The array `fence_ranges` has the start and the size
 /// of each range of global memory that it may touch. Throws Declined.
 std::string with_fence(std::string_view ptx, const Fence& fence);
 inline constexpr const char* fence_flag = "varitune_fence_flag";

@@ -168,7 +168,7 @@ std::shared_ptr<const Route> Planner::make_route(const Problem& problem, const L
       try {
         challenger = {made, faster->needs, build_fenced(*made)};
         --challenges_left_;
-      } catch (const LaunchError& error) {
+      } catch (const Error& error) {
         warn_application(
             fmt::format("{}: {} cannot be checked at {{{}}}, so the baseline is used: {}",
                         shared_.catalog.space().name, made->choice().parameters.text(),

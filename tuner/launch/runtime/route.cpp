@@ -12,7 +12,8 @@ namespace varitune {
 /// Some of a launch's buffers, and its arguments with copies in their place.
 class Route::CallerBuffers {
  public:
-  CallerBuffers(const Route& route, std::span<const KernelArgument> given, bool with_inputs)
+  CallerBuffers(const Route& route, std::span<const KernelArgument> given,
+                const std::function<bool(const LiveBuffer&)>& is_copied)
       : moved_(given.begin(), given.end()), values_(given.size()) {
     const Plan& safe = *route.safe_.plan;
     safe.signature().check(given);
@@ -23,14 +24,15 @@ class Route::CallerBuffers {
     }
     for (const Signature::BufferPlace& place : safe.signature().buffers()) {
       const std::size_t index = place.argument, bytes = route.buffer_bytes_[index];
-      if (bytes == 0 || place.address_in(given) == 0 || !(with_inputs || place.is_written))
-        continue;
+      if (bytes == 0 || place.address_in(given) == 0) continue;
       const Argument& own = safe.variant().arguments[index];
       const arg::Buffer& buffer =
           (own.present ? own : route.challenger_.plan->variant().arguments[index]).buffer();
+      const LiveBuffer live =
+          live_buffer(safe.instance(), index, buffer, place.address_in(given), bytes);
+      if (!is_copied(live)) continue;
       places_.push_back(&values_[place.position][place.offset]);
-      buffers_.push_back(
-          live_buffer(safe.instance(), index, buffer, place.address_in(given), bytes));
+      buffers_.push_back(live);
     }
   }
 
@@ -123,7 +125,7 @@ const Plan& Route::pin(const std::string& symbol) const {
 
 LiveVerdict Route::compare(CUstream stream, std::span<const KernelArgument> given,
                            const Workspace* workspace) const {
-  CallerBuffers caller(*this, given, /*with_inputs=*/true);
+  CallerBuffers caller(*this, given, [](const LiveBuffer&) { return true; });
   const auto launch_of = [&](const Plan& plan) {
     return [&](std::span<const CUdeviceptr> copies) {
       plan.launch(stream, caller.arguments_on(copies), workspace);
@@ -139,13 +141,25 @@ bool Route::keeps_to_its_buffers(const Plan& fenced, CUstream stream,
                                  std::span<const KernelArgument> given) const {
   const AllowDuringCapture allow;
   cuda::Owned<CUstream, &cuda::Driver::cuStreamDestroy> aside;
-  if (is_capturing(stream)) {  // the buffers hold older data then, but the sizes are the launch's
+  const bool in_graph = is_capturing(stream);
+  if (in_graph) {
     cuda::check(cuda::driver().cuStreamCreate(aside.put(), CU_STREAM_NON_BLOCKING),
                 "making a stream");
     stream = aside.get();
   }
-  CallerBuffers caller(*this, given, /*with_inputs=*/false);
+  // While a graph is captured, its earlier nodes have not yet written any indices.
+  const auto is_zeroed = [&](const LiveBuffer& each) {
+    return in_graph && !each.type.is_floating();
+  };
+  CallerBuffers caller(*this, given, [&](const LiveBuffer& each) {
+    return each.role != Role::in || is_zeroed(each);
+  });
   return rehearse_on_copies(stream, caller.buffers(), [&](std::span<const CUdeviceptr> copies) {
+    for (std::size_t i = 0; i < copies.size(); ++i) {
+      if (!is_zeroed(caller.buffers()[i])) continue;
+      cuda::check(cuda::driver().cuMemsetD8Async(copies[i], 0, caller.buffers()[i].bytes, stream),
+                  "clearing a buffer");
+    }
     return rehearse(fenced, stream, caller.arguments_on(copies));
   });
 }

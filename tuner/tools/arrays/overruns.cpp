@@ -12,10 +12,17 @@ namespace varitune {
 /// A size that is greater than a table's extent.
 struct Excess {
   std::string size, extent;
-  double by;
+  double ratio = 0;
+  bool is_first = true;  // whether no call that was tried has had it
 
-  bool is_in(const Problem& other) const {
-    return other.find(size) && other.find(extent) && other.at(extent) < other.at(size);
+  /// 0 where another problem has no such excess.
+  double ratio_in(const Problem& other) const {
+    if (!other.find(size) || !other.find(extent) || !(other.at(extent) < other.at(size))) return 0;
+    return other.at(size).as_double() / other.at(extent).as_double();
+  }
+  /// A size can keep running past the end only along the first extent.
+  bool is_covered_by(double passed) const {
+    return passed > 0 && (ratio <= 2 * passed || !extent.ends_with("_dim0"));
   }
   std::string key(const std::string& kind) const { return kind + ' ' + size + ' ' + extent; }
 };
@@ -27,8 +34,9 @@ std::vector<Excess> excesses(const DraftedSpace::Draft& draft) {
   for (const std::string& extent : draft.unnamed_extents) {
     for (const auto& [size, value] : draft.problem) {
       if (!value.is_integer() || draft.unnamed_extents.contains(size)) continue;
-      const double by = value.as_double() - draft.problem.at(extent).as_double();
-      if (by > 0) found.push_back({size, extent, by});
+      Excess excess{size, extent};
+      excess.ratio = excess.ratio_in(draft.problem);
+      if (excess.ratio > 0) found.push_back(std::move(excess));
     }
   }
   return found;
@@ -38,7 +46,7 @@ std::vector<Excess> excesses(const DraftedSpace::Draft& draft) {
 
 bool stays_within_tables(const DraftedSpace::Draft& draft, const Problem& tuned) {
   return std::ranges::all_of(excesses(draft), [&](const Excess& excess) {
-    return excess.is_in(tuned) || !tuned.find(excess.size) || !tuned.find(excess.extent);
+    return excess.ratio_in(tuned) > 0 || !tuned.find(excess.size) || !tuned.find(excess.extent);
   });
 }
 
@@ -71,16 +79,19 @@ class OverrunGuard::TriedFirst final : public BoundLaunch {
         refuse(
             "on copies the kernel then leaves its arrays or does not end, so it was not launched");
     } catch (const LaunchError& error) {
-      refuse(
-          fmt::format("the call could not be tried on copies: {}. If the array is long enough, "
-                      "state its length in `shapes`",
-                      error.what()));
+      if (untried_.front().is_first)
+        refuse(
+            fmt::format("the call could not be tried on copies: {}. If the array is long enough, "
+                        "state its length in `shapes`",
+                        error.what()));
     }
     has_passed_ = true;
     const std::lock_guard lock(guard_.mutex_);
     for (const Excess& excess : untried_) {
       // An overrun of a few elements can hide in an array's last wide load.
-      if (excess.by >= wide_alignment) guard_.unrelated_.insert(excess.key(kind_));
+      if ((excess.ratio - 1) * problem_.at(excess.extent).as_double() < wide_alignment) continue;
+      double& passed = guard_.passed_[excess.key(kind_)];
+      passed = std::max(passed, excess.ratio);
     }
   }
 
@@ -102,15 +113,17 @@ class OverrunGuard::TriedFirst final : public BoundLaunch {
 std::shared_ptr<const BoundLaunch> OverrunGuard::guard(std::shared_ptr<const BoundLaunch> bound,
                                                        const DraftedSpace::Draft& draft,
                                                        const CalledSpace& space) {
-  std::vector<Excess> untried = excesses(draft);
+  std::vector<Excess> untried;
   const std::lock_guard lock(mutex_);
-  std::erase_if(untried, [&](const Excess& excess) {
-    const auto shows_it = [&](const ResultIndex::Source& source) {
-      return !source.stale && excess.is_in(source.result->problem);
-    };
-    return unrelated_.contains(excess.key(draft.kind)) ||
-           std::ranges::any_of(space.catalog.index().sources, shows_it);
-  });
+  for (Excess& excess : excesses(draft)) {
+    double passed = passed_[excess.key(draft.kind)];
+    for (const ResultIndex::Source& source : space.catalog.index().sources) {
+      if (!source.stale) passed = std::max(passed, excess.ratio_in(source.result->problem));
+    }
+    excess.is_first = passed == 0;
+    if (!excess.is_covered_by(passed))
+      untried.insert(excess.is_first ? untried.begin() : untried.end(), std::move(excess));
+  }
   if (untried.empty()) return bound;
   return std::make_shared<TriedFirst>(*this, std::move(bound), space.form.title, draft,
                                       std::move(untried));

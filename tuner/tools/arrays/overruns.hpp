@@ -1,6 +1,6 @@
 // Nothing says how long an array has to be if no argument gives its extent. Such an array is called
 // a table here. A size that exceeds a table's extent may overrun it, or may have nothing to do with
-// it, so the first such call is tried on copies.
+// it. So the first such call is tried on copies, and so is one that goes twice as far past the end.
 #pragma once
 
 #include <mutex>
@@ -26,7 +26,8 @@ class OverrunGuard {
   class TriedFirst;
 
   std::mutex mutex_;
-  std::set<std::string> unrelated_;  // each a kind of call, a size and a table's extent
+  /// The greatest ratio of a size to an extent that has passed, by those two and the kind of call.
+  std::map<std::string, double> passed_;
 };
 
 }  // namespace varitune

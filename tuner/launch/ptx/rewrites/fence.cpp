@@ -2,8 +2,8 @@
 // misaligned or outside the allowed memory is skipped, and a trap or an endless loop ends its
 // thread. Each of them sets the flag. Nothing here needs to know what other instructions do.
 //
-// Tiles that the copy engine moves through a tensor map, and other blocks' shared memory, are not
-// tested: the hardware clips the former, and the place of neither depends on a size.
+// Tiles that the copy engine moves through a tensor map are not tested: the hardware clips them,
+// and their place in shared memory depends on no size.
 #include <fmt/format.h>
 
 #include <cstdio>
@@ -16,6 +16,7 @@ namespace varitune::ptx {
 namespace {
 
 constexpr const char* shared_end = "varitune_fence_shared";  // where dynamic shared memory starts
+constexpr const char* stack_end = "varitune_fence_stack";    // where the entry's frame ends
 constexpr std::int64_t longest_life_ns = 5'000'000'000;
 
 struct Access {
@@ -24,6 +25,13 @@ struct Access {
   std::int64_t alignment;
   std::optional<Operand> last;    // the distance to its last byte, where that exceeds the alignment
   std::optional<Operand> unless;  // a predicate under which it touches nothing
+};
+
+/// What the fence has to know of a whole module.
+struct Setting {
+  std::size_t ranges = 0;
+  std::vector<Variable> variables;  // those that are declared so far
+  bool has_callees = false, has_grid_barrier = false, maps_shared_memory = false;
 };
 
 std::vector<std::string_view> spaces_of(const Statement& statement) {
@@ -38,14 +46,16 @@ std::vector<std::string_view> spaces_of(const Statement& statement) {
 
 class FunctionFence {
  public:
-  FunctionFence(Function& function, std::vector<Variable> variables, std::size_t ranges)
-      : function_(function), variables_(std::move(variables)), ranges_(ranges) {
-    for (const Statement& declaration : function.declarations)
-      variables_.insert(variables_.end(), declaration.variables.begin(),
-                        declaration.variables.end());
+  FunctionFence(Function& function, Setting setting)
+      : function_(function), setting_(std::move(setting)) {
+    for (const auto* declarations : {&function.declarations, &function.parameters}) {
+      for (const Statement& each : *declarations)
+        std::ranges::copy(each.variables, std::back_inserter(setting_.variables));
+    }
   }
 
   void apply(const Module& module) {
+    if (function_.is_entry && setting_.has_callees) note_end_of_stack();
     std::set<std::string> passed;  // every loop has a branch back to one of these labels
     for (Statement& statement : function_.body) {
       if (statement.kind == Statement::label) passed.insert(statement.text);
@@ -79,6 +89,21 @@ class FunctionFence {
 
   void raise_flag(const std::optional<Operand>& condition) {
     code_.add("st.volatile.global.u32", {memory_at(symbol(fence_flag)), number(1)}, condition);
+  }
+
+  /// A function may be handed an array of any of its callers, and all of those lie below this.
+  void note_end_of_stack() {
+    Operand end = wide("stacksave.u64", {});
+    for (const Variable& variable : setting_.variables) {
+      if (variable.space != ".local") continue;
+      const Operand start = wide("mov.u64", {symbol(variable.name)});
+      end = wide("max.u64", {end, wide("add.s64", {start, size_of(variable)})});
+    }
+    code_.add("st.volatile.global.u64", {memory_at(symbol(stack_end)), end});
+  }
+
+  static Operand size_of(const Variable& variable) {
+    return number(static_cast<std::int64_t>(variable.bytes));
   }
 
   static bool is_assertion(const Statement& statement, const Module& module) {
@@ -154,7 +179,7 @@ class FunctionFence {
         continue;
       Access access{operand.parts[0], spaces.empty() ? "" : spaces[seen - 1],
                     static_cast<std::int64_t>(access_bytes(statement))};
-      if (access.address.kind != Operand::reg || is_among(access.space, "param shared::cluster"))
+      if (access.address.kind != Operand::reg || (access.space == "param" && !function_.is_entry))
         continue;
       if (is_among(name, "ldmatrix stmatrix wmma")) access.alignment = 16;
       if (name == "wmma") access.last = last_of_fragment(statement);
@@ -164,36 +189,54 @@ class FunctionFence {
     return accesses;
   }
 
-  /// The start and the size of each range of memory that an access to a space may touch.
+  /// An address within its block. The higher bits of a shared address number the block.
+  Operand within_block(const Operand& address) {
+    return wide("and.b64", {address, number(0xFF'FFFF)});
+  }
+
+  /// A block's shared memory, which is a whole number of 128 bytes.
+  Operand shared_bytes() {
+    const Operand fixed = within_block(wide("mov.u64", {symbol(shared_end)}));
+    const Operand dynamic = narrow("mov.u32", {special("%dynamic_smem_size")});
+    const Operand used = wide("mad.wide.u32", {dynamic, number(1), fixed});
+    return wide("and.b64", {wide("add.s64", {used, number(127)}), number(-128)});
+  }
+
+  /// The start and the size of each range of memory that an access to a space may touch, but for
+  /// shared memory.
   std::vector<std::pair<Operand, Operand>> allowed_in(std::string_view space) {
-    const auto reaches = [&](std::string_view other) { return space.empty() || space == other; };
-    const auto start_of = [&](const std::string& name, std::string_view own) {
-      const Operand address = wide("mov.u64", {symbol(name)});
-      if (!space.empty()) return address;
-      return wide(fmt::format("cvta.{}.u64", own).c_str(), {address});
+    const auto reaches = [&](std::string_view other) {
+      return space == other || (space.empty() && is_among(other, "global const local"));
+    };
+    const auto as_used = [&](const Operand& address, std::string_view own) {
+      return space.empty() ? wide(fmt::format("cvta.{}.u64", own).c_str(), {address}) : address;
+    };
+    const auto range_word = [&](std::size_t index) {
+      return wide("ld.global.nc.u64",
+                  {memory_at(symbol(fence_ranges), static_cast<std::int64_t>(8 * index))});
     };
     std::vector<std::pair<Operand, Operand>> allowed;
-    for (std::size_t i = 0; reaches("global") && i < ranges_; ++i) {
-      const auto at = static_cast<std::int64_t>(16 * i);
-      const Operand start = wide("ld.const.u64", {memory_at(symbol(fence_ranges), at)});
-      allowed.emplace_back(start, wide("ld.const.u64", {memory_at(symbol(fence_ranges), at + 8)}));
-    }
-    for (const Variable& variable : variables_) {
+    for (std::size_t i = 0; reaches("global") && i < setting_.ranges; ++i)
+      allowed.emplace_back(range_word(2 * i), range_word(2 * i + 1));
+    for (const Variable& variable : setting_.variables) {
       const std::string_view own = std::string_view(variable.space).substr(1);
-      if (variable.bytes > 0 && is_among(own, "global const local") && reaches(own))
-        allowed.emplace_back(start_of(variable.name, own),
-                             number(static_cast<std::int64_t>(variable.bytes)));
+      if (variable.bytes > 0 && own != "shared" && reaches(own))
+        allowed.emplace_back(as_used(wide("mov.u64", {symbol(variable.name)}), own),
+                             size_of(variable));
     }
-    if (!reaches("shared")) return allowed;
-    // The higher bits of a shared address number the block in its cluster. A block's shared memory
-    // is a whole number of 128 bytes.
-    const Operand fixed =
-        wide("and.b64", {wide("mov.u64", {symbol(shared_end)}), number(0xFF'FFFF)});
-    const Operand dynamic =
-        wide("cvt.u64.u32", {narrow("mov.u32", {special("%dynamic_smem_size")})});
-    const Operand used = wide("add.s64", {wide("add.s64", {fixed, dynamic}), number(127)});
-    const Operand start = wide("sub.s64", {start_of(shared_end, "shared"), fixed});
-    allowed.emplace_back(start, wide("and.b64", {used, number(-128)}));
+    if (reaches("local") && !function_.is_entry) {
+      const Operand start = wide("stacksave.u64", {});
+      const Operand end = wide("ld.volatile.global.u64", {memory_at(symbol(stack_end))});
+      allowed.emplace_back(as_used(start, "local"),
+                           wide("sub.s64", {wide("max.u64", {start, end}), start}));
+    }
+    if (reaches("global") && setting_.has_grid_barrier) {  // the driver's two words, or null
+      const Operand words =
+          wide("mov.b64", {{.kind = Operand::vector,
+                            .parts = {narrow("mov.u32", {special("%envreg2")}),
+                                      narrow("mov.u32", {special("%envreg1")})}}});
+      allowed.emplace_back(words, wide("min.u64", {words, number(8)}));
+    }
     return allowed;
   }
 
@@ -203,13 +246,28 @@ class FunctionFence {
         bytes_of(access.address) == 8
             ? wide("add.s64", {access.address, offset})
             : wide("cvt.u64.u32", {narrow("add.s32", {access.address, offset})});
-    Operand is_inside = test("mov.pred", {number(0)});
-    for (const auto& [start, size] : allowed_in(access.space)) {
-      Operand distance = wide("sub.s64", {address, start});
+    const auto is_below = [&](Operand distance, const Operand& size) {
       if (access.last)
         distance = wide("max.u64", {distance, wide("add.s64", {distance, *access.last})});
-      is_inside = test("setp.lt.or.u64", {distance, size, is_inside});
+      return test("setp.lt.u64", {distance, size});
+    };
+    Operand is_inside;
+    if (access.space == "shared") {
+      const Operand end = wide("mov.u64", {symbol(shared_end)});
+      const Operand start = wide("sub.s64", {end, within_block(end)});
+      is_inside = is_below(wide("sub.s64", {address, start}), shared_bytes());
+    } else if (access.space == "shared::cluster") {
+      is_inside = is_below(within_block(address), shared_bytes());
+    } else if (access.space.empty()) {
+      const std::string window = setting_.maps_shared_memory ? "shared::cluster" : "shared";
+      const Operand inner = wide(("cvta.to." + window + ".u64").c_str(), {address});
+      is_inside = test("and.pred", {test(("isspacep." + window).c_str(), {address}),
+                                    is_below(within_block(inner), shared_bytes())});
+    } else {
+      is_inside = test("mov.pred", {number(0)});
     }
+    for (const auto& [start, size] : allowed_in(access.space))
+      is_inside = test("or.pred", {is_inside, is_below(wide("sub.s64", {address, start}), size)});
     const Operand excess = wide("and.b64", {address, number(std::max(access.alignment, 1L) - 1)});
     const Operand is_right = test("setp.eq.and.u64", {excess, number(0), is_inside});
     return access.unless ? test("or.pred", {is_right, *access.unless}) : is_right;
@@ -227,8 +285,7 @@ class FunctionFence {
   }
 
   Function& function_;
-  std::vector<Variable> variables_;
-  const std::size_t ranges_;
+  Setting setting_;
   Code code_{function_};
   const Operand born_ = wide("mov.u64", {special("%globaltimer")});
   const Operand passes_ = narrow("mov.u32", {number(0)});
@@ -247,14 +304,20 @@ void limit_registers(Function& entry, std::uint64_t threads) {
 
 std::string with_fence(std::string_view ptx, const Fence& fence) {
   Module module = read_module(ptx);
-  std::vector<Variable> variables;
+  const auto is_callee = [](const auto& item) {
+    const auto* function = std::get_if<Function>(&item);
+    return function != nullptr && function->has_body && !function->is_entry;
+  };
+  Setting setting{.ranges = fence.ranges,
+                  .has_callees = std::ranges::any_of(module.items, is_callee),
+                  .has_grid_barrier = ptx.find("%envreg1") != ptx.npos,
+                  .maps_shared_memory = module.target >= 90 && ptx.find("mapa.") != ptx.npos};
   for (auto& item : module.items) {
     auto* function = std::get_if<Function>(&item);
     if (function == nullptr) {
-      const std::vector<Variable>& declared = std::get<Statement>(item).variables;
-      variables.insert(variables.end(), declared.begin(), declared.end());
+      std::ranges::copy(std::get<Statement>(item).variables, std::back_inserter(setting.variables));
     } else if (function->has_body) {
-      FunctionFence(*function, variables, fence.ranges).apply(module);
+      FunctionFence(*function, setting).apply(module);
       if (function->is_entry) limit_registers(*function, fence.threads);
     }
   }
@@ -267,9 +330,10 @@ std::string with_fence(std::string_view ptx, const Fence& fence) {
       std::ranges::find_if_not(module.items, is_header),
       Statement{Statement::directive,
                 fmt::format(".visible .global .align 4 .u32 {};\n"
-                            ".visible .const .align 8 .u64 {}[{}];\n"
+                            ".visible .global .align 8 .u64 {}[{}];\n"
+                            ".global .align 8 .u64 {};\n"
                             ".extern .shared .align 16 .b8 {}[];",
-                            fence_flag, fence_ranges, 2 * fence.ranges, shared_end)});
+                            fence_flag, fence_ranges, 2 * fence.ranges, stack_end, shared_end)});
   return write_module(module);
 }
 
