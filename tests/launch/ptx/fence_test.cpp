@@ -22,7 +22,7 @@ constexpr std::array hazards{
     Hazard{"global_store", "out[n] = 1;", words - 1, 1 << 30},
     Hazard{"global_load", "out[x] = in[-n];", 0, 1 << 30},
     Hazard{"atomic", "atomicAdd(out + n, 1);", words - 1, 1 << 30},
-    Hazard{"alignment", "out[x] = ((const int4*)(in + n))[x].w;", 0, 1},
+    Hazard{"alignment", "((int4*)out)[x] = ((const int4*)(in + n))[x];", 0, 1},
     Hazard{"shared", "__shared__ int s[64]; s[x] = s[x + 32] = x; __syncthreads(); out[x] = s[n];",
            63, 1 << 20},
     Hazard{"dynamic_shared", "extern __shared__ int s[]; s[n] = x; __syncthreads(); out[x] = s[n];",

@@ -315,7 +315,11 @@ std::string with_fence(std::string_view ptx, const Fence& fence) {
   for (auto& item : module.items) {
     auto* function = std::get_if<Function>(&item);
     if (function == nullptr) {
-      std::ranges::copy(std::get<Statement>(item).variables, std::back_inserter(setting.variables));
+      // Headers declare dozens of variables that nothing uses, and each would cost a test.
+      for (const Variable& variable : std::get<Statement>(item).variables) {
+        if (ptx.find(variable.name) != ptx.rfind(variable.name))
+          setting.variables.push_back(variable);
+      }
     } else if (function->has_body) {
       FunctionFence(*function, setting).apply(module);
       if (function->is_entry) limit_registers(*function, fence.threads);
