@@ -38,6 +38,9 @@ endif()
 install(TARGETS varitune-embed EXPORT lookup DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/varitune)
 if(tuner IN_LIST varitune_components)
   install(TARGETS tune varitune-worker EXPORT tuner)
+  # Otherwise CMake ends their search path with an empty entry, which means the current folder.
+  set_target_properties(tune varitune-worker PROPERTIES
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 if(TARGET varitune-injection)
   install(TARGETS varitune-injection DESTINATION ${CMAKE_INSTALL_LIBDIR}/varitune)
