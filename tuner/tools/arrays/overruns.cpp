@@ -89,7 +89,8 @@ class OverrunGuard::TriedFirst final : public BoundLaunch {
     const std::lock_guard lock(guard_.mutex_);
     for (const Excess& excess : untried_) {
       // An overrun of a few elements can hide in an array's last wide load.
-      if ((excess.ratio - 1) * problem_.at(excess.extent).as_double() < wide_alignment) continue;
+      const double extent = problem_.at(excess.extent).as_double();
+      if (extent == 0 || (excess.ratio - 1) * extent < wide_alignment) continue;
       double& passed = guard_.passed_[excess.key(kind_)];
       passed = std::max(passed, excess.ratio);
     }
