@@ -263,7 +263,9 @@ class Machine {
       if (operation == nullptr) continue;
       for (std::size_t i = first; i < end; ++i) {
         if (threads[i].calls.empty()) continue;
-        if (std::exchange(threads[i].waits_at, nullptr) != operation)
+        const Step* own = std::exchange(threads[i].waits_at, nullptr);
+        const auto only_waits = [](const Step* step) { return step->statement->has(".warp"); };
+        if (own != operation && !(only_waits(own) && only_waits(operation)))
           throw Error("the lanes of a warp do not meet at " + operation->statement->text);
         lanes[i - first] = &threads[i].calls.back();
       }

@@ -68,5 +68,15 @@ TEST(RandomKernelsOnGpu, VariantsGiveTheSameBits) {
   EXPECT_EQ(found.variants, 150U);
 }
 
+// In these, threads return from a loop of their own length, and the others go on to barriers.
+TEST(RandomKernelsOnGpu, LanesThatWaitAtDifferentBarriersStayInStep) {
+  REQUIRE_GPU();
+  for (const int seed : {200102, 300017}) {
+    const Comparison found = compare_random_kernel(seed);
+    EXPECT_EQ(found.different, std::vector<std::string>{});
+    EXPECT_GE(found.variants, 4U);
+  }
+}
+
 }  // namespace
 }  // namespace varitune::ptx::rig

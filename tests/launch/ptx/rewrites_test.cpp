@@ -106,6 +106,14 @@ TEST(PtxGuards, StandBeforeEachComputedWriteToASharedOrLocalArray) {
   EXPECT_FALSE(with_guarded_arrays(ptx_of("out[flags[x]] = 1;"), {"k"}));
 }
 
+TEST(PtxRewrites, GatherAWarpAroundBarriersOnlyWhereItsLanesMayPart) {
+  const std::string body = "out[x] = 1; __syncthreads(); out[x] += in[x];";
+  const std::string parting = accepted(ptx_of("if (flags[x]) return;" + body), two_copies).ptx;
+  EXPECT_EQ(count_of("barrier.sync", parting), 2);
+  EXPECT_EQ(count_of("bar.warp.sync", parting), 4);
+  EXPECT_EQ(count_of("bar.warp.sync", accepted(ptx_of(body), two_copies).ptx), 0);
+}
+
 TEST(PtxRewrites, DeclineWhatTheyDoNotKnow) {
   const Options bounded{.resident_blocks = 1};
   EXPECT_TRUE(declines(ptx_of("out[x] = clock64();"), bounded, "%clock64"));

@@ -42,9 +42,10 @@ Rewritten apply_options(Kernel kernel, Extent block, const Options& options, con
     if (!use_read_only_path(kernel, result) && !has_sums && facts_of(kernel).stored.size() < 2)
       throw Declined("it reads no buffer beside the one that it writes");
   }
+  bool lanes_part = false;
   if (options.geometry.changes()) {
     map_threads(kernel, block, real_block, options);
-    coarsen(kernel, real_block, options.geometry);
+    lanes_part = coarsen(kernel, real_block, options.geometry);
   }
   if (options.uses_wrapper() && target.compile) {
     std::optional<Extent> real_grid;
@@ -55,6 +56,7 @@ Rewritten apply_options(Kernel kernel, Extent block, const Options& options, con
   }
   if (!options.aligned.empty()) merge_accesses(kernel, options.aligned, result);
   add_cache_hints(kernel, options.load_hint, options.store_hint);
+  if (lanes_part) gather_at_barriers(kernel.entry);
   set_bounds(kernel.entry, real_block, options.resident_blocks);
   result.ptx = write_kernel(std::move(kernel), target.kept);
   return result;

@@ -115,6 +115,13 @@ class Comparer {
 
 }  // namespace
 
+Comparison compare_random_kernel(std::uint64_t seed) {
+  const int architecture = use_gpu();
+  Comparer comparer(SIZE_MAX);
+  comparer.compare(seed, architecture);
+  return comparer.result;
+}
+
 Comparison compare_random_kernels(std::uint64_t first_seed, std::size_t variants, double seconds) {
   using Clock = std::chrono::steady_clock;
   const auto end = Clock::now() + std::chrono::duration<double>(seconds);

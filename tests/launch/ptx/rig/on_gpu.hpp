@@ -44,5 +44,6 @@ struct Comparison {
 /// Compares variants of random kernels with their originals, on all cores, until it has run
 /// `variants` or `seconds` have passed.
 Comparison compare_random_kernels(std::uint64_t first_seed, std::size_t variants, double seconds);
+Comparison compare_random_kernel(std::uint64_t seed);
 
 }  // namespace varitune::ptx::rig

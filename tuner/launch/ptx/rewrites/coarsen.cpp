@@ -198,7 +198,7 @@ class LockStep {
 
 }  // namespace
 
-void coarsen(Kernel& kernel, Extent real_block, const Geometry& geometry) {
+bool coarsen(Kernel& kernel, Extent real_block, const Geometry& geometry) {
   const std::uint64_t copies = std::uint64_t{geometry.coarsen_x} * geometry.coarsen_y;
   if (copies > most_copies)
     throw Declined(fmt::format("a thread runs at most {} copies", most_copies));
@@ -221,6 +221,22 @@ void coarsen(Kernel& kernel, Extent real_block, const Geometry& geometry) {
   }
   if (apart) let_lanes_arrive_apart(kernel, flow);
   if (copies > 1) lock_step.run();
+  return apart;
+}
+
+// PTX lets the lanes of a warp wait at different barrier instructions. On an H100 they then fall
+// out of step in some kernels whose other lanes return, with every ptxas and optimisation level
+// that was tried. They do not once the warp has met on both sides of each barrier.
+void gather_at_barriers(Function& entry) {
+  Code code(entry);
+  for (Statement& statement : entry.body) {
+    const bool is_barrier = effect_of(statement) == Effect::barrier;
+    const std::optional<Operand> guard = statement.guard;
+    if (is_barrier) code.add("bar.warp.sync", {number(-1)}, guard);
+    code.add(std::move(statement));
+    if (is_barrier) code.add("bar.warp.sync", {number(-1)}, guard);
+  }
+  entry.body = std::move(code.statements);
 }
 
 }  // namespace varitune::ptx

@@ -18,7 +18,9 @@ void pad_shared_arrays(Kernel& kernel, std::uint32_t bytes, bool lanes_along_y);
 bool keep_sums_in_registers(Kernel& kernel, Rewritten& result);
 bool use_read_only_path(Kernel& kernel, Rewritten& result);
 void map_threads(Kernel& kernel, Extent block, Extent real_block, const Options& options);
-void coarsen(Kernel& kernel, Extent real_block, const Geometry& geometry);
+/// Says whether the lanes of a warp may now reach barriers apart, which needs `gather_at_barriers`.
+bool coarsen(Kernel& kernel, Extent real_block, const Geometry& geometry);
+void gather_at_barriers(Function& entry);
 void merge_accesses(Kernel& kernel, const std::vector<Field>& aligned, Rewritten& result);
 void add_cache_hints(Kernel& kernel, LoadHint load, StoreHint store);
 void set_bounds(Function& entry, Extent real_block, std::uint32_t resident_blocks);
