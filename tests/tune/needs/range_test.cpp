@@ -15,7 +15,7 @@ class TuningARange : public OnEachDevice {
     return tune(R"(
       __global__ void k(const int* in, int* out, int n) {
         const int i = blockIdx.x * blockDim.x + threadIdx.x;
-        const int work = MODE == 0 ? 15000 : MODE >= 3 ? 0 : (MODE == 1) == (n < 128) ? 500 : 12000;
+        const int work = MODE == 0 ? 30000 : MODE >= 3 ? 0 : (MODE == 1) == (n < 128) ? 500 : 10000;
         float delay = i;
         for (int k = 0; k < work; ++k) delay = delay * 0.5f + 1;
         if (delay < 1e30f && i < (MODE == 3 ? n / 4 * 4 : MODE == 4 ? min(n, 4090) : n)) out[i] = in[i];
