@@ -165,9 +165,9 @@ std::shared_ptr<const Route> Planner::make_route(const Problem& problem, const L
         can_check ? find_challenger(shared_.catalog, question) : std::nullopt;
     if (faster && faster->choice.parameters != chosen.choice.parameters &&
         Route::can_be_checked_live(*made, problem, facts)) {
+      --challenges_left_;
       try {
         challenger = {made, faster->needs, build_fenced(*made)};
-        --challenges_left_;
       } catch (const Error& error) {
         warn_application(
             fmt::format("{}: {} cannot be checked at {{{}}}, so the baseline is used: {}",
