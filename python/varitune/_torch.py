@@ -33,13 +33,12 @@ def call(kernel: Kernel, args: tuple[Any, ...], kwargs: Named) -> Any:
     arrays = [tensors[name] for name in kernel._arrays if name in tensors]
     if not arrays:
         return kernel._run(named)
+    needs_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in arrays)
     if torch.compiler.is_dynamo_compiling():
-        needs_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in arrays)
         return _trace(kernel, named, needs_gradient)
-    needs_gradient = torch.is_grad_enabled() and torch._C._any_requires_grad(*arrays)
     if forward_ad._current_level >= 0:
         _refuse_tangents(kernel, tensors)
-    if needs_gradient and kernel._passed_outputs:
+    if needs_gradient:
         _refuse_writing_leaves(kernel, tensors)
     if _python_dispatch._is_in_torch_dispatch_mode or torch._C._is_tracing():
         return _trace(kernel, named, needs_gradient)

@@ -334,7 +334,8 @@ class HostLauncher final : public Launcher {
         const auto end = reinterpret_cast<Address>(
             copies.emplace_back(bytes + wide_alignment, reach_of_an_index).end());
         const Address start = end - bytes - (end - bytes - array->address) % wide_alignment;
-        ProcessMemory().copy(start, std::exchange(array->address, start), bytes);
+        std::memcpy(reinterpret_cast<void*>(start), reinterpret_cast<void*>(array->address), bytes);
+        array->address = start;
       }
       try {
         usual_->plan().launch(moved);

@@ -10,6 +10,8 @@
 namespace varitune {
 namespace {
 
+constexpr std::int64_t widest_tile = 256;
+
 /// The least few that divide a size, and for 0 the powers of two.
 std::vector<std::int64_t> small_divisors(std::int64_t size) {
   constexpr std::size_t most = 24;
@@ -105,7 +107,6 @@ NeedsFinder::Subjects NeedsFinder::failing_neighbours(const Subjects& alike, boo
 
 // A fast path may test some of the sizes and forget another.
 NeedsFinder::Subjects NeedsFinder::failing_one_awkward_size(Subjects alike) {
-  constexpr std::int64_t widest_tile = 256;
   Subjects failing;
   if (alike.empty() || sizes_.count() < 2) return failing;
   const Limits limits = alike.front()->needs;
@@ -153,7 +154,6 @@ bool NeedsFinder::is_refused_cheaply(const std::string& name, std::int64_t value
 // A reference that needs a multiple often faults at other sizes, and each fault costs a worker.
 // Coming from above, only one size has to fail.
 std::int64_t NeedsFinder::step_of_reference(const std::string& name, const Problem& start) {
-  constexpr std::int64_t widest_tile = 256;
   const auto right = static_cast<std::int64_t>(start.at(name).as_double());
   const auto runs_off_by = [&](std::int64_t step) {
     Problem problem = start == tuned_.problem() ? cheap_problem() : start;
