@@ -33,10 +33,8 @@ bool compare_random(std::span<const std::string> words) {
   for (const auto& [reason, count] : found.declined)
     fmt::print("{:6} declined: {}\n", count, reason);
   for (const std::string& variant : found.different) fmt::print("WRONG {}\n", variant);
-  fmt::print(
-      "{} variants of {} kernels in {:.0f} s: {} differ, and {} did not promise their bits\n",
-      found.variants, found.kernels, seconds_since(start), found.different.size(),
-      found.unpromised);
+  fmt::print("{} variants of {} kernels in {:.0f} s: {} differ\n", found.variants, found.kernels,
+             seconds_since(start), found.different.size());
   return found.different.empty() && found.variants == wanted;
 }
 

@@ -24,7 +24,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {.constants = {{{0, 0, 4}, 1234}}, .fixed_grid = Extent{3, 2}, .resident_blocks = 2},
       {.separate = true, .load_hint = LoadHint::no_allocate},
       {.aligned = {{0, 0, 8}}},
-      {.pad = 4}};
+      {.pad = 4},
+      {.tables = true}};
   // The wrapper is written, and an empty kernel stands for what NVRTC would make of it.
   const Target target{90,
                       [](const std::string&) { return ".version 8.0\n.entry wrapper() { ret; }"; }};

@@ -52,7 +52,7 @@ TEST(RandomKernelsAssembled, AreRoundedAsPtxasRoundsTheOriginal) {
       count += (elf::read<std::uint16_t>(code, at) & opcode_bits) == ffma;
     return count;
   };
-  for (const int seed : {5, 10, 25, 42, 123, 135}) {
+  for (const int seed : {1, 4, 5, 7, 10, 13, 16, 25, 42, 123, 135, 600356}) {
     const RandomKernel kernel = random_kernel(seed, false);
     const std::string ptx = source_to_ptx(kernel.source);
     const Rewritten same = rewrite(ptx, RandomKernel::entry, kernel.launch.block, {});
@@ -76,6 +76,14 @@ TEST(RandomKernelsOnGpu, LanesThatWaitAtDifferentBarriersStayInStep) {
     EXPECT_EQ(found.different, std::vector<std::string>{});
     EXPECT_GE(found.variants, 4U);
   }
+}
+
+// Here two products meet in a sum, and one of them has other uses.
+TEST(RandomKernelsOnGpu, CompetingProductsKeepTheirRounding) {
+  REQUIRE_GPU();
+  const Comparison found = compare_random_kernel(600356);
+  EXPECT_EQ(found.different, std::vector<std::string>{});
+  EXPECT_GE(found.variants, 5U);
 }
 
 }  // namespace

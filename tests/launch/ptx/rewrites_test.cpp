@@ -275,21 +275,28 @@ TEST(PtxHintsAndBounds, NeedTheirHardware) {
 TEST(PtxRounding, IsPinnedAsPtxasWouldChoose) {
   struct Case {
     const char* code;
-    std::size_t fused, rounded;
-    bool certain = true;
+    std::size_t fused;
   };
-  for (const auto& [code, fused, rounded, certain] : {
-           Case{"mul.f32 m, a, b; sub.f32 x, c, m;", 1, 0},
-           Case{"mul.f32 m, a, b; neg.f32 n, m; add.f32 x, n, c; add.f32 y, m, d;", 2, 0},
-           Case{"mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, n, m;", 1, 1},
-           Case{"mul.f32 y, a, b; add.f32 x, y, c;", 0, 1},
-           Case{"mul.f32 m, a, b; add.rn.f32 x, m, c;", 0, 1},
-           Case{"mul.f32 m, a, b; again: add.f32 x, x, m; setp.lt.f32 p, x, d; @p bra again;", 0,
-                1},
+  for (const auto& [code, fused] : {
+           Case{"mul.f32 m, a, b; sub.f32 x, c, m;", 1},
+           Case{"mul.f32 m, a, b; neg.f32 n, m; add.f32 x, n, c; add.f32 y, m, d;", 2},
+           Case{"mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, n, m;", 1},
+           Case{"mul.f32 y, a, b; add.f32 x, y, c;", 0},
+           Case{"mul.f32 m, a, b; add.rn.f32 x, m, c;", 0},
+           Case{"mul.f32 m, a, b; again: add.f32 x, x, m; setp.lt.f32 p, x, d; @p bra again;", 0},
            Case{"mul.f32 m, a, 0f3C23D70A; again: add.f32 x, x, m; setp.lt.f32 p, x, d; @p bra "
                 "again;",
-                1, 0},
-           Case{"mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, m, n; add.f32 y, m, d;", 0, 0, false},
+                1},
+           Case{"mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, m, n; add.f32 y, m, d;", 1},
+           Case{"mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, m, n; add.f32 y, n, m;", 2},
+           Case{"mul.ftz.f32 m, a, b; add.f32 x, m, c;", 0},
+           Case{"mul.f32 m, a, b; setp.lt.f32 p, x, d; @p add.f32 x, m, c;", 1},
+           Case{"div.approx.ftz.f32 m, a, b; add.ftz.f32 x, m, c;", 1},
+           Case{"div.approx.ftz.f32 y, a, b; add.ftz.f32 x, y, c;", 0},
+           Case{"rcp.approx.f32 m, a; add.f32 x, m, c;", 1},
+           Case{".reg .b16 h<4>; mov.b32 {h0, h1}, a; mul.f16 h2, h0, h1; sub.f16 h3, h0, h2; "
+                "mov.b32 x, {h3, h3};",
+                1},
        }) {
     const std::string ptx = std::string(R"(.version 8.0
       .target sm_80
@@ -299,9 +306,42 @@ TEST(PtxRounding, IsPinnedAsPtxasWouldChoose) {
                             code + "st.global.v2.f32 [at], {x, y}; ret; }";
     const Rewritten result = accepted(ptx, {});
     EXPECT_EQ(count_of("fma.rn", result.ptx), fused) << code;
-    EXPECT_EQ(count_of("mul.rn", result.ptx), rounded) << code;
-    EXPECT_EQ(result.same_bits, certain) << code;
+    for (const char* open_choice : {"mul.f", "add.f", "sub.f"})
+      EXPECT_EQ(count_of(open_choice, result.ptx), 0U) << code;
   }
+}
+
+TEST(PtxRounding, AnApproximationOfAConstantStaysOnTheGpu) {
+  const Options fixed{.constants = {{{2, 0, 4}, 7}}};
+  const std::string of_constant = ptx_of("out[x] = __fdividef(in[x], n);");
+  EXPECT_EQ(count_of("%nsmid", optimised(of_constant, fixed).ptx), 1U);
+  EXPECT_EQ(count_of("%nsmid", optimised(ptx_of("out[x] = __fdividef(n, in[x]);"), fixed).ptx), 0U);
+}
+
+TEST(PtxTables, TakeThePlaceOfALocalArrayOfConstants) {
+  const std::string table = "short t[4] = {1, -2, 3, 772}; ";
+  const std::string ptx = ptx_of(table + "out[x] = t[flags[x] & 3];");
+  EXPECT_TRUE(facts(ptx, "k").local_memory);
+  for (const Options& options :
+       {Options{.tables = true},
+        Options{.geometry = {.coarsen_x = 2}, .separate = true, .tables = true}}) {
+    const Rewritten shared = optimised(ptx, options);
+    EXPECT_TRUE(test::mentions(shared.ptx, {"{1, 0, 254, 255, 3, 0, 4, 3}"}));
+    EXPECT_EQ(count_of(".local", shared.ptx), 0U);
+    EXPECT_NO_THROW(rig::cubin_of(with_fence(shared.ptx, {3, 256})));
+  }
+
+  const auto declines_with = [&](const std::string& change, const std::string& reason) {
+    return declines(ptx_of(table + change + "out[x] = t[flags[x] & 3];",
+                           "__device__ __noinline__ void bump(short* t) { t[threadIdx.x & 3]++; }"),
+                    {.tables = true}, reason);
+  };
+  EXPECT_TRUE(declines_with("t[n & 3] = 5;", "to a variable place"));
+  EXPECT_TRUE(declines_with("t[1] = n;", "a variable in a place"));
+  EXPECT_TRUE(declines_with("out[y] = t[n & 3]; t[2] = 9;", "a second constant"));
+  EXPECT_TRUE(declines_with("bump(t);", "passes on the address"));
+  EXPECT_TRUE(declines_with("table[x] = (float*)t;", "passes on the address"));
+  EXPECT_TRUE(declines(ptx_of("out[x] = 1;"), {.tables = true}, "no local array"));
 }
 
 TEST(PtxWrapper, TurnsConstantsIntoBetterCode) {

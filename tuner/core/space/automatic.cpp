@@ -22,7 +22,7 @@ struct Knob {
   std::string_view words = {};  // its values, where they are not numbers
 };
 
-constexpr std::array<Knob, 16> knobs{{
+constexpr std::array<Knob, 17> knobs{{
     {"constants", "constants", &Rewrites::constants, 2, "none integers all"},
     {"restrict", "restrict", &Rewrites::restricted, 1},
     {"alignment", "alignment", &Rewrites::alignment, 1},
@@ -39,6 +39,7 @@ constexpr std::array<Knob, 16> knobs{{
     {"load_cache", "cache", &Rewrites::load_cache, 4,
      "none no_allocate evict_last prefetch_128 prefetch_256"},
     {"store_cache", "cache", &Rewrites::store_cache, 2, "none streaming l2_only"},
+    {"tables", "tables", &Rewrites::tables, 1},
     {"fast_math", "inexact", &Rewrites::fast_math, 1},
 }};
 
@@ -125,6 +126,7 @@ std::vector<Part> parts_of(const Rewrites& r) {
   add({&Rewrites::load_cache}, loads.at(r.load_cache));
   add({&Rewrites::store_cache}, r.store_cache == 1 ? "stores stream past the caches, as by __stcs"
                                                    : "stores go to L2 alone, as by __stcg");
+  add({&Rewrites::tables}, "its local arrays of constants are static, so no thread fills its own");
   add({&Rewrites::fast_math}, "it uses fast maths, which changes the rounding", true);
   return parts;
 }

@@ -14,7 +14,7 @@ VARITUNE_WIRE(Field, parameter, offset, bytes)
 VARITUNE_WIRE(Constant, place, bits)
 VARITUNE_WIRE(Fence, ranges, threads)
 VARITUNE_WIRE(Options, geometry, constants, fixed_grid, separate, aligned, unroll, pad, load_hint,
-              store_hint, resident_blocks, approximate)
+              store_hint, resident_blocks, tables, approximate)
 
 }  // namespace ptx
 

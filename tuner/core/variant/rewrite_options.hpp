@@ -100,6 +100,7 @@ struct Options {
   /// Launch bounds: the real blocks that should fit one multiprocessor. With 1, ptxas may use all
   /// the registers that it likes. With 0, it chooses.
   std::uint32_t resident_blocks = 0;
+  bool tables = false;       // a local array of constants becomes one that all threads share
   bool approximate = false;  // divisions and roots of floats. It alone changes the rounding.
 
   /// Whether the kernel is optimised again, which costs a second compile.

@@ -39,6 +39,7 @@ class StepRewriter {
                               .load_hint = static_cast<ptx::LoadHint>(asked.load_cache),
                               .store_hint = static_cast<ptx::StoreHint>(asked.store_cache),
                               .resident_blocks = static_cast<std::uint32_t>(asked.bounds),
+                              .tables = asked.tables != 0,
                               .approximate = asked.fast_math != 0}};
     for (std::size_t parameter = 0; parameter < step_.arguments.size(); ++parameter) {
       add_pointers(rewrite, parameter, asked.alignment != 0);

@@ -31,11 +31,13 @@ Rewritten apply_options(Kernel kernel, Extent block, const Options& options, con
   const Extent real_block = real_block_for(block, options);
   Rewritten result{.assumptions = {block}};
   if (options.approximate) approximate(kernel.entry);
-  result.same_bits = pin_rounding(kernel.entry) && !options.approximate;
+  pin_rounding(kernel.entry);
+  if (!options.approximate) keep_approximations_on_the_gpu(kernel.entry);
   if (!options.constants.empty()) fix_scalars(kernel, options.constants, result);
   fix_dimensions(kernel.entry, "%ntid", block);
   if (options.fixed_grid) fix_dimensions(kernel.entry, "%nctaid", *options.fixed_grid);
   result.assumptions.grid = options.fixed_grid;
+  if (options.tables) share_tables(kernel);
   if (options.pad > 0) pad_shared_arrays(kernel, options.pad, options.geometry.swap);
   if (options.separate) {
     const bool has_sums = keep_sums_in_registers(kernel, result);

@@ -67,9 +67,6 @@ struct Rewritten {
   std::string ptx;       // the module, without its other kernels. The entry keeps its name.
   std::string wrapper;   // the CUDA C++ that the entry was compiled from, if any
   Assumptions assumptions;
-  /// False where ptxas is left a choice of rounding that it may now make otherwise. The bits are
-  /// then mostly the same still, but only a comparison of outputs can tell.
-  bool same_bits = true;
 
   explicit operator bool() const { return declined.empty(); }
 };

@@ -144,7 +144,8 @@ std::string apply_options(std::span<const std::string> options, std::vector<std:
 std::string wrapper_of(const Program::Rewrite& rewrite, const std::string& name) {
   const ptx::Options& options = rewrite.options;
   if (options.geometry.changes() || options.unroll + options.pad + options.resident_blocks > 0 ||
-      options.load_hint != ptx::LoadHint::none || options.store_hint != ptx::StoreHint::none)
+      options.load_hint != ptx::LoadHint::none || options.store_hint != ptx::StoreHint::none ||
+      options.tables)
     return fmt::format("#error {}\n", needs_gpu("rewrites but constants, restrict and alignment"));
   const auto place = [](const ptx::Field& field) {
     return fmt::format("varitune_bytes[{}] + {}", field.parameter, field.offset);

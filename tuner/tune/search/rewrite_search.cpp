@@ -19,7 +19,8 @@ constexpr std::array every_parameter{
     &Rewrites::constants,  &Rewrites::restricted, &Rewrites::alignment,   &Rewrites::swap,
     &Rewrites::block_x,    &Rewrites::block_y,    &Rewrites::coarsen_x,   &Rewrites::coarsen_y,
     &Rewrites::adjacent_x, &Rewrites::adjacent_y, &Rewrites::bounds,      &Rewrites::unroll,
-    &Rewrites::pad,        &Rewrites::load_cache, &Rewrites::store_cache, &Rewrites::fast_math};
+    &Rewrites::pad,        &Rewrites::load_cache, &Rewrites::store_cache, &Rewrites::tables,
+    &Rewrites::fast_math};
 
 Rewrites changed(Rewrites rewrites, Parameter parameter, int value) {
   rewrites.*parameter = value;
@@ -118,14 +119,15 @@ class RewriteSearch {
     for (std::size_t i = 0; i < batch.size(); ++i) times_[batch[i]] = times[i];
   }
 
-  /// The rewrites that assume something seldom lose, and they compound: alignment pays only once
-  /// constants have made the loops plain.
+  /// These rewrites seldom lose, and they compound: alignment pays only once constants have made
+  /// the loops plain.
   Rewrites assuming_all() const {
     Rewrites all;
-    for (const Parameter need :
-         {&Rewrites::constants, &Rewrites::restricted, &Rewrites::alignment}) {
-      const bool with_reals = need == &Rewrites::constants && subject_.has_reals;
-      const Rewrites more = changed(all, need, with_reals ? Rewrites::all_scalars : 1);
+    for (const Parameter part :
+         {&Rewrites::constants, &Rewrites::restricted, &Rewrites::alignment, &Rewrites::tables}) {
+      if (part == &Rewrites::tables && !facts_.local_memory) continue;
+      const bool with_reals = part == &Rewrites::constants && subject_.has_reals;
+      const Rewrites more = changed(all, part, with_reals ? Rewrites::all_scalars : 1);
       if (allows(more) && subject_.accepts(more)) all = more;
     }
     return all;

@@ -85,8 +85,7 @@ class Comparer {
       const std::lock_guard lock(mutex_);
       result.kernels += i == 0;
       result.variants += variant ? 1 : 0;
-      result.unpromised += variant.same_bits ? 0 : 1;
-      if (!same) result.different.push_back(name + (variant.same_bits ? "" : " (not promised)"));
+      if (!same) result.different.push_back(name);
       std::erase_if(variant.declined, [](char c) { return c >= '0' && c <= '9'; });
       if (!variant) ++result.declined[variant.declined];
     }

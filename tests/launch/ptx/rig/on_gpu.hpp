@@ -36,7 +36,6 @@ class GpuKernel {
 
 struct Comparison {
   std::size_t kernels = 0, variants = 0;
-  std::size_t unpromised = 0;  // the variants that did not promise the same bits
   std::vector<std::string> different;
   std::map<std::string, std::size_t> declined;  // by the reason, without its numbers
 };

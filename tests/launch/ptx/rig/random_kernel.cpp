@@ -31,6 +31,12 @@ extern "C" __global__ void random(unsigned* out, const unsigned* in, int width, 
   float f = (a & 1023) * 0.001f, g = (b & 1023) * 0.003f;
 )";
 
+constexpr const char* ending = R"(own[0] = a + 3 * b;
+own[1] ^= c + 5 * d;
+own[2] += __float_as_uint(f) ^ 3 * __float_as_uint(g);
+}
+)";
+
 /// The threads that are sure to agree on having come to some place.
 enum class Together { none, warp, block };
 
@@ -44,9 +50,37 @@ class Writer {
       text += "__shared__ unsigned tile[256];\ntile[thread] = c;\n__syncthreads();\n";
     if (!kernel_.uses_warps && chance(kernel_.cooperates ? 25 : 80))
       text += "if (x >= width || y >= height) return;\n";
-    text += statements(3 + random_.below(4), 0, Together::block);
-    return text + "own[0] = a + 3 * b;\nown[1] ^= c + 5 * d;\n" +
-           "own[2] += __float_as_uint(f) ^ 3 * __float_as_uint(g);\n";
+    return text + statements(3 + random_.below(4), 0, Together::block);
+  }
+
+  /// Arithmetic whose bits depend on what ptxas fuses or works out itself. The interpreter lacks
+  /// it.
+  std::string delicate_arithmetic() {
+    std::string text;
+    for (int i = 0; i < 2; ++i) {
+      text += fill(pick({
+          "g = __fdividef(f, 1.5f + (a & 63)) + g;",
+          "f = __fdividef(g, width) - f * scale;",
+          "for (int k = 0; k < height % 5; k++) f += __fdividef(g, k + 3.f) + __expf(scale * k);",
+          "g += __log2f(scale + threadIdx.y + gridDim.x) + __sinf(scale);",
+          R"(asm("{ .reg .f32 q; div.full.f32 q, %1, %2; sub.f32 %0, %0, q; }" : "+f"(f) : "f"(g), "f"(__uint_as_float(b >> 1 | 1)));)",
+          R"(asm("{ .reg .f32 q; rcp.approx.f32 q, %1; add.f32 %0, q, %0; }" : "+f"(g) : "f"(1.f + ($e & 255)));)",
+          R"(asm("{ .reg .f32 p, q; mul.f32 p, %2, %3; mul.f32 q, %0, %1; sub.f32 %0, p, q; add.f32 %1, %1, p; }" : "+f"(f), "+f"(g) : "f"(scale), "f"(y + 0.3f));)",
+          R"(asm("{ .reg .b32 p, q; mul.f16x2 p, %1, %2; mul.f16x2 q, %2, %3; sub.f16x2 %0, q, p; }" : "=r"(c) : "r"(a & 0x3fff3fff), "r"(0x3c773c55 + y), "r"(b & 0x3fff3fff));)",
+      }));
+      text += '\n';
+    }
+    return text;
+  }
+
+  std::string table() {
+    return fill(
+        pick({"{ const unsigned table[8] = {$n, $n, 70000, $n, $n, 0, $n, $n}; "
+              "$v += table[$e & 7] * table[y & 7]; }\n",
+              "{ float table[2][3] = {{$n.1f, -$n.2f, 0}, {$n.3f, 1, $n.5f}}; "
+              "if ($c) f += table[$e & 1][$e % 3]; }\n",
+              "{ signed char table[5] = {-$n, $n, 100, -1, $n}; double other[4] = {0.1, "
+              "$n, -3, 1e9}; $v += table[$e % 5]; g += other[$e & 3]; }\n"}));
   }
 
  private:
@@ -201,7 +235,12 @@ RandomKernel random_kernel(std::uint64_t seed, bool small) {
   kernel.scale = static_cast<float>(0.3 + 0.6 * random.unit());
   kernel.output_words =
       16 + std::size_t{4} * grid.x * grid.y * grid.z * block.x * block.y * block.z;
-  kernel.source = preamble + Writer(random, kernel).body() + "}\n";
+  Writer writer(random, kernel);
+  std::string body = writer.body();
+  kernel.has_table = !small && seed % 3 == 0 && body.find("words") == std::string::npos;
+  if (kernel.has_table) body += writer.table();
+  if (!small && seed % 3 == 1) body += writer.delicate_arithmetic();
+  kernel.source = preamble + body + ending;
   return kernel;
 }
 
@@ -241,6 +280,7 @@ Options random_options(const RandomKernel& kernel, Random& random) {
   if (chance(20)) options.load_hint = static_cast<LoadHint>(pick({1, 2, 3, 4}));
   if (chance(20)) options.store_hint = static_cast<StoreHint>(pick({1, 2}));
   if (chance(20)) options.resident_blocks = pick({1, 4});
+  options.tables = kernel.has_table && chance(70);
   return options;
 }
 
@@ -260,6 +300,7 @@ std::string describe(const Options& options) {
     note(true, fmt::format("constant {}", constant.field.parameter));
   }
   note(options.fixed_grid.has_value(), "fixed grid");
+  note(options.tables, "tables");
   note(options.separate, "separate");
   note(!options.aligned.empty(), "aligned");
   note(options.unroll > 0, fmt::format("unroll {}", options.unroll));

@@ -19,7 +19,7 @@ struct RandomKernel {
   std::int32_t width = 0, height = 0;  // the threads that work, which fill no whole blocks
   float scale = 0;
   std::size_t output_words = 0;
-  bool cooperates = false, uses_warps = false;
+  bool cooperates = false, uses_warps = false, has_table = false;
 };
 
 /// With `small`, the grid has two blocks, which suits the interpreter.

@@ -1,7 +1,6 @@
 // Scalars and dimensions as constants. It assumes that each launch has those values.
 #include <fmt/format.h>
 
-#include "launch/ptx/analysis/dependence.hpp"
 #include "launch/ptx/analysis/warps.hpp"
 #include "launch/ptx/rewrites/rewrites.hpp"
 
@@ -35,23 +34,6 @@ std::optional<std::uint64_t> known_bits(const Field& field, const std::vector<Co
   return bits;
 }
 
-/// Whether ptxas can now work out an approximation itself, which need not give the GPU's bits.
-bool folds_approximation(const Function& entry, const std::vector<bool>& is_fixed) {
-  constexpr Marks fixed = 1, varying = 2;
-  const Flow flow(entry);
-  const Dependence values(flow, false, [&](std::size_t at, const Dependence& known) -> Marks {
-    if (is_fixed[at]) return fixed;
-    bool varies = flow.effects[at] != Effect::compute;
-    Statement::each_leaf(entry.body[at],
-                         [&](const Operand& leaf) { varies |= leaf.kind == Operand::special; });
-    return known.of_inputs(at) | (varies ? varying : 0);
-  });
-  return std::ranges::any_of(entry.body, [&](const Statement& statement) {
-    return (statement.has(".approx") || statement.has(".full")) && !statement.operands.empty() &&
-           values.of(statement.operands.back()) == fixed;
-  });
-}
-
 }  // namespace
 
 void fix_scalars(Kernel& kernel, const std::vector<Constant>& constants, Rewritten& result) {
@@ -64,7 +46,7 @@ void fix_scalars(Kernel& kernel, const std::vector<Constant>& constants, Rewritt
       throw Declined(fmt::format("its parameter {} has no {} bytes at offset {}", field.parameter,
                                  field.bytes, field.offset));
   }
-  std::vector<bool> used(constants.size()), is_fixed;
+  std::vector<bool> used(constants.size());
   Code code(entry);
   for (Statement& statement : entry.body) {
     const auto field = loaded_field(entry, statement);
@@ -84,15 +66,12 @@ void fix_scalars(Kernel& kernel, const std::vector<Constant>& constants, Rewritt
     }
     if (moves.statements.empty() || statement.operands[0].kind != Operand::reg)
       code.add(std::move(statement));
-    is_fixed.resize(code.statements.size(), false);
     code.add(std::move(moves));
-    is_fixed.resize(code.statements.size(), true);
   }
   entry.body = std::move(code.statements);
   for (std::size_t i = 0; i < constants.size(); ++i) {
     if (used[i]) result.assumptions.equal.push_back(constants[i]);
   }
-  result.same_bits &= !folds_approximation(entry, is_fixed);
 }
 
 void fix_dimensions(Function& entry, const std::string& name, Extent extent) {

@@ -8,11 +8,12 @@
 namespace varitune::ptx {
 
 void approximate(Function& entry);
-/// False where it has to leave ptxas a choice.
-bool pin_rounding(Function& entry);
+void pin_rounding(Function& entry);
+void keep_approximations_on_the_gpu(Function& entry);
 void fix_scalars(Kernel& kernel, const std::vector<Constant>& constants, Rewritten& result);
 /// Makes "%ntid" or "%nctaid" a constant.
 void fix_dimensions(Function& entry, const std::string& name, Extent extent);
+void share_tables(Kernel& kernel);
 void pad_shared_arrays(Kernel& kernel, std::uint32_t bytes, bool lanes_along_y);
 // These two say whether they changed anything.
 bool keep_sums_in_registers(Kernel& kernel, Rewritten& result);

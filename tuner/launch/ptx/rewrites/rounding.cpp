@@ -1,10 +1,13 @@
 // Pins how products are rounded, so that the other rewrites keep the output's bits.
 //
 // ptxas may fuse a `mul` and an `add` that name no rounding. It does so where every use of the
-// product is an addition, and of two products it fuses the left one. Those additions have to be in
-// the same block, unless a factor is a constant or a parameter. Sharing an instruction, folding a
-// constant or unrolling a loop would change those facts. So this makes the choice that ptxas would
-// make for the author's code, and writes it down as `fma.rn` or `mul.rn`.
+// product is an addition. Those additions have to be in the same block, unless a factor is a
+// constant or a parameter. Sharing an instruction, folding a constant or unrolling a loop would
+// change those facts. So this makes the choice that ptxas would make for the author's code, and
+// writes it down as `fma.rn`, or as `mul.rn` and `add.rn`. The rules were read off the output of
+// ptxas 12.4 and 13, for sm_80 to sm_120.
+#include <array>
+#include <climits>
 #include <map>
 #include <unordered_map>
 
@@ -21,6 +24,12 @@ bool is_unrounded(const Statement& statement) {
          !statement.has(".rp");
 }
 
+/// Approximate quotients end in a multiplication too.
+bool is_product(const Statement& statement) {
+  if (statement.text == "rcp.approx.f32") return statement.operands.size() == 2;
+  return is_among(statement.name(), "mul div") && is_unrounded(statement);
+}
+
 /// ptxas turns these into a call or a branch before it fuses, which ends the block.
 bool splits_block(const Statement& statement) {
   if (!is_among(statement.name(), "div rem sqrt rcp")) return false;
@@ -35,9 +44,9 @@ class RoundingPlan {
     choose();
   }
 
-  enum class Fate { fused, rounded, left_to_ptxas };
   struct Product {
-    Fate fate = Fate::fused;
+    bool is_rounded = false;  // something needs it so, and no further sum takes it whole
+    bool is_fused = false;    // into any sum
     int sums = 0;
     bool split_off = false;  // its block has ended since
   };
@@ -46,16 +55,15 @@ class RoundingPlan {
     bool negative = false;
   };
   struct Sum {
-    std::optional<Term> left, right;
+    std::array<std::optional<Term>, 2> terms;
+    std::optional<std::size_t> fused;  // which of them
   };
   // Both by the statement's index.
   std::map<std::size_t, Product> products;
   std::map<std::size_t, Sum> sums;
 
  private:
-  void settle(std::size_t product, Fate fate) {
-    if (products[product].fate == Fate::fused) products[product].fate = fate;
-  }
+  void round(const Term& term) { products[term.product].is_rounded = true; }
 
   bool takes_no_register(const Operand& factor) const {
     const Statement* source = flow_.definition(factor);
@@ -65,11 +73,18 @@ class RoundingPlan {
            address_of(*source)->kind == Operand::symbol;
   }
 
+  bool has_constant_factor(const Statement& product) const {
+    if (product.name() == "rcp") return false;
+    const Operand &first = product.operands[1], &second = product.operands[2];
+    if (product.name() == "mul") return takes_no_register(first) || takes_no_register(second);
+    return second.kind == Operand::immediate ||
+           (product.text == "div.approx.ftz.f32" && takes_no_register(first));
+  }
+
   /// Whether a register holds a product that ptxas carries into other blocks.
   bool lasts(RegisterId id) const {
     const Statement* product = flow_.definition(reg(id));
-    return product != nullptr && product->name() == "mul" && is_unrounded(*product) &&
-           (takes_no_register(product->operands[1]) || takes_no_register(product->operands[2])) &&
+    return product != nullptr && is_product(*product) && has_constant_factor(*product) &&
            std::ranges::all_of(flow_.readers[id],
                                [&](std::size_t at) { return at > flow_.writers[id][0]; });
   }
@@ -81,19 +96,16 @@ class RoundingPlan {
 
   void note_sum(std::size_t at) {
     const Statement& statement = body_[at];
-    const Sum sum{held_in(statement.operands[1]), held_in(statement.operands[2])};
-    if (sum.left || sum.right) sums[at] = sum;
-    for (const auto& term : {sum.left, sum.right}) {
+    const auto left = held_in(statement.operands[1]), right = held_in(statement.operands[2]);
+    sums[at] = {{left, right}};
+    for (const auto& term : {left, right}) {
       if (!term) continue;
       const Statement& product = body_[term->product];
       ++products[term->product].sums;
-      if (products[term->product].split_off ||
-          (sum.left && sum.right && sum.left->product == sum.right->product))
-        settle(term->product, Fate::rounded);
-      if (statement.guard || product.guard || product.name() != "mul" || product.has(".sat") ||
-          product.type() != statement.type() || product.has(".ftz") != statement.has(".ftz") ||
-          !is_among(product.type(), ".f32 .f64"))
-        unusual_.push_back(term->product);
+      if (products[term->product].split_off || (left && right && left->product == right->product) ||
+          product.guard || product.has(".sat") || product.type() != statement.type() ||
+          product.has(".ftz") != statement.has(".ftz"))
+        round(*term);
     }
   }
 
@@ -105,52 +117,48 @@ class RoundingPlan {
       std::optional<Term> result;
       if ((name == "add" || name == "sub") && is_unrounded(statement)) {
         note_sum(at);
-      } else if ((name == "mov" || (name == "neg" && statement.type().starts_with(".f"))) &&
+      } else if ((name == "mov" || (name == "neg" && !statement.type().starts_with(".s"))) &&
                  !statement.guard && statement.operands.size() == 2 &&
                  statement.operands[0].kind == Operand::reg && held_in(statement.operands[1])) {
         result = held_in(statement.operands[1]);
         result->negative ^= name == "neg";
       } else {
         for (const RegisterId id : flow_.reads[at]) {
-          if (const auto term = held_in(reg(id))) settle(term->product, Fate::rounded);
+          if (const auto term = held_in(reg(id))) round(*term);
         }
       }
       if (splits_block(statement) || name == "call") {
         for (const auto& [id, term] : held_) products[term.product].split_off |= !lasts(id);
       }
-      // An approximate division ends in a multiplication.
-      if ((name == "mul" || name == "div") && is_unrounded(statement)) {
+      if (is_product(statement)) {
         products[at] = {};
         result = Term{at};
       }
       for (const RegisterId id : flow_.writes[at]) {
         const auto old = held_in(reg(id));
-        if (old && statement.guard) settle(old->product, Fate::rounded);
+        if (old && statement.guard) round(*old);
         held_.erase(id);
         if (result) held_[id] = *result;
       }
     }
     for (const auto& [id, term] : held_) {
-      if (flow_.is_live_out(block, id) && !lasts(id)) settle(term.product, Fate::rounded);
+      if (flow_.is_live_out(block, id) && !lasts(id)) round(term);
     }
   }
 
+  /// Products with one use go first. Of two in a sum, that with fewer uses wins, or else the left.
   void choose() {
-    for (const std::size_t product : unusual_) settle(product, Fate::left_to_ptxas);
-    // Two products that meet in a sum compete. The winner is known where neither has other uses.
-    for (bool changed = true; changed;) {
-      changed = false;
-      for (const auto& [at, sum] : sums) {
-        if (!sum.left || !sum.right) continue;
-        Product &left = products[sum.left->product], &right = products[sum.right->product];
-        if (left.fate == Fate::rounded || right.fate == Fate::rounded) continue;
-        if (left.fate == Fate::left_to_ptxas && right.fate == Fate::left_to_ptxas) continue;
-        changed = true;
-        if (left.fate == right.fate && left.sums == 1 && right.sums == 1) {
-          right.fate = Fate::rounded;
-        } else {
-          left.fate = right.fate = Fate::left_to_ptxas;
-        }
+    for (const int most_uses : {1, INT_MAX}) {
+      for (auto& [at, sum] : sums) {
+        const auto uses = [&terms = sum.terms, this](std::size_t side) {
+          const Product* product = terms[side] ? &products[terms[side]->product] : nullptr;
+          return product != nullptr && !product->is_rounded ? product->sums : INT64_MAX;
+        };
+        const std::size_t side = uses(1) < uses(0) ? 1 : 0;
+        if (sum.fused || uses(side) > most_uses) continue;
+        sum.fused = side;
+        products[sum.terms[side]->product].is_fused = true;
+        if (const auto& other = sum.terms[1 - side]) round(*other);
       }
     }
   }
@@ -158,57 +166,77 @@ class RoundingPlan {
   const Flow& flow_;
   const std::vector<Statement>& body_;
   std::unordered_map<RegisterId, Term> held_;
-  std::vector<std::size_t> unusual_;
 };
+
+/// ptxas scales a divisor at either end of the range, and the dividend with it, and then multiplies
+/// by the reciprocal.
+std::pair<Operand, Operand> factors_of_quotient(const Statement& quotient, Code& code) {
+  const auto real = [](const char* bits) { return Operand{.text = bits}; };
+  const Operand one = real("0f3F800000"), &divisor = quotient.operands.back();
+  const Operand size = code.compute(".f32", "abs.f32", {divisor});
+  Operand scale = one;
+  const auto scale_where = [&](const char* test, const char* limit, const char* by) {
+    scale = code.compute(".f32", "selp.f32",
+                         {real(by), scale, code.compute(".pred", test, {size, real(limit)})});
+  };
+  const bool divides = quotient.name() == "div", flushes = quotient.has(".ftz");
+  if (!flushes) scale_where("setp.lt.f32", "0f00800000", "0f4B800000");
+  if (!divides || quotient.has(".full")) scale_where("setp.gt.f32", "0f7E800000", "0f3E800000");
+  const auto scaled = [&](const Operand& value) {
+    if (scale.kind != Operand::reg) return code.compute(".f32", "mov.f32", {value});
+    return code.compute(".f32", flushes ? "mul.rn.ftz.f32" : "mul.rn.f32", {value, scale});
+  };
+  return {divides ? scaled(quotient.operands[1]) : scale,
+          code.compute(".f32", "rcp.approx.ftz.f32", {scaled(divisor)})};
+}
+
+/// The type of a register that holds an instruction's result. Halves have none of their own.
+const char* register_type(const Statement& statement) {
+  if (statement.type() == ".f32") return ".f32";
+  if (statement.type() == ".f64") return ".f64";
+  const std::size_t bytes = type_bytes(statement.type());
+  return bytes == 2 ? ".b16" : bytes == 4 ? ".b32" : ".b64";
+}
+
+/// Copies, since their registers may change before the sum.
+std::pair<Operand, Operand> factors_of(const Statement& product, Code& code) {
+  if (product.name() != "mul") return factors_of_quotient(product, code);
+  const char* type = register_type(product);
+  return {code.compute(type, std::string("mov") + type, {product.operands[1]}),
+          code.compute(type, std::string("mov") + type, {product.operands[2]})};
+}
 
 }  // namespace
 
-void approximate(Function& entry) {
-  for (Statement& statement : entry.body) {
-    if (is_among(statement.name(), "div rcp sqrt") && statement.type() == ".f32" &&
-        statement.has(".rn"))
-      statement.text.replace(statement.text.find(".rn"), 3,
-                             statement.name() == "div" ? ".full" : ".approx");
-  }
-}
-
-bool pin_rounding(Function& entry) {
-  using Fate = RoundingPlan::Fate;
+void pin_rounding(Function& entry) {
   const Flow flow(entry);
-  RoundingPlan plan(flow);
+  const RoundingPlan plan(flow);
   std::map<std::size_t, std::pair<Operand, Operand>> factors;
-  bool certain = true;
   Code code(entry);
   for (std::size_t at = 0; at < entry.body.size(); ++at) {
     Statement& statement = entry.body[at];
-    std::vector<Operand>& operands = statement.operands;
-    const std::string type(statement.type());
-    const auto apply = [&](const char* name, const Operand& value) {
-      return code.compute(type.c_str(), name + type, {value});
-    };
     if (const auto product = plan.products.find(at); product != plan.products.end()) {
-      const Fate fate = product->second.sums == 0 ? Fate::rounded : product->second.fate;
-      certain &= fate != Fate::left_to_ptxas;
-      // The factors are copied, since their registers may change before the sum.
-      if (fate == Fate::fused) factors[at] = {apply("mov", operands[1]), apply("mov", operands[2])};
-      if (fate == Fate::rounded && statement.name() == "mul") statement.text.insert(3, ".rn");
-    } else if (const auto sum = plan.sums.find(at); sum != plan.sums.end()) {
-      const bool on_left = sum->second.left && factors.contains(sum->second.left->product);
-      const auto& term = on_left ? sum->second.left : sum->second.right;
-      if (term && factors.contains(term->product)) {
-        const bool subtracts = statement.name() == "sub";
-        auto [a, b] = factors[term->product];
-        Operand addend = operands[on_left ? 2 : 1];
-        if (term->negative != (subtracts && !on_left)) a = apply("neg", a);
-        if (subtracts && on_left) addend = apply("neg", addend);
-        statement.text.replace(0, 3, "fma.rn");
-        operands = {operands[0], a, b, addend};
-      }
+      if (product->second.is_fused) factors[at] = factors_of(statement, code);
+      if (statement.name() == "mul") statement.text.insert(3, ".rn");
+    } else if (const auto sum = plan.sums.find(at); sum != plan.sums.end() && sum->second.fused) {
+      const auto negative = [&](const Operand& value) {
+        return code.compute(register_type(statement), "neg" + std::string(statement.type()),
+                            {value});
+      };
+      const bool on_left = sum->second.fused == 0U, subtracts = statement.name() == "sub";
+      const RoundingPlan::Term& term = *sum->second.terms[on_left ? 0 : 1];
+      auto [a, b] = factors.at(term.product);
+      Operand addend = statement.operands[on_left ? 2 : 1];
+      if (term.negative != (subtracts && !on_left)) a = negative(a);
+      if (subtracts && on_left) addend = negative(addend);
+      statement.text.replace(0, 3, "fma.rn");
+      statement.operands = {statement.operands[0], a, b, addend};
+    } else if (sum != plan.sums.end()) {
+      statement.text.insert(3, ".rn");
     }
     code.add(std::move(statement));
   }
   entry.body = std::move(code.statements);
-  return certain;
 }
 
 }  // namespace varitune::ptx

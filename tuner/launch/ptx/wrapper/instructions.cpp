@@ -65,12 +65,11 @@ Expression comparison(const Operation& op, bool is_real) {
 }
 
 /// Only what IEEE 754 defines, so that the optimiser gets the GPU's bits where it folds constants.
-Expression on_reals(const Operation& op, bool may_fuse) {
+Expression on_reals(const Operation& op) {
   static const std::map<std::string_view, char> signs{
       {"add", '+'}, {"sub", '-'}, {"mul", '*'}, {"div", '/'}};
   if (op.name == "setp") return comparison(op, true);
-  const bool is_plain_sum = op.modifiers.empty() && !may_fuse && is_among(op.name, "add sub");
-  if (op.modifiers != ".rn" && !is_plain_sum) return std::nullopt;
+  if (op.modifiers != ".rn") return std::nullopt;
   if (op.name == "fma") {
     return fmt::format("BITS{}({}({}, {}, {}))", op.bits, op.bits == 32 ? "__fmaf_rn" : "__fma_rn",
                        op.real(op.a), op.real(op.b), op.real(op.c));
@@ -284,8 +283,7 @@ std::optional<std::string> cxx_value(const Operand& operand, std::string_view ty
   return fmt::format("({}){}", cxx_type(type), value);
 }
 
-std::optional<std::string> cxx_expression(const Statement& statement, bool has_fixed_last,
-                                          bool may_fuse) {
+std::optional<std::string> cxx_expression(const Statement& statement, bool has_fixed_last) {
   const std::vector<Operand>& operands = statement.operands;
   Operation op{statement.name(), statement.type()};
   if (cxx_type(op.type).empty() || operands.size() < 2 || operands[0].kind != Operand::reg)
@@ -311,7 +309,7 @@ std::optional<std::string> cxx_expression(const Statement& statement, bool has_f
   if (op.name == "selp") return fmt::format("{} ? {} : {}", op.c, op.a, op.b);
   if (op.name == "cvt") return conversion(op);
   if (is_among(op.name, "bfe bfi")) return bit_field(op, operands);
-  return op.type.starts_with(".f") ? on_reals(op, may_fuse) : on_integers(op, has_fixed_last);
+  return op.type.starts_with(".f") ? on_reals(op) : on_integers(op, has_fixed_last);
 }
 
 std::string as_asm(const Function& function, std::span<const Statement> statements) {

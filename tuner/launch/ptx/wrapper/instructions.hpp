@@ -22,10 +22,8 @@ std::optional<std::string> cxx_value(const Operand& operand, std::string_view ty
 
 /// The result of an instruction that only computes, where C++ has the same operation.
 /// `has_fixed_last` says that its last operand follows from constants alone. Only then is a
-/// division or a shift worth the test that C++ needs. `may_fuse` says that ptxas has been left the
-/// choice of how to round sums.
-std::optional<std::string> cxx_expression(const Statement& statement, bool has_fixed_last,
-                                          bool may_fuse);
+/// division or a shift worth the test that C++ needs.
+std::optional<std::string> cxx_expression(const Statement& statement, bool has_fixed_last);
 
 /// One `asm` for an instruction, or for a sequence that has to stay together.
 std::string as_asm(const Function& function, std::span<const Statement> statements);

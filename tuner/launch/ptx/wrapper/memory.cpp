@@ -199,8 +199,7 @@ std::pair<std::string, std::string> WrappedMemory::follow(std::size_t at) const 
     };
     const bool is_plain = !statement.sequenced && flow_.effects[at] == Effect::compute &&
                           (type_bytes(statement.type()) == 8 || name == "mad") &&
-                          !statement.type().starts_with(".f") &&
-                          cxx_expression(statement, false, false);
+                          !statement.type().starts_with(".f") && cxx_expression(statement, false);
     // The operand that the result is a fixed distance from, whatever that operand's value.
     const Operand* start = nullptr;
     if (is_plain && is_among(name, "mov cvta sub")) start = &in[1];
@@ -212,7 +211,7 @@ std::pair<std::string, std::string> WrappedMemory::follow(std::size_t at) const 
       Statement step = statement;
       step.operands[start - in.data()] = {.text = "0"};
       before += fmt::format("o{} = {} + (U64)({}); ", id, distance(*start, base),
-                            cxx_expression(step, false, false).value());
+                            cxx_expression(step, false).value());
     } else if (is_plain && name == "selp") {
       before += fmt::format("o{} = {} ? {} : {}; ", id, cxx_value(in[3], ".pred").value(),
                             distance(in[1], base), distance(in[2], base));

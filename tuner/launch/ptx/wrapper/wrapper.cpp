@@ -24,13 +24,8 @@ Dependence find_varying(const Flow& flow) {
 
 class SourceWriter {
  public:
-  SourceWriter(const Flow& flow, const WrappedMemory& memory, const WrapperSettings& settings,
-               bool may_fuse)
-      : entry_(flow.function),
-        flow_(flow),
-        memory_(memory),
-        settings_(settings),
-        may_fuse_(may_fuse) {
+  SourceWriter(const Flow& flow, const WrappedMemory& memory, const WrapperSettings& settings)
+      : entry_(flow.function), flow_(flow), memory_(memory), settings_(settings) {
     for (const Loop& loop : flow.loops) {
       if (const std::uint32_t factor = loop.natural ? unroll_factor(loop) : 0)
         unrolled_[loop.header] = {&loop, factor};
@@ -142,7 +137,7 @@ class SourceWriter {
     if (effect == Effect::compute) {
       const Operand& last = statement.operands.back();
       const bool is_fixed = last.kind != Operand::special && varying_.of(last) == 0;
-      if (const auto value = cxx_expression(statement, is_fixed, may_fuse_))
+      if (const auto value = cxx_expression(statement, is_fixed))
         return fmt::format("{} = {};", variable_name(statement.operands[0].id), *value);
     }
     return as_asm(entry_, {&statement, 1});
@@ -152,7 +147,6 @@ class SourceWriter {
   const Flow& flow_;
   const WrappedMemory& memory_;
   const WrapperSettings& settings_;
-  const bool may_fuse_;
   const Dependence varying_ = find_varying(flow_);
   std::map<int, std::pair<const Loop*, std::uint32_t>> unrolled_;  // by header
   std::string text_;
@@ -196,7 +190,7 @@ void compile_through_wrapper(Kernel& kernel, const WrapperSettings& settings,
     assume_separate(result, {field}, facts.stored);
     if (std::ranges::count(facts.stored, field) > 0) assume_separate(result, {field}, facts.loaded);
   }
-  result.wrapper = SourceWriter(flow, memory, settings, !result.same_bits).write();
+  result.wrapper = SourceWriter(flow, memory, settings).write();
   take_body(kernel, prepare_kernel(read_module(compile(result.wrapper)), "wrapper"), memory);
   std::ranges::sort(read_only);
   mark_read_only(kernel, read_only);

@@ -154,12 +154,12 @@ void tell_local_memory(Telling& t) {
                   counted(t.slow["local_bytes"])));
   if (t.slow.lines.empty()) {  // only its lines tell an array from registers that were spilt
     t.advise("Index arrays only by constants, and keep fewer values alive at once.");
-    t.advise("", {{.constants = 1, .unroll = 64}, {.bounds = 1}});
+    t.advise("", {{.constants = 1, .unroll = 64}, {.bounds = 1}, {.tables = 1}});
   } else if (t.slow.in_lines("code_local") > 0) {
     t.advise(
         "Index arrays only by constants, in loops that unroll, so that they can live in "
         "registers.");
-    t.advise("", {{.constants = 1, .unroll = 64}});
+    t.advise("", {{.constants = 1, .unroll = 64}, {.tables = 1}});
   } else {
     t.advise("Keep fewer values alive at once.");
     t.advise("Or allow more registers.", {{.bounds = 1}});
