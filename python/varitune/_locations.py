@@ -9,8 +9,8 @@ PROGRAMS = (Path(__file__).parent / "bin").resolve()
 
 def name_cuda_wheels() -> None:
     """Tells the library where NVRTC's wheel is, in a way that its workers inherit."""
-    for folder in ("nvidia/cu13", "nvidia/cuda_nvrtc"):
-        for root in (Path(entry, folder) for entry in sys.path):
+    for entry in sys.path:
+        for root in (Path(entry, "nvidia/cu13"), Path(entry, "nvidia/cuda_nvrtc")):
             if any(root.glob("lib/libnvrtc.so.*")):
                 os.environ["VARITUNE_CUDA_WHEELS"] = str(root.absolute())
                 return

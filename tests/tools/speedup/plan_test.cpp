@@ -86,6 +86,17 @@ TEST(Plan, OneKernelsFinalRoundDoesNotTakeTheNextOnesSearch) {
   EXPECT_DOUBLE_EQ(budget.take(1), 0) << "the whole would end over 10 s late";
 }
 
+TEST(Plan, WorkStopsAtOneTimeAfterTheBudget) {
+  speedup::Budget budget(6, 2);
+  EXPECT_DOUBLE_EQ(budget.most_left(), 19);
+  budget.take(1);
+  budget.settle(11);
+  EXPECT_DOUBLE_EQ(budget.most_left(), 8);
+  budget.take(1);
+  budget.settle(8);
+  EXPECT_DOUBLE_EQ(budget.most_left(), 0);
+}
+
 /// A program of three kernels. Each one's variant halves its time, unless a test says otherwise.
 class TrialRuns : public ::testing::Test {
  protected:

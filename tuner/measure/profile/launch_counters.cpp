@@ -238,10 +238,14 @@ std::vector<Measurements> count_in_ranges(const Replay& replay, CUpti_ProfilerRa
 // CUPTI 12 does not hear of launches from a driver for CUDA 13, so it opens no ranges by itself.
 // Its own are preferred, since they hold nothing but the kernel.
 std::vector<Measurements> count_launches(const Replay& replay) {
-  std::vector<Measurements> measured = count_in_ranges(replay, CUPTI_AutoRange);
-  if (std::ranges::all_of(measured, was_counted)) return measured;
-  measured = count_in_ranges(replay, CUPTI_UserRange);
-  if (!std::ranges::all_of(measured, was_counted))
+  static bool needs_own_ranges = false;
+  if (!needs_own_ranges) {
+    std::vector<Measurements> measured = count_in_ranges(replay, CUPTI_AutoRange);
+    if (std::ranges::all_of(measured, was_counted)) return measured;
+  }
+  std::vector<Measurements> measured = count_in_ranges(replay, CUPTI_UserRange);
+  needs_own_ranges = std::ranges::all_of(measured, was_counted);
+  if (!needs_own_ranges)
     throw NoCounters(
         "CUPTI counted nothing. Try the CUPTI of the CUDA version that the driver has");
   std::ranges::for_each(measured, leave_out_idle_time);

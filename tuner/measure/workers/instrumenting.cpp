@@ -107,12 +107,12 @@ DelayedModule delay_module(std::string_view original) {
       if (std::ranges::any_of(function->body, is_wait))
         delayed.waiting.insert(function->is_entry ? function->name : "");
       if (function->has_body) add_delays(*function);
-    } else {
-      const std::string_view text = std::get<ptx::Statement>(item).text;
-      const std::string_view directive = text.substr(0, text.find_first_of(" \t"));
-      if (directive == ".target")
-        delayed.target = trim(split(text.substr(directive.size()), ',').front());
-      if (is_among(directive, ".version .target .address_size")) continue;
+    } else if (const auto& line = std::get<ptx::Statement>(item); line.is_header()) {
+      constexpr std::string_view target = ".target";
+      if (line.text.starts_with(target))
+        delayed.target =
+            trim(split(std::string_view(line.text).substr(target.size()), ',').front());
+      continue;
     }
     rest.items.push_back(std::move(item));
   }

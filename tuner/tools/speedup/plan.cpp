@@ -103,6 +103,11 @@ void Budget::settle(double seconds) {
   overrun_ += std::max(seconds - taken_, 0.0);
 }
 
+double Budget::most_left() const {
+  constexpr double grace = 13;
+  return seconds_ + grace - overrun_;
+}
+
 double cost_of_watching_us(const injection::Trace& trace) {
   constexpr std::uint64_t launch_ns = 4000;  // a longer kernel hides the host's work
   constexpr double watching_us = 1;

@@ -34,6 +34,8 @@ class Budget {
   double take(std::uint64_t nanoseconds);
   /// That search took so long, with its final round.
   void settle(double seconds);
+  /// The seconds after which the work that starts now has to stop, whatever it has reached.
+  double most_left() const;
 
  private:
   double seconds_, taken_ = 0, overrun_ = 0;

@@ -21,6 +21,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr const char* out_of_time = "its launches are too long for this --budget";
+
 /// A folder for recordings and traces. It has one name, so that the next run clears what a killed
 /// one left.
 class WorkFolder {
@@ -153,11 +155,11 @@ class Speedup {
     const Path recordings = runner_.record(wanted);
 
     std::map<std::size_t, injection::KernelReplacements> found;
-    Budget budget(request_.options.seconds.value(), nanoseconds);
+    Budget& budget = budget_.emplace(request_.options.seconds.value(), nanoseconds);
     for (std::size_t i = 0; i < searches_.size(); ++i) {
       const Search& search = searches_[i];
       KernelOutcome& kernel = outcome_.kernels[search.kernel];
-      const Clock::time_point started = Clock::now();
+      const double started = own_seconds();
       const double seconds = budget.take(search.group.nanoseconds);
       injection::KernelReplacements& replacements =
           found
@@ -172,14 +174,14 @@ class Speedup {
                                 recording_of(recordings, i, kernel.symbol), card_.info,
                                 request_.options.inexact, folder);
         spaces_.try_emplace(search.kernel, space.bundle());
-        tune(space, seconds, kernel, replacements);
+        tune(space, seconds, started + budget.most_left(), kernel, replacements);
       } catch (const Error& error) {
-        executor_.reset();
+        close_executor();
         if (kernel.left.empty()) kernel.left = without_path_in(folder, error.what());
       }
-      budget.settle(std::chrono::duration<double>(Clock::now() - started).count());
+      budget.settle(own_seconds() - started);
     }
-    executor_.reset();  // the program may need all of the GPU's memory
+    close_executor();  // the program may need all of the GPU's memory
     for (auto& [kernel, replacements] : found) {
       if (replacements.variants.empty()) continue;
       outcome_.kernels[kernel].left.clear();
@@ -204,16 +206,33 @@ class Speedup {
     throw Error("a second run of the program did not launch it alike");
   }
 
+  /// A clock that stands still while another run holds the GPU.
+  double own_seconds() const {
+    return std::chrono::duration<double>(Clock::now() - started_).count() - waited_s_ -
+           (executor_ ? executor_->seconds_waited() : 0);
+  }
+
+  void close_executor() {
+    if (executor_) waited_s_ += executor_->seconds_waited();
+    executor_.reset();
+  }
+
   /// Its messages would speak of a space that nobody wrote.
-  TuneOptions quiet_options() const {
+  TuneOptions quiet_options_until(double end) const {
     TuneOptions options = request_.options;
+    options.progress = [this, end](const Progress& progress) {
+      return request_.options.progress(progress) &&
+             (progress.phase == Progress::Phase::done || own_seconds() < end);
+    };
     options.notice = options.warning = [](const std::string&) {};
     return options;
   }
 
   void explain_what_is_left() {
     constexpr double least_share = 0.15;
-    const TuneOptions options = quiet_options();
+    if (!budget_) return;
+    const double end = own_seconds() + budget_->most_left();
+    const TuneOptions options = quiet_options_until(end);
     for (const auto& [place, bundle] : spaces_) {
       KernelOutcome& kernel = outcome_.kernels[place];
       if (kernel.left.empty() || kernel.share < least_share || !request_.goes_on()) continue;
@@ -221,22 +240,26 @@ class Speedup {
       try {
         kernel.held_back =
             explain_baseline({bundle, {}, card_, worker_settings(options, {}), options});
+        if (!kernel.held_back && own_seconds() >= end) throw Error(out_of_time);
       } catch (const Error& error) {
         request_.options.warning(fmt::format("{} is not explained: {}", kernel.name, error.what()));
       }
     }
   }
 
-  void tune(const LaunchSpace& space, double seconds, KernelOutcome& kernel,
+  void tune(const LaunchSpace& space, double seconds, double end, KernelOutcome& kernel,
             injection::KernelReplacements& to) {
-    TuneOptions options = quiet_options();
+    TuneOptions options = quiet_options_until(end);
     options.seconds = seconds;
     options.compile_timeout_s = std::max(seconds, 5.0);  // the search waits for what it has begun
     options.no_sanitize = true;  // the rewrites add no races, and the program's own are its own
     if (!executor_)
       executor_ = make_local_executor(space.bundle(), {card_}, worker_settings(options, {}));
     std::vector<ProblemResult> results;
-    if (!tune_on(*executor_, space.bundle(), options, results)) throw Stopped{};
+    if (!tune_on(*executor_, space.bundle(), options, results)) {
+      if (!request_.goes_on()) throw Stopped{};
+      throw Error(std::string("its variants were not checked: ") + out_of_time);
+    }
     const ProblemResult& tuned = results.at(0);
     const std::optional<Winners> stored = read_winners(tuned.stored, options.warning);
     const Result* result = stored ? stored->find({}) : nullptr;
@@ -294,6 +317,9 @@ class Speedup {
   std::vector<Search> searches_;
   std::map<std::size_t, std::shared_ptr<const Bundle>>
       spaces_;  // of each kernel's most costly launches
+  std::optional<Budget> budget_;
+  const Clock::time_point started_ = Clock::now();
+  double waited_s_ = 0;  // by the executors that are closed
   std::unique_ptr<Executor> executor_;
   Candidates candidates_;
   ProgramOutcome outcome_;

@@ -325,13 +325,7 @@ std::string with_fence(std::string_view ptx, const Fence& fence) {
       if (function->is_entry) limit_registers(*function, fence.threads);
     }
   }
-  const auto is_header = [](const auto& item) {
-    const auto* line = std::get_if<Statement>(&item);
-    return line != nullptr && is_among(line->text.substr(0, line->text.find_first_of(" \t")),
-                                       ".version .target .address_size");
-  };
-  module.items.insert(
-      std::ranges::find_if_not(module.items, is_header),
+  module.declare(
       Statement{Statement::directive,
                 fmt::format(".visible .global .align 4 .u32 {};\n"
                             ".visible .global .align 8 .u64 {}[{}];\n"

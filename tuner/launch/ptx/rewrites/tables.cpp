@@ -133,9 +133,7 @@ void share_tables(Kernel& kernel) {
   }
   entry.body = std::move(code.statements);
   entry.declarations.erase(declared);
-  auto& items = kernel.module.items;
-  const auto is_function = [](const auto& item) { return std::holds_alternative<Function>(item); };
-  items.insert(std::ranges::find_if(items, is_function), table.declaration(name));
+  kernel.module.declare(table.declaration(name));
 }
 
 }  // namespace varitune::ptx

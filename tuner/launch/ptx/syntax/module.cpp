@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <unordered_map>
+
+#include "core/support/text.hpp"
 
 namespace varitune::ptx {
 
@@ -30,6 +33,18 @@ RegisterId Function::add_register(std::string type) {
 }
 
 std::string Function::add_label() { return fmt::format("${}{}", fresh, fresh_labels++); }
+
+bool Statement::is_header() const {
+  return is_among(text.substr(0, text.find_first_of(" \t")), ".version .target .address_size");
+}
+
+void Module::declare(Statement statement) {
+  const auto is_header = [](const auto& item) {
+    const auto* line = std::get_if<Statement>(&item);
+    return line != nullptr && line->is_header();
+  };
+  items.insert(std::ranges::find_if_not(items, is_header), std::move(statement));
+}
 
 const Function* Module::find(std::string_view name) const {
   for (const auto& item : items) {

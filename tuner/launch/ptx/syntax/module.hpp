@@ -71,6 +71,8 @@ struct Statement {
   bool has(std::string_view modifier) const;
   /// The last modifier, which for most instructions is the type.
   std::string_view type() const;
+  /// Whether it is one of the directives that open a module.
+  bool is_header() const;
 
   template <typename Self, typename Visit>
   static void each_leaf(Self& statement, Visit&& visit) {
@@ -103,6 +105,8 @@ struct Module {
 
   /// The function of that name, where the module has its body.
   const Function* find(std::string_view name) const;
+  /// Puts it right after the header, so that every function sees it.
+  void declare(Statement statement);
 };
 
 /// Throws an InputError that names `file` and the line.
