@@ -78,12 +78,14 @@ TEST(RandomKernelsOnGpu, LanesThatWaitAtDifferentBarriersStayInStep) {
   }
 }
 
-// Here two products meet in a sum, and one of them has other uses.
+// In these, two products meet in a sum. One has other uses, or comes from before a call.
 TEST(RandomKernelsOnGpu, CompetingProductsKeepTheirRounding) {
   REQUIRE_GPU();
-  const Comparison found = compare_random_kernel(600356);
-  EXPECT_EQ(found.different, std::vector<std::string>{});
-  EXPECT_GE(found.variants, 5U);
+  for (const int seed : {600356, 702040}) {
+    const Comparison found = compare_random_kernel(seed);
+    EXPECT_EQ(found.different, std::vector<std::string>{});
+    EXPECT_GE(found.variants, 5U);
+  }
 }
 
 }  // namespace

@@ -289,6 +289,12 @@ TEST(PtxRounding, IsPinnedAsPtxasWouldChoose) {
                 1},
            Case{"mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, m, n; add.f32 y, m, d;", 1},
            Case{"mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, m, n; add.f32 y, n, m;", 2},
+           Case{"mul.f32 x, a, 0f3C23D70A; setp.lt.f32 p, c, d; @p bra on; neg.f32 y, y; on: "
+                "add.f32 x, x, c;",
+                1},
+           Case{"mul.f32 x, a, 0f3C23D70A; setp.lt.f32 p, c, d; @p bra on; neg.f32 x, y; on: "
+                "add.f32 x, x, c;",
+                0},
            Case{"mul.ftz.f32 m, a, b; add.f32 x, m, c;", 0},
            Case{"mul.f32 m, a, b; setp.lt.f32 p, x, d; @p add.f32 x, m, c;", 1},
            Case{"div.approx.ftz.f32 m, a, b; add.ftz.f32 x, m, c;", 1},

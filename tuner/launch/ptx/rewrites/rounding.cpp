@@ -9,6 +9,7 @@
 #include <array>
 #include <climits>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "core/support/text.hpp"
@@ -81,12 +82,41 @@ class RoundingPlan {
            (product.text == "div.approx.ftz.f32" && takes_no_register(first));
   }
 
-  /// Whether a register holds a product that ptxas carries into other blocks.
-  bool lasts(RegisterId id) const {
-    const Statement* product = flow_.definition(reg(id));
-    return product != nullptr && is_product(*product) && has_constant_factor(*product) &&
-           std::ranges::all_of(flow_.readers[id],
-                               [&](std::size_t at) { return at > flow_.writers[id][0]; });
+  /// The blocks that start with the value that a register has at the end of `from`. Nothing where
+  /// another value may reach any of them, or where one of them comes earlier.
+  std::optional<std::set<int>> reached_alone(int from, RegisterId id) const {
+    std::set<int> reached, passing{from};
+    for (std::vector<int> open{from}; !open.empty();) {
+      const int block = open.back();
+      open.pop_back();
+      for (const int next : flow_.blocks[block].successors) {
+        if (!flow_.blocks[next].is_live_in(id) || !reached.insert(next).second) continue;
+        if (next <= from) return std::nullopt;
+        const auto is_in_next = [&](std::size_t at) { return flow_.block_of[at] == next; };
+        if (std::ranges::any_of(flow_.writers[id], is_in_next)) continue;
+        passing.insert(next);
+        open.push_back(next);
+      }
+    }
+    for (const int block : reached) {
+      for (const int before : flow_.blocks[block].predecessors) {
+        if (!passing.contains(before)) return std::nullopt;
+      }
+    }
+    return reached;
+  }
+
+  /// ptxas carries a product into other blocks only if it has a constant factor.
+  void pass_on(int block) {
+    for (const auto& [id, term] : held_) {
+      const auto is_here = [&](std::size_t at) { return flow_.block_of[at] == block; };
+      if (!flow_.is_live_out(block, id) || std::ranges::none_of(flow_.writers[id], is_here))
+        continue;
+      const auto reached =
+          has_constant_factor(body_[term.product]) ? reached_alone(block, id) : std::nullopt;
+      if (!reached) round(term);
+      for (const int later : reached.value_or(std::set<int>{})) held_at_start_[later][id] = term;
+    }
   }
 
   std::optional<Term> held_in(const Operand& operand) const {
@@ -110,7 +140,7 @@ class RoundingPlan {
   }
 
   void follow_products(int block) {
-    std::erase_if(held_, [&](const auto& each) { return !lasts(each.first); });
+    held_ = std::move(held_at_start_[block]);
     for (std::size_t at = flow_.blocks[block].first; at < flow_.blocks[block].end; ++at) {
       const Statement& statement = body_[at];
       const std::string_view name = statement.name();
@@ -128,7 +158,8 @@ class RoundingPlan {
         }
       }
       if (splits_block(statement) || name == "call") {
-        for (const auto& [id, term] : held_) products[term.product].split_off |= !lasts(id);
+        for (const auto& [id, term] : held_)
+          products[term.product].split_off |= !has_constant_factor(body_[term.product]);
       }
       if (is_product(statement)) {
         products[at] = {};
@@ -141,9 +172,7 @@ class RoundingPlan {
         if (result) held_[id] = *result;
       }
     }
-    for (const auto& [id, term] : held_) {
-      if (flow_.is_live_out(block, id) && !lasts(id)) round(term);
-    }
+    pass_on(block);
   }
 
   /// Products with one use go first. Of two in a sum, that with fewer uses wins, or else the left.
@@ -165,7 +194,9 @@ class RoundingPlan {
 
   const Flow& flow_;
   const std::vector<Statement>& body_;
-  std::unordered_map<RegisterId, Term> held_;
+  using Held = std::unordered_map<RegisterId, Term>;
+  Held held_;
+  std::map<int, Held> held_at_start_;  // by block
 };
 
 /// ptxas scales a divisor at either end of the range, and the dividend with it, and then multiplies
