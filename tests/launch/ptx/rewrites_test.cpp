@@ -295,6 +295,10 @@ TEST(PtxRounding, IsPinnedAsPtxasWouldChoose) {
            Case{"mul.f32 x, a, 0f3C23D70A; setp.lt.f32 p, c, d; @p bra on; neg.f32 x, y; on: "
                 "add.f32 x, x, c;",
                 0},
+           Case{"mul.f32 m, a, b; neg.ftz.f32 n, m; add.f32 x, n, c;", 0},
+           Case{".reg .b16 h<2>; mov.b32 {h0, h1}, b; mov.b32 n, {h1, h0}; mul.f32 m, a, n; again: "
+                "add.f32 x, x, m; setp.lt.f32 p, x, d; @p bra again;",
+                0},
            Case{"mul.ftz.f32 m, a, b; add.f32 x, m, c;", 0},
            Case{"mul.f32 m, a, b; setp.lt.f32 p, x, d; @p add.f32 x, m, c;", 1},
            Case{"div.approx.ftz.f32 m, a, b; add.ftz.f32 x, m, c;", 1},
@@ -321,7 +325,19 @@ TEST(PtxRounding, AnApproximationOfAConstantStaysOnTheGpu) {
   const Options fixed{.constants = {{{2, 0, 4}, 7}}};
   const std::string of_constant = ptx_of("out[x] = __fdividef(in[x], n);");
   EXPECT_EQ(count_of("%nsmid", optimised(of_constant, fixed).ptx), 1U);
+  const std::string of_either = ptx_of("out[x] = __log2f(n == 7 ? 3.3f : in[x]);");
+  EXPECT_EQ(count_of("%nsmid", optimised(of_either, fixed).ptx), 1U);
   EXPECT_EQ(count_of("%nsmid", optimised(ptx_of("out[x] = __fdividef(n, in[x]);"), fixed).ptx), 0U);
+}
+
+TEST(PtxRounding, LeavesAChainOfCarriesWhole) {
+  const std::string ptx = ptx_of(R"(unsigned low = flags[x], high = 0;
+    asm("{ .reg .f32 m; add.cc.u32 %0, %0, %0; mul.f32 m, %2, %2; add.f32 %2, m, %2; addc.u32 %1, %1, 0; }"
+        : "+r"(low), "+r"(high), "+f"(out[x]));
+    flags[x] = low + high;)");
+  const std::string copied = accepted(ptx, two_copies).ptx;
+  const std::size_t first = copied.find("add.cc");
+  EXPECT_LT(copied.find("addc", first), copied.find("add.cc", first + 1));
 }
 
 TEST(PtxTables, TakeThePlaceOfALocalArrayOfConstants) {
@@ -347,6 +363,7 @@ TEST(PtxTables, TakeThePlaceOfALocalArrayOfConstants) {
   EXPECT_TRUE(declines_with("out[y] = t[n & 3]; t[2] = 9;", "a second constant"));
   EXPECT_TRUE(declines_with("bump(t);", "passes on the address"));
   EXPECT_TRUE(declines_with("table[x] = (float*)t;", "passes on the address"));
+  EXPECT_TRUE(declines_with("out[y] = *(short*)((size_t)t & ~(size_t)n);", "passes on"));
   EXPECT_TRUE(declines(ptx_of("out[x] = 1;"), {.tables = true}, "no local array"));
 }
 

@@ -83,7 +83,7 @@ TEST(Plan, OneKernelsFinalRoundDoesNotTakeTheNextOnesSearch) {
   budget.settle(1);
   EXPECT_DOUBLE_EQ(budget.take(1), 2.5) << "what one leaves goes to the others";
   budget.settle(9);
-  EXPECT_DOUBLE_EQ(budget.take(1), 0) << "the whole would end over 10 s late";
+  EXPECT_DOUBLE_EQ(budget.take(1), 0) << "no time would be left for its check";
 }
 
 TEST(Plan, WorkStopsAtOneTimeAfterTheBudget) {

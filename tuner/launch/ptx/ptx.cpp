@@ -44,6 +44,7 @@ Rewritten apply_options(Kernel kernel, Extent block, const Options& options, con
     if (!use_read_only_path(kernel, result) && !has_sums && facts_of(kernel).stored.size() < 2)
       throw Declined("it reads no buffer beside the one that it writes");
   }
+  sequence_carries(kernel.entry.body);
   bool lanes_part = false;
   if (options.geometry.changes()) {
     map_threads(kernel, block, real_block, options);

@@ -91,10 +91,10 @@ std::optional<std::string> why_not_worth_tuning(const injection::Trace& trace, s
 }
 
 double Budget::take(std::uint64_t nanoseconds) {
-  constexpr double fewest = 1, most = 15, most_overrun = 10;
+  constexpr double fewest = 1, most = 15, for_checking = 5;
   const double share = static_cast<double>(nanoseconds) / static_cast<double>(nanoseconds_);
   nanoseconds_ -= nanoseconds;
-  const double left = std::min(seconds_, seconds_ + most_overrun - overrun_);
+  const double left = std::min(seconds_, most_left() - for_checking);
   return taken_ = std::clamp(left, 0.0, std::clamp(share * seconds_, fewest, most));
 }
 

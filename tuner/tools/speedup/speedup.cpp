@@ -21,7 +21,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr const char* out_of_time = "its launches are too long for this --budget";
+constexpr const char* out_of_time = "the time ran out. Give a larger --budget";
 
 /// A folder for recordings and traces. It has one name, so that the next run clears what a killed
 /// one left.
@@ -206,7 +206,7 @@ class Speedup {
     throw Error("a second run of the program did not launch it alike");
   }
 
-  /// A clock that stands still while another run holds the GPU.
+  /// A clock that stands still while a search waits for another run to leave the GPU.
   double own_seconds() const {
     return std::chrono::duration<double>(Clock::now() - started_).count() - waited_s_ -
            (executor_ ? executor_->seconds_waited() : 0);
@@ -236,8 +236,9 @@ class Speedup {
     for (const auto& [place, bundle] : spaces_) {
       KernelOutcome& kernel = outcome_.kernels[place];
       if (kernel.left.empty() || kernel.share < least_share || !request_.goes_on()) continue;
-      request_.say("Finding what holds " + kernel.name + " back");
       try {
+        if (own_seconds() >= end) throw Error(out_of_time);
+        request_.say("Finding what holds " + kernel.name + " back");
         kernel.held_back =
             explain_baseline({bundle, {}, card_, worker_settings(options, {}), options});
         if (!kernel.held_back && own_seconds() >= end) throw Error(out_of_time);

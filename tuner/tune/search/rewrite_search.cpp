@@ -233,6 +233,7 @@ class RewriteSearch {
     vary(&Rewrites::constants, {0, 1, all.constants});
     vary(&Rewrites::restricted, {0, all.restricted});
     vary(&Rewrites::alignment, {0, all.alignment});
+    vary(&Rewrites::tables, {0, all.tables});
     return batch;
   }
 

@@ -31,17 +31,6 @@ void flatten_scopes(Function& function) {
   });
 }
 
-/// The carry flag is one hidden register, so all from its writer to its reader is a sequence.
-void sequence_carries(std::vector<Statement>& body) {
-  std::size_t start = 0;
-  for (std::size_t at = 0; at < body.size(); ++at) {
-    if (is_among(body[at].name(), "addc subc madc")) {
-      for (; start <= at; ++start) body[start].sequenced = true;
-    }
-    if (body[at].has(".cc")) start = at;
-  }
-}
-
 void simplify_control(Function& function) {
   std::unordered_map<std::string, std::vector<Operand>> lists;
   for (const Statement& statement : function.body) {
@@ -212,6 +201,16 @@ std::string write_kernel(Kernel kernel, const std::vector<std::string>& kept) {
            initialisers.find(function->name) == std::string::npos;
   });
   return write_module(kernel.module);
+}
+
+void sequence_carries(std::vector<Statement>& body) {
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < body.size(); ++at) {
+    if (is_among(body[at].name(), "addc subc madc")) {
+      for (; start <= at; ++start) body[start].sequenced = true;
+    }
+    if (body[at].has(".cc")) start = at;
+  }
 }
 
 std::optional<Field> loaded_field(const Function& entry, const Statement& statement) {

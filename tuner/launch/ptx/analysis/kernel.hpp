@@ -24,6 +24,10 @@ Kernel prepare_kernel(Module module, std::string_view entry);
 /// named by any code.
 std::string write_kernel(Kernel kernel, const std::vector<std::string>& kept = {});
 
+/// The carry flag is one hidden register, so all from its writer to its reader is a sequence. That
+/// includes what a rewrite has put between them.
+void sequence_carries(std::vector<Statement>& body);
+
 /// The bytes of its own parameters that a statement of the entry loads, if it does so.
 std::optional<Field> loaded_field(const Function& entry, const Statement& statement);
 

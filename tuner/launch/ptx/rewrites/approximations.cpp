@@ -2,6 +2,8 @@
 // more exactly where it knows the operand, which the other rewrites may let it.
 #include <fmt/format.h>
 
+#include <span>
+
 #include "core/support/text.hpp"
 #include "launch/ptx/analysis/dependence.hpp"
 #include "launch/ptx/rewrites/rewrites.hpp"
@@ -9,23 +11,31 @@
 namespace varitune::ptx {
 namespace {
 
-constexpr Marks may_become_known = 1, stays_unknown = 2;
+// A value that has both is one that only a rewrite could make known.
+constexpr Marks may_be_known = 1, needs_a_rewrite = 2;
 
-/// Scalars and dimensions may become constants, and so may the counter of a loop that is unrolled.
-Dependence find_sources(const Flow& flow) {
-  return {flow, false, [&flow](std::size_t at, const Dependence& known) -> Marks {
-            const Statement& statement = flow.function.body[at];
-            if (loaded_field(flow.function, statement) || statement.has(".local"))
-              return may_become_known | known.of_inputs(at);
-            Marks marks = flow.effects[at] == Effect::compute ? known.of_inputs(at) : stays_unknown;
-            Statement::each_leaf(statement, [&](const Operand& leaf) {
-              if (leaf.kind == Operand::special)
-                marks |= leaf.text == "%ctaid.x" ? stays_unknown : may_become_known;
-              if (leaf.kind == Operand::reg && flow.writers[leaf.id].size() > 1)
-                marks |= may_become_known;
-            });
-            return marks;
-          }};
+/// Scalars and dimensions may become constants. Loops may be unrolled, branches be decided, and
+/// local arrays go to registers.
+Marks marks_of_result(const Flow& flow, std::size_t at, const Dependence& known) {
+  const Statement& statement = flow.function.body[at];
+  if (loaded_field(flow.function, statement) || statement.has(".local"))
+    return may_be_known | needs_a_rewrite;
+  if (flow.effects[at] != Effect::compute || statement.operands.empty()) return 0;
+  Marks marks = known.of_inputs(at) & needs_a_rewrite;
+  for (const RegisterId id : flow.writes[at])
+    marks |= flow.writers[id].size() > 1 ? needs_a_rewrite : 0;
+  int unknown = 0;
+  bool is_last_unknown = false;
+  for (const Operand& input : std::span(statement.operands).subspan(1)) {
+    Operand::each_leaf(input, [&](const Operand& leaf) {
+      if (leaf.kind == Operand::special) marks |= needs_a_rewrite;
+      is_last_unknown = leaf.kind == Operand::reg ? (known.of(leaf) & may_be_known) == 0
+                                                  : leaf.text == "%ctaid.x";
+      unknown += is_last_unknown ? 1 : 0;
+    });
+  }
+  const bool may_choose_known = statement.name() == "selp" && unknown == 1 && !is_last_unknown;
+  return unknown == 0 || may_choose_known ? marks | may_be_known : marks;
 }
 
 }  // namespace
@@ -41,11 +51,11 @@ void approximate(Function& entry) {
 
 void keep_approximations_on_the_gpu(Function& entry) {
   const Flow flow(entry);
-  const Dependence sources = find_sources(flow);
+  const Dependence sources(flow, false, std::bind_front(marks_of_result, std::cref(flow)));
   Code code(entry);
   for (Statement& statement : entry.body) {
     if ((statement.has(".approx") || statement.has(".full")) && statement.operands.size() > 1 &&
-        sources.of(statement.operands.back()) == may_become_known) {
+        sources.of(statement.operands.back()) == (may_be_known | needs_a_rewrite)) {
       const Operand count = code.compute(".b32", "mov.u32", {special("%nsmid")});
       const Operand always = code.compute(".pred", "setp.ne.u32", {count, number(0)});
       const std::string type = fmt::format(".b{}", 8 * type_bytes(statement.type()));

@@ -31,6 +31,10 @@ bool is_product(const Statement& statement) {
   return is_among(statement.name(), "mul div") && is_unrounded(statement);
 }
 
+bool are_alike(const Statement& one, const Statement& other) {
+  return one.type() == other.type() && one.has(".ftz") == other.has(".ftz");
+}
+
 /// ptxas turns these into a call or a branch before it fuses, which ends the block.
 bool splits_block(const Statement& statement) {
   if (!is_among(statement.name(), "div rem sqrt rcp")) return false;
@@ -69,9 +73,10 @@ class RoundingPlan {
   bool takes_no_register(const Operand& factor) const {
     const Statement* source = flow_.definition(factor);
     if (source == nullptr) return factor.kind != Operand::reg;
-    if (source->name() == "mov") return source->operands[1].kind != Operand::reg;
-    return source->name() == "ld" && (source->has(".param") || source->has(".const")) &&
-           address_of(*source)->kind == Operand::symbol;
+    if (source->name() == "mov") return source->operands.back().kind == Operand::immediate;
+    const Operand* address = source->name() == "ld" ? address_of(*source) : nullptr;
+    return loaded_field(flow_.function, *source) ||
+           (address != nullptr && address->kind == Operand::symbol && source->has(".const"));
   }
 
   bool has_constant_factor(const Statement& product) const {
@@ -124,6 +129,16 @@ class RoundingPlan {
     return found == held_.end() ? std::nullopt : std::optional(found->second);
   }
 
+  /// Whether it copies or negates a product, and does no more to it.
+  bool passes_product_on(const Statement& statement) const {
+    if (statement.guard || statement.operands.size() != 2 ||
+        statement.operands[0].kind != Operand::reg)
+      return false;
+    const std::optional<Term> term = held_in(statement.operands[1]);
+    return term && (statement.name() == "mov" ||
+                    (statement.name() == "neg" && are_alike(body_[term->product], statement)));
+  }
+
   void note_sum(std::size_t at) {
     const Statement& statement = body_[at];
     const auto left = held_in(statement.operands[1]), right = held_in(statement.operands[2]);
@@ -133,8 +148,7 @@ class RoundingPlan {
       const Statement& product = body_[term->product];
       ++products[term->product].sums;
       if (products[term->product].split_off || (left && right && left->product == right->product) ||
-          product.guard || product.has(".sat") || product.type() != statement.type() ||
-          product.has(".ftz") != statement.has(".ftz"))
+          product.guard || product.has(".sat") || !are_alike(product, statement))
         round(*term);
     }
   }
@@ -147,9 +161,7 @@ class RoundingPlan {
       std::optional<Term> result;
       if ((name == "add" || name == "sub") && is_unrounded(statement)) {
         note_sum(at);
-      } else if ((name == "mov" || (name == "neg" && !statement.type().starts_with(".s"))) &&
-                 !statement.guard && statement.operands.size() == 2 &&
-                 statement.operands[0].kind == Operand::reg && held_in(statement.operands[1])) {
+      } else if (passes_product_on(statement)) {
         result = held_in(statement.operands[1]);
         result->negative ^= name == "neg";
       } else {
@@ -251,6 +263,8 @@ void pin_rounding(Function& entry) {
       if (statement.name() == "mul") statement.text.insert(3, ".rn");
     } else if (const auto sum = plan.sums.find(at); sum != plan.sums.end() && sum->second.fused) {
       const auto negative = [&](const Operand& value) {
+        if (statement.type() == ".f32x2")  // it has no `neg`
+          return code.compute(".b64", "xor.b64", {value, {.text = "0x8000000080000000"}});
         return code.compute(register_type(statement), "neg" + std::string(statement.type()),
                             {value});
       };

@@ -46,10 +46,11 @@ class Table {
     std::vector<std::string> values;
     values.reserve(bytes_.size());
     for (const auto& byte : bytes_) values.push_back(std::to_string(byte.value_or(0)));
+    const std::size_t alignment = std::max<std::size_t>(array_.alignment, 16);
     return {.kind = Statement::declaration,
-            .text = fmt::format(".global .align {} .b8 {}[{}] = {{{}}};", array_.alignment, name,
+            .text = fmt::format(".global .align {} .b8 {}[{}] = {{{}}};", alignment, name,
                                 array_.bytes, join(values, ", ")),
-            .variables = {{name, ".global", array_.bytes, array_.alignment}}};
+            .variables = {{name, ".global", array_.bytes, alignment}}};
   }
 
  private:
@@ -70,8 +71,9 @@ class Table {
   std::optional<std::uint64_t> bits_of(const Operand& value, std::size_t bytes) const {
     if (const auto whole = flow_.constant(value)) return *whole;
     const Statement* source = flow_.definition(value);
-    const std::string& text =
-        (source != nullptr && source->name() == "mov" ? source->operands.back() : value).text;
+    const bool is_moved =
+        source != nullptr && source->name() == "mov" && type_bytes(source->type()) == bytes;
+    const std::string& text = (is_moved ? source->operands.back() : value).text;
     std::uint64_t bits = 0;
     if (!text.starts_with(bytes == 4 ? "0f" : "0d") || text.size() != 2 + 2 * bytes)
       return std::nullopt;
@@ -84,16 +86,26 @@ class Table {
   std::vector<std::optional<int>> bytes_;
 };
 
-/// Throws where anything but arithmetic and the address of a local access has the array's address.
-void require_no_escape(const Statement& statement, Effect effect, const NamedArrays& arrays) {
-  const bool is_local = statement.has(".local");
-  const bool is_plain = is_local && (effect == Effect::load || effect == Effect::store) &&
-                        !is_ordered(statement) && address_of(statement) != nullptr;
-  bool escapes = is_local && !is_plain && statement.name() != "cvta";
+bool is_plain_access(const Statement& statement) {
+  return is_among(statement.name(), "ld st") && statement.has(".local") &&
+         address_of(statement) != nullptr &&
+         std::ranges::all_of(split(statement.text, '.'), [&](std::string_view part) {
+           return is_among(part, "ld st local v2 v4") || part == statement.type().substr(1);
+         });
+}
+
+/// Whether it only moves an address by some distance, or compares two. Those work on any address.
+bool is_address_arithmetic(const Statement& statement) {
+  return is_among(statement.name(), "mov cvta add sub or selp setp") &&
+         is_among(statement.type(), ".u64 .s64 .b64");
+}
+
+void require_no_escape(const Statement& statement, const NamedArrays& arrays) {
+  const bool is_plain = is_plain_access(statement);
+  bool escapes = statement.has(".local") && !is_plain && statement.name() != "cvta";
   Statement::each_leaf(statement, [&](const Operand& leaf) {
-    if (arrays.is_name(leaf)) escapes |= !is_plain && statement.text != "mov.u64";
-    if (effect != Effect::compute && arrays.may_point_into_any(leaf))
-      escapes |= !is_plain || &leaf != address_of(statement);
+    if (arrays.is_name(leaf) || arrays.may_point_into_any(leaf))
+      escapes |= is_plain ? &leaf != address_of(statement) : !is_address_arithmetic(statement);
   });
   if (escapes)
     throw Declined(fmt::format("{} passes on the address of a local array", place_of(statement)));
@@ -118,7 +130,7 @@ void share_tables(Kernel& kernel) {
   Code code(entry);
   for (std::size_t at = 0; at < entry.body.size(); ++at) {
     Statement statement = entry.body[at];
-    require_no_escape(statement, flow.effects[at], arrays);
+    require_no_escape(statement, arrays);
     if (statement.has(".local") && flow.effects[at] == Effect::store) {
       table.note(statement);
       continue;
