@@ -68,24 +68,24 @@ TEST(RandomKernelsOnGpu, VariantsGiveTheSameBits) {
   EXPECT_EQ(found.variants, 150U);
 }
 
+void expect_same_bits(std::initializer_list<int> seeds, std::size_t fewest_variants) {
+  for (const int seed : seeds) {
+    const Comparison found = compare_random_kernel(seed);
+    EXPECT_EQ(found.different, std::vector<std::string>{});
+    EXPECT_GE(found.variants, fewest_variants) << seed;
+  }
+}
+
 // In these, threads return from a loop of their own length, and the others go on to barriers.
 TEST(RandomKernelsOnGpu, LanesThatWaitAtDifferentBarriersStayInStep) {
   REQUIRE_GPU();
-  for (const int seed : {200102, 300017}) {
-    const Comparison found = compare_random_kernel(seed);
-    EXPECT_EQ(found.different, std::vector<std::string>{});
-    EXPECT_GE(found.variants, 4U);
-  }
+  expect_same_bits({200102, 300017}, 4);
 }
 
 // In these, two products meet in a sum. One has other uses, or comes from before a call.
 TEST(RandomKernelsOnGpu, CompetingProductsKeepTheirRounding) {
   REQUIRE_GPU();
-  for (const int seed : {600356, 702040}) {
-    const Comparison found = compare_random_kernel(seed);
-    EXPECT_EQ(found.different, std::vector<std::string>{});
-    EXPECT_GE(found.variants, 5U);
-  }
+  expect_same_bits({600356, 702040}, 5);
 }
 
 }  // namespace

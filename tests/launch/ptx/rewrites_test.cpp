@@ -330,6 +330,17 @@ TEST(PtxRounding, AnApproximationOfAConstantStaysOnTheGpu) {
   EXPECT_EQ(count_of("%nsmid", optimised(ptx_of("out[x] = __fdividef(n, in[x]);"), fixed).ptx), 0U);
 }
 
+TEST(PtxRounding, TakesACallsResultForNoConstant) {
+  const std::string ptx =
+      ptx_of(R"(float product, sum = 0;
+    asm volatile("mul.f32 %0, %1, %2;" : "=f"(product) : "f"(in[x]), "f"(half_of(in[y])));
+    for (int i = 0; i < n; i++) sum += product;
+    out[x] = sum;)",
+             "__device__ __noinline__ float half_of(float a) { return a / 2; }");
+  EXPECT_GT(count_of("add.f32", ptx), 0U);
+  EXPECT_EQ(count_of("fma.rn", accepted(ptx, {}).ptx), 0U);
+}
+
 TEST(PtxRounding, LeavesAChainOfCarriesWhole) {
   const std::string ptx = ptx_of(R"(unsigned low = flags[x], high = 0;
     asm("{ .reg .f32 m; add.cc.u32 %0, %0, %0; mul.f32 m, %2, %2; add.f32 %2, m, %2; addc.u32 %1, %1, 0; }"
