@@ -43,7 +43,7 @@ if(tuner IN_LIST varitune_components)
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 if(TARGET varitune-injection)
-  install(TARGETS varitune-injection DESTINATION ${CMAKE_INSTALL_LIBDIR}/varitune)
+  install(TARGETS varitune-injection varitune-audit DESTINATION ${CMAKE_INSTALL_LIBDIR}/varitune)
 endif()
 
 install(DIRECTORY tuner/include/varitune TYPE INCLUDE)

@@ -25,6 +25,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {.separate = true, .load_hint = LoadHint::no_allocate},
       {.aligned = {{0, 0, 8}}},
       {.pad = 4},
+      {.geometry = {.turns = 4}},
       {.tables = true}};
   // The wrapper is written, and an empty kernel stands for what NVRTC would make of it.
   const Target target{90,

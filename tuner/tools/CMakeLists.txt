@@ -6,7 +6,7 @@ varitune_module(import SOURCES formats/import*.cpp USES recorded ranges)
 
 varitune_module(draft OPTIMISE 0 USES compile)
 
-varitune_module(injection OPTIMISE 1 EXCEPT injection/library/*.cpp USES compile)
+varitune_module(injection OPTIMISE 1 EXCEPT injection/library/*.cpp injection/audit/*.cpp USES compile)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
   OUTPUT_VARIABLE library_dir)
 target_compile_definitions(varitune_injection PRIVATE
@@ -22,10 +22,17 @@ if(VARITUNE_CUPTI_INCLUDE_DIR)
     ${VARITUNE_CUDA_INCLUDE_DIR} ${VARITUNE_CUPTI_INCLUDE_DIR})
   target_link_libraries(varitune-injection PRIVATE varitune_injection varitune_runtime)
   # It is loaded into other people's programs, so it shows them one symbol and takes none of theirs.
-  target_link_options(varitune-injection PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic)
-  set_target_properties(varitune-injection PROPERTIES
+  target_link_options(varitune-injection PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic
+    LINKER:-z,nodelete)
+  add_library(varitune-audit MODULE injection/audit/audit.cpp)
+  varitune_apply_defaults(varitune-audit)
+  target_compile_options(varitune-audit PRIVATE
+    -O2 -fno-exceptions -fno-stack-protector -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
+  target_link_options(varitune-audit PRIVATE
+    -nostdlib -fno-sanitize=all LINKER:--no-undefined,--as-needed)
+  set_target_properties(varitune-injection varitune-audit PROPERTIES
     CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-  add_dependencies(varitune_capture varitune-injection)
+  add_dependencies(varitune_capture varitune-injection varitune-audit)
 else()
   message(STATUS "No CUPTI headers were found, so `tune speedup` and `tune capture` will not work.")
 endif()

@@ -317,7 +317,7 @@ std::vector<std::uint32_t> interpret(const std::string& ptx, const RandomKernel&
   std::vector<Bits> arguments{place(out), place(random_words(RandomKernel::input_words, 2)),
                               static_cast<Bits>(kernel.width), static_cast<Bits>(kernel.height),
                               std::bit_cast<std::uint32_t>(kernel.scale)};
-  if (geometry.remaps())
+  if (geometry.takes_grid())
     arguments.insert(arguments.end(), {kernel.launch.grid.x, kernel.launch.grid.y});
   const Launch launch = rewritten_launch(kernel.launch, geometry).value();
   const Extent grid = launch.grid;

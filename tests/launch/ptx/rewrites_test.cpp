@@ -50,6 +50,8 @@ TEST(PtxGeometry, GivesTheNewLaunch) {
   EXPECT_EQ(rewritten_launch(author, {.swap = true, .coarsen_y = 4}), (Launch{{10, 3, 2}, {8, 4}}));
   EXPECT_EQ(rewritten_launch(author, {false, 32, 2, 2, 5}), (Launch{{3, 3, 2}, {32, 2}}));
   EXPECT_EQ(rewritten_launch(author, {true, 32, 2}), (Launch{{1, 80, 2}, {32, 2}}));
+  EXPECT_EQ(rewritten_launch(author, {.turns = 4}), (Launch{{3, 3, 2}, {16, 8}}));
+  EXPECT_FALSE(rewritten_launch(author, {.block_x = 32, .block_y = 1, .turns = 4}));
   EXPECT_FALSE(rewritten_launch(author, {.coarsen_x = 3}));
   EXPECT_FALSE(rewritten_launch(author, {false, 64, 32}));
   EXPECT_FALSE(rewritten_launch(author, {false, 64, 0}));
@@ -64,8 +66,9 @@ TEST(PtxFacts, DescribeAProduct) {
             "k");
   EXPECT_EQ(found.obstacle, "");
   EXPECT_TRUE(found.loops && found.thread_index.y && found.block_size.x && found.stores());
-  EXPECT_FALSE(found.threads_cooperate() || found.atomics || found.calls || found.grid_size.x ||
-               found.thread_index.z || found.local_memory || found.stores_elsewhere);
+  EXPECT_FALSE(found.needs_whole_blocks() || found.warp_operations || found.atomics ||
+               found.calls || found.grid_size.x || found.thread_index.z || found.local_memory ||
+               found.stores_elsewhere);
   EXPECT_EQ(found.loaded, (std::vector{out, in}));
   EXPECT_EQ(found.stored, std::vector{out});
   EXPECT_EQ(found.scalars, (std::vector{Field{2, 0, 4}}));
@@ -165,7 +168,9 @@ TEST(PtxRemap, KeepsTogetherWhatWorksTogether) {
   EXPECT_TRUE(
       declines(ptx_of("__shared__ int s; flags[x] = atomicAdd(&s, 1);"), remapped, "shared"));
   const std::string shuffle = ptx_of("out[x] = __shfl_xor_sync(~0u, in[x], 1);");
-  EXPECT_TRUE(declines(shuffle, remapped, "their warps"));
+  accepted(shuffle, remapped);
+  EXPECT_TRUE(declines(shuffle, remapped, "their warps", {16, 4}));
+  EXPECT_TRUE(declines(shuffle, {.geometry = {.block_x = 16, .block_y = 4}}, "their warps"));
   for (const Geometry& geometry : {Geometry{.swap = true}, Geometry{.coarsen_x = 4},
                                    Geometry{.coarsen_x = 2, .adjacent_x = true}}) {
     EXPECT_TRUE(declines(shuffle, {geometry}, "break up"));
@@ -349,6 +354,21 @@ TEST(PtxRounding, LeavesAChainOfCarriesWhole) {
   const std::string copied = accepted(ptx, two_copies).ptx;
   const std::size_t first = copied.find("add.cc");
   EXPECT_LT(copied.find("addc", first), copied.find("add.cc", first + 1));
+}
+
+TEST(PtxPersistentBlocks, NeedThreadsThatAgreeOnWhereTheyWait) {
+  const Options turns{.geometry = {.turns = 8}};
+  const std::string tile = "__shared__ float t[256]; t[threadIdx.x] = in[x]; ";
+  const std::string exchange = "__syncthreads(); out[x] = t[63 - threadIdx.x];";
+  const std::string shuffle = "out[x] = __shfl_xor_sync(~0u, in[x], 1);";
+  EXPECT_EQ(count_of("barrier.sync", accepted(ptx_of(tile + exchange), turns).ptx), 1U)
+      << "the next turn must not write the tile while it is read";
+  accepted(ptx_of(tile + "if (flags[blockIdx.x]) return;" + exchange), turns);
+  accepted(ptx_of("if (threadIdx.x >= 32) return;" + shuffle), turns);
+  accepted(ptx_of(shuffle), turns, {8});
+  EXPECT_TRUE(declines(ptx_of(tile + "if (x >= n) return;" + exchange), turns, "may part"));
+  EXPECT_TRUE(declines(ptx_of(tile + "if (threadIdx.y) return;" + exchange), turns, "may part"));
+  EXPECT_TRUE(declines(ptx_of("if (x >= n) return;" + shuffle), turns, "may part"));
 }
 
 TEST(PtxTables, TakeThePlaceOfALocalArrayOfConstants) {

@@ -4,6 +4,7 @@
 #include <csignal>
 #include "core/support/json.hpp"
 #include "core/support/locations.hpp"
+#include "launch/compile/toolkit.hpp"
 #include "testing/testing.hpp"
 
 namespace varitune::test {
@@ -24,6 +25,20 @@ TEST(Run, SaysWhatIsMissing) {
   EXPECT_TRUE(mentions(tune({"run", "--", "./none"}, folder.path()).err, {"cannot run ./none"}));
   EXPECT_TRUE(mentions(tune({"speedup", "--report", "a.txt", "--", "true"}, folder.path()).err,
                        {".html or .json"}));
+}
+
+TEST(Run, SeesEachKnownWayToTheDriverAndPassesItsArgumentsOn) {
+  if (!find_cupti()) GTEST_SKIP() << "no CUPTI on this machine";
+  const Scratch folder;
+  const Finished done =
+      tune({"run", "--stats", "stats.json", "--", VARITUNE_MOCK_PROGRAM, VARITUNE_MOCK_DRIVER},
+           folder.path());
+  EXPECT_EQ(std::tuple(done.status, done.err), std::tuple(0, ""));
+  EXPECT_EQ(done.out,
+            "legacy 0 6 7 42\nresult 1\nper-thread 1 6 7 42\nresult 0\nlegacy 2 6 7 42\nresult 0\n"
+            "future\n");
+  EXPECT_EQ(Json::parse(read_file(folder.path() / "stats.json"))["kernels"].at(0).at("launches"),
+            3);
 }
 
 class SpeedupGpu : public ::testing::Test, public Scratch {

@@ -162,10 +162,6 @@ TEST(SpeedupSummary, GivesEachKernelsGainOrReasonAndKeepsNamesAsText) {
   EXPECT_TRUE(mentions(outcome_text(outcome),
                        {"80%", "x and y are swapped", "left as it is: none of 9", "1.7×"}));
   EXPECT_TRUE(mentions(outcome_page(outcome), {"relax&lt;b&gt;", "./app &lt;in"}));
-  speedup::ProgramOutcome longer = outcome;
-  longer.before.kernel_us = 1e6;
-  EXPECT_TRUE(mentions(outcome_text(outcome), {"only longer runs gain"}));
-  EXPECT_FALSE(mentions(outcome_text(longer), {"only longer runs gain"}));
   const Json json = outcome_json(outcome);
   EXPECT_DOUBLE_EQ(json["speedup"], 1000.0 / 600);
   EXPECT_EQ(json["kernels"][0]["speedup"], 2);

@@ -49,6 +49,14 @@ TEST_F(RewriteSearching, TriesOnlyWhatIsAllowedAndSuitsTheKernel) {
     EXPECT_EQ(r.constants + r.restricted + r.block_x + r.unroll + r.fast_math + r.load_cache, 0);
 }
 
+TEST_F(RewriteSearching, MakesOnlyManyBlocksPersistent) {
+  subject.facts.barriers = true;
+  const auto time_of = [](const Rewrites& r) { return r.turns == 16 ? 30.0 : 100.0; };
+  EXPECT_EQ(winner(time_of), Rewrites{.turns = 16});
+  subject.launch.grid = {256, 4};
+  EXPECT_EQ(winner(time_of), Rewrites{});
+}
+
 TEST_F(RewriteSearching, GivesALargeKernelFewCopies) {
   subject.facts.instructions = 1000;
   EXPECT_EQ(winner([](const Rewrites& r) { return 100.0 / r.coarsen_x; }).coarsen_x, 2);

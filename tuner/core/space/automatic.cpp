@@ -22,7 +22,7 @@ struct Knob {
   std::string_view words = {};  // its values, where they are not numbers
 };
 
-constexpr std::array<Knob, 17> knobs{{
+constexpr std::array<Knob, 18> knobs{{
     {"constants", "constants", &Rewrites::constants, 2, "none integers all"},
     {"restrict", "restrict", &Rewrites::restricted, 1},
     {"alignment", "alignment", &Rewrites::alignment, 1},
@@ -33,6 +33,7 @@ constexpr std::array<Knob, 17> knobs{{
     {"coarsen_y", "coarsen", &Rewrites::coarsen_y, 64},
     {"adjacent_x", "coarsen", &Rewrites::adjacent_x, 1},
     {"adjacent_y", "coarsen", &Rewrites::adjacent_y, 1},
+    {"turns", "persistent", &Rewrites::turns, 256},
     {"bounds", "bounds", &Rewrites::bounds, 32},
     {"unroll", "unroll", &Rewrites::unroll, 64},
     {"pad", "pad", &Rewrites::pad, 64},
@@ -118,6 +119,7 @@ std::vector<Part> parts_of(const Rewrites& r) {
                     : fmt::format("a block has {} threads", r.block_x));
   add({&Rewrites::coarsen_x, &Rewrites::coarsen_y, &Rewrites::adjacent_x, &Rewrites::adjacent_y},
       copies_text(r));
+  add({&Rewrites::turns}, fmt::format("each block does the work of {} in a loop", r.turns));
   add({&Rewrites::bounds}, fmt::format("__launch_bounds__ asks for {} on each multiprocessor",
                                        plural(r.bounds, "block")));
   add({&Rewrites::unroll}, r.unroll == 1 ? "loops are unrolled no further"

@@ -19,7 +19,7 @@ struct Rewrites {
 
   int constants = 0, restricted = 0, alignment = 0;
   int swap = 0, block_x = 0, block_y = 0;
-  int coarsen_x = 1, coarsen_y = 1, adjacent_x = 0, adjacent_y = 0;
+  int coarsen_x = 1, coarsen_y = 1, adjacent_x = 0, adjacent_y = 0, turns = 1;
   int bounds = 0, unroll = 0, pad = 0, load_cache = 0, store_cache = 0, tables = 0, fast_math = 0;
 
   auto operator<=>(const Rewrites&) const = default;

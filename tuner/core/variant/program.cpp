@@ -9,7 +9,7 @@ namespace varitune {
 namespace ptx {
 
 VARITUNE_WIRE(Extent, x, y, z)
-VARITUNE_WIRE(Geometry, swap, block_x, block_y, coarsen_x, coarsen_y, adjacent_x, adjacent_y)
+VARITUNE_WIRE(Geometry, swap, block_x, block_y, coarsen_x, coarsen_y, adjacent_x, adjacent_y, turns)
 VARITUNE_WIRE(Field, parameter, offset, bytes)
 VARITUNE_WIRE(Constant, place, bits)
 VARITUNE_WIRE(Fence, ranges, threads)

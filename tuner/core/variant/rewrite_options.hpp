@@ -31,11 +31,17 @@ struct Geometry {
   std::uint32_t coarsen_x = 1, coarsen_y = 1;
   /// Whether those threads are neighbours. Otherwise they lie one real block's width apart.
   bool adjacent_x = false, adjacent_y = false;
+  /// How many of the author's blocks along x each real block runs, one after another. It excludes a
+  /// new block.
+  std::uint32_t turns = 1;
 
-  /// A kernel that is re-mapped takes two more arguments after its own: the author's `grid.x` and
-  /// `grid.y`, each a `std::uint32_t`. No other rewrite changes the arguments.
   constexpr bool remaps() const { return block_x != 0 || block_y != 0; }
-  constexpr bool changes() const { return swap || remaps() || coarsen_x != 1 || coarsen_y != 1; }
+  /// Whether the kernel takes two more arguments after its own: the author's `grid.x` and `grid.y`,
+  /// each a `std::uint32_t`. No other rewrite changes the arguments.
+  constexpr bool takes_grid() const { return remaps() || turns != 1; }
+  constexpr bool changes() const {
+    return swap || takes_grid() || coarsen_x != 1 || coarsen_y != 1;
+  }
   bool operator==(const Geometry&) const = default;
 };
 
@@ -45,7 +51,9 @@ constexpr std::optional<Launch> rewritten_launch(const Launch& author, const Geo
   if (!geometry.changes()) return author;
   const auto oriented = [&](Extent e) { return geometry.swap ? Extent{e.y, e.x, e.z} : e; };
   const Extent grid = oriented(author.grid), block = oriented(author.block);
-  if (geometry.coarsen_x == 0 || geometry.coarsen_y == 0) return std::nullopt;
+  if (geometry.coarsen_x == 0 || geometry.coarsen_y == 0 || geometry.turns == 0 ||
+      (geometry.remaps() && geometry.turns > 1))
+    return std::nullopt;
   Launch real = author;
   if (geometry.remaps()) {
     // Zero where a thread's index along the axis would not fit 31 bits.
@@ -61,6 +69,7 @@ constexpr std::optional<Launch> rewritten_launch(const Launch& author, const Geo
   } else {
     if (block.x % geometry.coarsen_x != 0 || block.y % geometry.coarsen_y != 0) return std::nullopt;
     real.block = {block.x / geometry.coarsen_x, block.y / geometry.coarsen_y, block.z};
+    real.grid.x = author.grid.x / geometry.turns + (author.grid.x % geometry.turns != 0 ? 1 : 0);
   }
   const Extent& b = real.block;
   if (b.x > 1024 || b.y > 1024 || b.z > 64 || b.x * b.y * b.z > 1024 || b.x * b.y * b.z == 0)

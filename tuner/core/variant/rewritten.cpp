@@ -21,7 +21,8 @@ ptx::Geometry geometry_of(const Rewrites& r) {
           whole(r.coarsen_x),
           whole(r.coarsen_y),
           r.adjacent_x != 0,
-          r.adjacent_y != 0};
+          r.adjacent_y != 0,
+          whole(r.turns)};
 }
 
 class StepRewriter {
@@ -98,7 +99,7 @@ class StepRewriter {
     step_.geometry = geometry;
     step_.block = block;
     step_.grid = [fixed = grid](int) { return fixed; };
-    for (int axis = 0; geometry.remaps() && axis < 2; ++axis) {
+    for (int axis = 0; geometry.takes_grid() && axis < 2; ++axis) {
       const ElementType type{NumberKind::unsigned_integer, sizeof(std::uint32_t)};
       Argument extent{
           .name = "grid", .kind = arg::Scalar{type}, .tuned = true, .value = Bytes(type.size())};

@@ -12,6 +12,8 @@ Extent real_block_for(Extent block, const Options& options) {
   const Geometry& geometry = options.geometry;
   const Launch author{options.fixed_grid.value_or(Extent{}), block};
   if (const auto launch = rewritten_launch(author, geometry)) return launch->block;
+  if (geometry.remaps() && geometry.turns > 1)
+    throw Declined("its blocks cannot be both formed anew and persistent");
   if (geometry.remaps()) throw Declined("CUDA allows no launch with that block");
   throw Declined(fmt::format("{}×{} copies do not divide its block of {}×{}{}", geometry.coarsen_x,
                              geometry.coarsen_y, block.x, block.y,
@@ -52,13 +54,16 @@ Rewritten apply_options(Kernel kernel, Extent block, const Options& options, con
   }
   if (options.uses_wrapper() && target.compile) {
     std::optional<Extent> real_grid;
+    Geometry one_turn = options.geometry;
+    one_turn.turns = 1;
     if (options.fixed_grid)
-      real_grid = rewritten_launch({*options.fixed_grid, block}, options.geometry)->grid;
+      real_grid = rewritten_launch({*options.fixed_grid, block}, one_turn)->grid;
     compile_through_wrapper(kernel, {real_block, real_grid, options.separate, options.unroll},
                             target.compile, result);
   }
   if (!options.aligned.empty()) merge_accesses(kernel, options.aligned, result);
   add_cache_hints(kernel, options.load_hint, options.store_hint);
+  if (options.geometry.turns > 1) make_persistent(kernel, real_block);
   if (lanes_part) gather_at_barriers(kernel.entry);
   set_bounds(kernel.entry, real_block, options.resident_blocks);
   result.ptx = write_kernel(std::move(kernel), target.kept);

@@ -56,7 +56,7 @@ struct Facts {
 
   bool stores() const { return !stored.empty() || stores_elsewhere; }
   /// Whether its blocks have to stay whole, which rules out `Geometry::remaps`.
-  bool threads_cooperate() const { return barriers || shared_memory || warp_operations; }
+  bool needs_whole_blocks() const { return barriers || shared_memory; }
 };
 
 inline constexpr std::string_view stores_nothing =

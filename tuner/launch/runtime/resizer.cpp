@@ -221,7 +221,7 @@ bool Resizer::resize_call(Formulas::Evaluation& at, std::size_t index, Sizing& s
   }
   for (std::size_t i = 0; i < call.grid.size(); ++i) launch.grid[i] = at.size(call.grid[i]);
   const std::vector<std::size_t>& passed = call.made->arguments;
-  for (std::size_t axis = 0; call.made->geometry.remaps() && axis < 2; ++axis) {
+  for (std::size_t axis = 0; call.made->geometry.takes_grid() && axis < 2; ++axis) {
     std::memcpy(&sizing.constants[plan_->frame().offset(passed[passed.size() - 2 + axis])],
                 &launch.grid[axis], sizeof(std::uint32_t));
   }

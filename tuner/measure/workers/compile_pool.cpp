@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/support/wire.hpp"
 #include "launch/compile/missing_name.hpp"
@@ -46,8 +47,9 @@ void CompilePool::close() {
 }
 
 void CompilePool::request(Program program, CompileMode mode, std::weak_ptr<void> owner,
-                          Callback done) {
-  enqueue({std::move(program), mode}, {std::move(owner), std::move(done)}, false);
+                          Callback done, std::optional<double> limit_s) {
+  enqueue({std::move(program), mode, Addition::none, limit_s}, {std::move(owner), std::move(done)},
+          false);
 }
 
 std::vector<std::future<Compilation>> CompilePool::rush(const std::vector<Program>& programs,
@@ -141,12 +143,13 @@ CompilePool::Result CompilePool::compile(const Job& job, std::unique_ptr<Process
     if (result.binary) return result;
     if (!process)
       process = std::make_unique<Process>(std::vector{settings_.program.string()}, closed_);
-    const Json reply = process->call({{"do", "compile"},
-                                      {"device", device_},
-                                      {"program", job.program},
-                                      {"addition", job.addition},
-                                      {"alone", job.mode == CompileMode::alone}},
-                                     settings_.compile_timeout_s);
+    const Json reply =
+        process->call({{"do", "compile"},
+                       {"device", device_},
+                       {"program", job.program},
+                       {"addition", job.addition},
+                       {"alone", job.mode == CompileMode::alone}},
+                      std::min(settings_.compile_timeout_s, job.limit_s.value_or(HUGE_VAL)));
     result.log = reply.at("log");
     result.retry = reply.at("retry");
     result.binary = from_wire<std::shared_ptr<const Binary>>(reply.at("binary"));

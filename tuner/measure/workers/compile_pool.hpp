@@ -43,7 +43,8 @@ class CompilePool {
 
   /// `done` is called on one of the pool's threads. Requests for one program share a compile,
   /// which is dropped if their owners have all gone before it starts.
-  void request(Program program, CompileMode mode, std::weak_ptr<void> owner, Callback done);
+  void request(Program program, CompileMode mode, std::weak_ptr<void> owner, Callback done,
+               std::optional<double> limit_s = std::nullopt);
 
   /// Compiles ahead of all else. The futures throw Abandoned where the pool ends first.
   std::vector<std::future<Compilation>> rush(const std::vector<Program>& programs, CompileMode mode,
@@ -64,6 +65,7 @@ class CompilePool {
     Program program;
     CompileMode mode;
     Addition addition = Addition::none;
+    std::optional<double> limit_s;
     std::vector<Waiter> waiters;
   };
 

@@ -36,6 +36,7 @@ struct Screening {
   std::uint64_t id = 0;
   Configuration configuration;
   std::optional<double> best_us;
+  std::optional<double> compile_limit_s;  // where that is less than the run's own
 };
 
 /// A check without timing, at another size or on other pointers. A FinalRound answers it.

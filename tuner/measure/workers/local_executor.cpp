@@ -142,6 +142,7 @@ class LocalExecutor final : public Executor {
     }
     if (screening.best_us) update([&] { improve(*queue_, *screening.best_us); });
     const std::weak_ptr<ProblemQueue> owner = queue_;
+    const std::optional<double> limit_s = screening.compile_limit_s;
     const auto compiled = [this, owner, screening = std::move(screening),
                            variant](const CompilePool::Result& result) {
       const std::shared_ptr<ProblemQueue> queue = owner.lock();
@@ -158,7 +159,7 @@ class LocalExecutor final : public Executor {
         }
       });
     };
-    pool_.request(variant.program, CompileMode::quick, owner, compiled);
+    pool_.request(variant.program, CompileMode::quick, owner, compiled, limit_s);
   }
 
   void start() {

@@ -28,7 +28,7 @@ VARITUNE_WIRE(FinalRound, outcomes, copy_gb_per_s, warnings, blind, sanitizer, s
               needs)
 VARITUNE_WIRE(Probe, task, variants, pointers)
 VARITUNE_WIRE(Screened, id, outcome, code, notices, warnings)
-VARITUNE_WIRE(Screening, id, configuration, best_us)
+VARITUNE_WIRE(Screening, id, configuration, best_us, compile_limit_s)
 
 void to_json(Json& json, const Task& value) {
   json = Json::array({value.problem, value.optional, value.with_nvcc});

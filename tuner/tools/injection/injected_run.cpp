@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <gnu/libc-version.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -66,6 +67,17 @@ Settings with_library(Settings settings) {
   }
   settings[library_variable] = find_library();
   settings[cupti_variable] = *cupti;
+  return settings;
+}
+
+Settings with_hooks(Settings settings) {
+  // An older dynamic linker would slow every call of the program, and miss some of the driver's.
+  const std::string library = find_library().replace_filename("libvaritune-audit.so");
+  if (strverscmp(gnu_get_libc_version(), "2.35") < 0 || library.find(':') != library.npos)
+    return settings;
+  const std::string others = environment("LD_AUDIT").value_or("");
+  if (others.find(library) == others.npos)
+    settings["LD_AUDIT"] = others.empty() ? library : others + ':' + library;
   return settings;
 }
 

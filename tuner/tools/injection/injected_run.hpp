@@ -15,6 +15,8 @@ using Settings = std::map<std::string, std::string>;
 
 /// Adds what loads the library. Throws NoDeviceError where it or CUPTI is missing.
 Settings with_library(Settings settings);
+/// Adds what lets the library replace launches without CUPTI, where this system allows that.
+Settings with_hooks(Settings settings);
 
 struct ProgramRun {
   std::vector<std::string> command;

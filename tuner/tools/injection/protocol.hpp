@@ -38,7 +38,8 @@ inline constexpr const char* limit_variable = "VARITUNE_INJECTION_BYTES";
 inline constexpr const char* trace_variable = "VARITUNE_INJECTION_TRACE";
 /// The folder of replacements.
 inline constexpr const char* replacements_variable = "VARITUNE_INJECTION_REPLACEMENTS";
-/// Where it is set, a sample of the replaced launches is compared with the originals.
+/// Where it is set, a sample of the replaced launches is compared with the originals, and a trace
+/// has no times.
 inline constexpr const char* compare_variable = "VARITUNE_INJECTION_COMPARE";
 /// The file that each process adds its counts of launches to.
 inline constexpr const char* stats_variable = "VARITUNE_INJECTION_STATS";

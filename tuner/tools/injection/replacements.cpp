@@ -40,7 +40,8 @@ Json variant_json(const Replacement& variant) {
   const ptx::Assumptions& assumed = variant.assumed;
   return {{"cubin", binary_json(variant.cubin)},
           {"geometry",
-           {g.swap, g.block_x, g.block_y, g.coarsen_x, g.coarsen_y, g.adjacent_x, g.adjacent_y}},
+           {g.swap, g.block_x, g.block_y, g.coarsen_x, g.coarsen_y, g.adjacent_x, g.adjacent_y,
+            g.turns}},
           {"block", extent_json(assumed.block)},
           {"grid", assumed.grid ? extent_json(*assumed.grid) : Json()},
           {"equal", list_json(assumed.equal, constant_json)},
@@ -68,7 +69,7 @@ class Reader {
   Replacement variant(const Json& json) const {
     const Json& g = json.at("geometry");
     Replacement read{read_binary<std::string>(json.at("cubin")),
-                     {g.at(0), g.at(1), g.at(2), g.at(3), g.at(4), g.at(5), g.at(6)},
+                     {g.at(0), g.at(1), g.at(2), g.at(3), g.at(4), g.at(5), g.at(6), g.at(7)},
                      {read_extent(json.at("block")), {}, constants(json), pairs(json)},
                      {},
                      json.at("original_us")};

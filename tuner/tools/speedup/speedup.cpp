@@ -252,7 +252,6 @@ class Speedup {
             injection::KernelReplacements& to) {
     TuneOptions options = quiet_options_until(end);
     options.seconds = seconds;
-    options.compile_timeout_s = std::max(seconds, 5.0);  // the search waits for what it has begun
     options.no_sanitize = true;  // the rewrites add no races, and the program's own are its own
     if (!executor_)
       executor_ = make_local_executor(space.bundle(), {card_}, worker_settings(options, {}));

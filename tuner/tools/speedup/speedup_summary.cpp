@@ -35,15 +35,11 @@ std::string total_text(const ProgramOutcome& outcome) {
                            [](const KernelOutcome& each) { return each.left.empty(); }))
     return fmt::format("Nothing was made faster. Kernels take {} of a run of {:.2f} s on {}.",
                        format_time(before.kernel_us), before.wall_s, outcome.device);
-  constexpr double start_up_us = 20'000;  // nearly all CUPTI's, so both of the timed runs have it
   return fmt::format(
       "Kernels take {} instead of {} on {}: {}. The whole run takes {:.2f} s instead of {:.2f} "
-      "s.{}",
+      "s.",
       format_time(after.kernel_us), format_time(before.kernel_us), outcome.device,
-      format_ratio(before.kernel_us / after.kernel_us), after.wall_s, before.wall_s,
-      before.kernel_us - after.kernel_us < start_up_us
-          ? "\n`tune run` takes longer to start than this input saves, so only longer runs gain."
-          : "");
+      format_ratio(before.kernel_us / after.kernel_us), after.wall_s, before.wall_s);
 }
 
 std::string html(std::string_view text) {

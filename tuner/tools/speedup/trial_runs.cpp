@@ -64,7 +64,7 @@ TrialRun ProgramRunner::run(const Candidates& candidates, bool compares) {
   if (!candidates.empty()) {
     for (const KernelReplacements& each : candidates)
       write_replacements(made.folder / "replacements", each);
-    replacing = library_;
+    replacing = injection::with_hooks(library_);
     replacing[injection::replacements_variable] = made.folder / "replacements";
   }
   injection::Settings settings = candidates.empty() ? library_ : replacing;
@@ -110,9 +110,8 @@ TrialRun keep_what_holds(
   const TrialRun compared = run(candidates, /*compares=*/true);
   drop_for([&](const KernelReplacements& each) -> std::string {
     const injection::TracedKernel* traced = compared.find(each.name, each.image);
-    return traced != nullptr && traced->differed > 0
-               ? "its variant gave other results in the program"
-               : "";
+    if (traced == nullptr) return "its launches were not seen in another run";
+    return traced->differed > 0 ? "its variant gave other results in the program" : "";
   });
   while (!candidates.empty()) {
     TrialRun timed = run(candidates, /*compares=*/false);

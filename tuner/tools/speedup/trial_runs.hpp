@@ -23,7 +23,7 @@ struct TrialRun {
 };
 
 /// Runs the program with these replacements, and then the user's check. With `compares`, some
-/// launches are also made by the original, so the times mean nothing.
+/// launches are also made by the original, and none is timed.
 using RunWith = std::function<TrialRun(const Candidates&, bool compares)>;
 
 class ProgramRunner {

@@ -143,6 +143,14 @@ void ProfilingRun::count_lines(const CompiledVariant& variant, Profile& profile)
 void ProfilingRun::add_totals(Profile& profile, const FinalRound& round) const {
   profile.measurements = total_measurements(profile);
   profile.measurements["empty_launch_us"] = empty_launch_us_;
+  double& once_each = profile.measurements["buffer_bytes"];  // read or written, or both
+  for (const Argument& each : instance_.shared_arguments()) {
+    const int passes = each.has_role(Role::inout)                            ? 2
+                       : each.has_role(Role::in) || each.has_role(Role::out) ? 1
+                                                                             : 0;
+    if (each.present && passes > 0)
+      once_each += passes * static_cast<double>(each.buffer().bytes());
+  }
   if (const Space& space = instance_.space(); space.bytes && round.copy_gb_per_s > 0) {
     const Scope scope = space.scope(instance_.problem(), instance_.device(), profile.parameters);
     profile.measurements["stated_bytes"] = space.bytes->evaluate(scope).as_double();

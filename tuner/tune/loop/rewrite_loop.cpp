@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "core/variant/rewritten.hpp"
@@ -112,7 +113,16 @@ class RewriteLoop {
   /// The last few, which find what each part gains, get the end of each kernel's share.
   bool may_start(std::size_t pending, bool is_last) const {
     const bool has_trials = taken_.size() + pending < request_.budget.trials.value_or(UINT64_MAX);
-    return has_trials && spent(pending) < std::max(share_, 1e-9) * (is_last ? 1.25 : 0.85);
+    return has_trials && spent(pending) < std::max(share_, 1e-9) * (is_last ? 1.1 : 0.8);
+  }
+
+  /// A batch waits for its slowest compile, and a finalist is compiled again. So no rewrite gets
+  /// more than a part of the budget, or much more than is left of it.
+  std::optional<double> compile_limit_s() const {
+    constexpr double least_budget_s = 10, least_limit_s = 2;
+    if (!request_.budget.seconds || instance_.uses_nvcc()) return std::nullopt;
+    const double budget_s = std::max(*request_.budget.seconds, least_budget_s);
+    return std::round(std::clamp(budget_s - spent_s_, least_limit_s, 0.4 * budget_s));
   }
 
   /// A stored trial, or one of this run's, if it holds.
@@ -148,7 +158,8 @@ class RewriteLoop {
         } else if (step == nullptr ||
                    (may_start(pending.size(), is_last) && accepts(*step, batch[next]))) {
           pending[next_id_] = next;
-          executor.submit(Screening{next_id_++, batch[next], best_us_});
+          executor.submit(Screening{next_id_++, batch[next], best_us_,
+                                    step != nullptr ? compile_limit_s() : std::nullopt});
         }
       }
       const std::optional<Event> event =

@@ -20,7 +20,7 @@ constexpr std::array every_parameter{
     &Rewrites::block_x,    &Rewrites::block_y,    &Rewrites::coarsen_x,   &Rewrites::coarsen_y,
     &Rewrites::adjacent_x, &Rewrites::adjacent_y, &Rewrites::bounds,      &Rewrites::unroll,
     &Rewrites::pad,        &Rewrites::load_cache, &Rewrites::store_cache, &Rewrites::tables,
-    &Rewrites::fast_math};
+    &Rewrites::fast_math,  &Rewrites::turns};
 
 Rewrites changed(Rewrites rewrites, Parameter parameter, int value) {
   rewrites.*parameter = value;
@@ -100,6 +100,10 @@ class RewriteSearch {
     const int copies = r.coarsen_x * r.coarsen_y;
     if (r.coarsen_x < 1 || r.coarsen_y < 1 || copies > 32 || r.bounds > 32) return false;
     if (copies > 2 && facts_.instructions > 500) return false;  // it would compile for many seconds
+    if (copies * r.unroll > 32) return false;                   // and so would this
+    if (r.turns > 1 && (r.block_x > 0 || 1.0 * grid.x < r.turns ||
+                        1.0 * grid.x * grid.y * grid.z < 16.0 * r.turns * subject_.sm_count))
+      return false;
     if (copies > 1 && threads / copies < 32.0 * subject_.sm_count) return false;
     if (r.block_x == 0 && r.block_y == 0) return true;
     const double real = 1.0 * r.block_x * r.block_y * block.z;
@@ -142,7 +146,9 @@ class RewriteSearch {
   }
 
   std::vector<std::pair<int, int>> blocks() const {
-    if (facts_.threads_cooperate() || !allows({.block_x = 1})) return {{0, 0}};
+    const bool has_odd_warps = facts_.warp_operations && subject_.launch.block.x % 32 != 0;
+    if (facts_.needs_whole_blocks() || has_odd_warps || !allows({.block_x = 1})) return {{0, 0}};
+    if (facts_.warp_operations) return {{0, 0}, is_flat_ ? std::pair(128, 1) : std::pair(32, 4)};
     const int depth = static_cast<int>(subject_.launch.block.z);
     if (is_flat_) return {{std::max(128 / depth, 8), 1}, {32, 1}, {std::max(512 / depth, 8), 1}};
     return {{32, std::max(4 / depth, 1)}, {8, std::max(8 / depth, 1)}};
@@ -174,6 +180,8 @@ class RewriteSearch {
     }
     Batch batch = starts;
     batch.push_back(changed(all, &Rewrites::bounds, 1));
+    // Where blocks can be formed anew, coarsening spares their starts too.
+    if (blocks().front().first == 0) batch.push_back(changed(all, &Rewrites::turns, 16));
     const std::vector<int> swaps = orientations();
     for (const Copies each : copies()) {
       for (const auto& [x, y] : blocks()) {
@@ -223,6 +231,7 @@ class RewriteSearch {
         (r.block_x > 0 ? r.block_x * r.block_y : block.x * block.y / (r.coarsen_x * r.coarsen_y)));
     vary(&Rewrites::bounds, {0, 1, 1024 / std::max(threads, 1), 1536 / std::max(threads, 1),
                              2048 / std::max(threads, 1)});
+    vary(&Rewrites::turns, {1, 4, 16, 128});
     if (facts_.loops) vary(&Rewrites::unroll, {0, 1, 2, 4, 8, 32});
     if (facts_.shared_memory) vary(&Rewrites::pad, {0, 4, 8, 16});
     vary(&Rewrites::load_cache, {0, 1, 2, 3, 4});

@@ -49,7 +49,7 @@ GpuKernel::GpuKernel(const std::string& cubin, const char* entry) {
 void GpuKernel::launch(Launch author, const Geometry& geometry,
                        std::vector<void*> arguments) const {
   const auto [grid, block] = rewritten_launch(author, geometry).value();
-  if (geometry.remaps()) arguments.insert(arguments.end(), {&author.grid.x, &author.grid.y});
+  if (geometry.takes_grid()) arguments.insert(arguments.end(), {&author.grid.x, &author.grid.y});
   check(driver().cuLaunchKernel(function_, grid.x, grid.y, grid.z, block.x, block.y, block.z, 0,
                                 nullptr, arguments.data(), nullptr),
         "launching");

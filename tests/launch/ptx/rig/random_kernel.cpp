@@ -222,7 +222,8 @@ RandomKernel random_kernel(std::uint64_t seed, bool small) {
   const auto up_to = [&](std::uint32_t most) {
     return static_cast<std::uint32_t>(1 + random.below(most));
   };
-  RandomKernel kernel{.cooperates = seed % 5 >= 2, .uses_warps = seed % 5 == 4 || seed % 10 == 3};
+  RandomKernel kernel{.cooperates = seed % 5 >= 2,
+                      .uses_warps = seed % 5 == 4 || seed % 10 == 3 || seed % 20 == 11};
   Extent &block = kernel.launch.block, &grid = kernel.launch.grid;
   block = kernel.uses_warps   ? pick(whole_warps)
           : kernel.cooperates ? pick(even_blocks)
@@ -265,8 +266,10 @@ Options random_options(const RandomKernel& kernel, Random& random) {
                 .adjacent_x = chance(kernel.uses_warps ? 10 : 40),
                 .adjacent_y = chance(40)};
     if (chance(kernel.cooperates ? 2 : 80)) {
-      geometry.block_x = pick({1, 8, 20, 32, 48, 64});
+      geometry.block_x = kernel.uses_warps ? pick({20, 32, 64, 96}) : pick({1, 8, 20, 32, 48, 64});
       geometry.block_y = pick({1, 2, 3, 4});
+    } else if (chance(30)) {
+      geometry.turns = pick({2, 3, 16});
     }
   } while (!rewritten_launch(kernel.launch, geometry));
   if (chance(25)) options.constants.push_back(constant_of(2, kernel.width));
@@ -294,6 +297,7 @@ std::string describe(const Options& options) {
   note(geometry.remaps(), fmt::format("block {}x{}", geometry.block_x, geometry.block_y));
   note(geometry.coarsen_x * geometry.coarsen_y > 1,
        fmt::format("copies {}x{}", geometry.coarsen_x, geometry.coarsen_y));
+  note(geometry.turns > 1, fmt::format("{} turns", geometry.turns));
   note(geometry.adjacent_x, "adjacent in x");
   note(geometry.adjacent_y, "adjacent in y");
   for (const Constant& constant : options.constants) {

@@ -93,6 +93,13 @@ std::size_t access_bytes(const Statement& access) {
   return count * type_bytes(access.type());
 }
 
+bool has_no_modifier_but(const Statement& access, std::string_view others) {
+  return std::ranges::all_of(split(access.text, '.'), [&](std::string_view part) {
+    return is_among(part, "ld st v2 v4") || is_among(part, others) ||
+           part == access.type().substr(1);
+  });
+}
+
 bool is_ordered(const Statement& access) {
   return std::ranges::any_of(std::array{".volatile", ".relaxed", ".acquire", ".release", ".cv"},
                              [&](const char* modifier) { return access.has(modifier); });

@@ -36,6 +36,8 @@ inline bool is_access(Effect effect) {
 /// The register or symbol in an access's address, with its offset. Null where there is none.
 const Operand* address_of(const Statement& access);
 std::size_t access_bytes(const Statement& access);
+/// Whether a load or a store has no modifier but its type, its width and those in `others`.
+bool has_no_modifier_but(const Statement& access, std::string_view others);
 /// Whether an access is volatile or has a memory order, as those between running threads are.
 bool is_ordered(const Statement& access);
 /// Whether it is arithmetic on plain integers of 32 or 64 bits, which wraps round.

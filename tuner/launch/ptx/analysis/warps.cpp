@@ -26,12 +26,9 @@ class LaneAnalysis {
   Marks marks_from(std::size_t at, const Dependence& known) const {
     const Statement& statement = flow_.function.body[at];
     const Effect effect = flow_.effects[at];
-    if (statement.sequenced || effect == Effect::atomic) return anyhow;
+    if (is_own_to_thread(statement)) return anyhow;
     if (effect == Effect::barrier) return 0;
     if (effect == Effect::warp) return is_broadcast(statement) ? 0 : anyhow;
-    if (effect == Effect::load && (is_ordered(statement) || space_of(statement) == Space::local ||
-                                   space_of(statement) == Space::generic))
-      return anyhow;
     Marks marks = known.of_inputs(at);
     Statement::each_leaf(statement, [&](const Operand& leaf) {
       if (leaf.kind == Operand::special) marks |= marks_of_special(leaf.text);
@@ -111,6 +108,13 @@ class LaneAnalysis {
 };
 
 }  // namespace
+
+bool is_own_to_thread(const Statement& statement) {
+  const Effect effect = effect_of(statement);
+  return statement.sequenced || effect == Effect::atomic ||
+         (effect == Effect::load && (is_ordered(statement) || space_of(statement) == Space::local ||
+                                     space_of(statement) == Space::generic));
+}
 
 std::vector<bool> find_warp_statements(const Function& function) {
   std::vector<Effect> effects;

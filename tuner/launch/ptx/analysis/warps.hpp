@@ -5,6 +5,9 @@
 
 namespace varitune::ptx {
 
+/// Whether threads may get different results from a statement although their operands are equal.
+bool is_own_to_thread(const Statement& statement);
+
 /// For each statement, whether it works together with the other lanes of its warp. Beside the warp
 /// operations, those are the volatile accesses of older code that takes a warp to move as one.
 std::vector<bool> find_warp_statements(const Function& function);

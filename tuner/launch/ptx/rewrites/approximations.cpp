@@ -50,11 +50,15 @@ void approximate(Function& entry) {
 }
 
 void keep_approximations_on_the_gpu(Function& entry) {
+  const auto is_approximation = [](const Statement& statement) {
+    return (statement.has(".approx") || statement.has(".full")) && statement.operands.size() > 1;
+  };
+  if (std::ranges::none_of(entry.body, is_approximation)) return;
   const Flow flow(entry);
   const Dependence sources(flow, false, std::bind_front(marks_of_result, std::cref(flow)));
   Code code(entry);
   for (Statement& statement : entry.body) {
-    if ((statement.has(".approx") || statement.has(".full")) && statement.operands.size() > 1 &&
+    if (is_approximation(statement) &&
         sources.of(statement.operands.back()) == (may_be_known | needs_a_rewrite)) {
       const Operand count = code.compute(".b32", "mov.u32", {special("%nsmid")});
       const Operand always = code.compute(".pred", "setp.ne.u32", {count, number(0)});

@@ -21,9 +21,11 @@ bool use_read_only_path(Kernel& kernel, Rewritten& result);
 void map_threads(Kernel& kernel, Extent block, Extent real_block, const Options& options);
 /// Says whether the lanes of a warp may now reach barriers apart, which needs `gather_at_barriers`.
 bool coarsen(Kernel& kernel, Extent real_block, const Geometry& geometry);
-void gather_at_barriers(Function& entry);
 void merge_accesses(Kernel& kernel, const std::vector<Field>& aligned, Rewritten& result);
 void add_cache_hints(Kernel& kernel, LoadHint load, StoreHint store);
+/// It needs what `map_threads` checks of barriers and calls.
+void make_persistent(Kernel& kernel, Extent real_block);
+void gather_at_barriers(Function& entry);
 void set_bounds(Function& entry, Extent real_block, std::uint32_t resident_blocks);
 
 /// `space` is ".shared" or ".local". Says whether it changed anything.

@@ -88,10 +88,7 @@ class Table {
 
 bool is_plain_access(const Statement& statement) {
   return is_among(statement.name(), "ld st") && statement.has(".local") &&
-         address_of(statement) != nullptr &&
-         std::ranges::all_of(split(statement.text, '.'), [&](std::string_view part) {
-           return is_among(part, "ld st local v2 v4") || part == statement.type().substr(1);
-         });
+         address_of(statement) != nullptr && has_no_modifier_but(statement, "local");
 }
 
 /// Whether it only moves an address by some distance, or compares two. Those work on any address.
@@ -135,9 +132,7 @@ void share_tables(Kernel& kernel) {
       table.note(statement);
       continue;
     }
-    if (statement.has(".local"))
-      statement.text.replace(statement.text.find(".local"), std::string_view(".local").size(),
-                             statement.name() == "ld" ? ".global.nc" : ".global");
+    turn_to_read_only_global(statement, ".local");
     Statement::each_leaf(statement, [&](Operand& leaf) {
       if (arrays.is_name(leaf)) leaf.text = name;
     });

@@ -1,8 +1,8 @@
 // Lays the author's threads on real ones. A prologue works out the indices that the author's thread
 // would have had, and the kernel reads those in place of the real ones.
 //
-// Conditions: threads that work together keep their block, and those that depend on their warp
-// keep that too. Barriers are those of the whole block, and lie in the kernel itself.
+// Conditions: threads that share barriers or memory keep their block, and those that depend on
+// their warp keep that. Barriers are those of the whole block, and lie in the kernel itself.
 // Assumption: the author's block.
 #include <fmt/format.h>
 
@@ -18,18 +18,18 @@ namespace {
 /// Whether each copy of a real warp is one of the author's warps, lane for lane.
 bool keeps_warps(Extent block, Extent real, const Geometry& geometry) {
   if (geometry.swap) return false;
+  if (geometry.remaps() && (block.x % 32 != 0 || real.x % 32 != 0)) return false;
   if (geometry.coarsen_x > 1) return !geometry.adjacent_x && real.x % 32 == 0;
-  return block.x % 32 == 0 || (!geometry.adjacent_y && real.x * real.y % 32 == 0);
+  return block.x % 32 == 0 || geometry.coarsen_y == 1 ||
+         (!geometry.adjacent_y && real.x * real.y % 32 == 0);
 }
 
 void check_mapping(const Kernel& kernel, Extent block, Extent real, const Geometry& geometry) {
   const Facts facts = facts_of(kernel);
-  if (geometry.remaps() && facts.threads_cooperate())
+  if (geometry.remaps() && facts.needs_whole_blocks())
     throw Declined(
         fmt::format("its threads work together through {}, so its blocks must stay whole",
-                    facts.barriers        ? "barriers"
-                    : facts.shared_memory ? "shared memory"
-                                          : "their warps"));
+                    facts.barriers ? "barriers" : "shared memory"));
   if (facts.warp_operations && !keeps_warps(block, real, geometry))
     throw Declined("its threads work together through their warps, which this would break up");
   for (const Function& callee : kernel.callees) {

@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "core/support/text.hpp"
 #include "launch/ptx/rewrites/rewrites.hpp"
 
 namespace varitune::ptx {
@@ -40,14 +41,6 @@ void drop_what_is_unused(Kernel& kernel) {
 }
 
 /// Constant memory cannot change while a kernel runs, so the read-only path suits it.
-void turn_to_global_memory(Statement& statement) {
-  if (!statement.has(".const")) return;
-  if (statement.name() != "ld" && statement.name() != "cvta")
-    throw Declined(fmt::format("{} asks about constant memory", place_of(statement)));
-  statement.text.replace(statement.text.find(".const"), std::string_view(".const").size(),
-                         statement.name() == "ld" ? ".global.nc" : ".global");
-}
-
 }  // namespace
 
 std::vector<std::string> pass_variables(Kernel& kernel) {
@@ -69,7 +62,9 @@ std::vector<std::string> pass_variables(Kernel& kernel) {
     addresses.push_back(code.compute(".b64", "cvta.to.global.u64", {passed}));
   }
   for (Statement& statement : entry.body) {
-    turn_to_global_memory(statement);
+    if (statement.has(".const") && !is_among(statement.name(), "ld cvta"))
+      throw Declined(fmt::format("{} asks about constant memory", place_of(statement)));
+    turn_to_read_only_global(statement, ".const");
     Statement::each_leaf(statement, [&](Operand& leaf) {
       const auto found = std::ranges::find(names, leaf.text);
       if (leaf.kind != Operand::symbol || found == names.end()) return;

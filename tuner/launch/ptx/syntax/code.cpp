@@ -72,6 +72,12 @@ void replace_special(Function& function, std::string_view name, const Operand& v
   }
 }
 
+void turn_to_read_only_global(Statement& statement, std::string_view space) {
+  if (!statement.has(space)) return;
+  statement.text.replace(statement.text.find(space), space.size(),
+                         statement.name() == "ld" ? ".global.nc" : ".global");
+}
+
 std::string append_parameter(Function& entry, std::size_t bytes) {
   std::string name = fmt::format("{}parameter{}", entry.fresh, entry.parameters.size());
   entry.parameters.push_back({.kind = Statement::declaration,

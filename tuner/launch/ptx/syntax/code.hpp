@@ -60,6 +60,8 @@ inline const std::string& exit_label(const Function& function) {
 }
 /// Makes every reader of a 32-bit special register read `value`, a register, instead.
 void replace_special(Function& function, std::string_view name, const Operand& value);
+/// Has a load or a `cvta` in that state space use global memory that nothing writes.
+void turn_to_read_only_global(Statement& statement, std::string_view space);
 /// Adds a parameter of 4 or 8 bytes after the others, and returns its name.
 std::string append_parameter(Function& entry, std::size_t bytes);
 /// Declares a local array, and returns its name.

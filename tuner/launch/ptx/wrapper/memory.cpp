@@ -106,10 +106,7 @@ bool WrappedMemory::is_ordinary(std::size_t at) const {
                                : cxx_value(leaf, access.type()).has_value())
       bytes += type_bytes(access.type());
   });
-  return bytes == access_bytes(access) &&
-         std::ranges::all_of(split(access.text, '.'), [&](std::string_view part) {
-           return is_among(part, "ld st global local nc v2 v4") || part == access.type().substr(1);
-         });
+  return bytes == access_bytes(access) && has_no_modifier_but(access, "global local nc");
 }
 
 std::optional<WrappedMemory::Base> WrappedMemory::base_of_access(std::size_t at) const {

@@ -1,5 +1,6 @@
 // The driver loads this library into a program that has it in CUDA_INJECTION64_PATH, and CUPTI
-// then calls it around calls of the driver. Nothing that goes wrong here reaches the program.
+// or the audit library then calls it around calls of the driver. Nothing that goes wrong here
+// reaches the program.
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -7,7 +8,9 @@
 
 #include "core/support/locations.hpp"
 #include "core/support/text.hpp"
+#include "tools/injection/audit/hooks.hpp"
 #include "tools/injection/library/driver_test.hpp"
+#include "tools/injection/library/hooked_calls.hpp"
 #include "tools/injection/library/recordings.hpp"
 #include "tools/injection/library/replacer.hpp"
 #include "tools/injection/protocol.hpp"
@@ -50,8 +53,11 @@ class Jobs {
       if (const auto folder = environment(folder_variable))
         recordings_.emplace(*folder, std::stoull(environment(limit_variable).value_or("0")));
       if (const auto folder = environment(replacements_variable))
-        replacer_.emplace(*folder, environment(compare_variable).has_value(), tracer_);
-      subscribe();
+        replacer_.emplace(*folder, compares_, tracer_);
+      const OnCall listener = [](CUpti_CallbackId id, const CUpti_CallbackData& data) {
+        get().on_call(id, data);
+      };
+      if (recordings_ || is_timing() || !watch_through_hooks(listener)) subscribe();
       std::atexit([] { get().finish(); });
     } catch (const std::exception& error) {
       recordings_ ? recordings_->leave_out(error.what()) : warn(error.what());
@@ -66,13 +72,11 @@ class Jobs {
       get().on_call(id, *static_cast<const CUpti_CallbackData*>(call));
     };
     require_of_cupti(VARITUNE_CUPTI(cuptiSubscribe)(&subscriber, callback, nullptr));
-    const std::vector<CUpti_CallbackId> others{
-        CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeGetParams_v2,
-        CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2};
-    for (const auto* ids : {&launch_calls(), &Kernels::loading_calls(), &others}) {
-      for (const CUpti_CallbackId id : *ids)
-        require_of_cupti(
-            VARITUNE_CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
+#define VARITUNE_ID(name, suffix) CUPTI_DRIVER_TRACE_CBID_##name##suffix,
+    for (const CUpti_CallbackId id :
+         {VARITUNE_WATCHED_CALLS(VARITUNE_ID) CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2}) {
+      require_of_cupti(
+          VARITUNE_CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
     }
     if (recordings_)
       require_of_cupti(
@@ -99,7 +103,7 @@ class Jobs {
     require_of_cupti(VARITUNE_CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
   }
 
-  bool is_timing() const { return trace_folder_.has_value(); }
+  bool is_timing() const { return trace_folder_ && !compares_; }
 
   void on_call(CUpti_CallbackId id, const CUpti_CallbackData& data) noexcept {
     thread_local bool is_inside =
@@ -140,7 +144,7 @@ class Jobs {
   void on_launch(const LaunchCall& call, CUpti_CallbackId id, const CUpti_CallbackData& data) {
     std::shared_ptr<LoadedKernel> kernel;
     try {
-      kernel = kernels_.of(call, data.contextUid);
+      kernel = kernels_.of(call);
     } catch (const LeftOut&) {  // the driver is about to tell the program what is wrong with it
     }
     if (recordings_) recordings_->before_launch(kernel.get(), call, data.context);
@@ -151,7 +155,7 @@ class Jobs {
     } catch (const std::exception& error) {
       warn(fmt::format("{} runs as it is: {}", read_kernel_name(kernel->name).name, error.what()));
     }
-    if (is_timing() || stats_file_) {
+    if (trace_folder_ || stats_file_) {
       tracer_.note(*kernel, call, replaced ? replaced->launch : call.launch, data.correlationId);
       if (replaced) ++kernel->tally->replaced;
     }
@@ -176,7 +180,8 @@ class Jobs {
   const pid_t process_ = getpid();
   const std::optional<Path> trace_folder_ = environment(trace_variable),
                             stats_file_ = environment(stats_variable);
-  Kernels kernels_{/*keeps_images=*/is_timing()};
+  const bool compares_ = environment(compare_variable).has_value();
+  Kernels kernels_{/*keeps_images=*/trace_folder_.has_value()};
   Tracer tracer_{trace_folder_};
   std::optional<Replacer> replacer_;
   std::optional<Recordings> recordings_;

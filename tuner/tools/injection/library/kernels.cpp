@@ -77,16 +77,6 @@ std::pair<CUdeviceptr, std::size_t> LoadedKernel::variable(const std::string& sy
   return {address, size};
 }
 
-const std::vector<CUpti_CallbackId>& Kernels::loading_calls() {
-  static const std::vector<CUpti_CallbackId> ids{
-      CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadData,  CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadFromFile,
-      CUPTI_DRIVER_TRACE_CBID_cuModuleLoad,       CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData,
-      CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx, CUPTI_DRIVER_TRACE_CBID_cuModuleLoadFatBinary,
-      CUPTI_DRIVER_TRACE_CBID_cuLibraryGetModule, CUPTI_DRIVER_TRACE_CBID_cuKernelGetFunction,
-      CUPTI_DRIVER_TRACE_CBID_cuLibraryUnload,    CUPTI_DRIVER_TRACE_CBID_cuModuleUnload};
-  return ids;
-}
-
 void Kernels::observe(CUpti_CallbackId id, const void* parameters) {
   switch (id) {
     case CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadData: {
@@ -156,7 +146,9 @@ std::shared_ptr<Image> Kernels::image_of_kernel(CUkernel kernel) {
   return get_library(&library, kernel) == CUDA_SUCCESS ? image_of(library) : nullptr;
 }
 
-std::shared_ptr<LoadedKernel> Kernels::of(const LaunchCall& call, std::uint32_t context_id) {
+std::shared_ptr<LoadedKernel> Kernels::of(const LaunchCall& call) {
+  unsigned long long context_id = 0;
+  require(VARITUNE_DRIVER(cuCtxGetId)(nullptr, &context_id), "there is no context");
   const std::pair key(call.function, context_id);
   {
     const std::lock_guard lock(mutex_);

@@ -50,13 +50,11 @@ class Kernels {
  public:
   explicit Kernels(bool keeps_images) : keeps_images_(keeps_images) {}
 
-  /// The ids of the calls that `observe` has to see.
-  static const std::vector<CUpti_CallbackId>& loading_calls();
   /// Takes note of a call of the driver that has succeeded.
   void observe(CUpti_CallbackId id, const void* parameters);
 
   /// Throws LeftOut.
-  std::shared_ptr<LoadedKernel> of(const LaunchCall& call, std::uint32_t context_id);
+  std::shared_ptr<LoadedKernel> of(const LaunchCall& call);
 
  private:
   void note(const void* handle, std::shared_ptr<Image> image);
@@ -67,7 +65,7 @@ class Kernels {
   const bool keeps_images_;
   std::mutex mutex_;
   std::map<const void*, std::shared_ptr<Image>> images_;  // by library, module or function
-  std::map<std::pair<CUfunction, std::uint32_t>, std::shared_ptr<LoadedKernel>> kernels_;
+  std::map<std::pair<CUfunction, unsigned long long>, std::shared_ptr<LoadedKernel>> kernels_;
 };
 
 }  // namespace varitune::injection

@@ -87,17 +87,6 @@ std::string LaunchCall::shape() const {
   return text + std::to_string(shared_bytes) + (cooperative ? " 1" : " 0");
 }
 
-const std::vector<CUpti_CallbackId>& launch_calls() {
-  static const std::vector<CUpti_CallbackId> ids = [] {
-    std::vector<CUpti_CallbackId> known;
-    const std::max_align_t unread{};
-    for (CUpti_CallbackId id = 0; id < CUPTI_DRIVER_TRACE_CBID_SIZE; ++id)
-      visit_launch(id, &unread, [&](const auto&, bool) { known.push_back(id); });
-    return known;
-  }();
-  return ids;
-}
-
 std::optional<LaunchCall> read_launch(CUpti_CallbackId id, const void* parameters) {
   std::optional<LaunchCall> found;
   visit_launch(id, parameters, [&](const auto& given, bool per_thread) {

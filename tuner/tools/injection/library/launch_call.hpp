@@ -33,11 +33,9 @@ struct LaunchCall {
   std::string shape() const;
 };
 
-/// The ids of the calls that `read_launch` knows.
-const std::vector<CUpti_CallbackId>& launch_calls();
 std::optional<LaunchCall> read_launch(CUpti_CallbackId id, const void* parameters);
 /// Has the driver go on with this function, grid, block and arguments. No document of NVIDIA's
-/// promises that it does, so `driver_obeys` tests it.
+/// promises that it does under CUPTI, so `driver_obeys` tests it.
 void write_launch(const LaunchCall& call, CUpti_CallbackId id, const void* parameters);
 
 /// The CUDA runtime passes a CUkernel where the driver's own API has a CUfunction.

@@ -246,7 +246,7 @@ std::optional<LaunchCall> Replacer::prepare(LoadedKernel& kernel, std::size_t in
         kernel.function,
         call.function == kernel.function ? call.kernel : reinterpret_cast<CUkernel>(call.function),
         stored.assumed.block,
-        stored.geometry.remaps() ? std::optional(arguments.size()) : std::nullopt};
+        stored.geometry.takes_grid() ? std::optional(arguments.size()) : std::nullopt};
   }
   if (call.shared_bytes > variant.shared_bytes) {
     if (driver.cuFuncSetAttribute(variant.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -257,7 +257,7 @@ std::optional<LaunchCall> Replacer::prepare(LoadedKernel& kernel, std::size_t in
 
   thread_local ptx::Extent grid;
   grid = call.launch.grid;
-  if (stored.geometry.remaps()) arguments.insert(arguments.end(), {&grid.x, &grid.y});
+  if (stored.geometry.takes_grid()) arguments.insert(arguments.end(), {&grid.x, &grid.y});
   LaunchCall replaced = call;
   replaced.function = variant.function;
   replaced.launch = *ptx::rewritten_launch(call.launch, stored.geometry);

@@ -17,6 +17,8 @@ using explaining::value_of;
 
 /// A cause with less of the gap than this is left out. The estimates are no finer.
 constexpr double least_share = 0.15;
+/// A rewrite that gains less than this has not helped.
+constexpr double least_gain = 1.03;
 
 std::string describe_part(double share) { return share > 0.98 ? "all" : format_share(share); }
 
@@ -39,11 +41,26 @@ class CauseFinder {
       const bool is_refuted = test && refutes(test, finding);
       std::string& advice = finding.told.advice;
       if (!is_refuted) advice = trim(advice + ' ' + finding.remedy.advice);
-      explanation_.causes.push_back(std::move(finding.told));
     }
+    if (moves_no_more_than_its_buffers()) put_measured_gain_first();
+    for (Finding& finding : found_) explanation_.causes.push_back(std::move(finding.told));
   }
 
  private:
+  bool moves_no_more_than_its_buffers() const {
+    return whole_.alone && found_.front().cause == Cause::more_traffic &&
+           whole_.slower.busiest_unit().kind == explaining::UnitKind::dram &&
+           whole_.slower["dram_bytes"] <= 1.1 * value_of(slower_.measurements, "buffer_bytes");
+  }
+
+  /// Traffic that is all needed is no fault, however much of the time it takes.
+  void put_measured_gain_first() {
+    std::ranges::stable_partition(found_, [&](const Finding& each) {
+      return !each.told.tried.empty() &&
+             least_gain * each.told.tried.front().time_us <= slower_.timing.time_us;
+    });
+  }
+
   /// Causes that the evidence reduces to the same one are joined.
   void add(Cause cause, const Comparison& step, double time_us) {
     Finding finding = describe_cause(cause, step);
@@ -147,7 +164,6 @@ class CauseFinder {
     const std::vector<TimedRewrite> timed = test(slower_.parameters, finding.told.step, rewrites);
     if (timed.empty()) return false;
     const auto& [change, gain] = *std::ranges::max_element(timed, {}, &TimedRewrite::gain);
-    constexpr double least_gain = 1.03;
     const double time_us = slower_.timing.time_us / gain;
     if (gain < least_gain && finding.remedy.advice.empty()) return false;
 

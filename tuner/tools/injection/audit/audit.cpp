@@ -1,0 +1,133 @@
+// The dynamic linker loads this library into a process that has it in LD_AUDIT, and lets it choose
+// the address of each symbol. It gives out hooks in the place of the driver's watched functions, so
+// that the injected library sees them without CUPTI, which takes 11 ms to start.
+//
+// It enters every child process too, so it is tiny and links nothing, not even the C library.
+#include <link.h>
+
+#include <utility>
+
+#include "tools/injection/audit/hooks.hpp"
+
+namespace varitune::injection {
+namespace {
+
+struct Entry {
+  const char *name, *suffix;
+  int version = 12000;  // of CUDA, at which `cuGetProcAddress` gives that symbol for the name
+};
+
+#define VARITUNE_ENTRY(name, suffix) {#name, #suffix},
+constexpr Entry entries[] = {VARITUNE_WATCHED_CALLS(VARITUNE_ENTRY){"cuGetProcAddress", "_v2"},
+                             {"cuGetProcAddress", "", 11030}};
+constexpr std::size_t entry_count = std::size(entries), watched_count = entry_count - 2;
+
+using AnyCall = int(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
+using GetAddress = int(const char* name, Word* address, int version, Word flags, void* status);
+
+constexpr std::uintptr_t driver_cookie = 1;
+
+std::array<Word, entry_count> real_functions;
+Watcher watcher;
+bool has_driver, has_hooks, is_linked_to_driver;
+
+/// What follows that start, or null where the text has another.
+const char* after(const char* text, const char* start) {
+  while (*start != 0 && *start == *text) ++start, ++text;
+  return *start == 0 ? text : nullptr;
+}
+
+bool is_spelt(const char* text, const char* start, const char* end = "") {
+  const char* rest = after(text, start);
+  rest = rest != nullptr ? after(rest, end) : nullptr;
+  return rest != nullptr && *rest == 0;
+}
+
+Word hook_for(std::size_t index, Word real);
+
+/// A name alone does not tell which of a function's versions the program was given.
+void hook_result(GetAddress* get, const char* name, Word& address) {
+  constexpr Word legacy_stream = 1, per_thread_stream = 2;
+  for (std::size_t i = 0; i < entry_count; ++i) {
+    const Word flags = is_spelt(entries[i].suffix, "_ptsz") ? per_thread_stream : legacy_stream;
+    Word known = 0;
+    if (is_spelt(name, entries[i].name) &&
+        get(name, &known, entries[i].version, flags, nullptr) == 0 && known != 0 &&
+        known == address) {
+      address = hook_for(i, address);
+      return;
+    }
+  }
+}
+
+// NOLINTBEGIN(performance-no-int-to-ptr): the linker has addresses as integers
+/// A function with fewer arguments ignores the rest.
+template <std::size_t index>
+int hook(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k) {
+  const Word real = __atomic_load_n(&real_functions[index], __ATOMIC_RELAXED);
+  if (index < watched_count && watcher != nullptr)
+    return watcher(index, real, {a, b, c, d, e, f, g, h, i, j, k});
+  const int result = reinterpret_cast<AnyCall*>(real)(a, b, c, d, e, f, g, h, i, j, k);
+  if (index >= watched_count && result == 0) {
+    hook_result(reinterpret_cast<GetAddress*>(real), reinterpret_cast<const char*>(a),
+                *reinterpret_cast<Word*>(b));
+  }
+  return result;
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+Word hook_for(std::size_t index, Word real) {
+  static constexpr auto hooks = []<std::size_t... each>(std::index_sequence<each...>) {
+    return std::array{&hook<each>...};
+  }(std::make_index_sequence<entry_count>());
+  __atomic_store_n(&real_functions[index], real, __ATOMIC_RELAXED);
+  has_hooks = true;
+  return reinterpret_cast<Word>(hooks[index]);
+}
+
+bool is_driver(const char* path) {
+  const char* name = path;
+  for (; *path != 0; ++path) name = *path == '/' ? path + 1 : name;
+  return after(name, "libcuda.so") != nullptr;
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
+extern "C" {
+
+unsigned la_version(unsigned version) { return version; }
+
+// Where one driver loads another, as under WSL, the program calls the first.
+unsigned la_objopen(link_map* object, Lmid_t space, std::uintptr_t* cookie) {
+  if (space == LM_ID_BASE && is_driver(object->l_name) && !std::exchange(has_driver, true)) {
+    *cookie = driver_cookie;
+    return LA_FLG_BINDTO;
+  }
+  return LA_FLG_BINDFROM;
+}
+
+unsigned la_objclose(std::uintptr_t* cookie) {
+  if (*cookie == driver_cookie) has_driver = false;
+  return 0;
+}
+
+// A program that is linked to the driver may have taken addresses, which the linker does not audit.
+void la_preinit(std::uintptr_t* /*cookie*/) { is_linked_to_driver = has_driver; }
+
+std::uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, std::uintptr_t* user,
+                            std::uintptr_t* owner, unsigned* /*flags*/, const char* name) {
+  if (has_hooks && !is_linked_to_driver && is_spelt(name, watcher_symbol))
+    return reinterpret_cast<Word>(&watcher);
+  for (std::size_t i = 0; *owner == driver_cookie && *user != driver_cookie && i < entry_count;
+       ++i) {
+    if (is_spelt(name, entries[i].name, entries[i].suffix)) return hook_for(i, symbol->st_value);
+  }
+  return symbol->st_value;
+}
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
+#pragma GCC visibility pop
+
+}  // namespace varitune::injection
