@@ -151,6 +151,16 @@ TEST(Survival, ACrashedOrStuckCompilerCostsOneTrial) {
   EXPECT_TRUE(no_orphans());
 }
 
+TEST(Survival, ARewriteThatCompilesForMinutesIsGivenUp) {
+  Project project("[0]");
+  project.wrap_compiler("case $unit in *'assume_aligned(varitune_pointer'*) sleep 600;; esac");
+  const Summary summary =
+      project.tune({"--automatic", "--budget", "2s", "--compile-timeout", "1h"});
+  EXPECT_EQ(summary.trials.at(0).status, "ok");
+  EXPECT_GT(std::ranges::count(summary.trials, "compile_error", &Summary::Row::status), 0);
+  EXPECT_TRUE(no_orphans());
+}
+
 TEST(Survival, ACompilerKilledForWantOfMemoryGetsAnotherChance) {
   Project project("");
   project.write_space("range(2)", true);

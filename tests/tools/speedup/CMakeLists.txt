@@ -1,12 +1,15 @@
 varitune_test(speedup SOURCES *.cpp EXCEPT mock/*.cpp USES speedup RUNS_TUNE)
 
-add_library(mock_driver MODULE mock/driver.cpp)
+# They go without sanitizers, whose libraries would keep the hooks out.
+add_library(mock_driver SHARED mock/driver.cpp)
+add_library(mock_plugin MODULE mock/plugin.cpp)
 add_executable(mock_program mock/program.cpp)
-varitune_apply_defaults(mock_driver)
-varitune_apply_defaults(mock_program)
-set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda)
-target_link_options(mock_driver PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-Bsymbolic)
-add_dependencies(speedup_test mock_driver mock_program)
+set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_STANDARD 20)
+target_link_options(mock_driver PRIVATE LINKER:-Bsymbolic)
+target_link_libraries(mock_plugin PRIVATE mock_driver)
+target_link_libraries(mock_program PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(speedup_test mock_plugin mock_program)
 target_compile_definitions(speedup_test PRIVATE
   VARITUNE_MOCK_DRIVER="$<TARGET_FILE:mock_driver>"
+  VARITUNE_MOCK_PLUGIN="$<TARGET_FILE:mock_plugin>"
   VARITUNE_MOCK_PROGRAM="$<TARGET_FILE:mock_program>")

@@ -1,4 +1,6 @@
 // `tune speedup` and `tune run`, as a user runs them.
+#include <gnu/libc-version.h>
+
 #include <nlohmann/json.hpp>
 
 #include <csignal>
@@ -6,6 +8,7 @@
 #include "core/support/locations.hpp"
 #include "launch/compile/toolkit.hpp"
 #include "testing/testing.hpp"
+#include "tools/injection/hookable.hpp"
 
 namespace varitune::test {
 namespace {
@@ -27,18 +30,41 @@ TEST(Run, SaysWhatIsMissing) {
                        {".html or .json"}));
 }
 
-TEST(Run, SeesEachKnownWayToTheDriverAndPassesItsArgumentsOn) {
-  if (!find_cupti()) GTEST_SKIP() << "no CUPTI on this machine";
-  const Scratch folder;
-  const Finished done =
-      tune({"run", "--stats", "stats.json", "--", VARITUNE_MOCK_PROGRAM, VARITUNE_MOCK_DRIVER},
-           folder.path());
-  EXPECT_EQ(std::tuple(done.status, done.err), std::tuple(0, ""));
-  EXPECT_EQ(done.out,
-            "legacy 0 6 7 42\nresult 1\nper-thread 1 6 7 42\nresult 0\nlegacy 2 6 7 42\nresult 0\n"
-            "future\n");
-  EXPECT_EQ(Json::parse(read_file(folder.path() / "stats.json"))["kernels"].at(0).at("launches"),
-            3);
+class Hooks : public ::testing::Test, public Scratch {
+ protected:
+  void SetUp() override {
+    if (!find_cupti()) GTEST_SKIP() << "no CUPTI on this machine";
+    if (strverscmp(gnu_get_libc_version(), "2.35") < 0) GTEST_SKIP() << "glibc is too old";
+  }
+
+  /// The program has to get the results that it would have got anyway.
+  int launches_seen(std::vector<std::string> more) const {
+    more.insert(more.begin(),
+                {"run", "--stats", "s.json", "--", VARITUNE_MOCK_PROGRAM, VARITUNE_MOCK_DRIVER});
+    const Finished done = tune(more, path());
+    EXPECT_EQ(done.status, 0) << done.err;
+    EXPECT_EQ(done.out,
+              "legacy 0 6 7 42\nresult 1\nper-thread 1 6 7 42\nresult 0\nlegacy 2 6 7 42\n"
+              "result 0\nfuture\n");
+    return Json::parse(read_file(path() / "s.json"))["kernels"].at(0).at("launches");
+  }
+};
+
+TEST_F(Hooks, SeeEachKnownWayToTheDriver) { EXPECT_EQ(launches_seen({}), 3); }
+
+// CUPTI takes over, and sees nothing of a mock.
+TEST_F(Hooks, StopOnceALibraryCouldGetPastThem) {
+  EXPECT_EQ(launches_seen({VARITUNE_MOCK_PLUGIN}), 2);
+}
+
+TEST_F(Hooks, StayOutOfProgramsWithOtherLibrariesOrNoKernels) {
+  EXPECT_TRUE(injection::is_hookable(VARITUNE_MOCK_PROGRAM));
+  for (const Path& other : {Path("/bin/sh"), build_dir() / "tune", path(), path() / "none",
+                            write("script", "#!/bin/sh\n"), write("empty", "")})
+    EXPECT_FALSE(injection::is_hookable(other)) << other;
+  std::string program = read_file(VARITUNE_MOCK_PROGRAM);
+  program.replace(program.find("libc.so.6"), 4, "libz");
+  EXPECT_FALSE(injection::is_hookable(write("compresses", program)));
 }
 
 class SpeedupGpu : public ::testing::Test, public Scratch {

@@ -256,6 +256,23 @@ TEST(Advice, IsDroppedOnlyWhereItsRewritesRanAndGainedNothing) {
   EXPECT_TRUE(declined.tried.empty());
 }
 
+TEST(Advice, ThatGainedGoesBeforeTrafficThatIsAllNeeded) {
+  Profile profile = pair_named("scalar_copy").slower;
+  Measurements& counted = profile.launches.at(0).measurements;
+  counted["dram_us"] = 0.7 * counted["duration_us"];
+  const auto first_cause = [&](double passes, double gain) {
+    profile.measurements["buffer_bytes"] = counted["dram_bytes"] / passes;
+    const auto time = [&](const Configuration&, const std::string&,
+                          const std::vector<Rewrites>& all) {
+      return std::vector{TimedRewrite{with_rewrites({}, {all[0]}), gain}};
+    };
+    return explain_alone(profile, {}, time).causes.at(0).cause;
+  };
+  EXPECT_EQ(first_cause(1, 1.2), "few_bytes_in_flight");
+  EXPECT_EQ(first_cause(1, 1.01), "more_traffic");
+  EXPECT_EQ(first_cause(3, 1.2), "more_traffic");
+}
+
 TEST(Experiments, GiveTheirShareOfTheGap) {
   EXPECT_EQ(describe_experiment({{{"PAD", 1}}, true, 110}, 200, 100).text,
             "PAD=1 alone recovers 90% of the gap.");

@@ -91,16 +91,12 @@ std::vector<Card> require_gpus(std::string_view command) {
   }
 }
 
-Path program_of(const std::vector<std::string>& command) {
-  const std::string& word = command.front();
-  return absolute(word.find('/') == word.npos ? find_program(word).value_or(word) : Path(word));
-}
-
 Captured capture_program(Request request) {
   const KernelPattern pattern(request.kernel_pattern);
   request.settings.arch = require_gpus("capture").front().info.arch;
   injection::Settings settings = injection::with_library({});
-  const SourceFinder finder(request.sources, program_of(request.command), request.settings);
+  const SourceFinder finder(request.sources, injection::program_of(request.command),
+                            request.settings);
 
   const TemporaryFolder shared(request.folder);  // on the disk where the data is to stay
   std::string kernels, symbols;

@@ -25,9 +25,6 @@ struct Captured {
 
 /// Throws NoDeviceError, in the name of that command of `tune`.
 std::vector<Card> require_gpus(std::string_view command);
-/// The file that a command runs.
-Path program_of(const std::vector<std::string>& command);
-
 /// Runs the program to its end. Throws NoDeviceError, without running it, where there is no GPU or
 /// no CUPTI.
 Captured capture_program(Request request);

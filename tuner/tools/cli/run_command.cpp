@@ -40,7 +40,8 @@ class RunCommand final : public Subcommand {
       settings[injection::stats_variable] = std::filesystem::absolute(*stats_);
     }
     try {
-      if (!settings.empty()) settings = injection::with_hooks(injection::with_library(settings));
+      if (!settings.empty())
+        settings = injection::with_hooks(injection::with_library(settings), command_);
     } catch (const NoDeviceError& error) {
       warn(std::string("the program runs as it is, since ") + error.what());
     }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <gnu/libc-version.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +16,7 @@
 #include "core/support/c_strings.hpp"
 #include "core/support/locations.hpp"
 #include "launch/compile/toolkit.hpp"
+#include "tools/injection/hookable.hpp"
 #include "tools/injection/protocol.hpp"
 
 namespace varitune::injection {
@@ -70,15 +70,17 @@ Settings with_library(Settings settings) {
   return settings;
 }
 
-Settings with_hooks(Settings settings) {
-  // An older dynamic linker would slow every call of the program, and miss some of the driver's.
-  const std::string library = find_library().replace_filename("libvaritune-audit.so");
-  if (strverscmp(gnu_get_libc_version(), "2.35") < 0 || library.find(':') != library.npos)
-    return settings;
-  const std::string others = environment("LD_AUDIT").value_or("");
-  if (others.find(library) == others.npos)
-    settings["LD_AUDIT"] = others.empty() ? library : others + ':' + library;
+Settings with_hooks(Settings settings, const std::vector<std::string>& command) {
+  const Path library = find_library().replace_filename("libvaritune-audit.so");
+  if (library.native().find(':') == std::string::npos && exists(library) &&
+      is_hookable(program_of(command)))
+    settings["LD_AUDIT"] = library;
   return settings;
+}
+
+Path program_of(const std::vector<std::string>& command) {
+  const std::string& word = command.front();
+  return absolute(word.find('/') == word.npos ? find_program(word).value_or(word) : Path(word));
 }
 
 bool Ending::was_interrupted() const { return WIFSIGNALED(status) && WTERMSIG(status) == SIGINT; }

@@ -15,8 +15,11 @@ using Settings = std::map<std::string, std::string>;
 
 /// Adds what loads the library. Throws NoDeviceError where it or CUPTI is missing.
 Settings with_library(Settings settings);
-/// Adds what lets the library replace launches without CUPTI, where this system allows that.
-Settings with_hooks(Settings settings);
+/// Adds what lets the library replace launches without CUPTI, where the program allows that.
+Settings with_hooks(Settings settings, const std::vector<std::string>& command);
+
+/// The file that a command runs.
+Path program_of(const std::vector<std::string>& command);
 
 struct ProgramRun {
   std::vector<std::string> command;

@@ -105,7 +105,7 @@ class Speedup {
 
   std::optional<std::string> source_ptx(const injection::TracedKernel& kernel) {
     if (!finder_)
-      finder_.emplace(request_.sources, capture::program_of(request_.command), request_.settings);
+      finder_.emplace(request_.sources, injection::program_of(request_.command), request_.settings);
     const auto [name, template_arguments] = injection::read_kernel_name(kernel.name);
     const auto source = finder_->find(name, kernel.calls.front().arguments.size());
     if (!source) return std::nullopt;

@@ -64,12 +64,15 @@ TrialRun ProgramRunner::run(const Candidates& candidates, bool compares) {
   if (!candidates.empty()) {
     for (const KernelReplacements& each : candidates)
       write_replacements(made.folder / "replacements", each);
-    replacing = injection::with_hooks(library_);
+    replacing = library_;
     replacing[injection::replacements_variable] = made.folder / "replacements";
   }
   injection::Settings settings = candidates.empty() ? library_ : replacing;
   settings[injection::trace_variable] = made.folder;
-  if (compares) settings[injection::compare_variable] = "1";
+  if (compares) {  // it needs no times, so it sees the launches as `tune run` will
+    settings = injection::with_hooks(settings, request_.command);
+    settings[injection::compare_variable] = "1";
+  }
   // Only the first run shows its errors, since the others would repeat them.
   const std::optional<Path> errors =
       runs_ == 1 ? std::nullopt : std::optional(made.folder / "errors");

@@ -117,12 +117,15 @@ class RewriteLoop {
   }
 
   /// A batch waits for its slowest compile, and a finalist is compiled again. So no rewrite gets
-  /// more than a part of the budget, or much more than is left of it.
+  /// more than a part of the budget, or much more than is left of it, unless the original is slow
+  /// too.
   std::optional<double> compile_limit_s() const {
-    constexpr double least_budget_s = 10, least_limit_s = 2;
+    constexpr double least_budget_s = 10, least_limit_s = 3;
     if (!request_.budget.seconds || instance_.uses_nvcc()) return std::nullopt;
     const double budget_s = std::max(*request_.budget.seconds, least_budget_s);
-    return std::round(std::clamp(budget_s - spent_s_, least_limit_s, 0.4 * budget_s));
+    const double original_s = request_.trials.find(request_.start)->brief().seconds;
+    return std::round(
+        std::max(std::clamp(budget_s - spent_s_, least_limit_s, 0.4 * budget_s), 2 * original_s));
   }
 
   /// A stored trial, or one of this run's, if it holds.

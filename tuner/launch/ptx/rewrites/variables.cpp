@@ -40,7 +40,6 @@ void drop_what_is_unused(Kernel& kernel) {
   });
 }
 
-/// Constant memory cannot change while a kernel runs, so the read-only path suits it.
 }  // namespace
 
 std::vector<std::string> pass_variables(Kernel& kernel) {
@@ -64,7 +63,7 @@ std::vector<std::string> pass_variables(Kernel& kernel) {
   for (Statement& statement : entry.body) {
     if (statement.has(".const") && !is_among(statement.name(), "ld cvta"))
       throw Declined(fmt::format("{} asks about constant memory", place_of(statement)));
-    turn_to_read_only_global(statement, ".const");
+    turn_to_read_only_global(statement, ".const");  // it cannot change while a kernel runs
     Statement::each_leaf(statement, [&](Operand& leaf) {
       const auto found = std::ranges::find(names, leaf.text);
       if (leaf.kind != Operand::symbol || found == names.end()) return;

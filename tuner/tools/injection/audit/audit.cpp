@@ -2,7 +2,7 @@
 // the address of each symbol. It gives out hooks in the place of the driver's watched functions, so
 // that the injected library sees them without CUPTI, which takes 11 ms to start.
 //
-// It enters every child process too, so it is tiny and links nothing, not even the C library.
+// It links nothing, since it would get a copy of its own even of the C library.
 #include <link.h>
 
 #include <utility>
@@ -28,8 +28,8 @@ using GetAddress = int(const char* name, Word* address, int version, Word flags,
 constexpr std::uintptr_t driver_cookie = 1;
 
 std::array<Word, entry_count> real_functions;
-Watcher watcher;
-bool has_driver, has_hooks, is_linked_to_driver;
+Hooks hooks;
+bool has_driver, has_hooks, misses_calls;
 
 /// What follows that start, or null where the text has another.
 const char* after(const char* text, const char* start) {
@@ -65,8 +65,10 @@ void hook_result(GetAddress* get, const char* name, Word& address) {
 template <std::size_t index>
 int hook(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k) {
   const Word real = __atomic_load_n(&real_functions[index], __ATOMIC_RELAXED);
-  if (index < watched_count && watcher != nullptr)
-    return watcher(index, real, {a, b, c, d, e, f, g, h, i, j, k});
+  if (misses_calls && hooks.give_up != nullptr) hooks.give_up();
+  const auto watch = __atomic_load_n(&hooks.watch, __ATOMIC_RELAXED);
+  if (index < watched_count && watch != nullptr)
+    return watch(index, real, {a, b, c, d, e, f, g, h, i, j, k});
   const int result = reinterpret_cast<AnyCall*>(real)(a, b, c, d, e, f, g, h, i, j, k);
   if (index >= watched_count && result == 0) {
     hook_result(reinterpret_cast<GetAddress*>(real), reinterpret_cast<const char*>(a),
@@ -77,18 +79,39 @@ int hook(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i,
 // NOLINTEND(performance-no-int-to-ptr)
 
 Word hook_for(std::size_t index, Word real) {
-  static constexpr auto hooks = []<std::size_t... each>(std::index_sequence<each...>) {
+  static constexpr auto all = []<std::size_t... each>(std::index_sequence<each...>) {
     return std::array{&hook<each>...};
   }(std::make_index_sequence<entry_count>());
   __atomic_store_n(&real_functions[index], real, __ATOMIC_RELAXED);
   has_hooks = true;
-  return reinterpret_cast<Word>(hooks[index]);
+  return reinterpret_cast<Word>(all[index]);
 }
 
 bool is_driver(const char* path) {
   const char* name = path;
   for (; *path != 0; ++path) name = *path == '/' ? path + 1 : name;
   return after(name, "libcuda.so") != nullptr;
+}
+
+/// Such an object may take the addresses of functions, which the linker does not audit.
+bool is_linked_to_driver(const link_map& object) {
+  Word names = 0;
+  for (const Elf64_Dyn* each = object.l_ld; each != nullptr && each->d_tag != DT_NULL; ++each)
+    names = each->d_tag == DT_STRTAB ? each->d_un.d_ptr : names;
+  if (names < object.l_addr) names += object.l_addr;  // a read-only table is not relocated
+  for (const Elf64_Dyn* each = object.l_ld; each != nullptr && each->d_tag != DT_NULL; ++each) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the linker has addresses as integers
+    if (each->d_tag == DT_NEEDED && is_driver(reinterpret_cast<char*>(names + each->d_un.d_val)))
+      return true;
+  }
+  return false;
+}
+
+/// A child process may not be hookable, so it uses CUPTI.
+[[gnu::constructor]] void hide_from_children(int /*count*/, char** /*words*/, char** variables) {
+  for (; *variables != nullptr; ++variables) {
+    if (const char* value = after(*variables, "LD_AUDIT=")) (*variables)[value - *variables] = 0;
+  }
 }
 
 }  // namespace
@@ -101,6 +124,7 @@ unsigned la_version(unsigned version) { return version; }
 
 // Where one driver loads another, as under WSL, the program calls the first.
 unsigned la_objopen(link_map* object, Lmid_t space, std::uintptr_t* cookie) {
+  misses_calls |= is_linked_to_driver(*object);
   if (space == LM_ID_BASE && is_driver(object->l_name) && !std::exchange(has_driver, true)) {
     *cookie = driver_cookie;
     return LA_FLG_BINDTO;
@@ -113,13 +137,10 @@ unsigned la_objclose(std::uintptr_t* cookie) {
   return 0;
 }
 
-// A program that is linked to the driver may have taken addresses, which the linker does not audit.
-void la_preinit(std::uintptr_t* /*cookie*/) { is_linked_to_driver = has_driver; }
-
 std::uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, std::uintptr_t* user,
                             std::uintptr_t* owner, unsigned* /*flags*/, const char* name) {
-  if (has_hooks && !is_linked_to_driver && is_spelt(name, watcher_symbol))
-    return reinterpret_cast<Word>(&watcher);
+  if (has_hooks && !misses_calls && is_spelt(name, hooks_symbol))
+    return reinterpret_cast<Word>(&hooks);
   for (std::size_t i = 0; *owner == driver_cookie && *user != driver_cookie && i < entry_count;
        ++i) {
     if (is_spelt(name, entries[i].name, entries[i].suffix)) return hook_for(i, symbol->st_value);

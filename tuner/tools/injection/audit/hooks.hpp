@@ -38,11 +38,16 @@ namespace varitune::injection {
 using Word = std::uintptr_t;
 using Words = std::array<Word, 11>;
 
-/// Makes a call in the program's place, given its index in the list above and the real function.
-using Watcher = int (*)(std::size_t index, Word real, const Words& arguments);
+/// The injected library fills these in.
+struct Hooks {
+  /// Makes a call in the program's place, given its index in the list above and the real function.
+  int (*watch)(std::size_t index, Word real, const Words& arguments);
+  /// Comes before each call once the hooks may be missing some.
+  void (*give_up)();
+};
 
-/// The injected library exports a null Watcher of this name. Where the program's calls pass through
-/// the audit library, `dlsym` gives that library's own in its place.
-inline constexpr const char* watcher_symbol = "varitune_watcher";
+/// The injected library exports unused Hooks of this name. Where all of the program's calls pass
+/// through the audit library, `dlsym` gives that library's own in their place.
+inline constexpr const char* hooks_symbol = "varitune_hooks";
 
 }  // namespace varitune::injection

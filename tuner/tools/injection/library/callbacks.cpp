@@ -57,7 +57,7 @@ class Jobs {
       const OnCall listener = [](CUpti_CallbackId id, const CUpti_CallbackData& data) {
         get().on_call(id, data);
       };
-      if (recordings_ || is_timing() || !watch_through_hooks(listener)) subscribe();
+      if (recordings_ || is_timing() || !watch_through_hooks(listener, subscribe_late)) subscribe();
       std::atexit([] { get().finish(); });
     } catch (const std::exception& error) {
       recordings_ ? recordings_->leave_out(error.what()) : warn(error.what());
@@ -65,6 +65,14 @@ class Jobs {
   }
 
  private:
+  static void subscribe_late() noexcept {
+    try {
+      get().subscribe();
+    } catch (const std::exception& error) {
+      warn(error.what());
+    }
+  }
+
   void subscribe() {
     CUpti_SubscriberHandle subscriber = nullptr;
     const CUpti_CallbackFunc callback = [](void*, CUpti_CallbackDomain, CUpti_CallbackId id,

@@ -1,5 +1,6 @@
 #include "tools/injection/library/hooked_calls.hpp"
 
+#include <atomic>
 #include <cstring>
 #include <tuple>
 #include <utility>
@@ -8,13 +9,15 @@
 #include "tools/injection/library/driver.hpp"
 
 extern "C" {
-__attribute__((visibility("default"))) varitune::injection::Watcher varitune_watcher = nullptr;
+__attribute__((visibility("default"))) varitune::injection::Hooks varitune_hooks;
 }
 
 namespace varitune::injection {
 namespace {
 
+Hooks* hooks = nullptr;
 OnCall listener = nullptr;
+std::atomic<void (*)()> other_way;
 
 template <typename T>
 T from_word(Word word) {
@@ -64,13 +67,22 @@ int watch(std::size_t index, Word function, const Words& arguments) {
   return calls[index](function, arguments);
 }
 
+/// Other threads' calls are watched until the other way has started.
+void give_up() {
+  const auto start = other_way.exchange(nullptr);
+  if (start == nullptr) return;
+  start();
+  std::atomic_ref(hooks->watch) = nullptr;
+}
+
 }  // namespace
 
-bool watch_through_hooks(OnCall on_call) {
-  auto* const slot = static_cast<Watcher*>(dlsym(RTLD_DEFAULT, watcher_symbol));
-  if (slot == nullptr || slot == &varitune_watcher) return false;
+bool watch_through_hooks(OnCall on_call, void (*otherwise)()) {
+  hooks = static_cast<Hooks*>(dlsym(RTLD_DEFAULT, hooks_symbol));
+  if (hooks == nullptr || hooks == &varitune_hooks) return false;
   listener = on_call;
-  *slot = watch;
+  other_way = otherwise;
+  *hooks = {watch, give_up};
   return true;
 }
 

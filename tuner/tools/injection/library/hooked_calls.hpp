@@ -8,6 +8,7 @@ namespace varitune::injection {
 using OnCall = void (*)(CUpti_CallbackId, const CUpti_CallbackData&);
 
 /// Has it called before and after each watched call. False where the hooks do not see them.
-bool watch_through_hooks(OnCall on_call);
+/// Where they later cease to, `otherwise` is called once, and has to find another way.
+bool watch_through_hooks(OnCall on_call, void (*otherwise)());
 
 }  // namespace varitune::injection

@@ -45,7 +45,8 @@ void read_attributes(LaunchCall& call, const CUlaunchConfig& config) {
 }
 
 /// Calls `visit` with the parameters as their own struct, and with whether stream 0 means the
-/// thread's own. They are the driver's copy, which may be changed.
+/// thread's own. They are the driver's copy, which may be changed. Each call has to be among
+/// VARITUNE_WATCHED_CALLS.
 template <typename Visit>
 void visit_launch(CUpti_CallbackId id, const void* parameters, const Visit& visit) {
   const auto as = [&]<typename Parameters>(Parameters*, bool per_thread = false) {
