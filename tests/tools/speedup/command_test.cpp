@@ -33,6 +33,9 @@ TEST(Run, SaysWhatIsMissing) {
 class Hooks : public ::testing::Test, public Scratch {
  protected:
   void SetUp() override {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "a library with AddressSanitizer cannot be injected into a plain program";
+#endif
     if (!find_cupti()) GTEST_SKIP() << "no CUPTI on this machine";
     if (strverscmp(gnu_get_libc_version(), "2.35") < 0) GTEST_SKIP() << "glibc is too old";
   }
