@@ -21,7 +21,8 @@ if(VARITUNE_CUPTI_INCLUDE_DIR)
   target_include_directories(varitune-injection SYSTEM PRIVATE
     ${VARITUNE_CUDA_INCLUDE_DIR} ${VARITUNE_CUPTI_INCLUDE_DIR})
   target_link_libraries(varitune-injection PRIVATE varitune_injection varitune_runtime)
-  # It is loaded into other people's programs, so it shows them one symbol and takes none of theirs.
+  # It is loaded into other people's programs, so it shows them two symbols and takes none of theirs.
+  # The hooks point into it, so it is never unloaded.
   target_link_options(varitune-injection PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic
     LINKER:-z,nodelete)
   add_library(varitune-audit MODULE injection/audit/audit.cpp)

@@ -31,8 +31,8 @@ struct Geometry {
   std::uint32_t coarsen_x = 1, coarsen_y = 1;
   /// Whether those threads are neighbours. Otherwise they lie one real block's width apart.
   bool adjacent_x = false, adjacent_y = false;
-  /// How many of the author's blocks along x each real block runs, one after another. It excludes a
-  /// new block.
+  /// How many of the author's blocks along x each real block runs, one after another. It has to be
+  /// 1 where the grid is re-mapped.
   std::uint32_t turns = 1;
 
   constexpr bool remaps() const { return block_x != 0 || block_y != 0; }

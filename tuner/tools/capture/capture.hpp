@@ -25,6 +25,7 @@ struct Captured {
 
 /// Throws NoDeviceError, in the name of that command of `tune`.
 std::vector<Card> require_gpus(std::string_view command);
+
 /// Runs the program to its end. Throws NoDeviceError, without running it, where there is no GPU or
 /// no CUPTI.
 Captured capture_program(Request request);
