@@ -55,6 +55,13 @@ class Hooks : public ::testing::Test, public Scratch {
 
 TEST_F(Hooks, SeeEachKnownWayToTheDriver) { EXPECT_EQ(launches_seen({}), 3); }
 
+TEST_F(Hooks, SeeAProgramThatIsLinkedToTheDriver) {
+  const Finished done =
+      tune({"run", "--stats", "s.json", "--", VARITUNE_MOCK_LINKED_PROGRAM}, path());
+  EXPECT_EQ(std::tuple(done.status, done.out), std::tuple(0, "legacy 1 6 7 42\n")) << done.err;
+  EXPECT_EQ(Json::parse(read_file(path() / "s.json"))["kernels"].at(0).at("launches"), 1);
+}
+
 // CUPTI takes over, and sees nothing of a mock.
 TEST_F(Hooks, StopOnceALibraryCouldGetPastThem) {
   EXPECT_EQ(launches_seen({VARITUNE_MOCK_PLUGIN}), 2);

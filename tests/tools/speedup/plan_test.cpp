@@ -151,6 +151,22 @@ TEST_F(TrialRuns, KeepNothingWhereLaunchesCostMoreThanKernels) {
   EXPECT_TRUE(kept().starts_with(" a: it gains less than watching"));
 }
 
+TEST(SpeedupSummary, SaysWhereStartingCostsMoreThanTheKernelsGain) {
+  const auto warns = [](double saved_us, bool needs_cupti) {
+    const speedup::ProgramOutcome outcome{"./app",
+                                          "NVIDIA H100",
+                                          {1e5, 1},
+                                          {1e5 - saved_us, 1},
+                                          {{"relax", "", "", 1, 1, 1e5, 1e5 - saved_us}},
+                                          needs_cupti};
+    return outcome_text(outcome).find("only longer runs gain") != std::string::npos;
+  };
+  EXPECT_TRUE(warns(1000, false));
+  EXPECT_FALSE(warns(15'000, false));
+  EXPECT_TRUE(warns(15'000, true));
+  EXPECT_FALSE(warns(50'000, true));
+}
+
 TEST(SpeedupSummary, GivesEachKernelsGainOrReasonAndKeepsNamesAsText) {
   const speedup::ProgramOutcome outcome{
       "./app <in",

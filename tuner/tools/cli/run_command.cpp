@@ -41,7 +41,7 @@ class RunCommand final : public Subcommand {
     }
     try {
       if (!settings.empty())
-        settings = injection::with_hooks(injection::with_library(settings), command_);
+        settings = injection::with_library(settings, command_);
     } catch (const NoDeviceError& error) {
       warn(std::string("the program runs as it is, since ") + error.what());
     }

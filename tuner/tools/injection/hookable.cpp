@@ -4,6 +4,7 @@
 #include <gnu/libc-version.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "core/support/locations.hpp"
@@ -13,19 +14,30 @@
 namespace varitune::injection {
 namespace {
 
-bool links_only_runtimes(std::string_view image) {
+bool is_of_cuda(std::string_view library) {
+  return library.starts_with("libnpp") ||
+         is_among(library,
+                  "libcuda libcudart libcublas libcublasLt libcudnn libcufft libcurand libcusolver "
+                  "libcusparse libnccl libnvJitLink libnvToolsExt libnvidia-ml libnvjpeg libnvrtc");
+}
+
+bool is_a_runtime(std::string_view library) {
+  return library.starts_with("ld-linux") ||
+         is_among(library, "libc libm libdl librt libpthread libgcc_s libstdc++ libgomp");
+}
+
+/// Their names, without the endings.
+std::vector<std::string_view> linked_libraries(std::string_view image) {
   const std::string_view entries = elf::section(image, ".dynamic"),
                          names = elf::section(image, ".dynstr");
+  std::vector<std::string_view> libraries;
   for (std::size_t at = 0; at < entries.size(); at += sizeof(Elf64_Dyn)) {
     const auto entry = elf::read<Elf64_Dyn>(entries, at);
     if (entry.d_tag != DT_NEEDED) continue;
     const std::string_view library = elf::name_at(names, entry.d_un.d_val);
-    if (!library.starts_with("ld-linux") &&
-        !is_among(library.substr(0, library.find('.')),
-                  "libc libm libdl librt libpthread libgcc_s libstdc++ libgomp libcudart"))
-      return false;
+    libraries.push_back(library.substr(0, library.find('.')));
   }
-  return !entries.empty();
+  return libraries;
 }
 
 }  // namespace
@@ -44,7 +56,10 @@ bool is_hookable(const Path& program) {
   const std::shared_ptr<void> mapping(start, [size](void* each) { munmap(each, size); });
   const std::string_view image(static_cast<const char*>(start), size);
   try {
-    return elf::find_section(image, ".nv_fatbin") && links_only_runtimes(image);
+    std::vector<std::string_view> libraries = linked_libraries(image);
+    const bool links_cuda = std::erase_if(libraries, is_of_cuda) > 0;
+    return (links_cuda || elf::find_section(image, ".nv_fatbin")) && !libraries.empty() &&
+           std::ranges::all_of(libraries, is_a_runtime);
   } catch (const Error&) {
     return false;  // a script, say
   }

@@ -6,10 +6,10 @@ namespace varitune::injection {
 
 /// Whether the audit library can be put into this program without changing how it runs.
 ///
-/// With any audit library, glibc leaves little room for the thread-local data of a program's
-/// libraries, so one with jemalloc or ThreadSanitizer would not start. Hence only a program that
-/// nvcc built, and that links nothing but the languages' runtimes, is hookable. Those are also the
-/// ones that may be too brief for CUPTI's start.
+/// With any audit library, glibc leaves a program's libraries only as much room for thread-local
+/// data as it leaves those that are opened later, so one with jemalloc or ThreadSanitizer would not
+/// start. Hence a program is hookable if it links CUDA or has kernels, and its other libraries are
+/// the languages' runtimes. CUDA's own are all made to be opened later.
 bool is_hookable(const Path& program);
 
 }  // namespace varitune::injection

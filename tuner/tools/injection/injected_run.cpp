@@ -33,6 +33,8 @@ Path find_library() {
       "toolkit's CUPTI, and build again");
 }
 
+Path audit_library() { return find_library().replace_filename("libvaritune-audit.so"); }
+
 /// This process's, with the settings in the place of any that it was itself run with.
 std::vector<std::string> environment_with(const Settings& settings) {
   std::vector<std::string> variables;
@@ -58,24 +60,24 @@ Descriptor open_stream(const std::optional<Path>& file, int flags) {
 
 }  // namespace
 
-Settings with_library(Settings settings) {
+Settings with_library(Settings settings, const std::vector<std::string>& hooked) {
   const std::optional<Path> cupti = find_cupti();
-  if (!cupti) {
+  if (!hooked.empty() && can_be_hooked(hooked)) {
+    settings["LD_AUDIT"] = audit_library();
+  } else if (!cupti) {
     throw NoDeviceError(
         "this needs CUPTI (libcupti.so), which was not found. Set CUDA_HOME to a CUDA toolkit that "
         "has it");
   }
   settings[library_variable] = find_library();
-  settings[cupti_variable] = *cupti;
+  if (cupti) settings[cupti_variable] = *cupti;
   return settings;
 }
 
-Settings with_hooks(Settings settings, const std::vector<std::string>& command) {
-  const Path library = find_library().replace_filename("libvaritune-audit.so");
-  if (library.native().find(':') == std::string::npos && exists(library) &&
-      is_hookable(program_of(command)))
-    settings["LD_AUDIT"] = library;
-  return settings;
+bool can_be_hooked(const std::vector<std::string>& command) {
+  const Path library = audit_library();
+  return library.native().find(':') == std::string::npos && exists(library) &&
+         is_hookable(program_of(command));
 }
 
 Path program_of(const std::vector<std::string>& command) {

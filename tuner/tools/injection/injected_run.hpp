@@ -13,10 +13,11 @@ namespace varitune::injection {
 /// Variables of protocol.hpp, with their values.
 using Settings = std::map<std::string, std::string>;
 
-/// Adds what loads the library. Throws NoDeviceError where it or CUPTI is missing.
-Settings with_library(Settings settings);
-/// Adds what lets the library replace launches without CUPTI, where the program allows that.
-Settings with_hooks(Settings settings, const std::vector<std::string>& command);
+/// Adds what loads the library. A run that only replaces launches may name its command as `hooked`,
+/// and then does without CUPTI where it can. Throws NoDeviceError where something is missing.
+Settings with_library(Settings settings, const std::vector<std::string>& hooked = {});
+/// Whether it can, which spares it CUPTI's start.
+bool can_be_hooked(const std::vector<std::string>& command);
 
 /// The file that a command runs.
 Path program_of(const std::vector<std::string>& command);

@@ -288,6 +288,7 @@ class Speedup {
   void conclude(const TrialRun& plain, const TrialRun& faster) {
     outcome_.command = join(request_.command, " ");
     outcome_.device = card_.info.name;
+    outcome_.needs_cupti = !injection::can_be_hooked(request_.command);
     outcome_.before = {total_us(plain.trace), plain.ending.seconds};
     outcome_.after = {total_us(faster.trace), faster.ending.seconds};
     for (KernelOutcome& kernel : outcome_.kernels) {

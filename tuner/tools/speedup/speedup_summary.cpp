@@ -35,11 +35,15 @@ std::string total_text(const ProgramOutcome& outcome) {
                            [](const KernelOutcome& each) { return each.left.empty(); }))
     return fmt::format("Nothing was made faster. Kernels take {} of a run of {:.2f} s on {}.",
                        format_time(before.kernel_us), before.wall_s, outcome.device);
+  const double start_up_us = outcome.needs_cupti ? 20'000 : 8000;  // as docs/figures.md has them
   return fmt::format(
       "Kernels take {} instead of {} on {}: {}. The whole run takes {:.2f} s instead of {:.2f} "
-      "s.",
+      "s.{}",
       format_time(after.kernel_us), format_time(before.kernel_us), outcome.device,
-      format_ratio(before.kernel_us / after.kernel_us), after.wall_s, before.wall_s);
+      format_ratio(before.kernel_us / after.kernel_us), after.wall_s, before.wall_s,
+      before.kernel_us - after.kernel_us < start_up_us
+          ? "\n`tune run` takes longer to start than this input saves, so only longer runs gain."
+          : "");
 }
 
 std::string html(std::string_view text) {

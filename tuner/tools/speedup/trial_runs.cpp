@@ -70,7 +70,7 @@ TrialRun ProgramRunner::run(const Candidates& candidates, bool compares) {
   injection::Settings settings = candidates.empty() ? library_ : replacing;
   settings[injection::trace_variable] = made.folder;
   if (compares) {  // it needs no times, so it sees the launches as `tune run` will
-    settings = injection::with_hooks(settings, request_.command);
+    settings = injection::with_library(settings, request_.command);
     settings[injection::compare_variable] = "1";
   }
   // Only the first run shows its errors, since the others would repeat them.

@@ -1,4 +1,4 @@
-// A library that is linked to the driver, and takes the address of one of its functions.
-extern "C" int cuInit(unsigned flags);  // NOLINT(readability-identifier-naming): the driver's name
+// A library that is linked to the driver, and takes the address of a hooked function.
+extern "C" int cuLaunchKernel();  // NOLINT(readability-identifier-naming): the driver's name
 
-int (*start_driver)(unsigned) = cuInit;
+int (*launch)() = cuLaunchKernel;

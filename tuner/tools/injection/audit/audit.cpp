@@ -29,7 +29,7 @@ constexpr std::uintptr_t driver_cookie = 1;
 
 std::array<Word, entry_count> real_functions;
 Hooks hooks;
-bool has_driver, has_hooks, misses_calls;
+bool has_driver, misses_calls;
 
 /// What follows that start, or null where the text has another.
 const char* after(const char* text, const char* start) {
@@ -41,6 +41,13 @@ bool is_spelt(const char* text, const char* start, const char* end = "") {
   const char* rest = after(text, start);
   rest = rest != nullptr ? after(rest, end) : nullptr;
   return rest != nullptr && *rest == 0;
+}
+
+/// Its index, or `entry_count`.
+std::size_t entry_named(const char* symbol) {
+  std::size_t i = 0;
+  while (i < entry_count && !is_spelt(symbol, entries[i].name, entries[i].suffix)) ++i;
+  return i;
 }
 
 Word hook_for(std::size_t index, Word real);
@@ -83,7 +90,6 @@ Word hook_for(std::size_t index, Word real) {
     return std::array{&hook<each>...};
   }(std::make_index_sequence<entry_count>());
   __atomic_store_n(&real_functions[index], real, __ATOMIC_RELAXED);
-  has_hooks = true;
   return reinterpret_cast<Word>(all[index]);
 }
 
@@ -93,19 +99,29 @@ bool is_driver(const char* path) {
   return after(name, "libcuda.so") != nullptr;
 }
 
-/// Such an object may take the addresses of functions, which the linker does not audit.
-bool is_linked_to_driver(const link_map& object) {
-  Word names = 0;
-  for (const Elf64_Dyn* each = object.l_ld; each != nullptr && each->d_tag != DT_NULL; ++each)
-    names = each->d_tag == DT_STRTAB ? each->d_un.d_ptr : names;
-  if (names < object.l_addr) names += object.l_addr;  // a read-only table is not relocated
+// NOLINTBEGIN(performance-no-int-to-ptr): the linker has addresses as integers
+/// Whether an object is linked to the driver, and takes the address of a hooked function. The
+/// linker audits only its plain calls.
+bool gets_past_hooks(const link_map& object) {
+  std::array<Word, DT_NUM> tags{};
   for (const Elf64_Dyn* each = object.l_ld; each != nullptr && each->d_tag != DT_NULL; ++each) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the linker has addresses as integers
-    if (each->d_tag == DT_NEEDED && is_driver(reinterpret_cast<char*>(names + each->d_un.d_val)))
+    if (each->d_tag < DT_NUM) tags[each->d_tag] = each->d_un.d_ptr;
+  }
+  // A read-only table is not relocated.
+  const auto table = [&](int tag) { return tags[tag] + (tags[tag] < object.l_addr) * object.l_addr; };
+  const auto* names = reinterpret_cast<const char*>(table(DT_STRTAB));
+  bool is_linked = false;
+  for (const Elf64_Dyn* each = object.l_ld; each != nullptr && each->d_tag != DT_NULL; ++each)
+    is_linked |= each->d_tag == DT_NEEDED && is_driver(names + each->d_un.d_val);
+  const auto* symbols = reinterpret_cast<const Elf64_Sym*>(table(DT_SYMTAB));
+  const auto* addresses = reinterpret_cast<const Elf64_Rela*>(table(DT_RELA));
+  for (std::size_t i = 0; is_linked && i < tags[DT_RELASZ] / sizeof *addresses; ++i) {
+    if (entry_named(names + symbols[ELF64_R_SYM(addresses[i].r_info)].st_name) < entry_count)
       return true;
   }
   return false;
 }
+// NOLINTEND(performance-no-int-to-ptr)
 
 /// A child process may not be hookable, so it uses CUPTI.
 [[gnu::constructor]] void hide_from_children(int /*count*/, char** /*words*/, char** variables) {
@@ -124,7 +140,7 @@ unsigned la_version(unsigned version) { return version; }
 
 // Where one driver loads another, as under WSL, the program calls the first.
 unsigned la_objopen(link_map* object, Lmid_t space, std::uintptr_t* cookie) {
-  misses_calls |= is_linked_to_driver(*object);
+  misses_calls |= gets_past_hooks(*object);
   if (space == LM_ID_BASE && is_driver(object->l_name) && !std::exchange(has_driver, true)) {
     *cookie = driver_cookie;
     return LA_FLG_BINDTO;
@@ -139,13 +155,11 @@ unsigned la_objclose(std::uintptr_t* cookie) {
 
 std::uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, std::uintptr_t* user,
                             std::uintptr_t* owner, unsigned* /*flags*/, const char* name) {
-  if (has_hooks && !misses_calls && is_spelt(name, hooks_symbol))
+  if (has_driver && !misses_calls && is_spelt(name, hooks_symbol))
     return reinterpret_cast<Word>(&hooks);
-  for (std::size_t i = 0; *owner == driver_cookie && *user != driver_cookie && i < entry_count;
-       ++i) {
-    if (is_spelt(name, entries[i].name, entries[i].suffix)) return hook_for(i, symbol->st_value);
-  }
-  return symbol->st_value;
+  const std::size_t index =
+      *owner == driver_cookie && *user != driver_cookie ? entry_named(name) : entry_count;
+  return index < entry_count ? hook_for(index, symbol->st_value) : symbol->st_value;
 }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
