@@ -8,7 +8,7 @@ nanobind_add_module(varitune_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB
   binding/array_reader.cpp binding/caller_data.cpp binding/kernel.cpp binding/module.cpp
   binding/parsed_call.cpp binding/tuning.cpp binding/xla_handler.cpp)
 varitune_apply_defaults(varitune_python)
-varitune_optimise_less(varitune_python 1)
+varitune_optimise_less(varitune_python 2)
 target_include_directories(varitune_python SYSTEM PRIVATE ${VARITUNE_CUDA_INCLUDE_DIR})
 target_link_libraries(varitune_python PRIVATE varitune_arrays varitune_report)
 # Other extensions have their own fmt and libpng, and must not bind to these.

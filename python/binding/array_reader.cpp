@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nanobind/ndarray.h>
 
-#include <unordered_map>
+#include <map>
 
 #include "launch/runtime/context.hpp"
 
@@ -45,14 +45,15 @@ ElementType element_type(nb::dlpack::dtype dtype) {
   throw InputError("has a dtype that Varitune does not know");
 }
 
-Array from_tensor(const Tensor& tensor, bool read_only) {
+Array from_tensor(const Tensor& tensor, bool read_only, Shape shape) {
   const std::int32_t place = tensor.device.device_type;
   if (place != cpu && place != gpu && place != pinned && place != managed) {
     throw InputError("is on a device that is neither the CPU nor an NVIDIA GPU");
   }
+  shape.assign(tensor.shape, tensor.shape + tensor.ndim);
   Array array{.address = reinterpret_cast<Address>(tensor.data) + tensor.byte_offset,
               .type = element_type(tensor.dtype),
-              .shape = {tensor.shape, tensor.shape + tensor.ndim},
+              .shape = std::move(shape),
               .device = place == gpu || place == managed ? tensor.device.device_id : on_host,
               .read_only = read_only};
   if (tensor.strides != nullptr) array.set_strides({tensor.strides, array.shape.size()});
@@ -65,16 +66,16 @@ Array from_capsule(nb::handle capsule) {
     const auto* held = static_cast<const VersionedTensor*>(
         PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
     if ((held->flags & copied_flag) != 0) throw InputError("hands over a copy of its memory");
-    return from_tensor(held->tensor, (held->flags & read_only_flag) != 0);
+    return from_tensor(held->tensor, (held->flags & read_only_flag) != 0, {});
   }
   const void* held = PyCapsule_GetPointer(capsule.ptr(), "dltensor");
   if (held == nullptr) throw nb::python_error();
-  return from_tensor(*static_cast<const Tensor*>(held), false);
+  return from_tensor(*static_cast<const Tensor*>(held), false, {});
 }
 
 ElementType element_type(nb::handle dtype) {
   // NumPy has one object for each of its plain types. They are kept, so that no address is reused.
-  static auto& known = *new std::unordered_map<PyObject*, ElementType>;
+  static auto& known = *new std::map<PyObject*, ElementType>;
   if (const auto found = known.find(dtype.ptr()); found != known.end()) return found->second;
   if (!nb::cast<bool>(dtype.attr("isnative"))) throw InputError("has its bytes in the other order");
   const auto name = nb::cast<std::string>(dtype.attr("name"));
@@ -101,14 +102,20 @@ int current_device() {
 
 /// See Library.export. `__cuda_array_interface__` names no device, so its arrays are taken to be on
 /// the current one.
-LentArray from_fields(const nb::tuple& fields) {
+LentArray from_fields(const nb::tuple& fields, Shape shape) {
+  shape.clear();
+  for (const nb::handle extent : nb::cast<nb::tuple>(fields[2]))
+    shape.push_back(nb::cast<std::uint64_t>(extent));
   LentArray lent{{.address = nb::cast<Address>(fields[0]),
                   .type = element_type(fields[1]),
-                  .shape = nb::cast<Shape>(fields[2]),
+                  .shape = std::move(shape),
                   .device = fields[4].is_none() ? current_device() : nb::cast<int>(fields[4])}};
   Array& array = lent.array;
   if (!fields[3].is_none()) {
-    auto strides = nb::cast<std::vector<std::int64_t>>(fields[3]);
+    thread_local std::vector<std::int64_t> strides;
+    strides.clear();
+    for (const nb::handle stride : nb::cast<nb::tuple>(fields[3]))
+      strides.push_back(nb::cast<std::int64_t>(stride));
     if (strides.size() != array.shape.size())
       throw InputError("has not one stride for each extent");
     const auto size = static_cast<std::int64_t>(array.type.size());
@@ -141,7 +148,7 @@ struct ArrayLibrary::ExchangeApi {
 
 const ArrayLibrary* ArrayLibrary::of(nb::handle object) {
   // It is never freed, since the interpreter has gone by then.
-  static auto& by_type = *new std::unordered_map<PyObject*, std::optional<ArrayLibrary>>;
+  static auto& by_type = *new std::map<PyObject*, std::optional<ArrayLibrary>>;
   const nb::handle type = object.type();
   auto found = by_type.find(type.ptr());
   if (found == by_type.end()) {
@@ -161,6 +168,9 @@ ArrayLibrary::ArrayLibrary(nb::object described, nb::handle type)
       is_conjugated_(described_.attr("is_conjugated")),
       note_written_(described_.attr("note_written")),
       is_deterministic_(described_.attr("is_deterministic")),
+      is_tracing_(described_.attr("is_tracing")),
+      requires_gradient_(described_.attr("requires_gradient")),
+      has_gradients_on_(described_.attr("has_gradients_on")),
       refusal_(nb::cast<std::string>(described_.attr("refusal")(type))),
       is_immutable_(nb::cast<bool>(described_.attr("is_immutable"))),
       hides_streams_(nb::cast<bool>(described_.attr("hides_streams"))),
@@ -172,16 +182,16 @@ ArrayLibrary::ArrayLibrary(nb::object described, nb::handle type)
   if (api->major == 1 && api->view != nullptr) exchange_ = api;
 }
 
-LentArray ArrayLibrary::read(nb::handle array) const {
+LentArray ArrayLibrary::read(nb::handle array, Shape room) const {
   if (!refusal_.empty()) throw InputError(refusal_);
   try {
     if (exchange_ != nullptr) {
       Tensor tensor;
       if (exchange_->view(array.ptr(), &tensor) != 0) throw nb::python_error();
-      return {from_tensor(tensor, is_immutable_)};
+      return {from_tensor(tensor, is_immutable_, std::move(room))};
     }
     const nb::object exported = export_(array);
-    if (nb::isinstance<nb::tuple>(exported)) return from_fields(nb::borrow<nb::tuple>(exported));
+    if (nb::isinstance<nb::tuple>(exported)) return from_fields(nb::borrow<nb::tuple>(exported), std::move(room));
     LentArray lent{from_capsule(exported), exported};
     lent.array.read_only |= is_immutable_;
     return lent;
@@ -197,6 +207,12 @@ void ArrayLibrary::refuse_lazy_view(nb::handle array, ElementType type) const {
     throw InputError("is a conjugate view, whose memory holds other values: use resolve_conj()");
   if (is_negated_(array).is(Py_True))
     throw InputError("is a negative view, whose memory holds other values: use resolve_neg()");
+}
+
+bool ArrayLibrary::is_tracing() const { return can_record() && is_tracing_().is(Py_True); }
+
+bool ArrayLibrary::records_gradient_of(nb::handle array) const {
+  return can_record() && requires_gradient_(array).is(Py_True) && has_gradients_on_().is(Py_True);
 }
 
 void ArrayLibrary::note_written(nb::handle array) const {

@@ -23,8 +23,14 @@ class ArrayLibrary {
   explicit ArrayLibrary(nb::object described, nb::handle type);
 
   /// These throw InputError with a cause that reads on from the argument's name.
-  LentArray read(nb::handle array) const;
+  /// The array's shape takes over the memory of `room`.
+  LentArray read(nb::handle array, Shape room = {}) const;
   void refuse_lazy_view(nb::handle array, ElementType type) const;
+
+  /// Whether the library records what is done to its arrays, and so would miss a plain launch.
+  bool is_tracing() const;
+  bool records_gradient_of(nb::handle array) const;
+  bool can_record() const { return !is_tracing_.is_none(); }
 
   /// Tells the library that a kernel has written the array behind its back.
   void note_written(nb::handle array) const;
@@ -42,7 +48,7 @@ class ArrayLibrary {
   struct ExchangeApi;
 
   nb::object described_, export_, current_stream_, is_negated_, is_conjugated_, note_written_,
-      is_deterministic_;
+      is_deterministic_, is_tracing_, requires_gradient_, has_gradients_on_;
   std::string refusal_;
   bool is_immutable_, hides_streams_, has_graph_memory_;
   const ExchangeApi* exchange_ = nullptr;

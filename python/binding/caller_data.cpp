@@ -22,43 +22,6 @@ std::shared_ptr<const Bytes> copy_content(nb::handle bytes) {
   return std::make_shared<const Bytes>(start, start + content.size());
 }
 
-/// The arguments of Data's methods: the problem, its numbers, and a tuple for each buffer.
-/// `own` are the inputs as the caller gave them.
-nb::tuple describe_problem(const Instance& instance, const HostData::Inputs& inputs,
-                           const HostData::Inputs& own) {
-  const Space& space = instance.space();
-  const Scope scope = space.scope(instance.problem(), instance.device(), instance.baseline());
-  const std::vector<Argument> arguments = instance.shared_arguments();
-  nb::dict numbers;
-  nb::list buffers;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const std::string& name = arguments[i].name;
-    if (const auto* scalar = space.arguments[i].as<spec::Scalar>()) {
-      nb::list lanes;
-      for (const Expression& each : scalar->value) {
-        for (const Value& lane : each.evaluate_list(scope)) lanes.append(to_python(lane));
-      }
-      numbers[name.c_str()] =
-          lanes.size() == 1 ? nb::object(lanes[0]) : nb::object(nb::tuple(lanes));
-    }
-    if (!arguments[i].present) continue;
-    const arg::Buffer& buffer = arguments[i].buffer();
-    nb::object content = nb::none();
-    if (buffer.role != Role::out) {  // it is lent for the call, which copies what it keeps
-      const Bytes& bytes = *inputs.at(name);
-      static char nothing = 0;
-      char* start =
-          bytes.empty() ? &nothing : const_cast<char*>(reinterpret_cast<const char*>(bytes.data()));
-      content = nb::steal(PyMemoryView_FromMemory(start, std::ssize(bytes), PyBUF_READ));
-    }
-    const bool is_own = own.contains(name) && own.at(name) == inputs.at(name);
-    buffers.append(nb::make_tuple(
-        name, buffer.type.scalar().name(), scalar_shape(buffer.type, buffer.shape), content,
-        buffer.role != Role::in && space.arguments[i].buffer().compared, is_own));
-  }
-  return nb::make_tuple(to_python(instance.problem()), numbers, buffers);
-}
-
 /// The inputs as a call, in which each is one slot.
 std::pair<CallForm, Call> as_call(const Space& space, const nb::dict& inputs) {
   CallForm form{space.name};
@@ -139,10 +102,53 @@ void CallerData::take_inputs(const SpaceHandle& space, TuneOptions& options) {
   options.problems = std::move(problems);
   for (std::size_t slot = 0; slot < form.slots.size(); ++slot) {
     const std::string& name = form.slots[slot].name;
-    host_.inputs[name] = copy_content(data_.attr("input_bytes")(name));
+    lent_[name] = call.array(slot)->address;
+    shapes_[name] = scalar_shape(call.array(slot)->type, call.array(slot)->shape);
     const int device = call.array(slot)->device;
     if (options.device.empty() && device != on_host) options.device = std::to_string(device);
   }
+}
+
+void CallerData::copy_inputs() {
+  for (const auto& [name, address] : lent_)
+    host_.inputs[name] = copy_content(data_.attr("input_bytes")(name));
+}
+
+/// The arguments of Data's methods: the problem, its numbers, and a tuple for each buffer.
+nb::tuple CallerData::describe(const Instance& instance, const HostData::Inputs& inputs) const {
+  const Space& space = instance.space();
+  const Scope scope = space.scope(instance.problem(), instance.device(), instance.baseline());
+  const std::vector<Argument> arguments = instance.shared_arguments();
+  nb::dict numbers;
+  nb::list buffers;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& name = arguments[i].name;
+    if (const auto* scalar = space.arguments[i].as<spec::Scalar>()) {
+      nb::list lanes;
+      for (const Expression& each : scalar->value) {
+        for (const Value& lane : each.evaluate_list(scope)) lanes.append(to_python(lane));
+      }
+      numbers[name.c_str()] =
+          lanes.size() == 1 ? nb::object(lanes[0]) : nb::object(nb::tuple(lanes));
+    }
+    if (!arguments[i].present) continue;
+    const arg::Buffer& buffer = arguments[i].buffer();
+    nb::object content = nb::none();
+    if (buffer.role != Role::out) {  // it is lent for the call, which copies what it keeps
+      const Bytes& bytes = *inputs.at(name);
+      static char nothing = 0;
+      char* start =
+          bytes.empty() ? &nothing : const_cast<char*>(reinterpret_cast<const char*>(bytes.data()));
+      content = nb::steal(PyMemoryView_FromMemory(start, std::ssize(bytes), PyBUF_READ));
+    }
+    const Shape shape = scalar_shape(buffer.type, buffer.shape);
+    const bool has_own_shape = shapes_.contains(name) && is_regrouping(shapes_.at(name), shape);
+    const bool is_own = host_.inputs.contains(name) && host_.inputs.at(name) == inputs.at(name);
+    buffers.append(nb::make_tuple(name, buffer.type.scalar().name(), shape, content,
+                                  buffer.role != Role::in && space.arguments[i].buffer().compared,
+                                  has_own_shape, has_own_shape && is_own));
+  }
+  return nb::make_tuple(to_python(instance.problem()), numbers, buffers);
 }
 
 GivenData::Contents CallerData::expected(const Instance& instance, const HostData::Inputs& inputs,
@@ -150,7 +156,7 @@ GivenData::Contents CallerData::expected(const Instance& instance, const HostDat
   const nb::gil_scoped_acquire locked;
   const std::vector<Argument> arguments = instance.shared_arguments();
   GivenData::Contents contents;
-  const nb::tuple described = describe_problem(instance, inputs, host_.inputs);
+  const nb::tuple described = describe(instance, inputs);
   const nb::object outputs = nearby_on_cpu
                                  ? data_.attr("expected_nearby")(*nearby_on_cpu, *described)
                                  : data_.attr("expected")(false, *described);
@@ -173,7 +179,7 @@ std::vector<RivalCall> CallerData::rivals(const Instance& instance,
                                           const HostData::Inputs& inputs) {
   const nb::gil_scoped_acquire locked;
   rivals_ = nb::cast<nb::dict>(
-      data_.attr("rival_calls")(*describe_problem(instance, inputs, host_.inputs)));
+      data_.attr("rival_calls")(*describe(instance, inputs)));
   std::vector<RivalCall> calls;
   for (const auto [name, function] : rivals_) {
     const auto call = [this, function = function](void* stream) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "binding.hpp"
-#include "tools/library/host_data.hpp"
+#include "tools/library/excerpt_tuning.hpp"
 
 namespace varitune::python {
 
@@ -12,14 +12,18 @@ std::vector<std::string> input_names(const Space& space);
 /// lock.
 class CallerData {
  public:
-  /// Checks the inputs, copies them, and narrows the options' problems to those that they fit.
+  /// Checks the inputs, and narrows the options' problems to those that they fit.
   CallerData(const SpaceHandle& space, nb::object data, TuneOptions& options);
   CallerData(const CallerData&) = delete;
 
+  /// It lacks the inputs until they are copied.
   const HostData& get() const { return host_; }
+  const LentArrays& lent() const { return lent_; }
+  void copy_inputs();
 
  private:
   void take_inputs(const SpaceHandle& space, TuneOptions& options);
+  nb::tuple describe(const Instance& instance, const HostData::Inputs& inputs) const;
   GivenData::Contents expected(const Instance& instance, const HostData::Inputs& inputs,
                                std::optional<bool> nearby_on_cpu) const;
   std::vector<RivalCall> rivals(const Instance& instance, const HostData::Inputs& inputs);
@@ -28,6 +32,8 @@ class CallerData {
   nb::dict rivals_;  // the present problem's
   std::exception_ptr interrupt_;
   HostData host_;
+  LentArrays lent_;
+  std::map<std::string, Shape> shapes_;  // of the inputs, in scalars
 };
 
 }  // namespace varitune::python

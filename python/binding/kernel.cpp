@@ -102,6 +102,13 @@ void launch(ArrayKernel& kernel, const nb::tuple& positional, const nb::dict& na
   raise_warnings();  // of a live check, or of arguments that took another route
 }
 
+bool launch_unless_watched(ArrayKernel& kernel, const nb::tuple& positional, const nb::dict& named,
+                           nb::handle tune) {
+  const bool is_plain = watch_of(positional, named) == Watch::nothing;
+  if (is_plain) launch(kernel, positional, named, tune);
+  return is_plain;
+}
+
 std::string choice(ArrayKernel& kernel, const nb::dict& named, bool has_values, nb::handle tune) {
   ParsedCall parsed(kernel.form(), nb::tuple(), named);
   parsed.call.has_values = has_values;
@@ -164,6 +171,7 @@ void define_kernel(nb::module_& module) {
              new (self) ArrayKernel(DraftedSpace(Json::parse(keys), folder), caches, reference);
            })
       .def("launch", launch, "args"_a, "kwargs"_a, "tune"_a.none())
+      .def("launch_unless_watched", launch_unless_watched, "args"_a, "kwargs"_a, "tune"_a.none())
       .def("choice", choice, "named"_a, "has_values"_a, "tune"_a.none())
       .def("warm_up", warm_up, "ranges"_a, "example"_a.none(), "device"_a.none(),
            "is_deterministic"_a, "tune"_a.none())
@@ -186,6 +194,9 @@ void define_kernel(nb::module_& module) {
                    [](const ArrayKernel& self) { return names_where(self, &Slot::is_written); })
       .def_prop_ro("inouts",
                    [](const ArrayKernel& self) { return names_where(self, &Slot::is_updated); });
+  module.def("watch_of", [](const nb::tuple& positional, const nb::dict& named) {
+    return static_cast<int>(watch_of(positional, named));
+  });
   module.def("evaluate_size", evaluate_size);
   module.def(
       "problem_text",

@@ -8,16 +8,43 @@
 
 namespace varitune::python {
 
+Watch watch_of(const nb::tuple& positional, const nb::dict& named) {
+  const ArrayLibrary* recorder = nullptr;
+  bool has_gradient = false, has_others = false;
+  const auto look_at = [&](nb::handle object) {
+    const ArrayLibrary* library = ArrayLibrary::of(object);
+    if (library == nullptr) return;
+    has_others |= !library->can_record();
+    if (library->can_record()) recorder = library;
+    has_gradient = has_gradient || library->records_gradient_of(object);
+  };
+  for (const nb::handle object : positional) look_at(object);
+  for (const auto [name, object] : named) look_at(object);
+  if (recorder != nullptr && recorder->is_tracing()) return Watch::more;
+  return !has_gradient ? Watch::nothing : has_others ? Watch::more : Watch::gradients;
+}
+
+ParsedCall::Spare& ParsedCall::spare() {
+  static auto& kept = *new Spare;
+  return kept;
+}
+
+ParsedCall::~ParsedCall() {
+  passed_.clear();
+  spare() = {std::move(passed_), std::move(call.given)};
+}
+
 ParsedCall::ParsedCall(const CallForm& form, const nb::tuple& positional, const nb::dict& named)
-    : form_(form), passed_(form.slots.size()) {
+    : call{std::move(spare().given)}, form_(form), passed_(std::move(spare().passed)) {
+  passed_.resize(form.slots.size());
   const std::size_t count = positional.size();
   if (count > passed_.size()) refuse(fmt::format("was given {}", count));
   for (std::size_t slot = 0; slot < count; ++slot) passed_[slot].object = positional[slot];
   if (named.size() > 0) take_named(named);
-  call.given.reserve(passed_.size());
+  call.given.resize(passed_.size());
   for (std::size_t slot = 0; slot < passed_.size(); ++slot) {
     if (!passed_[slot].object) refuse(fmt::format("was not given '{}'", form.slots[slot].name));
-    call.given.push_back(form.slots[slot].is_array ? read_array(slot) : read_numbers(slot));
+    call.given[slot] = form.slots[slot].is_array ? read_array(slot) : read_numbers(slot);
   }
   if (library != nullptr) call.determinism = library->determinism();
 }
@@ -86,7 +113,8 @@ Given ParsedCall::read_array(std::size_t slot) {
   passed.library = ArrayLibrary::of(passed.object);
   if (passed.library == nullptr) refuse_type(slot, "an array");
   try {
-    LentArray lent = passed.library->read(passed.object);
+    auto* earlier = std::get_if<Array>(&call.given[slot]);
+    LentArray lent = passed.library->read(passed.object, earlier ? std::move(earlier->shape) : Shape());
     passed.library->refuse_lazy_view(passed.object, lent.array.type);
     passed.owner = std::move(lent.owner);
     passed.stream = lent.stream;

@@ -4,11 +4,22 @@
 
 namespace varitune::python {
 
+/// What an array library has to see of a call, beyond its effect on the arrays.
+enum class Watch {
+  nothing,
+  gradients,  // of a call whose arrays are all its own
+  more,
+};
+
+Watch watch_of(const nb::tuple& positional, const nb::dict& named);
+
 /// A call's Python objects, and what the library makes of them. The interpreter's lock is held.
 class ParsedCall {
  public:
   /// Throws InputError, naming the argument.
   ParsedCall(const CallForm& form, const nb::tuple& positional, const nb::dict& named);
+  ParsedCall(const ParsedCall&) = delete;
+  ~ParsedCall();
 
   nb::dict by_name() const;
   /// The stated one, or else the first array's.
@@ -31,6 +42,13 @@ class ParsedCall {
     nb::object owner;
     std::optional<Stream> stream;
   };
+
+  /// The memory of the latest call, which the next takes over. The interpreter's lock guards it.
+  struct Spare {
+    std::vector<Passed> passed;
+    std::vector<Given> given;
+  };
+  static Spare& spare();
 
   void take_named(const nb::dict& named);
   Given read_array(std::size_t slot);

@@ -80,12 +80,17 @@ TuneOptions read_options(const nb::dict& given, nb::handle listener) {
 nb::tuple tune(const SpaceHandle& space, const nb::dict& given, nb::object data,
                nb::handle listener) {
   TuneOptions options = read_options(given, listener);
-  const CallerData caller(space, std::move(data), options);
+  CallerData caller(space, std::move(data), options);
   std::vector<ProblemResult> results;
+  if (nb::cast<bool>(given["may_use_excerpt"])) {
+    const nb::gil_scoped_release unlocked;
+    results = tune_on_excerpt(space.bundle, caller.get(), caller.lent(), options);
+  }
+  if (results.empty()) caller.copy_inputs();
   std::string document;
   {
     const nb::gil_scoped_release unlocked;
-    results = tune_with(space.bundle, caller.get(), options);
+    if (results.empty()) results = tune_with(space.bundle, caller.get(), options);
     write_results(space.bundle->space, results, [&](std::string_view text) { document += text; });
   }
   return nb::make_tuple(document, as_text(summary_text(space.bundle->space, results)),
@@ -98,7 +103,8 @@ nb::tuple explain_pair(const SpaceHandle& space, const nb::dict& given, nb::obje
   TuneOptions options = read_options(given, listener);
   const ExplainOptions asked{read_values(given["against"], "against"),
                              nb::cast<bool>(given["counters"]), nb::cast<bool>(given["alone"])};
-  const CallerData caller(space, std::move(data), options);
+  CallerData caller(space, std::move(data), options);
+  caller.copy_inputs();
   std::optional<Explanation> explanation;
   {
     const nb::gil_scoped_release unlocked;

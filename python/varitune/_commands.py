@@ -128,7 +128,7 @@ def make_options(device: Any, problem: Any, cache_dir: Folder, **others: Any) ->
         "problems": problem if isinstance(problem, list | tuple) else [problem] if problem else [],
         "cache_dir": cache_dir,
         **defaults,
-        **{"seed": 0, "jobs": 0, "fresh": False, "variants": 12},
+        **{"seed": 0, "jobs": 0, "fresh": False, "variants": 12, "may_use_excerpt": False},
         **{key: value for key, value in others.items() if value is not None},
     }
 

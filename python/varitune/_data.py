@@ -27,12 +27,28 @@ _MOST_BYTES_ON_CPU = 64 << 20
 Reference = Callable[[dict[str, Any], dict[str, Any]], Any]
 
 
+class ReadsOutput(BaseException):
+    """The reference has asked for that output, so the kernel updates it. This is no failure of the
+    reference's, and passes the handlers of those."""
+
+
+class _Arguments(dict[str, Any]):
+    unread: set[str]
+
+    def __missing__(self, name: str) -> Any:
+        raise ReadsOutput(name) if name in self.unread else KeyError(name)
+
+    def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
+        return self[name] if name in self or name in self.unread else default
+
+
 class Buffer(NamedTuple):
     name: str
     dtype: str
     shape: Sequence[int]
     content: memoryview | None  # of an input, lent for one call
     is_compared: bool
+    has_own_shape: bool  # whether it is as large as the caller's array
     is_own: bool  # whether the content is that of the caller's array
 
 
@@ -66,7 +82,8 @@ class Data:
     beside_problem: dict[str, Any] = field(default_factory=dict)
     # For inputs that are filled: an array by name, which gives their library and device.
     specimens: dict[str, Any] = field(default_factory=dict)
-    _own_shapes: dict[str, Sequence[int]] = field(default_factory=dict)
+    # The outputs that are taken to be only written, until the reference asks for one.
+    unread: set[str] = field(default_factory=set)
 
     def input_bytes(self, name: str) -> Bytes:
         return _library(self.inputs[name]).to_bytes(self.inputs[name])
@@ -81,7 +98,10 @@ class Data:
         """The shape and content of each output, by the reference."""
         assert self.reference
         outputs = {each.name: each for each in map(Buffer._make, buffers) if each.is_compared}
-        arguments = self._arguments(problem, numbers, buffers, on_cpu)
+        arguments = _Arguments(self._arguments(problem, numbers, buffers, on_cpu))
+        arguments.unread = self.unread
+        for name in self.unread:
+            arguments.pop(name, None)
         with full_precision():
             returned = self.reference(arguments, problem | self.beside_problem)
         if not isinstance(returned, Mapping) and returned is not None and len(outputs) == 1:
@@ -145,21 +165,21 @@ class Data:
         """Copies, so that a function which works in place spoils nothing of the caller's."""
         arguments = numbers | dict.fromkeys(self.absent)
         first = next(iter((self.inputs or self.specimens).values()), None)
-        for name, dtype, shape, content, _, is_own in map(Buffer._make, buffers):
+        for name, dtype, shape, content, _, has_own_shape, is_own in map(Buffer._make, buffers):
             given = self.inputs.get(name)
             own = self.specimens.get(name) if given is None else given
             like: Any = first if own is None else own
             if on_cpu:
-                like = _library(like).on_cpu(like)
+                small = None if has_own_shape else _library(like).specimen(like)
+                like = _library(like).on_cpu(like if small is None else small)
             library: Library = _library(like)
-            is_own_size = given is not None and self._own_shapes.setdefault(name, shape) == shape
-            if is_own_size and is_own:
+            if is_own:
                 array = library.copy(like)
             elif content is not None:
                 array = library.from_bytes(content, dtype, shape, like)
                 if _is_complex(own) and shape[-1] == 2:
                     array = library.as_complex(array)
-                if is_own_size:
+                if has_own_shape:
                     array = array.reshape(like.shape)
             else:
                 continue
@@ -174,31 +194,6 @@ class Data:
             for texts in self.views[name]
         )
         return extents, strides
-
-
-def outputs_read(
-    reference: Reference, arguments: dict[str, Any], outputs: list[str], problem: dict[str, Any]
-) -> set[str]:
-    """Runs the reference to see which outputs it looks at, since the kernel then updates those."""
-    read: set[str] = set()
-
-    def copy(name: str) -> Any:
-        library = library_of(arguments[name])
-        return library.copy(arguments[name]) if library else arguments[name]
-
-    class Watched(dict[str, Any]):
-        def __missing__(self, name: str) -> Any:
-            self[name] = copy(name)
-            read.add(name)
-            return self[name]
-
-        def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
-            return self[name] if name in arguments else default
-
-    inputs = {name: copy(name) for name in arguments if name not in outputs}
-    with full_precision():
-        reference(Watched(inputs), problem)
-    return read
 
 
 def _library(array: Any) -> Library:

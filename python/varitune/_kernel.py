@@ -18,9 +18,10 @@ from ._commands import Folder, SpaceLike, device_name, read_space, to_json
 from ._data import Reference, Symbol
 from ._errors import Error, InputError
 from ._identity import identity
+from ._libraries import CuPy, Torch, library_of
 from ._progress import ProgressChoice
 from ._results import Choice, Results, parse
-from ._returns import Extents, Returned, allocate, read_returns
+from ._returns import Extents, Returned, allocate, positions_of_likes, read_returns
 from ._tuner import Tuner
 
 Backward = Callable[[dict[str, Any], dict[str, Any]], Mapping[str, Any]]
@@ -31,6 +32,8 @@ Folders = Folder | Sequence[str | os.PathLike[str]]
 _by_key: "weakref.WeakValueDictionary[str, Kernel]" = weakref.WeakValueDictionary()
 _traced: dict[str, "Kernel"] = {}
 _twins: collections.Counter[str] = collections.Counter()
+
+_WATCHES_MORE = 2  # as `_core.watch_of` says it
 
 _KERNEL_KEYS = {"code", "source", "entry", "options", "include_dirs", "compiler"}
 _LAUNCH_KEYS = {"block", "grid", "shared_bytes", "cluster", "cooperative"}
@@ -127,6 +130,11 @@ class Kernel:
         self.arguments = tuple(name for name in core.arguments if name not in self._returns)
         self.outputs = tuple(core.outputs)
         self._check_returns()
+        self._likes = positions_of_likes(self._returns, core.arguments)
+        is_array = [name in self._arrays for name in self.arguments]
+        self._arrays_among = _picker([i for i, each in enumerate(is_array) if each])
+        self._numbers_among = _picker([i for i, each in enumerate(is_array) if not each])
+        self._apply: Callable[..., Any] | None = None  # which `_torch` sets at its first call
         described = f"{self.name}:{recipe.digest()}"
         self.key = f"{described}:{_twins[described]}"
         _twins[described] += 1
@@ -149,16 +157,22 @@ class Kernel:
         that do not follow from them. It returns the arrays of `returns`, in a tuple where there are
         several.
         """
-        torch = sys.modules.get("torch")
-        if torch is not None and (
-            torch.compiler.is_dynamo_compiling() or _is_watched(torch, args, kwargs)
-        ):
-            from ._torch import call
+        torch: Any = sys.modules.get("torch")
+        if torch is None or not torch.compiler.is_dynamo_compiling():
+            if not self._returns:
+                if self._core.launch_unless_watched(args, kwargs, self._tuner):
+                    return None
+            elif (watch := _core.watch_of(args, kwargs)) < _WATCHES_MORE:
+                is_usual = self._likes and not kwargs and len(args) == len(self.arguments)
+                if not watch:
+                    if is_usual and (made := self._launch_by_position(args)):
+                        return made if len(made) > 1 else made[0]
+                    return self._run(self._name_arguments(args, kwargs))
+                if is_usual and self._apply and not torch._C._are_functorch_transforms_active():
+                    return self._apply(self, *args)
+        from ._torch import call
 
-            return call(self, args, kwargs)
-        if self._returns:
-            return self._run(self._name_arguments(args, kwargs))
-        return self._core.launch(args, kwargs, self._tuner)
+        return call(self, args, kwargs)
 
     def prepare(self, /, *args: Any, **kwargs: Any) -> Choice:
         """Does all that such a call would do but launch, and says which variant it would run."""
@@ -222,6 +236,20 @@ class Kernel:
 
     def _allocate(self, named: dict[str, Any]) -> dict[str, Any]:
         return allocate(self.name, self._returns, self._shapes, named)
+
+    def _launch_by_position(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The usual call, without the dicts that would take most of its time. It returns the new
+        outputs, or none where it has launched nothing."""
+        all_args = args
+        made: tuple[Any, ...] = ()
+        for position, like in self._likes:
+            library = library_of(args[like])
+            if not isinstance(library, (Torch, CuPy)):
+                return ()
+            output = (library.empty_like(args[like]),)
+            all_args, made = all_args[:position] + output + all_args[position:], made + output
+        self._core.launch(all_args, {}, self._tuner)
+        return made
 
     def _launch(self, named: dict[str, Any]) -> None:
         self._core.launch((), named, self._tuner)
@@ -379,14 +407,10 @@ def _read_range(kernel: str, name: str, size: Any) -> tuple[int, int]:
     raise InputError(f"{kernel}: warm_up: '{name}' has to be a whole number, or a pair of them")
 
 
-def _is_watched(torch: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    """Whether autograd or a tracer would miss a plain launch."""
-    return bool(
-        (torch.is_grad_enabled() and torch._C._any_requires_grad(*args, **kwargs))
-        or torch.utils._python_dispatch._is_in_torch_dispatch_mode
-        or torch.autograd.forward_ad._current_level >= 0
-        or torch._C._is_tracing()
-    )
+def _picker(positions: list[int]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+    if len(positions) > 1:
+        return operator.itemgetter(*positions)
+    return operator.itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
 
 
 def _caches(given: Folders) -> list[Path]:

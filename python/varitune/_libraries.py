@@ -30,11 +30,14 @@ class Library:
     is_immutable = False
     hides_streams = True  # the binding then waits for each launch, having no other way to order it
     has_graph_memory = False  # whether what it allocates during a capture stays with the graph
-    # These four are called on every launch, so they are builtins or None.
+    # These are called on every launch, so they are builtins where they can be, or None.
     is_negated: Callable[[Any], bool] | None = None
     is_conjugated: Callable[[Any], bool] | None = None
     note_written: Callable[[tuple[Any]], None] | None = None
     is_deterministic: Callable[[], bool] | None = None
+    is_tracing: Callable[[], bool] | None = None
+    has_gradients_on: Callable[[], bool] | None = None
+    requires_gradient: Callable[[Any], bool] | None = None
 
     def only_warns(self) -> bool:
         """Whether a call that cannot be deterministic runs all the same."""
@@ -74,6 +77,9 @@ class Library:
     def empty(self, shape: Sequence[int], dtype: str | None, like: Any) -> Any:
         """A contiguous array on the device of `like`, and with its dtype unless one is given."""
         raise InputError(f"no array can be made that is like a {type(like).__name__}")
+
+    def empty_like(self, array: Any) -> Any:
+        return self.empty(array.shape, None, array)
 
     def as_strided(self, array: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
         """A view from its first element on, with strides in elements."""
@@ -189,9 +195,6 @@ class JaxOutline(Jax):
         device = -1 if array.device.platform == "cpu" else array.device.local_hardware_id
         return aligned_address, array.dtype, array.shape, None, device
 
-    def copy(self, array: Any) -> Any:
-        raise InputError("the reference reads an output that the call has yet to allocate")
-
 
 class Torch(Library):
     hides_streams = False
@@ -203,6 +206,13 @@ class Torch(Library):
         self.is_conjugated = torch._C.TensorBase.is_conj
         self.note_written = torch._C._increment_version
         self.is_deterministic = torch._C._get_deterministic_algorithms
+        self.has_gradients_on = torch.is_grad_enabled
+        self.requires_gradient = operator.attrgetter("requires_grad")
+        modes, forward_ad = torch.utils._python_dispatch, torch.autograd.forward_ad
+        is_scripting = torch._C._is_tracing
+        self.is_tracing = lambda: (
+            modes._is_in_torch_dispatch_mode or forward_ad._current_level >= 0 or is_scripting()
+        )
 
     def only_warns(self) -> bool:
         return bool(self.torch.is_deterministic_algorithms_warn_only_enabled())
@@ -235,6 +245,11 @@ class Torch(Library):
         if dtype is None:
             return like.new_empty(shape)
         return like.new_empty(shape, dtype=getattr(self.torch, _usual_name(dtype)))
+
+    def empty_like(self, array: Any) -> Any:
+        # The first takes half the time, but would keep the order of a transposed tensor.
+        is_plain = array.is_contiguous()
+        return self.torch.empty_like(array) if is_plain else array.new_empty(array.shape)
 
     def as_strided(self, array: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
         return array.detach().as_strided(shape, strides)
@@ -323,7 +338,8 @@ class CudaArrayInterface(Library):
         if fields.get("mask") is not None:
             raise InputError(f"it {_MASKED}")
         address, read_only = fields["data"]
-        layout = np.dtype(fields["typestr"]), tuple(fields["shape"]), fields.get("strides")
+        strides = None if fields.get("strides") is None else tuple(fields["strides"])
+        layout = np.dtype(fields["typestr"]), tuple(fields["shape"]), strides
         return address or 0, *layout, None, bool(read_only), fields.get("stream")
 
     def to_host(self, array: Any) -> NDArray[Any]:

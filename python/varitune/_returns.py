@@ -39,6 +39,18 @@ def _read(name: str, stated: Any) -> Returned:
     )
 
 
+def positions_of_likes(
+    returns: Mapping[str, Returned], arguments: Sequence[str]
+) -> list[tuple[int, int]]:
+    """Each output's place among all arguments, with that of its model among those that are passed.
+
+    It is empty unless each has a model, and they come in the arguments' order.
+    """
+    passed = [name for name in arguments if name not in returns]
+    found = [(arguments.index(n), passed.index(r.like)) for n, r in returns.items() if r.like]
+    return found if len(found) == len(returns) and found == sorted(found) else []
+
+
 def allocate(
     title: str,
     returns: Mapping[str, Returned],
@@ -57,7 +69,7 @@ def allocate(
             source = f"'{like}'" if like else "some argument"
             raise InputError(f"{title}: {source} has to be an array, which '{name}' is made like")
         if shape is None:
-            made[name] = library.empty(model.shape, None, model)
+            made[name] = library.empty_like(model)
         else:
             sizes = _sizes(shapes, named)
             extents = [_extent(each, sizes, f"{title}: returns['{name}']") for each in shape]

@@ -6,7 +6,7 @@ lists. A layout, with an entry for each argument, says how to put the call toget
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -43,6 +43,8 @@ def call(kernel: Kernel, args: tuple[Any, ...], kwargs: Named) -> Any:
     if _python_dispatch._is_in_torch_dispatch_mode or torch._C._is_tracing():
         return _trace(kernel, named, needs_gradient)
     if needs_gradient and kernel._backward:
+        if not kernel._passed_outputs:
+            kernel._apply = _CallByPosition.apply_directly
         results = _Call.apply(kernel, named, tensors, *tensors.values())
         if len(results) == 1 and not kernel._passed_outputs:
             return results[0]
@@ -120,6 +122,16 @@ def _no_gradient(kernel: str, gradient: Tensor, like: Tensor) -> Tensor:
     raise no_backward(kernel)
 
 
+class _Saved(NamedTuple):
+    """What a backward pass needs of a call, beside its tensors."""
+
+    kernel: Kernel
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    tensors: Sequence[str]  # the names of those
+    others: Named
+
+
 class _Call(torch.autograd.Function):  # type: ignore[misc]
     """The operator `call` without the dispatcher, which would take most of a small call's time."""
 
@@ -134,7 +146,39 @@ class _Call(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Any, ...]:
-        return None, None, None, *_gradients(ctx, gradients, ctx.needs_input_grad[3:])
+        return None, None, None, *_gradients(ctx.call, ctx.saved_tensors, gradients, ctx.needs_input_grad[3:])
+
+
+class _CallByPosition(torch.autograd.Function):  # type: ignore[misc]
+    """The same for `Kernel._launch_by_position`, where every output is returned."""
+
+    apply_directly: Any  # without the tests that `apply` makes in Python
+
+    @staticmethod
+    def forward(ctx: Any, kernel: Kernel, *args: Any) -> Any:
+        made = kernel._launch_by_position(args)
+        if not made:
+            kernel._allocate(kernel._name_arguments(args, {}))  # which says what is amiss
+        ctx.call = kernel, kernel._numbers_among(args)
+        ctx.save_for_backward(*kernel._arrays_among(args), *made)
+        return made if len(made) > 1 else made[0]
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Any, ...]:
+        kernel, numbers = ctx.call
+        arrays = [name for name in kernel.arguments if name in kernel._arrays]
+        others = [name for name in kernel.arguments if name not in kernel._arrays]
+        call = _Saved(
+            kernel,
+            kernel.arguments,
+            kernel.outputs,
+            [*arrays, *kernel.outputs],
+            dict(zip(others, numbers, strict=True)),
+        )
+        return None, *_gradients(call, ctx.saved_tensors, gradients, ctx.needs_input_grad[1:])
+
+
+_CallByPosition.apply_directly = super(torch.autograd.Function, _CallByPosition).apply
 
 
 def _output_names(kernel: Kernel, named: Named) -> list[str]:
@@ -169,14 +213,14 @@ def _save(
 ) -> None:
     saved = inputs | outputs
     others = {name: value for name, value in named.items() if name not in saved}
-    ctx.call = kernel, [*inputs], [*outputs], [*saved], others
+    ctx.call = _Saved(kernel, [*inputs], [*outputs], [*saved], others)
     ctx.save_for_backward(*saved.values())
 
 
-def _gradients(ctx: Any, given: Sequence[Tensor], needed: Sequence[bool]) -> list[Tensor | None]:
-    """One for each tensor among the arguments."""
-    kernel, inputs, outputs, saved, others = ctx.call
-    arguments = others | dict(zip(saved, ctx.saved_tensors, strict=True))
+def _gradients(call: _Saved, tensors: Sequence[Tensor], given: Sequence[Tensor], needed: Sequence[bool]) -> list[Tensor | None]:
+    """One for each of the call's inputs."""
+    kernel, inputs, outputs, saved, others = call
+    arguments = others | dict(zip(saved, tensors, strict=True))
     wanted = [name for name, is_needed in zip(inputs, needed, strict=True) if is_needed]
     found: Mapping[str, Any]
     if kernel._backward is None:
@@ -307,7 +351,7 @@ def _set_up_call(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> Non
 
 
 def _differentiate_call(ctx: Any, gradients: list[Tensor]) -> tuple[Any, ...]:
-    return None, None, _gradients(ctx, gradients, ctx.needs_input_grad[2]), *ctx.for_numbers
+    return None, None, _gradients(ctx.call, ctx.saved_tensors, gradients, ctx.needs_input_grad[2]), *ctx.for_numbers
 
 
 _NUMBERS = "SymInt[] integers, float[] reals"

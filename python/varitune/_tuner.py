@@ -6,9 +6,9 @@ from typing import Any
 
 from . import _core
 from ._commands import make_options, run
-from ._data import Data, Reference, Symbol, outputs_read
-from ._errors import Error
-from ._libraries import library_of
+from ._data import Data, ReadsOutput, Reference, Symbol
+from ._errors import Error, InputError
+from ._libraries import Outline, library_of
 from ._progress import ProgressChoice
 from ._results import Results
 
@@ -44,57 +44,30 @@ class Tuner:
 
     def __call__(self, untuned: _core.Untuned, arguments: dict[str, Any]) -> None:
         """Searches, and starts again if that shows an output to be updated and not just written."""
-        read = set(self.core.inouts) | self._read_by_reference(untuned, arguments)
+        read = set(self.core.inouts)
         while True:
             try:
-                if untuned.has_values:
-                    return self._search_on_values(untuned, arguments, read)
-                specimens = self._specimens.get(untuned.device, {})
-                return self._search(untuned, untuned.space(read), {}, specimens)
-            except (Error, KeyError) as error:
-                updated = self._shown_to_be_updated(error, untuned)
-                if updated <= read or not self.core.is_drafted:
+                return self._search(untuned, arguments, read)
+            except ReadsOutput as output:
+                read.update(output.args)
+            except Error as error:
+                # What the baseline leaves of the caller's array has to stay.
+                kept = {name for name in self.passed_outputs if f"'{name}' unwritten" in str(error)}
+                if kept <= read or not self.core.is_drafted:
                     raise
-                read |= updated
+                read |= kept
 
-    def _read_by_reference(self, untuned: _core.Untuned, arguments: dict[str, Any]) -> set[str]:
-        if not (untuned.has_values and self.reference and self.core.is_drafted):
-            return set()
-        given = arguments | {
-            name: symbol.like(next(filter(library_of, arguments.values())))
-            for name, symbol in self.symbols.items()
-        }
-        problem = untuned.problem | untuned.free_integers
-        return outputs_read(self.reference, given, self.core.outputs, problem)
-
-    def _shown_to_be_updated(self, error: Exception, untuned: _core.Untuned) -> set[str]:
-        if isinstance(error, Error):  # what the baseline leaves of the caller's array has to stay
-            return {name for name in self.passed_outputs if f"'{name}' unwritten" in str(error)}
-        if untuned.has_values:
-            return set()
-        # On made-up inputs, the reference shows what it reads only by missing it.
-        return {name for name in self.core.outputs if (name,) == error.args}
-
-    def _search_on_values(
-        self, untuned: _core.Untuned, arguments: dict[str, Any], read: set[str]
-    ) -> None:
+    def _search(self, untuned: _core.Untuned, arguments: dict[str, Any], read: set[str]) -> None:
         space = untuned.space(read)
         inputs = {name: arguments[name] for name in space.inputs if arguments.get(name) is not None}
+        if any(isinstance(each, Outline) for each in inputs.values()):
+            raise InputError("the reference reads an output that the call has yet to allocate")
         for name in untuned.views.keys() & inputs.keys():
             library = library_of(inputs[name])
             assert library
             inputs[name] = library.span(inputs[name])
             if name in self.core.outputs and name not in read:
                 del inputs[name]  # it is an input only so that its gaps are seen to stay
-        self._search(untuned, space, inputs, {})
-
-    def _search(
-        self,
-        untuned: _core.Untuned,
-        space: _core.Space,
-        inputs: dict[str, Any],
-        specimens: dict[str, Any],
-    ) -> None:
         data = Data(
             inputs,
             self.reference,
@@ -105,13 +78,14 @@ class Tuner:
             sorted(untuned.absent),
             # A reference also gets the whole numbers that are no sizes.
             untuned.free_integers,
-            specimens,
+            {} if untuned.has_values else self._specimens.get(untuned.device, {}),
+            set(self.core.outputs) - read - untuned.absent if self.core.is_drafted else set(),
         )
         device = "host" if untuned.device < 0 else untuned.device
         options = make_options(
             device, [untuned.problem], untuned.cache, strategy=self.strategy, budget=self.budget
         )
-        self.results = run(space, options, data, self.progress)
+        self.results = run(space, options | {"may_use_excerpt": True}, data, self.progress)
         if not self.results[0].best:
             reason = self.results[0].skip_reason or self.results.failures.rstrip()
             advice = "" if untuned.has_values or not self.core.is_drafted else _ABOUT_FILLS

@@ -231,7 +231,7 @@ def test_a_first_call_on_zeros_is_checked_on_other_values(arrays):
         reference=reference,
     )
     assert kernel.prepare(arrays.zeros(4, 25), arrays.zeros(4, 25), 100).parameters["FAST"] == 0
-    assert shapes[:2] == [(4, 25)] * 2
+    assert shapes[0] == (4, 25)
 
 
 def test_a_seed_is_data_and_no_size():

@@ -4,7 +4,7 @@ find_package(ZLIB REQUIRED)
 varitune_module(recorded FOLDER formats/recorded USES store LINKS ZLIB::ZLIB)
 varitune_module(import SOURCES formats/import*.cpp USES recorded ranges)
 
-varitune_module(draft OPTIMISE 0 USES compile)
+varitune_module(draft OPTIMISE 1 USES compile)
 
 varitune_module(injection OPTIMISE 1 EXCEPT injection/library/*.cpp injection/audit/*.cpp USES compile)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
@@ -44,7 +44,7 @@ varitune_resources(varitune_report report_page_files report/page
   trials.js main.js)
 
 varitune_module(library CUDA OPTIMISE 1 USES explain formats runtime)
-varitune_module(arrays CUDA OPTIMISE 1 USES draft library)
+varitune_module(arrays CUDA OPTIMISE 2 USES draft library)
 
 varitune_program(tune OPTIMISE 1 SOURCES cli/*.cpp
   USES cluster export import library report speedup LINKS CLI11::CLI11)

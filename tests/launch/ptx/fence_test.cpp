@@ -21,6 +21,7 @@ struct Hazard {
 constexpr std::array hazards{
     Hazard{"global_store", "out[n] = 1;", words - 1, 1 << 30},
     Hazard{"global_load", "out[x] = in[-n];", 0, 1 << 30},
+    Hazard{"store_to_input", "if (n > 5) const_cast<int*>(in)[x] = 1; out[x] = 1;", 5, 6},
     Hazard{"atomic", "atomicAdd(out + n, 1);", words - 1, 1 << 30},
     Hazard{"alignment", "((int4*)out)[x] = ((const int4*)(in + n))[x];", 0, 1},
     Hazard{"shared", "__shared__ int s[64]; s[x] = s[x + 32] = x; __syncthreads(); out[x] = s[n];",
@@ -115,7 +116,7 @@ TEST(PtxFenceGpu, TellsEachFaultAndLeavesTheContextWhole) {
     check(driver.cuModuleGetFunction(&kernel, module.get(), "k"));
     check(driver.cuModuleGetGlobal(&flag, nullptr, module.get(), fence_flag));
     check(driver.cuModuleGetGlobal(&ranges, nullptr, module.get(), fence_ranges));
-    const std::array<std::uint64_t, 4> allowed{out, bytes, in, bytes};
+    const std::array<std::uint64_t, 6> allowed{out, bytes, bytes, in, bytes, 0};
     check(driver.cuMemcpyHtoDAsync(ranges, allowed.data(), sizeof allowed, nullptr));
     const auto strays_at = [&](int n) {
       std::array<int, 16> more{};

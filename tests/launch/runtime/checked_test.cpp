@@ -79,7 +79,10 @@ TEST_F(Unchecked, AWinnerThatStraysInItsRehearsalNeverRunsWithoutTheFence) {
     std::memcpy(ranges.data(), table.data(), table.size());
     const auto own = std::ranges::find(ranges, call.argument<std::uint64_t>(2));
     ASSERT_NE(own, ranges.end());
-    EXPECT_EQ(own[1], large * sizeof(int));
+    EXPECT_EQ(std::pair(own[1], own[2]), std::pair(large * sizeof(int), large * sizeof(int)));
+    const auto input = std::ranges::find(ranges, reinterpret_cast<std::uint64_t>(x.data()));
+    ASSERT_NE(input, ranges.end());
+    EXPECT_EQ(std::pair(input[1], input[2]), std::pair(large * sizeof(int), std::size_t{0}));
     EXPECT_NE(call.argument<int*>(2), y.data());
   });
   const Kernel kernel = open_scale();

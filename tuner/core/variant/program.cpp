@@ -32,7 +32,7 @@ std::string Program::hash() const {
   }
   if (with_nvcc) hash.add("nvcc");
   if (!rewrites.empty()) hash.add(version()).add(dump(rewrites));
-  if (fence) hash.add(version()).add("fence").add(fence->ranges).add(fence->threads);
+  if (fence) hash.add(version()).add("read-only fence").add(fence->ranges).add(fence->threads);
   return hash.hex();
 }
 

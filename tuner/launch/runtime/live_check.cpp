@@ -28,8 +28,7 @@ bool is_judged(const LiveBuffer& buffer) { return buffer.role != Role::in && buf
 
 bool overlaps_another(const LiveBuffer& one, std::span<const LiveBuffer> buffers) {
   return std::ranges::any_of(buffers, [&](const LiveBuffer& other) {
-    return &other != &one && one.address < other.address + other.bytes &&
-           other.address < one.address + one.bytes;
+    return &other != &one && one.overlaps(other);
   });
 }
 

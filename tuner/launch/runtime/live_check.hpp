@@ -1,4 +1,4 @@
-// Checking a variant against trusted code on an application's own data. Both run on copies of its
+// Checking a variant against trusted code on an application's own data. Both write to copies of its
 // buffers, so the application's memory is only read.
 #pragma once
 
@@ -20,6 +20,10 @@ struct LiveBuffer {
   bool is_compared = true;
   Tolerance tolerance;
   bool follows_scale = false;  // whether `tolerance.abs` is to come from the right values' sizes
+
+  bool overlaps(const LiveBuffer& other) const {
+    return address < other.address + other.bytes && other.address < address + bytes;
+  }
 };
 
 /// One of the caller's buffers, with the comparison that the space asks for.

@@ -125,7 +125,12 @@ const Plan& Route::pin(const std::string& symbol) const {
 
 LiveVerdict Route::compare(CUstream stream, std::span<const KernelArgument> given,
                            const Workspace* workspace) const {
-  CallerBuffers caller(*this, given, [](const LiveBuffer&) { return true; });
+  // The fence keeps the challenger from writing an input, so those need no copies.
+  const CallerBuffers written(*this, given,
+                              [](const LiveBuffer& each) { return each.role != Role::in; });
+  CallerBuffers caller(*this, given, [&](const LiveBuffer& each) {
+    return std::ranges::any_of(written.buffers(), std::bind_front(&LiveBuffer::overlaps, each));
+  });
   const auto launch_of = [&](const Plan& plan) {
     return [&](std::span<const CUdeviceptr> copies) {
       plan.launch(stream, caller.arguments_on(copies), workspace);

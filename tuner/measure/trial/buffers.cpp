@@ -22,6 +22,13 @@ struct ShiftedMemory final : Memory {
   std::unique_ptr<Memory> whole;
 };
 
+std::unique_ptr<Memory> memory_at(Address address, std::size_t size) {
+  auto memory = std::make_unique<Memory>();
+  memory->address = address;
+  memory->size = size;
+  return memory;
+}
+
 }  // namespace
 
 Buffers::Buffers(Device& device, const Instance& instance)
@@ -68,6 +75,25 @@ Buffers::Buffers(Device& device, const Instance& instance)
       std::clamp<std::uint64_t>(room / rotating_bytes_, 1, cold_ ? most_cold_copies : SIZE_MAX);
 }
 
+Buffers::Buffers(Device& device, const Instance& instance,
+                 const std::map<std::size_t, Address>& lent)
+    : device_(device),
+      arguments_(instance.shared_arguments()),
+      slots_(arguments_.size()),
+      cold_(instance.space().cache == CacheMode::cold) {
+  for (std::size_t position = 0; position < arguments_.size(); ++position) {
+    if (!arguments_[position].present) continue;
+    positions_.push_back(position);
+    const std::size_t size = arguments_[position].buffer().bytes();
+    if (lent.contains(position)) lent_[position] = memory_at(lent.at(position), size);
+    const bool is_shared = lent.contains(position) && arguments_[position].has_role(Role::in) &&
+                           !device.info().is_host();
+    slots_[position].push_back(
+        {is_shared ? memory_at(lent.at(position), size) : device.allocate(size)});
+    if (rotates(position)) most_copies_ = 1;
+  }
+}
+
 bool Buffers::rotates(std::size_t position) const {
   return cold_ || arguments_[position].has_role(Role::inout);
 }
@@ -97,15 +123,17 @@ Texture& Buffers::texture(const Argument& argument, std::size_t copy) {
 }
 
 std::shared_ptr<const Buffers::Originals> Buffers::keep_originals() {
-  auto kept = std::make_shared<Originals>();
+  auto kept = std::make_shared<Originals>(lent_);
   for (const std::size_t position : positions_) {
-    if (arguments_[position].has_role(Role::out)) continue;
+    if (arguments_[position].has_role(Role::out) || lent_.contains(position)) continue;
     const Memory& filled = memory(position);
     const Memory& original = *((*kept)[position] = device_.allocate(filled.size));
     device_.enqueue(CopyBytes{original.address, filled.address, filled.size});
   }
+  originals_ = std::move(kept);
+  for (const auto& [position, original] : lent_) restore(position);
   refresh_textures();
-  return originals_ = std::move(kept);
+  return originals_;
 }
 
 void Buffers::use(std::shared_ptr<const Originals> originals) {
@@ -148,7 +176,8 @@ void Buffers::redirect(std::size_t position, const Memory* memory) {
 
 void Buffers::restore(std::size_t position, std::size_t copy) {
   const Memory& target = memory(position, copy);
-  device_.enqueue(CopyBytes{target.address, original(position), target.size});
+  if (target.address != original(position))
+    device_.enqueue(CopyBytes{target.address, original(position), target.size});
   for (const auto& [name, texture] : slots_[position][copy].textures) {
     if (texture) texture->refresh();
   }

@@ -17,6 +17,9 @@ class Buffers {
 
   /// Throws InputError where they cannot fit the device.
   Buffers(Device& device, const Instance& instance);
+  /// With a program's own arrays as the originals of some inputs. On a GPU, kernels read the `in`
+  /// ones where they lie, so only a kernel that is known not to write them may run.
+  Buffers(Device& device, const Instance& instance, const std::map<std::size_t, Address>& lent);
 
   Device& device() const { return device_; }
   /// Whether the device has room for the originals and right outputs of two sets of inputs.
@@ -32,7 +35,7 @@ class Buffers {
   /// That of a texture or surface argument over one of these buffers.
   Texture& texture(const Argument& argument, std::size_t copy);
 
-  /// Takes the inputs as they are now for their originals.
+  /// Takes the inputs as they are now for their originals, unless they have lent ones.
   std::shared_ptr<const Originals> keep_originals();
   /// Turns to other inputs. Null lets go of the present ones.
   void use(std::shared_ptr<const Originals> originals);
@@ -75,6 +78,7 @@ class Buffers {
   std::vector<std::size_t> positions_;
   std::vector<std::vector<Copy>> slots_;
   std::shared_ptr<const Originals> originals_;
+  Originals lent_;
   bool cold_;
   bool fits_two_sets_ = false;
   std::uint64_t rotating_bytes_ = 0;  // of one copy

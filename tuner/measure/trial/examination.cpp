@@ -91,6 +91,9 @@ CaseResult Examination::run(const CaseRequest& request) {
   const HardCase& hard_case = request.hard_case;
   CaseResult result;
   try {
+    // Each of these is as large as the buffers, so they do not stay side by side.
+    if (hard_case.fence == Fence::none) pages_.clear();
+    if (hard_case.fence != Fence::none && !hard_case.needs_reference()) varied_.reset();
     if (hard_case.needs_reference()) {
       result.soundness = varied().turn_to(hard_case);
       if (result.soundness != Soundness::sound) return result;

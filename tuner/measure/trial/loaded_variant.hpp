@@ -14,6 +14,9 @@ class LoadedVariant {
   const Variant& variant() const { return variant_; }
   const LaunchPlan& plan() const { return plan_; }
   const Resources& resources() const { return plan_.resources; }
+  Module& module() const { return *module_; }
+  /// Those that `commands` has made, by their content.
+  const auto& pointer_lists() const { return pointer_lists_; }
   /// By argument position.
   const std::map<std::size_t, std::unique_ptr<Memory>>& scratch() const { return scratch_; }
 

@@ -24,6 +24,14 @@ Runner::Runner(BufferKernels& kernels, Instance instance, Announce announce)
       shows_values_(instance_.bundle().given.inputs.empty() && !instance_.bundle().given.expected &&
                     instance_.data_files().empty()) {}
 
+Runner::Runner(BufferKernels& kernels, Instance instance,
+               const std::map<std::size_t, Address>& lent)
+    : kernels_(kernels),
+      instance_(std::move(instance)),
+      announce_([](Activity) {}),
+      buffers_(kernels.device(), instance_, lent),
+      shows_values_(false) {}
+
 void Runner::execute(LoadedVariant& variant, std::uint8_t poison, Activity activity,
                      ScratchState scratch) {
   prepare(variant, poison);

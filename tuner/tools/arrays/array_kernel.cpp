@@ -52,9 +52,9 @@ ArrayKernel::ArrayKernel(DraftedSpace drafted, std::vector<Path> caches, std::st
       is_keyed_(numbers_giving_problem(form_)) {}
 
 /// All that `bind` looks at. The caller holds `finding_`.
-std::string ArrayKernel::key_of(const Call& call) const {
-  std::string key;
-  key.reserve(32 * call.given.size());
+const std::string& ArrayKernel::key_of(const Call& call) const {
+  std::string& key = key_;
+  key.clear();
   key += static_cast<char>(call.has_values);
   key += static_cast<char>(call.determinism);
   for (std::size_t slot = 0; slot < call.given.size(); ++slot) {
@@ -78,7 +78,7 @@ std::string ArrayKernel::key_of(const Call& call) const {
         append_word(key, whole ? *whole : std::bit_cast<std::uint64_t>(number->as_double()));
     }
   }
-  return call.problem.empty() ? std::move(key) : key + call.problem.key();
+  return call.problem.empty() ? key : key += call.problem.key();
 }
 
 std::shared_ptr<const BoundLaunch> ArrayKernel::find(const Call& call) const {

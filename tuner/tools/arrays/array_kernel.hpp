@@ -128,7 +128,7 @@ class ArrayKernel {
   Launcher& launcher(Shelf& shelf, int device);
   const DeviceInfo& describe(int device);
   void note_free_integers(const DraftedSpace::Draft& draft);
-  std::string key_of(const Call& call) const;
+  const std::string& key_of(const Call& call) const;
 
   const std::shared_ptr<const Bundle> bundle_;
   const std::optional<DraftedSpace> drafted_;
@@ -154,6 +154,7 @@ class ArrayKernel {
   mutable std::mutex finding_;
   /// By slot: whether a number's value tells calls apart.
   std::vector<bool> is_keyed_;
+  mutable std::string key_;  // the latest, whose memory the next takes over
   std::unordered_map<std::string, std::shared_ptr<const BoundLaunch>> bound_;
 };
 

@@ -44,6 +44,7 @@ class HostProblemData final : public ProblemData {
       : bundle_(bundle), data_(data), card_(card), settings_(settings), options_(options) {}
 
   std::shared_ptr<const Bundle> bundle_for(const Problem& problem) override {
+    if (tried_) return std::exchange(tried_, nullptr);
     given_ = data_.inputs;
     if (data_.reference)
       enliven(
@@ -82,6 +83,20 @@ class HostProblemData final : public ProblemData {
     return complete(problem, inputs, [&](const Instance& instance, const HostData::Inputs& all) {
       return data_.reference_nearby(instance, all, on_cpu);
     });
+  }
+
+  /// Throws Error where it goes wrong, and stores nothing. The next `bundle_for` is of that problem.
+  void try_baseline(Executor& executor, const Problem& problem) {
+    const Instance instance(tried_ = bundle_for(problem), problem, card_.info);
+    const Task task{problem, false, instance.uses_nvcc(), tried_};
+    executor.submit(task);
+    executor.submit(Probe{task, {instance.baseline()}});
+    std::optional<Event> event;
+    while (!(event = executor.wait(std::chrono::milliseconds(100)))) report(problem);
+    for (const Outcome& outcome : std::get<FinalRound>(*event).outcomes) {
+      if (outcome.status != Status::ok && outcome.status != Status::compile_error)
+        throw Error("the baseline fails: " + outcome.message);
+    }
   }
 
   std::vector<Rival> time_rivals(const Instance& tuned) override {
@@ -160,6 +175,7 @@ class HostProblemData final : public ProblemData {
   const WorkerSettings& settings_;
   const TuneOptions& options_;
   HostData::Inputs given_, inputs_;  // of the last `bundle_for`: without the fills, and with them
+  std::shared_ptr<const Bundle> tried_;
   std::optional<Filler> filler_;
 };
 
@@ -174,8 +190,9 @@ std::vector<ProblemResult> tune_with(const std::shared_ptr<const Bundle>& bundle
   std::vector<ProblemResult> results;
   for (const std::vector<Card>& cards : group_by_model(chosen_cards(options))) {
     HostProblemData own(*bundle, data, cards.front(), settings, options);
-    if (!tune_on(*make_local_executor(bundle, cards, settings), bundle, options, results, &own))
-      break;
+    const std::unique_ptr<Executor> executor = make_local_executor(bundle, cards, settings);
+    if (data.is_excerpt) own.try_baseline(*executor, options.problems.front());
+    if (!tune_on(*executor, bundle, options, results, &own)) break;
   }
   return results;
 }

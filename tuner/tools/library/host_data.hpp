@@ -21,8 +21,11 @@ struct HostData {
   /// to keep off the GPU, where a failed assertion would end the caller's context.
   std::function<GivenData::Contents(const Instance&, const Inputs&, bool on_cpu)> reference_nearby;
   std::string origin;  // see Result::origin
+  /// Whether its one problem was cut from another. That may have broken a rule between the sizes,
+  /// for which no variant is to be blamed, so the baseline is tried first.
+  bool is_excerpt = false;
 
-  bool empty() const { return inputs.empty() && !reference && !rivals && origin.empty(); }
+  bool empty() const { return inputs.empty() && !reference && !rivals && origin.empty() && !is_excerpt; }
 };
 
 /// As Tuner::run and Tuner::explain, with the data in the place of the fills and the reference.

@@ -79,6 +79,12 @@ struct FinalRoundInput {
   std::function<FinalRound(Order)> hold;
 };
 
+/// What a variant's rewrites assume is known without any probe.
+void add_assumed(Needs& needs, const Assumed& assumed, const Problem& problem);
+
+/// The winner first. A rewrite has to gain something to go before its original.
+void rank_by_time(std::vector<Finalist>& finalists);
+
 /// Takes a configuration that has just failed out of the stored ranking at once, so that a run
 /// which never reaches its final round does not leave it there as a winner.
 void strike(TuningState& state, const ProblemTrials::Entry& entry);

@@ -84,21 +84,6 @@ std::vector<Configuration> select_rewritten(const ProblemTrials& trials) {
   return chosen;
 }
 
-/// What a variant's rewrites assume is known without any probe.
-void add_assumed(Needs& needs, const Assumed& assumed, const Problem& problem) {
-  for (const auto& [name, value] : assumed.scalars) needs.scalars.set(name, value);
-  if (assumed.separate) needs.in_place.clear();
-  needs.aligned |= assumed.aligned;
-  if (!assumed.problem) return;
-  needs.probed = true;
-  for (const auto& [name, value] : problem) {
-    if (value.is_string()) continue;
-    Needs::Size& size = needs.sizes.emplace_back(Needs::Size{.name = name, .checked_multiple = 0});
-    if (std::holds_alternative<std::int64_t>(value.storage()))
-      size.least = size.most = value.as_int();
-  }
-}
-
 /// The first few, and as many from all over the rest, where the plainer forms of a kernel are.
 std::vector<Configuration> thinned_out(const std::vector<Configuration>& all) {
   constexpr std::size_t few = 20;
@@ -348,9 +333,7 @@ class WinnerSelector {
       result.ranking.back().needs.probed = false;
       if (finalists[i] == baseline_) result.baseline = result.ranking.back();
     }
-    std::ranges::stable_sort(result.ranking, {}, [](const Finalist& each) {
-      return each.timing.time_us * handicap_of(each.parameters);
-    });
+    rank_by_time(result.ranking);
     result.copy_gb_per_s = round.copy_gb_per_s;
     result.warnings = round.warnings;
     result.blind = round.blind;
@@ -375,6 +358,26 @@ class WinnerSelector {
 };
 
 }  // namespace
+
+void add_assumed(Needs& needs, const Assumed& assumed, const Problem& problem) {
+  for (const auto& [name, value] : assumed.scalars) needs.scalars.set(name, value);
+  if (assumed.separate) needs.in_place.clear();
+  needs.aligned |= assumed.aligned;
+  if (!assumed.problem) return;
+  needs.probed = true;
+  for (const auto& [name, value] : problem) {
+    if (value.is_string()) continue;
+    Needs::Size& size = needs.sizes.emplace_back(Needs::Size{.name = name, .checked_multiple = 0});
+    if (std::holds_alternative<std::int64_t>(value.storage()))
+      size.least = size.most = value.as_int();
+  }
+}
+
+void rank_by_time(std::vector<Finalist>& finalists) {
+  std::ranges::stable_sort(finalists, {}, [](const Finalist& each) {
+    return each.timing.time_us * handicap_of(each.parameters);
+  });
+}
 
 void strike(TuningState& state, const ProblemTrials::Entry& entry) {
   if (entry.ok() || entry.brief().status == Status::timeout || entry.brief().retry) return;

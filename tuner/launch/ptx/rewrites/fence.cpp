@@ -25,6 +25,7 @@ struct Access {
   std::int64_t alignment;
   std::optional<Operand> last;    // the distance to its last byte, where that exceeds the alignment
   std::optional<Operand> unless;  // a predicate under which it touches nothing
+  bool writes = false;
 };
 
 /// What the fence has to know of a whole module.
@@ -181,6 +182,8 @@ class FunctionFence {
                     static_cast<std::int64_t>(access_bytes(statement))};
       if (access.address.kind != Operand::reg || (access.space == "param" && !function_.is_entry))
         continue;
+      access.writes = !is_among(name, "ld ldu ldmatrix") && !statement.has(".load") &&
+                      !(name == "cp" && seen == 2);
       if (is_among(name, "ldmatrix stmatrix wmma")) access.alignment = 16;
       if (name == "wmma") access.last = last_of_fragment(statement);
       if (name == "cp" && statement.operands.size() > 1) size_copy(statement, seen == 2, access);
@@ -204,7 +207,7 @@ class FunctionFence {
 
   /// The start and the size of each range of memory that an access to a space may touch, but for
   /// shared memory.
-  std::vector<std::pair<Operand, Operand>> allowed_in(std::string_view space) {
+  std::vector<std::pair<Operand, Operand>> allowed_in(std::string_view space, bool writes) {
     const auto reaches = [&](std::string_view other) {
       return space == other || (space.empty() && is_among(other, "global const local"));
     };
@@ -217,7 +220,7 @@ class FunctionFence {
     };
     std::vector<std::pair<Operand, Operand>> allowed;
     for (std::size_t i = 0; reaches("global") && i < setting_.ranges; ++i)
-      allowed.emplace_back(range_word(2 * i), range_word(2 * i + 1));
+      allowed.emplace_back(range_word(3 * i), range_word(3 * i + (writes ? 2 : 1)));
     for (const Variable& variable : setting_.variables) {
       const std::string_view own = std::string_view(variable.space).substr(1);
       if (variable.bytes > 0 && own != "shared" && reaches(own))
@@ -266,7 +269,7 @@ class FunctionFence {
     } else {
       is_inside = test("mov.pred", {number(0)});
     }
-    for (const auto& [start, size] : allowed_in(access.space))
+    for (const auto& [start, size] : allowed_in(access.space, access.writes))
       is_inside = test("or.pred", {is_inside, is_below(wide("sub.s64", {address, start}), size)});
     const Operand excess = wide("and.b64", {address, number(std::max(access.alignment, 1L) - 1)});
     const Operand is_right = test("setp.eq.and.u64", {excess, number(0), is_inside});
@@ -331,7 +334,7 @@ std::string with_fence(std::string_view ptx, const Fence& fence) {
                             ".visible .global .align 8 .u64 {}[{}];\n"
                             ".global .align 8 .u64 {};\n"
                             ".extern .shared .align 16 .b8 {}[];",
-                            fence_flag, fence_ranges, 2 * fence.ranges, stack_end, shared_end)});
+                            fence_flag, fence_ranges, 3 * fence.ranges, stack_end, shared_end)});
   return write_module(module);
 }
 

@@ -1,0 +1,135 @@
+"""Calls whose arrays are too large to copy, which are searched on an excerpt."""
+
+import numpy as np
+import pytest
+import varitune
+
+ROWS, WIDTH = 3201, 4096  # 50 MiB of float32
+
+# MODE 1 is right only in the first 3,000 rows, which an excerpt does not reach. MODE 2 and 3 then
+# write an input, and far outside every array.
+TWICE = """
+__global__ void twice(const float* x, float* out, int rows, int width) {
+  const long row = blockIdx.x, start = row * width;
+  const bool is_late = row >= 3000;
+  if (MODE == 4 && is_late) return;
+  for (int i = threadIdx.x; i < width; i += BLOCK)
+    out[start + i] = (MODE == 1 && is_late ? 3 : 2) * x[start + i];
+  if (MODE == 2 && is_late) const_cast<float*>(x)[0] = 7;
+  if (MODE == 3 && is_late) out[1L << 42] = 7;
+}"""
+
+
+def make_twice(modes=(0,), **keys):
+    keys.setdefault("reference", lambda inputs, problem: 2 * inputs["x"])
+    return varitune.autotune(
+        code=TWICE,
+        outputs=["out"],
+        parameters={"BLOCK": [32, 64], "MODE": list(modes)},
+        block=["BLOCK"],
+        grid=["rows"],
+        **keys,
+    )
+
+
+def sizes_of(kernel, name="rows"):
+    return [each.problem[name] for each in kernel.results]
+
+
+def test_the_reference_sees_an_excerpt_and_the_winner_is_stored_for_the_whole(arrays):
+    seen = []
+
+    def reference(inputs, problem):
+        seen.append(inputs["x"].shape[0] * inputs["x"].shape[1])
+        return 2 * inputs["x"]
+
+    twice = make_twice(reference=reference)
+    x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH)
+    choice = twice.prepare(x, out, ROWS, WIDTH)
+    assert not arrays.host(out).any()
+    assert (choice.match, choice.parameters) == ("exact", twice.results[0].best.parameters)
+    whole, excerpt = sizes_of(twice)
+    assert (whole, excerpt % 128) == (ROWS, ROWS % 128)
+    assert max(seen) < ROWS * WIDTH / 2
+    assert "twice" in twice.results.report()._repr_html_()
+    stored = varitune.Kernel("twice")
+    stored(x, out, ROWS, WIDTH)
+    assert stored.prepare(x, out, ROWS, WIDTH).match == "exact"
+    np.testing.assert_array_equal(arrays.host(out), 2 * arrays.host(x))
+
+
+@pytest.mark.parametrize("modes", [(0, 1), (1, 0), (0, 2), (0, 3), (4, 0)])
+def test_a_variant_that_is_right_only_on_the_excerpt_is_caught_and_harms_nothing(arrays, modes):
+    twice = make_twice(modes, constraints=["BLOCK == 32"])
+    x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH)
+    before = arrays.host(x).copy()
+    twice(x, out, ROWS, WIDTH)
+    assert sizes_of(twice) == [ROWS]
+    assert twice.results[0].best.parameters["MODE"] == 0
+    np.testing.assert_array_equal(arrays.host(x), before)
+    np.testing.assert_array_equal(arrays.host(out), 2 * before)
+
+
+def test_rows_that_only_the_whole_call_leaves_alone_keep_their_values(arrays):
+    twice = make_twice([4], reference=None, constraints=["BLOCK == 32"])
+    x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH) + 5
+    twice(x, out, ROWS, WIDTH)
+    np.testing.assert_array_equal(arrays.host(out)[:3000], 2 * arrays.host(x)[:3000])
+    assert (arrays.host(out)[3000:] == 5).all()
+
+
+def test_a_cut_that_breaks_a_rule_between_the_sizes_blames_no_variant(arrays):
+    mean = varitune.autotune(
+        code="""__global__ void share(const float* x, float* out, int rows, int width, int count) {
+          for (long i = blockIdx.x * long(width) + threadIdx.x; i < (blockIdx.x + 1L) * width;
+               i += BLOCK) out[i] = x[i] / (count / 2);
+        }""",
+        outputs=["out"],
+        parameters={"BLOCK": [32, 64]},
+        block=["BLOCK"],
+        grid=["rows"],
+        reference=lambda inputs, problem: inputs["x"] / len(inputs["x"]),
+    )
+    x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH)
+    mean(x, out, ROWS, WIDTH, 2 * ROWS)
+    assert [trial.status for trial in mean.results[0].trials] == ["ok", "ok"]
+    np.testing.assert_allclose(arrays.host(out), arrays.host(x) / ROWS, rtol=1e-6)
+
+
+def test_an_update_in_place_happens_once(arrays):
+    add = varitune.autotune(
+        code="""__global__ void add(const float* x, float* y, int rows, int width) {
+          for (int i = threadIdx.x; i < width; i += 32)
+            y[blockIdx.x * width + i] += x[blockIdx.x * width + i];
+        }""",
+        outputs=["y"],
+        block=[32],
+        grid=["rows"],
+        budget=6,
+        reference=lambda inputs, problem: inputs["y"] + inputs["x"],
+    )
+    x, y = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH) + 1
+    add(x, y, ROWS, WIDTH)
+    assert len(add.results) == 2
+    np.testing.assert_array_equal(arrays.host(y), arrays.host(x) + 1)
+
+
+def test_a_table_is_cut_and_its_indices_follow(arrays):
+    gather = varitune.autotune(
+        code="""__global__ void gather(const float* pool, const int* pages, float* out, int width) {
+          for (int i = threadIdx.x; i < width; i += BLOCK)
+            out[blockIdx.x * width + i] = pool[long(pages[blockIdx.x]) * width + i];
+        }""",
+        outputs=["out"],
+        shapes={"pages": ["count"]},
+        parameters={"BLOCK": [32, 64]},
+        block=["BLOCK"],
+        grid=["count"],
+        reference=lambda inputs, problem: inputs["pool"][inputs["pages"]],
+    )
+    wanted = [2 * ROWS - 1, 5, ROWS, 77, 4000]
+    pool, out = arrays.random(2 * ROWS, WIDTH), arrays.zeros(len(wanted), WIDTH)
+    gather(pool, arrays(wanted, np.int32), out, WIDTH)
+    whole, excerpt = sizes_of(gather, "pool_dim0")
+    assert excerpt < whole / 2
+    np.testing.assert_array_equal(arrays.host(out), arrays.host(pool)[wanted])

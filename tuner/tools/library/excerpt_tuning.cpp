@@ -1,0 +1,111 @@
+#include "tools/library/excerpt_tuning.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "tools/library/borrowed_device.hpp"
+#include "tools/library/lent_round.hpp"
+#include "tune/loop/problem_run.hpp"
+#include "tune/loop/usage.hpp"
+
+namespace varitune {
+namespace {
+
+class ExcerptTuning {
+ public:
+  ExcerptTuning(const std::shared_ptr<const Bundle>& bundle, const HostData& data,
+                const LentArrays& lent, const TuneOptions& options)
+      : bundle_(bundle), data_(data), lent_(lent), options_(settled(options)) {}
+
+  std::vector<ProblemResult> run() const {
+    const std::optional<Problem> excerpt = data_.rivals ? std::nullopt : excerpt_of(whole_);
+    if (!excerpt) return {};
+    try {
+      ProblemResult searched = search(*excerpt);
+      return {conclude(searched), std::move(searched)};
+    } catch (const Error& error) {
+      const std::string_view cause = error.what();
+      const bool has_lost_context = dynamic_cast<const DeviceFault*>(&error) && card_.index >= 0;
+      if (has_lost_context || cause.ends_with(advice_on_partial_outputs)) throw;
+      options_.notice(fmt::format("an excerpt with {{{}}} will not do, so the whole is searched: {}",
+                                  excerpt->text(), cause));
+      return {};
+    }
+  }
+
+ private:
+  Instance make_whole() const {
+    const auto given = std::make_shared<Bundle>(*bundle_);
+    given->give({data_.inputs});
+    return {given, chosen_problems(given->space, options_).front(), card_.info};
+  }
+
+  std::function<void()> report(Progress::Phase phase) const {
+    return [this, phase] {
+      const ProblemResult so_far{card_.info.name, whole_.problem()};
+      if (!options_.progress({phase, 0, 1, so_far, std::nullopt, 0})) throw Interrupted{};
+    };
+  }
+
+  ProblemResult search(const Problem& excerpt) const {
+    HostData part = data_;
+    part.is_excerpt = true;
+    part.inputs.merge(read_excerpt(BorrowedDevice(card_, report(Progress::Phase::preparing)).get(),
+                                   whole_, lent_, excerpt));
+    // The caller never asked for this size, so it is to the reference as any other nearby.
+    const bool on_cpu = !card_.info.is_host() && reads_integers(whole_);
+    if (data_.reference) {
+      part.reference = [&](const Instance& instance, const HostData::Inputs& inputs) {
+        return data_.reference_nearby(instance, inputs, on_cpu);
+      };
+    }
+    TuneOptions options = options_;
+    options.problems = {excerpt};
+    return tune_with(bundle_, part, options).front();
+  }
+
+  ProblemResult conclude(const ProblemResult& searched) const {
+    WinnersFile winners(writable_cache(options_.cache_dir), card_.info, bundle_->space,
+                        options_.warning);
+    winners.claim_for(source_fingerprint(*bundle_));
+    const Result* on_excerpt = winners.find(searched.problem);
+    if (!searched.best || on_excerpt == nullptr) throw Error("no variant works there");
+    const Instance whole = whole_.compiled_by(on_excerpt->compiler);
+    const Result result = LentRound(whole, *on_excerpt, worker_settings(options_, {}))
+                              .hold(card_, lent_, report(Progress::Phase::final_round));
+    winners.update(whole.problem(), [&](const Result*) { return Result(result); });
+    winners.flush();
+
+    ProblemResult made{.device = searched.device,
+                       .problem = whole.problem(),
+                       .best = as_trial(result.ranking.front(), result),
+                       .baseline = as_trial(*result.baseline, result),
+                       .space_size = searched.space_size,
+                       .stored = searched.stored,
+                       .usage = describe_usage(whole, result.ranking.front())};
+    for (const Finalist& each : result.ranking) {
+      made.trials.push_back(as_trial(each, result));
+      if (made.trials.size() > 1 && each.timing.ties(result.ranking.front().timing))
+        made.ties.push_back(each.parameters);
+    }
+    return made;
+  }
+
+  const std::shared_ptr<const Bundle>& bundle_;
+  const HostData& data_;
+  const LentArrays& lent_;
+  const TuneOptions options_;
+  const Card card_ = chosen_cards(options_).front();
+  const Instance whole_ = make_whole();
+};
+
+}  // namespace
+
+std::vector<ProblemResult> tune_on_excerpt(const std::shared_ptr<const Bundle>& bundle,
+                                           const HostData& data, const LentArrays& lent,
+                                           const TuneOptions& options) {
+  return ExcerptTuning(bundle, data, lent, options).run();
+}
+
+}  // namespace varitune
