@@ -6,7 +6,7 @@
 //   plain   a thread an element   global memory
 //   tiles   4 x 4 a thread        shared tiles
 //   mma     a warp's mma.sync     a pipeline of cp.async           sm_80; 8 divides n and k
-//   wgmma   four warps' wgmma     a pipeline of tensor maps        sm_90; 8 divides n and k
+//   wgmma   four warps' wgmma     a pipeline of tensor maps        sm_90; 8 divides k
 #include "matmul/operands.cuh"
 
 #if FORM_wgmma

@@ -77,8 +77,11 @@ __device__ inline unsigned long long describe(unsigned tile) {
 #define BIND_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
 #define BIND_16(i) BIND_4(i), BIND_4(i + 4), BIND_4(i + 8), BIND_4(i + 12)
 #define BIND_32(i) BIND_16(i), BIND_16(i + 16)
+#define BIND_48(i) BIND_32(i), BIND_16(i + 32)
 #define BIND_64(i) BIND_32(i), BIND_32(i + 32)
+#define BIND_80(i) BIND_64(i), BIND_16(i + 64)
 #define BIND_96(i) BIND_64(i), BIND_32(i + 64)
+#define BIND_112(i) BIND_64(i), BIND_48(i + 64)
 #define BIND_128(i) BIND_64(i), BIND_64(i + 64)
 #define WGMMA(columns, count)                                                                  \
   __device__ inline void multiply_add(float (&sums)[count], unsigned long long a,              \
@@ -89,7 +92,8 @@ __device__ inline unsigned long long describe(unsigned tile) {
                  : "+l"(a), "+l"(b), "+r"(keep), BIND_##count(0));                             \
   }
 // Each queues sums = (keep ? sums : 0) + a b, for 64 rows of a and 16 of k.
-WGMMA(32, 16) WGMMA(64, 32) WGMMA(128, 64) WGMMA(192, 96) WGMMA(256, 128)
+WGMMA(32, 16) WGMMA(64, 32) WGMMA(96, 48) WGMMA(128, 64)
+WGMMA(160, 80) WGMMA(192, 96) WGMMA(224, 112) WGMMA(256, 128)
     // clang-format on
 
     __device__ inline void begin_products() {

@@ -10,9 +10,9 @@
 #include "hopper.cuh"
 #include "tiling.cuh"
 
-constexpr int kWarps = 4 * WARPGROUPS;                  // that multiply
-constexpr int kBands = TILE_M / 64 / WARPGROUPS;        // of 64 rows, for each warpgroup
-constexpr int kBoxColumns = TILE_N < 64 ? TILE_N : 64;  // of a warp's 16 rows in one store
+constexpr int kWarps = 4 * WARPGROUPS;              // that multiply
+constexpr int kBands = TILE_M / 64 / WARPGROUPS;    // of 64 rows, for each warpgroup
+constexpr int kBoxColumns = TILE_N % 64 ? 32 : 64;  // of a warp's 16 rows in one store
 constexpr int kBoxBytes = 16 * 2 * kBoxColumns;
 
 // Shared memory holds the stages, then two boxes of results for each warp, then the barriers.
@@ -113,10 +113,27 @@ __device__ inline void sum_slices(Sums& sums, const Job& job, Stage& stage, Rele
   for (int i = 0; i < kBands * TILE_N / 2; ++i) pin(sums[i % kBands][i / kBands]);
 }
 
+// A tensor map needs rows of whole 16 bytes. For any other n, the warp itself copies its box out.
+__device__ inline void copy_box(const Operands& o, int top, int left, unsigned box) {
+  __syncwarp();
+  for (int column = threadIdx.x % 32; column < min(kBoxColumns, o.n - left); column += 32) {
+#pragma unroll 8
+    for (int row = 0; row < 16; ++row) {
+      unsigned short bits;
+      asm volatile("ld.shared.u16 %0, [%1];"
+                   : "=h"(bits)
+                   : "r"(box + swizzled<2 * kBoxColumns>(row, column / 8) + column % 8 * 2)
+                   : "memory");
+      if (top + row < o.m)
+        o.c[size_t(top + row) * o.n + left + column] = __ushort_as_bfloat16(bits);
+    }
+  }
+}
+
 // Through shared memory, since a thread's own sums are only four bytes of any row. The copy engine
 // drops what lies outside c.
-__device__ inline void store_results(const Sums& sums, const Job& job, const TensorMap& c_map,
-                                     int& boxes) {
+__device__ inline void store_results(const Sums& sums, const Job& job, const Operands& o,
+                                     const TensorMap& c_map, int& boxes) {
   const int lane = threadIdx.x % 32;
 #pragma unroll
   for (int band = 0; band < kBands; ++band) {
@@ -131,7 +148,11 @@ __device__ inline void store_results(const Sums& sums, const Job& job, const Ten
         store_fragment(box + swizzled<2 * kBoxColumns>(lane % 16, column / 8 + lane / 16),
                        {pack(s[0], s[1]), pack(s[2], s[3]), pack(s[4], s[5]), pack(s[6], s[7])});
       }
-      store_box(c_map, job.top + warp_top(band), job.left + left, box);
+      if (o.n % 8 == 0) {
+        store_box(c_map, job.top + warp_top(band), job.left + left, box);
+      } else {
+        copy_box(o, job.top + warp_top(band), job.left + left, box);
+      }
     }
   }
 }
@@ -158,7 +179,7 @@ __device__ inline void by_warpgroups(const Jobs& jobs, const TensorMap& a_map,
   if (loads) {
     prefetch(a_map);
     prefetch(b_map);
-    prefetch(c_map);
+    if (jobs.o.n % 8 == 0) prefetch(c_map);
     for (Stage stage; stage.parity == 0; stage.advance()) {
       stage.full().init(1);
       stage.empty().init(kWarps * CLUSTER);
@@ -191,7 +212,7 @@ __device__ inline void by_warpgroups(const Jobs& jobs, const TensorMap& a_map,
       const Job job = jobs[turn];
       sum_slices(sums, job, stage, release);
       if (jobs.splits == 1) {
-        store_results(sums, job, c_map, boxes);
+        store_results(sums, job, jobs.o, c_map, boxes);
       } else {
         store_partial(sums, job, jobs.o, partial);
       }
