@@ -27,6 +27,15 @@ def triton_add(a: tl.tensor, b: tl.tensor, out: tl.tensor, n: int, BLOCK: tl.con
     tl.store(out + i, tl.load(a + i, i < n) + tl.load(b + i, i < n), i < n)
 
 
+class OnlyAllocates(torch.autograd.Function):  # type: ignore[misc]
+    """What autograd takes of any operator that is not compiled against PyTorch."""
+
+    @staticmethod
+    def forward(ctx: Any, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+        ctx.save_for_backward(a, b)
+        return torch.empty_like(a)
+
+
 def burst_us(launch: Callable[[], object]) -> float:
     torch.cuda.synchronize()
     start = time.perf_counter()
@@ -62,6 +71,7 @@ def main(cache_dir: str) -> None:
         "torch.add": lambda: torch.add(a, b, out=out),
         "Varitune, through autograd": lambda: operator(leaf, b, N),
         "torch.add, through autograd": lambda: torch.add(leaf, b),
+        "autograd, with no launch": lambda: OnlyAllocates.apply(leaf, b),
         "Triton": lambda: triton_add[(4,)](a, b, out, N, BLOCK=256),
         "Triton, with its autotuner": lambda: tuned[lambda meta: (N // meta["BLOCK"],)](
             a, b, out, N

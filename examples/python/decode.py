@@ -1,5 +1,6 @@
 """Decodes a growing sequence. Each step has new sizes, and none waits after `warm_up`."""
 
+import gc
 import time
 
 import torch
@@ -22,6 +23,7 @@ with torch.no_grad():
     rotary.warm_up(length=(2, LONGEST))
     warmed = rms_norm.results, rotary.results
 
+    gc.disable()  # a collection would be counted against whichever step it falls in
     tokens, delays = torch.tensor([[1, 2]], device=DEVICE), []
     while tokens.shape[1] < LONGEST:
         expected = plain(tokens)  # first, so that PyTorch's own start at this size is not counted

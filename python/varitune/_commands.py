@@ -3,13 +3,13 @@
 import contextlib
 import json
 import os
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import _core
 from ._data import Data, Reference
 from ._errors import InputError
+from ._libraries import release_idle_memory
 from ._progress import Listener, ProgressChoice
 from ._results import Choice, Explanation, Results, parse
 
@@ -107,18 +107,11 @@ def lookup(
 def run(
     space: _core.Space, options: dict[str, Any], data: Data, progress: ProgressChoice
 ) -> Results:
-    _release_idle_memory()
+    release_idle_memory()
     with contextlib.closing(Listener(space.name, progress)) as listener:
         results = Results(*_core.tune(space, options, data, listener))
-    _release_idle_memory()
+    release_idle_memory()
     return results
-
-
-def _release_idle_memory() -> None:
-    """Neither a worker nor a live check can have what lies idle in PyTorch's allocator."""
-    torch = sys.modules.get("torch")
-    if torch is not None and torch.cuda.is_initialized():
-        torch.cuda.empty_cache()
 
 
 def make_options(device: Any, problem: Any, cache_dir: Folder, **others: Any) -> dict[str, Any]:

@@ -19,10 +19,12 @@ from ._libraries import (
     full_precision,
     library_of,
     on_stream,
+    release_idle_memory,
     without_gpu_assertions,
 )
 
 _MOST_BYTES_ON_CPU = 64 << 20
+_MUCH_MEMORY = 4 << 20
 
 Reference = Callable[[dict[str, Any], dict[str, Any]], Any]
 
@@ -96,6 +98,18 @@ class Data:
         buffers: list[tuple[Any, ...]],
     ) -> dict[str, tuple[list[int], Bytes]]:
         """The shape and content of each output, by the reference."""
+        outputs = self._run_reference(on_cpu, problem, numbers, buffers)
+        if sum(len(each.content or b"") for each in map(Buffer._make, buffers)) > _MUCH_MEMORY:
+            release_idle_memory()
+        return outputs
+
+    def _run_reference(
+        self,
+        on_cpu: bool,
+        problem: dict[str, Any],
+        numbers: dict[str, Any],
+        buffers: list[tuple[Any, ...]],
+    ) -> dict[str, tuple[list[int], Bytes]]:
         assert self.reference
         outputs = {each.name: each for each in map(Buffer._make, buffers) if each.is_compared}
         arguments = _Arguments(self._arguments(problem, numbers, buffers, on_cpu))

@@ -410,6 +410,13 @@ def full_precision() -> Iterator[None]:
         yield
 
 
+def release_idle_memory() -> None:
+    """Neither a worker nor a live check can have what lies idle in PyTorch's allocator."""
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+
+
 def without_gpu_assertions() -> contextlib.AbstractContextManager[Any]:
     """Raises MayAssertError in the place of PyTorch's calls that check their values on a GPU.
 

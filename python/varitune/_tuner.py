@@ -38,8 +38,11 @@ class Tuner:
         """A search without a call's values still gives the reference the caller's kind of array."""
         specimens = self._specimens.setdefault(device, {})
         for name in self.core.arrays:
-            library = library_of(arguments[name])
-            if library and (specimen := library.specimen(arguments[name])) is not None:
+            array, known = arguments[name], specimens.get(name)
+            if type(known) is type(array) and (array is None or known.dtype == array.dtype):
+                continue
+            library = library_of(array)
+            if library and (specimen := library.specimen(array)) is not None:
                 specimens[name] = specimen
 
     def __call__(self, untuned: _core.Untuned, arguments: dict[str, Any]) -> None:

@@ -36,6 +36,36 @@ def test_overwriting_a_saved_tensor_makes_the_backward_pass_raise(torch_device):
         loss.backward()
 
 
+def test_later_calls_by_position_get_the_gradients_of_the_first(torch_device):
+    def backward(arguments, gradients):
+        assert (arguments["bias"], arguments["n"], arguments["factor"]) == (None, 8, 3.0)
+        assert torch.equal(arguments["square"], arguments["x"] ** 2)
+        return {"x": gradients["scaled"] * 3 + gradients["square"] * 2 * arguments["x"]}
+
+    both = varitune.autotune(
+        code="""__global__ void both(float* scaled, const float* x, int n, const float* bias,
+                                     float* square, float factor) {
+          const int i = threadIdx.x;
+          if (i < n) scaled[i] = factor * x[i] + (bias ? bias[i] : 0), square[i] = x[i] * x[i];
+        }""",
+        returns={"scaled": "x", "square": "x"},
+        block=[32],
+        grid=[1],
+        automatic=False,
+        backward=backward,
+    )
+    for start in range(3):
+        x = torch.arange(start, start + 8.0, device=torch_device, requires_grad=True)
+        scaled, square = both(x, 8, None, 3.0)
+        (scaled + square).sum().backward()
+        assert torch.equal(scaled, 3 * x)
+        assert torch.equal(x.grad, 3 + 2 * x)
+    with pytest.raises(varitune.InputError, match="'x'"):
+        both(None, 8, x, 3.0)
+    with pytest.raises((varitune.InputError, RuntimeError), match="'x'|functorch"):
+        torch.func.grad(lambda each: both(each, 8, None, 3.0)[0].sum())(x)
+
+
 def test_an_input_keeps_its_version(torch_device):
     x, out = torch.ones(8, device=torch_device), torch.ones(8, device=torch_device)
     untuned()(x, out, 8)

@@ -95,3 +95,34 @@ def test_a_texture_reads_a_slice_that_starts_anywhere(cupy):
         batch += 1
         kernel(batch[1], 8, out, 0)
         assert (out == batch[1]).all()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return n < 2 ? n : 2 * triangle(n - 1) - triangle(n - 2) + 1;",
+        "volatile int own[300]; for (int i = 0; i <= n; ++i) own[i] = i; SUM",
+        "auto own = (volatile int*)alloca(4 * n + 4); for (int i = 0; i <= n; ++i) own[i] = i; SUM",
+    ],
+    ids=["recursion", "local array", "alloca"],
+)
+def test_a_worker_gives_threads_the_stack_that_they_need(cupy, body):
+    body = body.replace("SUM", "int sum = 0; while (n) sum += own[n--]; return sum;")
+    kernel = varitune.autotune(
+        code=f"""extern "C" __device__ void* alloca(size_t);
+        __device__ int triangle(int n) {{ {body} }}
+        __global__ void triangles(const float* x, float* out) {{
+          out[threadIdx.x] = x[threadIdx.x] * triangle(threadIdx.x % 8);
+        }}""",
+        outputs=["out"],
+        block=[32],
+        grid=[1],
+        automatic=False,
+    )
+    x, out, n = (
+        cupy.random.rand(32, dtype="float32"),
+        cupy.zeros(32, "float32"),
+        cupy.arange(32) % 8,
+    )
+    kernel(x, out)
+    cupy.testing.assert_allclose(out, x * (n * (n + 1) // 2), rtol=1e-6)

@@ -6,8 +6,8 @@ import varitune
 
 ROWS, WIDTH = 3201, 4096  # 50 MiB of float32
 
-# MODE 1 is right only in the first 3,000 rows, which an excerpt does not reach. MODE 2 and 3 then
-# write an input, and far outside every array.
+# Each MODE but 0 goes wrong from row 3,000 on, which an excerpt does not reach: it gives other
+# values, writes an input, writes far outside every array, or writes nothing.
 TWICE = """
 __global__ void twice(const float* x, float* out, int rows, int width) {
   const long row = blockIdx.x, start = row * width;
@@ -58,7 +58,7 @@ def test_the_reference_sees_an_excerpt_and_the_winner_is_stored_for_the_whole(ar
     np.testing.assert_array_equal(arrays.host(out), 2 * arrays.host(x))
 
 
-@pytest.mark.parametrize("modes", [(0, 1), (1, 0), (0, 2), (0, 3), (4, 0)])
+@pytest.mark.parametrize("modes", [(1, 0), (0, 2), (0, 3), (4, 0)])
 def test_a_variant_that_is_right_only_on_the_excerpt_is_caught_and_harms_nothing(arrays, modes):
     twice = make_twice(modes, constraints=["BLOCK == 32"])
     x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH)

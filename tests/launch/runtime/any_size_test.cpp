@@ -38,6 +38,21 @@ TEST_F(AnySize, ServesAVariantOnlyWhereItsNeedsHold) {
   EXPECT_EQ(warnings, "");
 }
 
+TEST_F(AnySize, AResizedLaunchHasTheVariantAndTheGridOfAPreparedOne) {
+  const Kernel kernel = open_scale();
+  EXPECT_FALSE(prepare_by_resizing(kernel, count(5000), wide_alignment));
+  kernel.warm_up();
+  for (const auto& [n, offset] : {std::pair(5000, 0), {5001, 0}, {5000, 1}, {8, 0}}) {
+    const std::size_t alignment = offset == 0 ? wide_alignment : sizeof out;
+    for (const Prepared& each : {prepare_by_resizing(kernel, count(n), alignment).value(),
+                                 kernel.prepare(count(n), ScratchMemory::owned, alignment)})
+      each.launch(stream(1), &in, nullptr, &out + offset, n, 1.F);
+    const std::vector<fake::Call> calls = fake::take_calls();
+    EXPECT_EQ(std::tie(calls.at(0).grid, calls.at(0).block, calls.at(0).arguments),
+              std::tie(calls.at(1).grid, calls.at(1).block, calls.at(1).arguments));
+  }
+}
+
 TEST_F(AnySize, MisalignedPointersGetNoVariantThatWasNeverProbed) {
   store(scale_space, first, {{"n", 65536}, {"largest", 100}}, {scaling(128, 1, false)});
   amend(scale_space, first, {{"n", 65536}, {"largest", 100}},

@@ -121,6 +121,17 @@ TEST_F(Unchecked, ARewrittenWinnerGetsItsOwnGridAndOnlyTheScalarsThatItAssumes) 
   }
 }
 
+TEST_F(Unchecked, ABaselineThatWonAtThisSizeIsNotChallenged) {
+  const Problem whole{{"n", large}, {"largest", 100}};
+  store(scale_space, first, whole, {scaling(baseline_block, 1, false)});
+  amend(scale_space, first, whole, [](Result& result) { result.baseline = result.ranking[0]; });
+  const Kernel kernel = open_scale();
+  for (int launch = 0; launch < 2; ++launch) {
+    EXPECT_EQ(served(kernel), baseline_block);
+    EXPECT_EQ(calls.size(), 1);
+  }
+}
+
 TEST_F(Unchecked, AWarmUpOnZerosProvesNothing) {
   const Kernel kernel = open_scale();
   const std::vector<int> real = std::exchange(x, std::vector<int>(x.size()));

@@ -121,11 +121,13 @@ std::uint64_t integer_bits(const Value& value, ElementType type) {
 
 ElementType ElementType::parse(std::string_view name) {
   static const std::vector<ElementType> types = known_types();
-  std::vector<std::string> names;
-  for (const ElementType& type : types) {
-    names.push_back(type.name());
-    if (names.back() == from_c_name(name)) return type;
-  }
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all;
+    std::ranges::transform(types, std::back_inserter(all), &ElementType::name);
+    return all;
+  }();
+  if (const auto found = std::ranges::find(names, from_c_name(name)); found != names.end())
+    return types[found - names.begin()];
   throw InputError(fmt::format("unknown type '{}'{}", name, suggestion(name, names)));
 }
 

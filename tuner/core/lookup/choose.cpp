@@ -63,7 +63,10 @@ class Chooser {
 
   std::optional<Answer> find_challenger() {
     while (const std::optional<Offer> offer = offers_.next()) {
-      if (offer->cover != Offer::Cover::unchecked) continue;
+      if (offer->cover != Offer::Cover::unchecked) {
+        if (offer->is_baseline()) break;  // all that follows is expected to be slower
+        continue;
+      }
       if (std::optional<Answer> taken = take(*offer)) return taken;
     }
     return std::nullopt;

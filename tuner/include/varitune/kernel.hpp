@@ -51,6 +51,7 @@ struct Workspace {
 /// Who provides scratch memory.
 enum class ScratchMemory { owned, workspace };
 
+class Kernel;
 class Planner;
 class Route;
 
@@ -90,6 +91,8 @@ class Prepared {
 
  private:
   friend class Kernel;
+  friend std::optional<Prepared> prepare_by_resizing(const Kernel& kernel, const Problem& problem,
+                                                     std::size_t alignment);
   friend bool keeps_to_its_buffers(const Prepared& prepared, Stream stream,
                                    Span<const KernelArgument> arguments);
   Prepared(std::shared_ptr<Planner> planner, std::shared_ptr<const Route> route)
@@ -156,6 +159,8 @@ class Kernel {
   void queue(const Problem& problem, Stream stream, const KernelArgument* first,
              std::size_t count) const;
 
+  friend std::optional<Prepared> prepare_by_resizing(const Kernel& kernel, const Problem& problem,
+                                                     std::size_t alignment);
   class State;
   std::shared_ptr<State> state_;
 };

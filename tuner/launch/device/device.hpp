@@ -115,6 +115,9 @@ class Device {
     throw LaunchError("tensor maps need a GPU");
   }
   virtual std::unique_ptr<Module> load(const Binary& binary) = 0;
+  /// Gives threads the usual stack, where the device was opened without one. `load` does so itself
+  /// for code that calls functions.
+  virtual void provide_stack() {}
 
   virtual void enqueue(const Command& command) = 0;
   virtual std::unique_ptr<RecordedCommands> record(std::span<const Command> commands) = 0;

@@ -104,6 +104,13 @@ Prepared Kernel::prepare(const Problem& problem, ScratchMemory scratch,
   return {planner, std::move(route)};
 }
 
+std::optional<Prepared> prepare_by_resizing(const Kernel& kernel, const Problem& problem,
+                                            std::size_t alignment) {
+  const std::shared_ptr<Planner> planner(kernel.state_, &kernel.state_->planner(nullptr));
+  std::shared_ptr<const Route> route = planner->resized_route(problem, alignment >= wide_alignment);
+  return route ? std::optional(Prepared(planner, std::move(route))) : std::nullopt;
+}
+
 void Kernel::warm_up() const { state_->planner(nullptr).warm_up(); }
 
 void Kernel::compile_in_background(bool enabled) { state_->compiles_in_background() = enabled; }

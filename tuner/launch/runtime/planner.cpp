@@ -127,6 +127,15 @@ std::shared_ptr<const Route> Planner::route(const Problem& problem, LaunchFacts 
   return routes_[key] = std::move(made);
 }
 
+std::shared_ptr<const Route> Planner::resized_route(const Problem& problem, bool aligned) const {
+  Sizing sizing;
+  const Dispatcher::Found found =
+      dispatcher_.find(problem, aligned, Dispatcher::IfUnplanned::stop, sizing);
+  if (!found.resizer) return nullptr;
+  const std::shared_ptr<const Plan> plan(found.resizer, &found.resizer->plan());
+  return std::make_shared<const Route>(problem, Route::Leg{plan, found.needs}, std::move(sizing));
+}
+
 std::shared_ptr<const Route> Planner::make_route(const Problem& problem, const LaunchFacts& facts,
                                                  bool may_challenge) {
   std::shared_ptr<Plan> made;

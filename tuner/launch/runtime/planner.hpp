@@ -43,6 +43,8 @@ class Planner {
   /// With `may_challenge` false, a new route gets no challenger.
   std::shared_ptr<const Route> route(const Problem& problem, LaunchFacts facts,
                                      bool may_challenge = true);
+  /// One that resizes a loaded plan, and makes no live check. Null where it takes a new plan.
+  std::shared_ptr<const Route> resized_route(const Problem& problem, bool aligned) const;
   /// Through `usual` where the arguments suit it, and otherwise through a route of their own.
   void launch(const Route& usual, CUstream stream, std::span<const KernelArgument> given,
               const Workspace* workspace, bool may_challenge = true);

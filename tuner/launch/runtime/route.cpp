@@ -63,6 +63,14 @@ Route::Route(Problem asked, Leg safe, Leg challenger)
     buffer_bytes_[i] = std::max(buffer_bytes_[i], challenger_.plan->sizing().buffer_bytes[i]);
 }
 
+Route::Route(Problem asked, Leg resized, Sizing sizing)
+    : asked_(std::move(asked)),
+      safe_(std::move(resized)),
+      resized_(std::move(sizing)),
+      knows_sizes_(safe_.plan->signature().knows_sizes(asked_)),
+      buffer_bytes_(resized_->buffer_bytes),
+      challenge_(false) {}
+
 bool Route::can_be_checked_live(const Plan& plan, const Problem& asked, const LaunchFacts& facts) {
   return plan.signature().knows_sizes(asked) && can_run_on_copies(plan.variant(), facts);
 }
@@ -73,6 +81,7 @@ bool Route::uses(std::size_t argument) const {
 }
 
 std::size_t Route::scratch_bytes() const {
+  if (resized_) return safe_.plan->frame().scratch_bytes(*resized_);
   return std::max(safe_.plan->scratch_bytes(),
                   challenger_.plan ? challenger_.plan->scratch_bytes() : 0);
 }
@@ -92,6 +101,7 @@ LaunchFacts Route::facts(std::span<const KernelArgument> given) const {
 
 void Route::launch(CUstream stream, std::span<const KernelArgument> given,
                    const Workspace* workspace) const {
+  if (resized_) return safe_.plan->launch(stream, given, workspace, *resized_);
   if (!challenger_.plan) return safe_.plan->launch(stream, given, workspace);
   // The baseline's plan may be asked to take pointers that the challenger cannot.
   if (challenger_.plan->choice().alignment > 0 && safe_.plan->signature().misaligned(given))

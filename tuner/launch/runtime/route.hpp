@@ -20,6 +20,8 @@ class Route {
 
   /// `challenger` may be empty.
   Route(Problem asked, Leg safe, Leg challenger);
+  /// With a plan that was made for another size, and still has the choice and the variant of that.
+  Route(Problem asked, Leg resized, Sizing sizing);
 
   /// Whether a live check can tell if a plan is right: all that it writes can be copied.
   static bool can_be_checked_live(const Plan& plan, const Problem& asked, const LaunchFacts& facts);
@@ -53,6 +55,7 @@ class Route {
 
   const Problem asked_;
   const Leg safe_, challenger_;
+  const std::optional<Sizing> resized_;
   const bool knows_sizes_;
   std::vector<std::size_t> buffer_bytes_;  // by argument, of either plan
   mutable Challenge challenge_;

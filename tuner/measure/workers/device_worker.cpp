@@ -172,6 +172,16 @@ CaseResult DeviceWorker::try_case(const CaseRequest& request) {
   return {.failed = failure->variant, .outcome = failure->outcome};
 }
 
+void DeviceWorker::make_room() {
+  constexpr std::uint64_t large_bytes = 16 << 20;
+  if (!process_ || !loaded_ || !assignment_ || !assignment_->instance.bundle().given.expected ||
+      assignment_->instance.buffer_bytes() < large_bytes)
+    return;
+  Json reply;
+  attempt({{"do", "unload"}}, reply);
+  loaded_ = false;
+}
+
 double DeviceWorker::time_empty_launch() {
   Json reply;
   if (const auto failure = attempt({{"do", "time_empty_launch"}}, reply))

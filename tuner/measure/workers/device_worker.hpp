@@ -50,6 +50,9 @@ class DeviceWorker {
   CaseResult try_case(const CaseRequest& request);
   /// Whether the reference leaves a shared or local array on the case, and not on the usual inputs.
   bool reference_leaves_arrays(const HardCase& hard_case);
+  /// Frees the buffers of a large problem with a program's own data, since that program's reference
+  /// is likely to need the memory next. A later request loads them again.
+  void make_room();
   double time_empty_launch();
   /// Or why it cannot be had. Nothing is to be timed after it, since CUPTI stays in the worker.
   std::variant<std::vector<Profile::Launch>, std::string> profile(const CompiledVariant& variant,

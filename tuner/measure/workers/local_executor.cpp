@@ -207,6 +207,7 @@ class LocalExecutor final : public Executor {
       try {
         if (probe) {
           FinalRound round = prober.run(instance_of(probe->task), probe->pointers, probe->variants);
+          worker.make_room();
           update([&] { queue->events.emplace_back(std::move(round)); });
           continue;
         }
@@ -255,6 +256,7 @@ class LocalExecutor final : public Executor {
     FinalRound round =
         queue.examiner.hold_round(worker, queue.assignment->instance, variants, final.seek_hazards);
     if (final.sanitize) sanitize_winner(worker, variants, round);
+    worker.make_room();
     for (std::size_t i = 0; i < compiled.size(); ++i) {
       if (compiled[i].binary) continue;
       round.outcomes.insert(round.outcomes.begin() + static_cast<std::ptrdiff_t>(i),

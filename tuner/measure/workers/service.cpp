@@ -18,6 +18,18 @@
 #include "measure/workers/messages.hpp"
 
 namespace varitune {
+namespace {
+
+/// No cubin shows it.
+bool mentions_alloca(std::string_view text) {
+  constexpr std::string_view word = "alloca";
+  for (auto at = text.find(word); at != text.npos; at = text.find(word, at + 1)) {
+    if (!text.substr(at + word.size()).starts_with('t')) return true;  // unlike "allocate"
+  }
+  return false;
+}
+
+}  // namespace
 
 Json Service::answer(const Json& request) {
   const Json& verb = request.at("do");
@@ -60,6 +72,7 @@ Json Service::answer(const Json& request) {
   }
   if (verb == "open") open(request);
   if (verb == "load") load(request);
+  if (verb == "unload") testbed_.reset();
   if (verb == "prepare") testbed_->use(Inputs::first);
   if (verb == "run") run_once(request.at("variant").get<CompiledVariant>());
   return Json::object();
@@ -105,6 +118,9 @@ void Service::open(const Json& request) {
 void Service::load(const Json& request) {
   testbed_.reset();
   const auto bundle = std::make_shared<Bundle>(request.at("bundle").get<Bundle>());
+  for (const auto& [name, text] : *bundle->sources) {
+    if (mentions_alloca(text)) device_->provide_stack();
+  }
   bundle->give(GivenFiles::read(request.at("given")));
   const Instance instance(bundle, request.at("problem").get<Problem>(), device_->info());
   Testbed::Setup setup{from_wire<Binaries>(request.at("binaries")),

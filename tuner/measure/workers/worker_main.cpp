@@ -43,6 +43,9 @@ int main() {
   const rlimit no_core{0, 0};  // crashes are routine here
   setrlimit(RLIMIT_CORE, &no_core);
 
+  // It queues all on one stream, and a context with one queue opens in half the time.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+
   Channel channel{Descriptor(socket)};
   Service service(channel);
   for (Json request; channel.receive(request) && request.at("do") != "quit";) {

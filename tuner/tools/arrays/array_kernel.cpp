@@ -107,8 +107,10 @@ std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& given,
   const Instance instance(reading.catalog().bundle(), wanted.problem, describe(wanted.device));
   check_call(instance, form_, call);
   Reading* const warm = warm_reading(wanted);
-  const auto [shelf, fit] =
-      warm ? best_shelf(*warm, wanted) : tuned_shelf(reading, wanted, autotuning);
+  const auto [shelf, fit] = !warm ? tuned_shelf(reading, wanted, autotuning)
+                            : warm->shelves.size() > 1
+                                ? best_shelf(*warm, wanted)
+                                : std::pair(&warm->shelves.front(), Fit::near);
   auto bound = launcher(serving_shelf(*shelf, wanted), wanted.device)
                    .bind(instance, problem, call, wanted.device);
   if (wanted.draft) bound = overruns_.guard(std::move(bound), *wanted.draft, *shelf->space);
@@ -165,7 +167,7 @@ std::shared_ptr<const Bundle> ArrayKernel::make(const Wanted& wanted,
                                                 const DraftedSpace::Names& outputs_read) const {
   if (!drafted_) return bundle_;
   return std::make_shared<const Bundle>(
-      drafted_->bundle_of(drafted_->draft(wanted.call, learnt_, outputs_read).document));
+      drafted_->bundle_of(drafted_->draft(wanted.call, learnt_, outputs_read)));
 }
 
 ArrayKernel::Fit ArrayKernel::fit_of(const Shelf& shelf, const Reading& reading,

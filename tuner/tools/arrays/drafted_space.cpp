@@ -191,6 +191,7 @@ DraftedSpace::DraftedSpace(Json keys, Path folder)
       inouts_(take_key(keys_, "inouts", Json::array()).get<Names>()) {
   read_signature();
   name_template_arguments();
+  plain_text_ = as_text({});
   std::vector<std::string> arrays;
   for (const Slot& slot : form_.slots) {
     if (slot.is_array) arrays.push_back(slot.name);
@@ -208,7 +209,25 @@ DraftedSpace::DraftedSpace(Json keys, Path folder)
   }
 }
 
-Bundle DraftedSpace::bundle_of(Json document) const {
+Json DraftedSpace::keys_with(const std::vector<std::string>& constraints) const {
+  Json keys = keys_;
+  for (const std::string& each : constraints) keys["constraints"].push_back(each);
+  return keys;
+}
+
+DraftedSpace::KeysAsText DraftedSpace::as_text(const std::vector<std::string>& constraints) const {
+  Json kept = keys_with(constraints);
+  kept.erase("automatic");  // it changes the search, and no variant
+  return {dump(without_folders(kept)), dump(kept)};
+}
+
+Bundle DraftedSpace::bundle_of(const Draft& draft) const {
+  Json document = keys_with(draft.constraints);
+  if (document.value("automatic", Json(false)) != false) {
+    for (const std::string& name : draft.free_integers) document["varying"].push_back(name);
+  }
+  document["problems"] = Json::array({draft.problem});
+  document["arguments"] = draft.arguments;
   return make_bundle_without_bindings(parse_given_space(std::move(document), folder_),
                                       signature_.plain_name());
 }
@@ -390,8 +409,7 @@ Json DraftedSpace::shape_of(std::size_t slot, const Array& array, const Learnt& 
     const StridedView& view = draft.views[name] = view_of_array(slot, array, draft.problem);
     shape = Json::array({view.span()});
     if (form_.slots[slot].is_written) {
-      for (const std::string& apart : view.constraints(array))
-        draft.document["constraints"].push_back(apart);
+      for (const std::string& apart : view.constraints(array)) draft.constraints.push_back(apart);
     }
   }
   for (const auto& [size, value] : draft.problem) {
@@ -403,10 +421,9 @@ Json DraftedSpace::shape_of(std::size_t slot, const Array& array, const Learnt& 
 DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Learnt& learnt,
                                         const Names& read) const {
   Draft made;
-  made.document = keys_;
   made.free_integers = free_integers(call, learnt);
   made.problem = sizes_of(call, made.free_integers);
-  Json arguments = Json::array();
+  Json& arguments = made.arguments;
   Hash kind;
   for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
     const Slot& each = form_.slots[slot];
@@ -440,15 +457,9 @@ DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Learnt& learnt,
   }
   for (const auto& [name, value] : made.problem)
     kind.add(name).add(value.is_string() ? value.text() : "");
-  Json kept = made.document;
-  kept.erase("automatic");  // it changes the search, and no variant
-  made.kind = Hash(kind).add(dump(without_folders(kept))).hex();
-  made.kind_with_folders = kind.add(dump(kept)).hex();
-  if (!made.free_integers.empty() && made.document.value("automatic", Json(false)) != false) {
-    for (const std::string& name : made.free_integers) made.document["varying"].push_back(name);
-  }
-  made.document["problems"] = Json::array({made.problem});
-  made.document["arguments"] = std::move(arguments);
+  const KeysAsText keys = made.constraints.empty() ? plain_text_ : as_text(made.constraints);
+  made.kind = Hash(kind).add(keys.without_folders).hex();
+  made.kind_with_folders = kind.add(keys.with_folders).hex();
   return made;
 }
 

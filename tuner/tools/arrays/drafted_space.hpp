@@ -22,8 +22,6 @@ class DraftedSpace {
   DraftedSpace(Json keys, Path folder);
 
   const CallForm& form() const { return form_; }
-  /// Reads the sources anew.
-  Bundle bundle_of(Json document) const;
   bool may_have_symbol(const std::string& name) const {
     return symbols_.contains(unqualified(name));
   }
@@ -44,7 +42,8 @@ class DraftedSpace {
     std::map<std::string, std::set<std::vector<std::string>>> extents;
   };
   struct Draft {
-    Json document;
+    Json arguments = Json::array();
+    std::vector<std::string> constraints;  // beside those of the keys
     /// Equal for calls that differ only in their sizes and in the values of their free numbers,
     /// wherever the sources lie.
     std::string kind;
@@ -61,8 +60,17 @@ class DraftedSpace {
   };
   /// `read` are outputs that turn out to be inputs too. Throws InputError, naming the argument.
   Draft draft(const Call& call, const Learnt& learnt, const Names& read = {}) const;
+  /// Reads the sources anew.
+  Bundle bundle_of(const Draft& draft) const;
 
  private:
+  /// The keys as a draft's two kinds have them.
+  struct KeysAsText {
+    std::string without_folders, with_folders;
+  };
+
+  Json keys_with(const std::vector<std::string>& constraints) const;
+  KeysAsText as_text(const std::vector<std::string>& constraints) const;
   void read_signature();
   void name_template_arguments();
   bool is_template_type(const std::string& name) const;
@@ -73,6 +81,7 @@ class DraftedSpace {
   StridedView view_of_array(std::size_t slot, const Array& array, Problem& problem) const;
 
   Json keys_, shapes_, strides_;
+  KeysAsText plain_text_;  // without further constraints
   Path folder_;
   Names outputs_, inouts_, symbols_;
   KernelSignature signature_;

@@ -111,16 +111,19 @@ class LeftBehind {
 
 class GpuLaunch final : public BoundLaunch {
  public:
-  GpuLaunch(const CallForm& form, Packing packing, Prepared prepared, ContextRef context,
-            TextureCache& textures, std::atomic<bool>& in_graph)
+  /// `prepare_fully` is given where `prepared` was only resized, and so can only launch.
+  GpuLaunch(const CallForm& form, Packing packing, Prepared prepared,
+            std::function<Prepared()> prepare_fully, ContextRef context, TextureCache& textures,
+            std::atomic<bool>& in_graph)
       : form_(form),
         packing_(std::move(packing)),
         prepared_(std::move(prepared)),
+        prepare_fully_(std::move(prepare_fully)),
         context_(context),
         textures_(textures),
         in_graph_(in_graph) {}
 
-  const Choice& choice() const override { return prepared_.choice(); }
+  const Choice& choice() const override { return fully_prepared().choice(); }
   std::size_t workspace_bytes() const override { return prepared_.workspace_bytes(); }
 
   void launch(const Call& call, Stream stream, const Workspace* workspace) const override {
@@ -157,13 +160,23 @@ class GpuLaunch final : public BoundLaunch {
   bool keeps_to_its_arrays(const Call& call, Stream stream) const override {
     Bytes packed;
     const std::vector<KernelArgument> given = packing_.pack(packed, form_, call);
-    return keeps_to_its_buffers(prepared_, stream, {given.data(), given.size()});
+    return keeps_to_its_buffers(fully_prepared(), stream, {given.data(), given.size()});
   }
 
  private:
+  const Prepared& fully_prepared() const {
+    if (!prepare_fully_) return prepared_;
+    const std::lock_guard lock(preparing_);
+    if (!in_full_) in_full_ = prepare_fully_();
+    return *in_full_;
+  }
+
   const CallForm& form_;
   Packing packing_;
   Prepared prepared_;
+  std::function<Prepared()> prepare_fully_;
+  mutable std::mutex preparing_;
+  mutable std::optional<Prepared> in_full_;
   ContextRef context_;
   TextureCache& textures_;
   std::atomic<bool>& in_graph_;
@@ -182,8 +195,15 @@ class GpuLauncher final : public Launcher {
     if (!call.in_graph) LeftBehind::get().unload_if_many();
     const ContextRef context = ContextRef::primary(device);
     const UseContext use(context);
-    Prepared prepared =
-        loaded_->kernel.prepare(problem, ScratchMemory::workspace, space_->alignment_of(call));
+    const std::size_t alignment = space_->alignment_of(call);
+    const auto prepare_fully = [&kernel = loaded_->kernel, context, problem, alignment] {
+      const UseContext use_again(context);
+      return kernel.prepare(problem, ScratchMemory::workspace, alignment);
+    };
+    // After a warm-up, a new size must not wait for a plan of its own.
+    const std::optional<Prepared> resized =
+        is_warm_ ? prepare_by_resizing(loaded_->kernel, problem, alignment) : std::nullopt;
+    Prepared prepared = resized ? *resized : prepare_fully();
     const auto uses = [&](std::size_t argument) {
       return prepared.uses(instance.space().arguments[argument].name);
     };
@@ -191,13 +211,15 @@ class GpuLauncher final : public Launcher {
     Packing packing(instance, space_->form, space_->arguments);
     std::erase_if(packing.views, [&](const Packing::View& view) { return !uses(view.argument); });
     return std::make_shared<GpuLaunch>(space_->form, std::move(packing), std::move(prepared),
-                                       context, loaded_->textures[device], loaded_->in_graph);
+                                       resized ? std::function(prepare_fully) : nullptr, context,
+                                       loaded_->textures[device], loaded_->in_graph);
   }
 
   void load_all(const Instance& instance, int device) override {
     const UseContext use(ContextRef::primary(device));
     loaded_->kernel.warm_up();
     loaded_->kernel.prepare(instance.problem(), ScratchMemory::workspace);
+    is_warm_ = true;
   }
 
   void set_symbol(const std::string& name, const Bytes& bytes) override {
@@ -207,6 +229,7 @@ class GpuLauncher final : public Launcher {
  private:
   std::shared_ptr<const CalledSpace> space_;
   std::unique_ptr<Loaded> loaded_;
+  bool is_warm_ = false;
 };
 
 }  // namespace

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <atomic>
 #include <future>
 
+#include "launch/compile/elf.hpp"
 #include "launch/device/cuda/module.hpp"
 #include "launch/device/cuda/monitor.hpp"
 #include "launch/device/cuda/tensor_map.hpp"
@@ -39,6 +41,16 @@ std::string uuid_of(CUdevice device) {
         fmt::format("{}{:02x}", group_starts ? "-" : "", static_cast<std::uint8_t>(uuid.bytes[i]));
   }
   return text;
+}
+
+/// The driver finds room for a kernel's own frame and for the compiler's helpers. It cannot know
+/// how deep other calls go.
+bool calls_functions(const Binary& cubin) {
+  constexpr unsigned char entry_flag = 0x10;
+  return std::ranges::any_of(elf::symbols(cubin.image), [](const elf::Symbol& each) {
+    return ELF64_ST_TYPE(each.st_info) == STT_FUNC && (each.st_other & entry_flag) == 0 &&
+           each.name.find("$__internal") == each.name.npos;
+  });
 }
 
 struct GpuMemory final : Memory {
@@ -100,6 +112,8 @@ class Gpu final : public Device {
     CUcontext context = nullptr;
     check(api_.cuDevicePrimaryCtxRetain(&context, device), "opening the GPU");
     check(api_.cuCtxSetCurrent(context), "opening the GPU");
+    // The threads' stacks are half of a context's memory, which a companion may be short of.
+    lacks_stack_ = companions > 0 && api_.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 0) == CUDA_SUCCESS;
 
     check(api_.cuStreamCreate(stream_.put(), CU_STREAM_NON_BLOCKING), "making a stream");
     check(api_.cuEventCreate(start_.put(), CU_EVENT_DEFAULT), "making an event");
@@ -143,7 +157,15 @@ class Gpu final : public Device {
   }
 
   std::unique_ptr<Module> load(const Binary& binary) override {
+    if (lacks_stack_ && calls_functions(binary)) provide_stack();
     return std::make_unique<CudaModule>(binary);
+  }
+
+  void provide_stack() override {
+    constexpr std::size_t usual_bytes = 1024;
+    if (lacks_stack_)
+      check(api_.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, usual_bytes), "allocating the threads' stacks");
+    lacks_stack_ = false;
   }
 
   void enqueue(const Command& command) override {
@@ -285,6 +307,7 @@ class Gpu final : public Device {
   DeviceInfo info_;
   std::size_t margin_;
   unsigned companions_;
+  bool lacks_stack_ = false;
   std::shared_future<Monitor> monitor_;
   Owned<CUstream, &Driver::cuStreamDestroy> stream_;
   Event start_, stop_;

@@ -14,7 +14,8 @@ struct GpuListing {
 std::vector<GpuListing> list_gpus();
 
 /// `margin` bytes are kept free on each side of an allocation: a multiple of 512, as textures need.
-/// `companions` is how many other processes are known to hold the GPU and to leave it idle.
+/// `companions` is how many other processes are known to hold the GPU and to leave it idle. With
+/// any, threads start without a stack: see Device::provide_stack.
 std::unique_ptr<Device> open_gpu(int index, std::size_t margin, unsigned companions = 0);
 
 /// Whether this process has opened the GPU, as an array library does.
