@@ -10,6 +10,7 @@
 #include "core/variant/evaluate.hpp"
 #include "tools/arrays/checks.hpp"
 #include "tools/arrays/inference.hpp"
+#include "tools/arrays/streams.hpp"
 
 namespace varitune::python {
 namespace {
@@ -20,6 +21,28 @@ std::shared_ptr<const Bytes> copy_content(nb::handle bytes) {
   const auto* start = reinterpret_cast<const std::byte*>(content.data());
   const nb::gil_scoped_release unlocked;
   return std::make_shared<const Bytes>(start, start + content.size());
+}
+
+void check_shape(const Instance& instance, const std::string& output, const Shape& shape) {
+  const arg::Buffer buffer =
+      instance.shared_arguments()[instance.space().find_argument(output).value()].buffer();
+  const Shape needed = scalar_shape(buffer.type, buffer.shape);
+  if (is_regrouping(shape, needed)) return;
+  throw InputError(
+      fmt::format("{}: '{}' has the size {}, and the reference gives the shape {} for it",
+                  instance.space().name, output, to_string(needed), to_string(shape)));
+}
+
+/// For a call of the reference that the caller never asked for, and so must not get the error of.
+template <typename Call>
+auto or_throw_error(const Call& call) {
+  try {
+    return call();
+  } catch (const nb::python_error& error) {
+    const nb::gil_scoped_acquire locked;
+    if (!error.matches(PyExc_Exception)) throw;
+    throw Error("the reference does not take this size");
+  }
 }
 
 /// The inputs as a call, in which each is one slot.
@@ -59,6 +82,7 @@ std::vector<std::string> input_names(const Space& space) {
 CallerData::CallerData(const SpaceHandle& space, nb::object data, TuneOptions& options)
     : data_(std::move(data)), host_{.origin = nb::cast<std::string>(data_.attr("origin"))} {
   take_inputs(space, options);
+  device_ = options.device;
   for (const auto [name, bytes] : nb::cast<nb::dict>(data_.attr("symbols")))
     host_.inputs[nb::cast<std::string>(name)] = copy_content(bytes);
   if (!data_.attr("reference").is_none()) {
@@ -66,13 +90,11 @@ CallerData::CallerData(const SpaceHandle& space, nb::object data, TuneOptions& o
       return expected(instance, inputs, std::nullopt);
     };
     host_.reference_nearby = [this](const auto& instance, const auto& inputs, bool on_cpu) {
-      try {
-        return expected(instance, inputs, on_cpu);
-      } catch (const nb::python_error& error) {
-        const nb::gil_scoped_acquire locked;
-        if (!error.matches(PyExc_Exception)) throw;
-        throw Error("the reference does not take this size");
-      }
+      return or_throw_error([&] { return expected(instance, inputs, on_cpu); });
+    };
+    host_.reference_in_place = [this](const auto& instance, const auto& inputs,
+                                      const auto& firsts) {
+      return or_throw_error([&] { return expected_in_place(instance, inputs, firsts); });
     };
   }
   if (nb::len(nb::object(data_.attr("rivals"))) > 0) {
@@ -115,7 +137,8 @@ void CallerData::copy_inputs() {
 }
 
 /// The arguments of Data's methods: the problem, its numbers, and a tuple for each buffer.
-nb::tuple CallerData::describe(const Instance& instance, const HostData::Inputs& inputs) const {
+nb::tuple CallerData::describe(const Instance& instance, const HostData::Inputs& inputs,
+                               const Firsts& firsts) const {
   const Space& space = instance.space();
   const Scope scope = space.scope(instance.problem(), instance.device(), instance.baseline());
   const std::vector<Argument> arguments = instance.shared_arguments();
@@ -134,7 +157,9 @@ nb::tuple CallerData::describe(const Instance& instance, const HostData::Inputs&
     if (!arguments[i].present) continue;
     const arg::Buffer& buffer = arguments[i].buffer();
     nb::object content = nb::none();
-    if (buffer.role != Role::out) {  // it is lent for the call, which copies what it keeps
+    const auto first = firsts.contains(name) ? std::optional(firsts.at(name)) : std::nullopt;
+    if (buffer.role != Role::out &&
+        !first) {  // it is lent for the call, which copies what it keeps
       const Bytes& bytes = *inputs.at(name);
       static char nothing = 0;
       char* start =
@@ -143,10 +168,11 @@ nb::tuple CallerData::describe(const Instance& instance, const HostData::Inputs&
     }
     const Shape shape = scalar_shape(buffer.type, buffer.shape);
     const bool has_own_shape = shapes_.contains(name) && is_regrouping(shapes_.at(name), shape);
-    const bool is_own = host_.inputs.contains(name) && host_.inputs.at(name) == inputs.at(name);
+    const bool is_own =
+        first || (host_.inputs.contains(name) && host_.inputs.at(name) == inputs.at(name));
     buffers.append(nb::make_tuple(name, buffer.type.scalar().name(), shape, content,
                                   buffer.role != Role::in && space.arguments[i].buffer().compared,
-                                  has_own_shape, has_own_shape && is_own));
+                                  has_own_shape, has_own_shape && is_own, first));
   }
   return nb::make_tuple(to_python(instance.problem()), numbers, buffers);
 }
@@ -154,7 +180,6 @@ nb::tuple CallerData::describe(const Instance& instance, const HostData::Inputs&
 GivenData::Contents CallerData::expected(const Instance& instance, const HostData::Inputs& inputs,
                                          std::optional<bool> nearby_on_cpu) const {
   const nb::gil_scoped_acquire locked;
-  const std::vector<Argument> arguments = instance.shared_arguments();
   GivenData::Contents contents;
   const nb::tuple described = describe(instance, inputs);
   const nb::object outputs = nearby_on_cpu
@@ -162,24 +187,41 @@ GivenData::Contents CallerData::expected(const Instance& instance, const HostDat
                                  : data_.attr("expected")(false, *described);
   for (const auto [key, output] : nb::borrow<nb::dict>(outputs)) {
     const auto name = nb::cast<std::string>(key);
-    const auto shape = nb::cast<Shape>(output[0]);
-    const arg::Buffer& buffer = arguments[instance.space().find_argument(name).value()].buffer();
-    const Shape needed = scalar_shape(buffer.type, buffer.shape);
-    if (!is_regrouping(shape, needed)) {
-      throw InputError(
-          fmt::format("{}: '{}' has the size {}, and the reference gives the shape {} for it",
-                      instance.space().name, name, to_string(needed), to_string(shape)));
-    }
+    check_shape(instance, name, nb::cast<Shape>(output[0]));
     contents[name] = copy_content(output[1]);
   }
   return contents;
 }
 
+std::map<std::string, HostData::Returned> CallerData::expected_in_place(
+    const Instance& instance, const HostData::Inputs& inputs, const Firsts& firsts) const {
+  const nb::gil_scoped_acquire locked;
+  const nb::object outputs = data_.attr("expected_in_place")(*describe(instance, inputs, firsts));
+  const std::shared_ptr<void> owner(outputs.inc_ref().ptr(), [](PyObject* held) {
+    const nb::gil_scoped_acquire again;
+    Py_DecRef(held);
+  });
+  std::map<std::string, HostData::Returned> returned;
+  for (const auto [key, output] : nb::borrow<nb::dict>(outputs)) {
+    const auto name = nb::cast<std::string>(key);
+    check_shape(instance, name, nb::cast<Shape>(output[0]));
+    const nb::object bytes = output[1];
+    const ArrayLibrary& library = *ArrayLibrary::of(bytes);
+    const Array array = library.read(bytes).array;
+    if (array.device != on_host) {
+      if (std::to_string(array.device) != device_)
+        throw Error("the reference's output is on another GPU");
+      wait_for_stream(array.device, library.current_stream(array.device));
+    }
+    returned[name] = {array.address, array.device == on_host, owner};
+  }
+  return returned;
+}
+
 std::vector<RivalCall> CallerData::rivals(const Instance& instance,
                                           const HostData::Inputs& inputs) {
   const nb::gil_scoped_acquire locked;
-  rivals_ = nb::cast<nb::dict>(
-      data_.attr("rival_calls")(*describe(instance, inputs)));
+  rivals_ = nb::cast<nb::dict>(data_.attr("rival_calls")(*describe(instance, inputs)));
   std::vector<RivalCall> calls;
   for (const auto [name, function] : rivals_) {
     const auto call = [this, function = function](void* stream) {

@@ -23,7 +23,12 @@ class CallerData {
 
  private:
   void take_inputs(const SpaceHandle& space, TuneOptions& options);
-  nb::tuple describe(const Instance& instance, const HostData::Inputs& inputs) const;
+  using Firsts = std::map<std::string, std::uint64_t>;  // see HostData::reference_in_place
+  nb::tuple describe(const Instance& instance, const HostData::Inputs& inputs,
+                     const Firsts& firsts = {}) const;
+  std::map<std::string, HostData::Returned> expected_in_place(const Instance& instance,
+                                                              const HostData::Inputs& inputs,
+                                                              const Firsts& firsts) const;
   GivenData::Contents expected(const Instance& instance, const HostData::Inputs& inputs,
                                std::optional<bool> nearby_on_cpu) const;
   std::vector<RivalCall> rivals(const Instance& instance, const HostData::Inputs& inputs);
@@ -33,6 +38,7 @@ class CallerData {
   std::exception_ptr interrupt_;
   HostData host_;
   LentArrays lent_;
+  std::string device_;
   std::map<std::string, Shape> shapes_;  // of the inputs, in scalars
 };
 

@@ -7,8 +7,8 @@ namespace varitune::python {
 /// What an array library has to see of a call, beyond its effect on the arrays.
 enum class Watch {
   nothing,
-  gradients,  // of a call whose arrays are all its own
-  more,
+  gradients,  // it records them, and every array is one of its own
+  more,       // it traces the call, or records gradients beside another library's arrays
 };
 
 Watch watch_of(const nb::tuple& positional, const nb::dict& named);

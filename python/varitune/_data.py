@@ -1,8 +1,10 @@
 """The caller's inputs, reference and rivals, as the binding asks for them."""
 
+import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from . import _core
 from ._errors import InputError
 from ._libraries import (
     Bytes,
+    Jax,
     Library,
     MayAssertError,
     NumPy,
@@ -30,15 +33,16 @@ Reference = Callable[[dict[str, Any], dict[str, Any]], Any]
 
 
 class ReadsOutput(BaseException):
-    """The reference has asked for that output, so the kernel updates it. This is no failure of the
-    reference's, and passes the handlers of those."""
+    """The reference has asked for that output, so the kernel updates it.
+
+    It is no Exception, so that nothing takes it for a failure of the reference.
+    """
 
 
 class _Arguments(dict[str, Any]):
-    unread: set[str]
+    """Notices `get` of an output that it lacks, as a plain dict notices an index."""
 
-    def __missing__(self, name: str) -> Any:
-        raise ReadsOutput(name) if name in self.unread else KeyError(name)
+    unread: set[str]
 
     def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
         return self[name] if name in self or name in self.unread else default
@@ -52,6 +56,7 @@ class Buffer(NamedTuple):
     is_compared: bool
     has_own_shape: bool  # whether it is as large as the caller's array
     is_own: bool  # whether the content is that of the caller's array
+    first: int | None  # in the place of content: the scalar of that array at which it starts
 
 
 class Symbol(NamedTuple):
@@ -86,6 +91,9 @@ class Data:
     specimens: dict[str, Any] = field(default_factory=dict)
     # The outputs that are taken to be only written, until the reference asks for one.
     unread: set[str] = field(default_factory=set)
+    _only_read: dict[str, bool] = field(
+        default_factory=dict
+    )  # by each call of the reference so far
 
     def input_bytes(self, name: str) -> Bytes:
         return _library(self.inputs[name]).to_bytes(self.inputs[name])
@@ -98,10 +106,25 @@ class Data:
         buffers: list[tuple[Any, ...]],
     ) -> dict[str, tuple[list[int], Bytes]]:
         """The shape and content of each output, by the reference."""
-        outputs = self._run_reference(on_cpu, problem, numbers, buffers)
+        converted = {}
+        for output, value in self._run_reference(on_cpu, problem, numbers, buffers):
+            shape, content = _convert(value, output, _library(value).to_bytes)
+            if output.name in self.views:
+                shape, content = _scatter(content, output, *self._view(output.name, problem))
+            converted[output.name] = shape, content
+        value = None  # whose memory is idle too
         if sum(len(each.content or b"") for each in map(Buffer._make, buffers)) > _MUCH_MEMORY:
             release_idle_memory()
-        return outputs
+        return converted
+
+    def expected_in_place(
+        self, problem: dict[str, Any], numbers: dict[str, Any], buffers: list[tuple[Any, ...]]
+    ) -> dict[str, tuple[list[int], Any]]:
+        """The same, but each content may stay on its device."""
+        return {
+            output.name: _convert(value, output, _library(value).as_bytes)
+            for output, value in self._run_reference(False, problem, numbers, buffers)
+        }
 
     def _run_reference(
         self,
@@ -109,15 +132,22 @@ class Data:
         problem: dict[str, Any],
         numbers: dict[str, Any],
         buffers: list[tuple[Any, ...]],
-    ) -> dict[str, tuple[list[int], Bytes]]:
+    ) -> list[tuple[Buffer, Any]]:
         assert self.reference
         outputs = {each.name: each for each in map(Buffer._make, buffers) if each.is_compared}
-        arguments = _Arguments(self._arguments(problem, numbers, buffers, on_cpu))
-        arguments.unread = self.unread
-        for name in self.unread:
-            arguments.pop(name, None)
-        with full_precision():
-            returned = self.reference(arguments, problem | self.beside_problem)
+        arguments = self._arguments(problem, numbers, buffers, on_cpu)
+        arguments = {name: each for name, each in arguments.items() if name not in self.unread}
+        # `jax.jit` takes only a plain dict.
+        if self.unread and not any(isinstance(library_of(v), Jax) for v in arguments.values()):
+            arguments = _Arguments(arguments)
+            arguments.unread = self.unread
+        try:
+            with full_precision(), self._watching_tables(arguments, buffers):
+                returned = self.reference(arguments, problem | self.beside_problem)
+        except KeyError as error:
+            if any(error.args == (name,) for name in self.unread):
+                raise ReadsOutput(*error.args) from None
+            raise
         if not isinstance(returned, Mapping) and returned is not None and len(outputs) == 1:
             returned = dict.fromkeys(outputs, returned)
         if not isinstance(returned, Mapping) or outputs.keys() - returned.keys():
@@ -125,12 +155,29 @@ class Data:
             raise InputError(
                 f"the reference has to return the outputs {list(outputs)}, and gave {got}"
             )
-        converted = {name: _convert(returned[name], output) for name, output in outputs.items()}
-        for name in converted.keys() & self.views.keys():
-            converted[name] = _scatter(
-                converted[name][1], outputs[name], *self._view(name, problem)
+        return [(output, returned[name]) for name, output in outputs.items()]
+
+    @contextlib.contextmanager
+    def _watching_tables(
+        self, arguments: dict[str, Any], buffers: list[tuple[Any, ...]]
+    ) -> Iterator[None]:
+        """Notes which copies the reference leaves as they are, in a call that may have indices."""
+        given = [each for each in map(Buffer._make, buffers) if each.name in arguments]
+        has_indices = any("int" in each.dtype for each in given)
+        watched = [
+            (each, arguments[each.name], _library(arguments[each.name]))
+            for each in given
+            if has_indices and each.content is not None and not each.is_compared
+        ]
+        before = [library.count_writes(array) for _, array, library in watched]
+        yield
+        for (buffer, array, library), writes in zip(watched, before, strict=True):
+            self._only_read[buffer.name] = (
+                self._only_read.get(buffer.name, True)
+                and writes is not None
+                and writes == library.count_writes(array)
+                and np.array_equal(library.to_bytes(array), np.asarray(buffer.content))
             )
-        return converted
 
     def expected_nearby(
         self,
@@ -179,7 +226,9 @@ class Data:
         """Copies, so that a function which works in place spoils nothing of the caller's."""
         arguments = numbers | dict.fromkeys(self.absent)
         first = next(iter((self.inputs or self.specimens).values()), None)
-        for name, dtype, shape, content, _, has_own_shape, is_own in map(Buffer._make, buffers):
+        for name, dtype, shape, content, _, has_own_shape, is_own, start in map(
+            Buffer._make, buffers
+        ):
             given = self.inputs.get(name)
             own = self.specimens.get(name) if given is None else given
             like: Any = first if own is None else own
@@ -187,8 +236,12 @@ class Data:
                 small = None if has_own_shape else _library(like).specimen(like)
                 like = _library(like).on_cpu(like if small is None else small)
             library: Library = _library(like)
-            if is_own:
+            if is_own and start is not None and self._only_read.get(name):
+                array = like.detach()  # a table may be too large to copy
+            elif is_own:
                 array = library.copy(like)
+            elif start is not None:
+                array = library.copy(_slice(like, start, shape))
             elif content is not None:
                 array = library.from_bytes(content, dtype, shape, like)
                 if _is_complex(own) and shape[-1] == 2:
@@ -222,14 +275,25 @@ def _scalar_shape(array: Any) -> list[int]:
     return [*np.shape(array), *([2] if _is_complex(array) else [])]
 
 
-def _convert(value: Any, output: Buffer) -> tuple[list[int], Bytes]:
+def _slice(array: Any, first: int, shape: Sequence[int]) -> Any:
+    """The scalars from `first` on, in that shape."""
+    if _is_complex(array):
+        if shape[-1] != 2:
+            raise InputError("its complex numbers would be cut apart")
+        first, shape = first // 2, shape[:-1]
+    return array.reshape(-1)[first : first + math.prod(shape)].reshape(tuple(shape))
+
+
+def _convert(
+    value: Any, output: Buffer, to_bytes: Callable[[Any, str], Any]
+) -> tuple[list[int], Any]:
     dtype = str(getattr(value, "dtype", ""))
     if "float" in dtype and "float" not in output.dtype:
         raise InputError(
             f"'{output.name}' has the dtype {output.dtype}, and the reference gives {dtype} for it"
         )
     try:
-        return _scalar_shape(value), _library(value).to_bytes(value, output.dtype)
+        return _scalar_shape(value), to_bytes(value, output.dtype)
     except (TypeError, ValueError) as error:
         raise InputError(f"the reference gives no array of numbers for '{output.name}'") from error
 

@@ -117,6 +117,14 @@ class Library:
             values = values.astype(dtype, copy=False)
         return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
 
+    def as_bytes(self, array: Any, dtype: str) -> Any:
+        """The same, in an array that may be on its device."""
+        return self.to_bytes(array, dtype)
+
+    def count_writes(self, array: Any) -> int | None:
+        """How often it has been changed in place, where the library knows."""
+        return None
+
     def from_bytes(self, content: Any, dtype: str, shape: Sequence[int], like: Any) -> Any:
         """A new array on the device of `like`. NumPy has no bfloat16, and gets float32 for it."""
         if dtype == "bfloat16":
@@ -263,17 +271,22 @@ class Torch(Library):
     def as_complex(self, pairs: Any) -> Any:
         return self.torch.view_as_complex(pairs)
 
+    def count_writes(self, array: Any) -> int | None:
+        return None if array.is_inference() else int(array._version)
+
     def to_bytes(self, array: Any, dtype: str | None = None) -> Bytes:
+        content: Bytes = self.as_bytes(array, dtype).cpu().numpy()
+        return content
+
+    def as_bytes(self, array: Any, dtype: str | None) -> Any:
         values = array.detach().resolve_conj().resolve_neg()
         if values.is_complex():
             values = self.torch.view_as_real(values)
         if dtype:
             values = values.to(getattr(self.torch, _usual_name(dtype)))
         if values.numel() == 0:
-            return np.empty(0, np.uint8)
-        flat = values.contiguous().as_strided((values.numel(),), (1,))
-        content: Bytes = flat.view(self.torch.uint8).cpu().numpy()
-        return content
+            return self.torch.empty(0, dtype=self.torch.uint8, device="cpu")
+        return values.contiguous().as_strided((values.numel(),), (1,)).view(self.torch.uint8)
 
     def from_bytes(self, content: Any, dtype: str, shape: Sequence[int], like: Any) -> Any:
         element = getattr(self.torch, _usual_name(dtype))
@@ -322,6 +335,11 @@ class CuPy(Library):
 
     def to_host(self, array: Any) -> NDArray[Any]:
         return np.asarray(array.get())
+
+    def as_bytes(self, array: Any, dtype: str) -> Any:
+        if array.dtype.kind == "c" or dtype.startswith(("bfloat", "float8")):
+            return self.to_bytes(array, dtype)
+        return self.cupy.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8)
 
     def from_bytes(self, content: Any, dtype: str, shape: Sequence[int], like: Any) -> Any:
         with like.device:

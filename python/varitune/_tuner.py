@@ -88,7 +88,11 @@ class Tuner:
         options = make_options(
             device, [untuned.problem], untuned.cache, strategy=self.strategy, budget=self.budget
         )
-        self.results = run(space, options | {"may_use_excerpt": True}, data, self.progress)
+        # The reference's output for a view is put together on the host, which takes all of it.
+        scatters = self.reference is not None and not untuned.views.keys().isdisjoint(
+            self.core.outputs
+        )
+        self.results = run(space, options | {"may_use_excerpt": not scatters}, data, self.progress)
         if not self.results[0].best:
             reason = self.results[0].skip_reason or self.results.failures.rstrip()
             advice = "" if untuned.has_values or not self.core.is_drafted else _ABOUT_FILLS

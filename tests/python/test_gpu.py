@@ -101,16 +101,16 @@ def test_a_texture_reads_a_slice_that_starts_anywhere(cupy):
     "body",
     [
         "return n < 2 ? n : 2 * triangle(n - 1) - triangle(n - 2) + 1;",
-        "volatile int own[300]; for (int i = 0; i <= n; ++i) own[i] = i; SUM",
-        "auto own = (volatile int*)alloca(4 * n + 4); for (int i = 0; i <= n; ++i) own[i] = i; SUM",
+        "volatile int own[300]; FILL SUM",
+        "auto own = (volatile int*)__builtin_alloca(4 * n + 4); FILL SUM",
     ],
     ids=["recursion", "local array", "alloca"],
 )
 def test_a_worker_gives_threads_the_stack_that_they_need(cupy, body):
+    body = body.replace("FILL", "for (int i = 0; i <= n; ++i) own[i] = i;")
     body = body.replace("SUM", "int sum = 0; while (n) sum += own[n--]; return sum;")
     kernel = varitune.autotune(
-        code=f"""extern "C" __device__ void* alloca(size_t);
-        __device__ int triangle(int n) {{ {body} }}
+        code=f"""__device__ int triangle(int n) {{ {body} }}
         __global__ void triangles(const float* x, float* out) {{
           out[threadIdx.x] = x[threadIdx.x] * triangle(threadIdx.x % 8);
         }}""",

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import varitune
-from kernels import scale_space
+from kernels import SCALE, scale_space
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 jax = pytest.importorskip("jax", reason="jax is not installed")
@@ -206,3 +206,15 @@ def test_a_compiled_program_overruns_no_table():
     assert np.array_equal(head(table, 40), table[:40])
     with pytest.raises(Exception, match="n is 5000, which is more than table_dim0"):
         head(table, 5000).block_until_ready()
+
+
+def test_a_reference_may_be_compiled():
+    kernel = varitune.autotune(
+        code=SCALE,
+        parameters={"BLOCK": [32]},
+        block=["BLOCK"],
+        grid=["ceil_div(n, BLOCK)"],
+        returns={"out": "x"},
+        reference=jax.jit(lambda inputs, problem: 2 * inputs["x"]),
+    )
+    assert kernel(jax.numpy.arange(40.0), 40)[39] == 78

@@ -1,10 +1,12 @@
 """Calls whose arrays are too large to copy, which are searched on an excerpt."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import varitune
 
-ROWS, WIDTH = 3201, 4096  # 50 MiB of float32
+ROWS, WIDTH = 4201, 4096  # 66 MiB of float32
 
 # Each MODE but 0 goes wrong from row 3,000 on, which an excerpt does not reach: it gives other
 # values, writes an input, writes far outside every array, or writes nothing.
@@ -30,6 +32,16 @@ def make_twice(modes=(0,), **keys):
         grid=["rows"],
         **keys,
     )
+
+
+def searches_the_whole(arrays, call):
+    """For a call that an excerpt will not do for. The CPU refuses to search so large a whole."""
+    if arrays.on_gpu:
+        call()
+    else:
+        with pytest.raises(varitune.Error, match="the CPU takes on at most"):
+            call()
+    return arrays.on_gpu
 
 
 def sizes_of(kernel, name="rows"):
@@ -63,18 +75,54 @@ def test_a_variant_that_is_right_only_on_the_excerpt_is_caught_and_harms_nothing
     twice = make_twice(modes, constraints=["BLOCK == 32"])
     x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH)
     before = arrays.host(x).copy()
-    twice(x, out, ROWS, WIDTH)
-    assert sizes_of(twice) == [ROWS]
-    assert twice.results[0].best.parameters["MODE"] == 0
+    if searches_the_whole(arrays, lambda: twice(x, out, ROWS, WIDTH)):
+        assert sizes_of(twice) == [ROWS]
+        assert twice.results[0].best.parameters["MODE"] == 0
+        np.testing.assert_array_equal(arrays.host(out), 2 * before)
     np.testing.assert_array_equal(arrays.host(x), before)
-    np.testing.assert_array_equal(arrays.host(out), 2 * before)
+
+
+@pytest.mark.parametrize("reference", ["function", "variant"])
+def test_a_fault_that_all_finalists_share_is_caught_by_the_reference(arrays, reference):
+    keys = {} if reference == "function" else {"reference": {"parameters": {"MODE": 0}}}
+    twice = make_twice([1], **keys)
+    x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH)
+    with pytest.raises(varitune.Error, match="no variant works"):
+        twice(x, out, ROWS, WIDTH)
+    assert not arrays.host(out).any()
+
+
+def test_a_reference_whose_rows_depend_on_their_place_sees_the_whole_once(arrays):
+    seen = []
+
+    def reference(inputs, problem):
+        seen.append(problem["rows"])
+        inputs["x"] += arrays(np.arange(problem["rows"])[:, None])
+        return inputs["x"]
+
+    number = varitune.autotune(
+        code="""__global__ void number(const float* x, float* out, int rows, int width) {
+          for (int i = threadIdx.x; i < width; i += 32)
+            out[blockIdx.x * width + i] = x[blockIdx.x * width + i] + blockIdx.x;
+        }""",
+        outputs=["out"],
+        block=[32],
+        grid=["rows"],
+        automatic=False,
+        reference=reference,
+    )
+    x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH)
+    before = arrays.host(x).copy()
+    number.prepare(x, out, ROWS, WIDTH)
+    assert (len(number.results), seen.count(ROWS)) == (2, 1)
+    np.testing.assert_array_equal(arrays.host(x), before)
 
 
 def test_rows_that_only_the_whole_call_leaves_alone_keep_their_values(arrays):
     twice = make_twice([4], reference=None, constraints=["BLOCK == 32"])
     x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH) + 5
-    twice(x, out, ROWS, WIDTH)
-    np.testing.assert_array_equal(arrays.host(out)[:3000], 2 * arrays.host(x)[:3000])
+    if searches_the_whole(arrays, lambda: twice(x, out, ROWS, WIDTH)):
+        np.testing.assert_array_equal(arrays.host(out)[:3000], 2 * arrays.host(x)[:3000])
     assert (arrays.host(out)[3000:] == 5).all()
 
 
@@ -91,9 +139,9 @@ def test_a_cut_that_breaks_a_rule_between_the_sizes_blames_no_variant(arrays):
         reference=lambda inputs, problem: inputs["x"] / len(inputs["x"]),
     )
     x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH)
-    mean(x, out, ROWS, WIDTH, 2 * ROWS)
-    assert [trial.status for trial in mean.results[0].trials] == ["ok", "ok"]
-    np.testing.assert_allclose(arrays.host(out), arrays.host(x) / ROWS, rtol=1e-6)
+    if searches_the_whole(arrays, lambda: mean(x, out, ROWS, WIDTH, 2 * ROWS)):
+        np.testing.assert_allclose(arrays.host(out), arrays.host(x) / ROWS, rtol=1e-6)
+    assert not any("wrong_result" in each.read_text() for each in Path().rglob("*.jsonl"))
 
 
 def test_an_update_in_place_happens_once(arrays):
@@ -114,8 +162,8 @@ def test_an_update_in_place_happens_once(arrays):
     np.testing.assert_array_equal(arrays.host(y), arrays.host(x) + 1)
 
 
-def test_a_table_is_cut_and_its_indices_follow(arrays):
-    gather = varitune.autotune(
+def make_gather(reference):
+    return varitune.autotune(
         code="""__global__ void gather(const float* pool, const int* pages, float* out, int width) {
           for (int i = threadIdx.x; i < width; i += BLOCK)
             out[blockIdx.x * width + i] = pool[long(pages[blockIdx.x]) * width + i];
@@ -125,11 +173,36 @@ def test_a_table_is_cut_and_its_indices_follow(arrays):
         parameters={"BLOCK": [32, 64]},
         block=["BLOCK"],
         grid=["count"],
-        reference=lambda inputs, problem: inputs["pool"][inputs["pages"]],
+        reference=reference,
     )
+
+
+def test_a_table_is_cut_and_its_indices_follow(arrays):
+    gather = make_gather(lambda inputs, problem: inputs["pool"][inputs["pages"]])
     wanted = [2 * ROWS - 1, 5, ROWS, 77, 4000]
     pool, out = arrays.random(2 * ROWS, WIDTH), arrays.zeros(len(wanted), WIDTH)
     gather(pool, arrays(wanted, np.int32), out, WIDTH)
     whole, excerpt = sizes_of(gather, "pool_dim0")
     assert excerpt < whole / 2
     np.testing.assert_array_equal(arrays.host(out), arrays.host(pool)[wanted])
+
+
+@pytest.mark.parametrize("in_place", [None, "seen by PyTorch", "unseen"])
+def test_a_table_is_shared_with_a_reference_that_only_reads_it(torch_device, in_place):
+    torch = pytest.importorskip("torch")
+    addresses = []
+
+    def reference(inputs, problem):
+        addresses.append(inputs["pool"].data_ptr())
+        rows = inputs["pool"][inputs["pages"]]
+        if in_place:
+            inputs["pool"].clamp_(-1, 2) if "PyTorch" in in_place else inputs["pool"].data.zero_()
+        return rows
+
+    pool = torch.rand(2 * ROWS, WIDTH, device=torch_device)
+    before, pages = pool.clone(), torch.tensor([2 * ROWS - 1, 5, 77], device=torch_device).int()
+    out = pool.new_zeros(3, WIDTH)
+    make_gather(reference)(pool, pages, out, WIDTH)
+    assert (addresses[-1] == pool.data_ptr()) == (in_place is None)
+    assert torch.equal(pool, before)
+    assert torch.equal(out, pool[pages])

@@ -213,7 +213,8 @@ std::vector<CopyBytes> Buffers::restoring() const {
   std::vector<CopyBytes> copies;
   for (const std::size_t position : positions_) {
     if (!arguments_[position].has_role(Role::inout)) continue;
-    if (!slots_[position].front().textures.empty()) return {};
+    if (!slots_[position].front().textures.empty() || original(position) % wide_alignment != 0)
+      return {};
     copies.push_back({memory(position).address, original(position), memory(position).size});
   }
   return copies;

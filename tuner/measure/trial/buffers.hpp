@@ -60,7 +60,7 @@ class Buffers {
   /// Whether the buffers fit L2, but so many copies of the `inout` data would push them out.
   bool outgrow_cache(std::size_t copies) const;
   /// The copies that put `inout` data back. None where a texture reads it, and needs more than
-  /// that.
+  /// that, or where a lent original is not aligned.
   std::vector<CopyBytes> restoring() const;
 
  private:

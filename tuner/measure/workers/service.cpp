@@ -20,7 +20,7 @@
 namespace varitune {
 namespace {
 
-/// No cubin shows it.
+/// A cubin does not show that its kernels take stack in this way.
 bool mentions_alloca(std::string_view text) {
   constexpr std::string_view word = "alloca";
   for (auto at = text.find(word); at != text.npos; at = text.find(word, at + 1)) {

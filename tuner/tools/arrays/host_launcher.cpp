@@ -11,12 +11,23 @@
 #include "launch/runtime/loaded_program.hpp"
 #include "launch/runtime/serving_variants.hpp"
 #include "launch/runtime/signature.hpp"
+#include "measure/host/host.hpp"
 #include "measure/host/memory.hpp"
 #include "tools/arrays/launcher.hpp"
-#include "tools/library/borrowed_device.hpp"
 
 namespace varitune {
 namespace {
+
+/// The CPU, which all kernels of a process share, one launch at a time.
+struct SharedHost {
+  std::mutex mutex;
+  std::unique_ptr<Device> device = open_host_device();
+
+  static SharedHost& get() {
+    static auto& host = *new SharedHost;  // its threads may outlast the interpreter
+    return host;
+  }
+};
 
 /// One launch's scratch buffers and textures, and the bytes of its arguments.
 class HostRun {

@@ -24,11 +24,13 @@ std::size_t last_cut_axis(const Shape& whole, const Shape& cut) {
   return std::max<std::size_t>(axis, 1) - 1;
 }
 
-/// The greatest size up to `most` that tiles are likely to leave the same remainder of.
+/// A size in the top quarter up to `most`, which likely tiles divide if and only if they divide
+/// `size`. Those are powers of two, times 3 or 5.
 std::int64_t with_remainder_of(std::int64_t size, std::int64_t most) {
   const std::int64_t room = std::max<std::int64_t>(most / 4, 1), odd = std::gcd(size, 15);
   const std::int64_t factor = odd <= room ? odd : 1;
-  const auto tile = factor * static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(room / factor));
+  const auto tile =
+      factor * static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(room / factor));
   return most - (most - size % tile) % tile;
 }
 
@@ -108,9 +110,8 @@ class Cutter {
       if (!cut[i].present) continue;
       const Shape &before = arguments_[i].buffer().shape, &after = cut[i].buffer().shape;
       if (!std::ranges::equal(after, before, std::less_equal()) || cut[i].buffer().bytes() == 0 ||
-          element_count({after.begin(), after.begin() + static_cast<std::ptrdiff_t>(
-                                                            last_cut_axis(before, after))}) >
-              most_runs)
+          element_count({after.begin(), after.begin() + static_cast<std::ptrdiff_t>(last_cut_axis(
+                                                            before, after))}) > most_runs)
         return false;
     }
     return excerpt.buffer_bytes() <= most_bytes_ && excerpt.baseline() == whole_.baseline() &&

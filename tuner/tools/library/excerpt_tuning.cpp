@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
-#include "tools/library/borrowed_device.hpp"
+#include "launch/device/cuda/gpu.hpp"
+#include "launch/runtime/context.hpp"
+#include "measure/host/host.hpp"
 #include "tools/library/lent_round.hpp"
 #include "tune/loop/problem_run.hpp"
 #include "tune/loop/usage.hpp"
@@ -19,17 +21,25 @@ class ExcerptTuning {
       : bundle_(bundle), data_(data), lent_(lent), options_(settled(options)) {}
 
   std::vector<ProblemResult> run() const {
-    const std::optional<Problem> excerpt = data_.rivals ? std::nullopt : excerpt_of(whole_);
+    // The CPU has no fence, so there a worker is the safer place for all that it takes on.
+    if (data_.rivals || (card_.info.is_host() && !too_large_for_host(whole_))) return {};
+    const std::optional<Problem> excerpt =
+        data_.reference || whole_.reference() ? excerpt_of(whole_) : std::nullopt;
     if (!excerpt) return {};
     try {
-      ProblemResult searched = search(*excerpt);
-      return {conclude(searched), std::move(searched)};
+      std::optional<UseContext> context;
+      if (!card_.info.is_host()) context.emplace(ContextRef::primary(card_.index));
+      const std::unique_ptr<Device> device =
+          card_.info.is_host() ? open_host_device() : open_gpu(card_.index, 0);
+      ProblemResult searched = search(*device, *excerpt);
+      return {conclude(*device, searched), std::move(searched)};
     } catch (const Error& error) {
       const std::string_view cause = error.what();
       const bool has_lost_context = dynamic_cast<const DeviceFault*>(&error) && card_.index >= 0;
       if (has_lost_context || cause.ends_with(advice_on_partial_outputs)) throw;
-      options_.notice(fmt::format("an excerpt with {{{}}} will not do, so the whole is searched: {}",
-                                  excerpt->text(), cause));
+      options_.notice(
+          fmt::format("an excerpt with {{{}}} will not do, so the whole is searched: {}",
+                      excerpt->text(), cause));
       return {};
     }
   }
@@ -37,23 +47,22 @@ class ExcerptTuning {
  private:
   Instance make_whole() const {
     const auto given = std::make_shared<Bundle>(*bundle_);
-    given->give({data_.inputs});
+    given->give(
+        {data_.inputs, data_.reference ? std::optional(GivenData::Contents{}) : std::nullopt});
     return {given, chosen_problems(given->space, options_).front(), card_.info};
   }
 
-  std::function<void()> report(Progress::Phase phase) const {
-    return [this, phase] {
-      const ProblemResult so_far{card_.info.name, whole_.problem()};
-      if (!options_.progress({phase, 0, 1, so_far, std::nullopt, 0})) throw Interrupted{};
-    };
+  void report() const {
+    const ProblemResult so_far{card_.info.name, whole_.problem()};
+    if (!options_.progress({Progress::Phase::final_round, 0, 1, so_far, std::nullopt, 0}))
+      throw Interrupted{};
   }
 
-  ProblemResult search(const Problem& excerpt) const {
+  ProblemResult search(Device& device, const Problem& excerpt) const {
     HostData part = data_;
     part.is_excerpt = true;
-    part.inputs.merge(read_excerpt(BorrowedDevice(card_, report(Progress::Phase::preparing)).get(),
-                                   whole_, lent_, excerpt));
-    // The caller never asked for this size, so it is to the reference as any other nearby.
+    part.inputs.merge(read_excerpt(device, whole_, lent_, excerpt));
+    // The caller never asked for this size, so the reference is called as for a neighbouring one.
     const bool on_cpu = !card_.info.is_host() && reads_integers(whole_);
     if (data_.reference) {
       part.reference = [&](const Instance& instance, const HostData::Inputs& inputs) {
@@ -65,7 +74,7 @@ class ExcerptTuning {
     return tune_with(bundle_, part, options).front();
   }
 
-  ProblemResult conclude(const ProblemResult& searched) const {
+  ProblemResult conclude(Device& device, const ProblemResult& searched) const {
     WinnersFile winners(writable_cache(options_.cache_dir), card_.info, bundle_->space,
                         options_.warning);
     winners.claim_for(source_fingerprint(*bundle_));
@@ -73,7 +82,7 @@ class ExcerptTuning {
     if (!searched.best || on_excerpt == nullptr) throw Error("no variant works there");
     const Instance whole = whole_.compiled_by(on_excerpt->compiler);
     const Result result = LentRound(whole, *on_excerpt, worker_settings(options_, {}))
-                              .hold(card_, lent_, report(Progress::Phase::final_round));
+                              .hold(device, card_, data_, lent_, [this] { report(); });
     winners.update(whole.problem(), [&](const Result*) { return Result(result); });
     winners.flush();
 

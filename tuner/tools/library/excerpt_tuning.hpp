@@ -6,7 +6,7 @@
 namespace varitune {
 
 /// As `tune_with` for one problem on one card, but with inputs that stay where they lie. It gives
-/// the problem's result and then the excerpt's, or none where it takes a search on the whole.
+/// the problem's result and then the excerpt's, or nothing if the whole has to be searched.
 std::vector<ProblemResult> tune_on_excerpt(const std::shared_ptr<const Bundle>& bundle,
                                            const HostData& data, const LentArrays& lent,
                                            const TuneOptions& options);

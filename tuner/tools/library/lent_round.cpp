@@ -5,16 +5,17 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <ranges>
 
 #include "core/lookup/choose.hpp"
 #include "core/space/automatic.hpp"
 #include "core/store/serialise.hpp"
 #include "launch/ptx/ptx.hpp"
 #include "launch/runtime/rehearsal.hpp"
+#include "measure/trial/examination.hpp"
 #include "measure/trial/sampler.hpp"
 #include "measure/trial/statistics.hpp"
-#include "measure/trial/tolerance.hpp"
-#include "tools/library/borrowed_device.hpp"
+#include "tools/library/slices.hpp"
 #include "tune/loop/problem_run.hpp"
 
 namespace varitune {
@@ -68,7 +69,7 @@ void require_no_straying(Runner& runner, LoadedVariant fenced) {
   for (const auto& [position, memory] : fenced.scratch())
     allowed.allow(memory->address, memory->size, /*is_written=*/true);
   fenced.set_symbols();
-  fenced.commands();  // these two make the lists
+  fenced.commands();  // this and `set_symbols` make the lists of pointers
   for (const auto& [content, memory] : fenced.pointer_lists())
     allowed.allow(memory->address, memory->size, /*is_written=*/false);
   const Module::Symbol table = fenced.module().symbol(ptx::fence_ranges);
@@ -79,14 +80,15 @@ void require_no_straying(Runner& runner, LoadedVariant fenced) {
   if (!is_poison(flag, 0)) throw Error("a finalist leaves its arrays, traps or does not end");
 }
 
-/// The finalists on the device. Each function throws Error where one of them fails.
+/// The finalists on the device, followed by the trusted variant. Each function throws Error where
+/// one of them fails.
 class Contest {
  public:
   Contest(Runner& runner, std::vector<Finalist>& finalists, std::deque<LoadedVariant>& loaded,
           const std::function<void()>& meanwhile)
       : runner_(runner), finalists_(finalists), loaded_(loaded), meanwhile_(meanwhile) {}
 
-  /// The baseline is compared too, from the other poison, which shows what it leaves unwritten.
+  /// They start from another poison than the trusted variant, which shows what is left unwritten.
   void compare_outputs() {
     const Instance& whole = runner_.instance();
     for (const std::size_t position : outputs()) {
@@ -105,7 +107,7 @@ class Contest {
     }
   }
 
-  /// As in any final round, a rewrite has to keep the bits of an original that repeats its own.
+  /// As in any final round, a rewrite has to keep the bits of an original whose bits repeat.
   void compare_bits() {
     constexpr int runs = 4;
     std::vector<const Memory*> written;
@@ -131,7 +133,7 @@ class Contest {
   void time_in_turns() {
     std::deque<Sampler> samplers;
     std::vector<std::size_t> wanted;
-    for (LoadedVariant& each : loaded_) {
+    for (LoadedVariant& each : loaded_ | std::views::take(finalists_.size())) {
       const double estimate_us = Sampler(runner_, each, 1, 0).sample();
       const Sampler& sampler =
           samplers.emplace_back(runner_, each, batch_for(estimate_us, Stage::final), estimate_us);
@@ -145,7 +147,8 @@ class Contest {
       }
     }
     for (std::size_t i = 0; i < samplers.size(); ++i) {
-      finalists_[i].timing = rounded(summarise(samples[i], samplers[i].batch(), samplers[i].cold()));
+      finalists_[i].timing =
+          rounded(summarise(samples[i], samplers[i].batch(), samplers[i].cold()));
       finalists_[i].resources = rounded(loaded_[i].resources());
     }
   }
@@ -153,9 +156,8 @@ class Contest {
  private:
   std::vector<std::size_t> outputs() const {
     std::vector<std::size_t> all = runner_.buffers().positions();
-    std::erase_if(all, [&](std::size_t each) {
-      return runner_.buffers().argument(each).has_role(Role::in);
-    });
+    std::erase_if(
+        all, [&](std::size_t each) { return runner_.buffers().argument(each).has_role(Role::in); });
     return all;
   }
 
@@ -174,30 +176,24 @@ class Contest {
 
   /// Returns whether the right values tell a kernel that works from one that does not.
   bool compare_piece(std::size_t position, const View& piece, Address kept) {
-    const Instance& whole = runner_.instance();
     const Buffers& buffers = runner_.buffers();
-    run(place_of(whole.baseline()), poisons[0]);
+    run(finalists_.size(), poisons[0]);
     runner_.device().enqueue(CopyBytes{kept, piece.address, piece.bytes()});
-    const View right{kept, piece.type, piece.shape};
-    const Address before =
-        buffers.argument(position).has_role(Role::inout)
-            ? buffers.original(position) + (piece.address - buffers.memory(position).address)
-            : 0;
-    const Tolerance fixed = whole.tolerance(position);
-    const Allowance allowed =
-        whole.has_scaled_tolerance(position)
-            ? scaled_tolerance(runner_.kernels(), {&right, 1}, before, piece.shape, fixed)
-            : Allowance{fixed.abs, fixed.rel};
+    const Expectation expected = expect_of_part(runner_, position, piece, kept);
     for (std::size_t i = 0; i < finalists_.size(); ++i) {
       if (!loaded_[i].variant().arguments[position].present) continue;
       run(i, poisons[1]);
       if (const auto damage = runner_.find_damage(loaded_[i]); !damage.empty())
         fail(i, damage.front());
-      if (find_mismatch(runner_.kernels(), piece, {kept, piece.shape, allowed}))
-        fail(i, fmt::format("'{}' differs from the baseline's", buffers.argument(position).name));
+      if (find_mismatch(runner_.kernels(), piece, expected))
+        fail(i, fmt::format("'{}' is wrong", buffers.argument(position).name));
     }
+    const Address offset = piece.address - buffers.memory(position).address;
+    const Address before =
+        buffers.argument(position).has_role(Role::inout) ? buffers.original(position) + offset : 0;
     std::set<double> changed;
-    for (const Sample& each : runner_.kernels().sample(right, before, piece.shape, INFINITY)) {
+    for (const Sample& each :
+         runner_.kernels().sample({kept, piece.type, piece.shape}, before, piece.shape, INFINITY)) {
       if (each.right != each.before) changed.insert(each.right);
     }
     return changed.size() >= std::min<std::uint64_t>(piece.scalars(), 2);
@@ -216,8 +212,8 @@ LentRound::LentRound(Instance whole, Result on_excerpt, const WorkerSettings& se
   std::vector<Finalist> kept;
   for (const Finalist& each : result_.ranking) {
     const std::optional<Needs> needs = needs_on(whole_, each);
-    const auto original = std::ranges::find(result_.ranking, own_parameters(each.parameters),
-                                            &Finalist::parameters);
+    const auto original =
+        std::ranges::find(result_.ranking, own_parameters(each.parameters), &Finalist::parameters);
     if (needs && original != result_.ranking.end() && needs_on(whole_, *original))
       kept.emplace_back(each).needs = *needs;
   }
@@ -226,15 +222,16 @@ LentRound::LentRound(Instance whole, Result on_excerpt, const WorkerSettings& se
     throw Error("the baseline cannot stand in for the reference");
 
   for (const Finalist& each : result_.ranking) variants_.push_back(whole_.variant(each.parameters));
-  for (std::size_t i = 0; !whole_.device().is_host() && i < result_.ranking.size(); ++i)
+  variants_.push_back(trusted_variant(whole_));
+  for (std::size_t i = 0; !whole_.device().is_host() && i <= result_.ranking.size(); ++i)
     variants_.push_back(fenced(variants_[i]));
   std::vector<Program> programs;
   std::ranges::transform(variants_, std::back_inserter(programs), &Variant::program);
   compiling_ = pool_.rush(programs, CompileMode::alone);
 }
 
-Result LentRound::hold(const Card& card, const LentArrays& lent,
-                       const std::function<void()>& meanwhile) && {
+Result LentRound::hold(Device& device, const Card& card, const HostData& data,
+                       const LentArrays& lent, const std::function<void()>& meanwhile) && {
   std::vector<std::shared_ptr<const Binary>> binaries;
   for (std::future<Compilation>& each : compiling_) {
     while (each.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) meanwhile();
@@ -242,11 +239,12 @@ Result LentRound::hold(const Card& card, const LentArrays& lent,
     if (!compiled.binary) throw Error("a finalist does not compile: " + compiled.log);
     binaries.push_back(compiled.binary);
   }
-  const BorrowedDevice device(card, meanwhile);
-  BufferKernels kernels(device.get(), *BufferKernels::compile(*make_compiler(card.info)));
+  std::optional<PatientLock> turn;
+  if (!card.info.is_host()) turn.emplace(card.lock(), meanwhile);
+  BufferKernels kernels(device, *BufferKernels::compile(*make_compiler(card.info)));
   Runner runner(kernels, whole_, by_position(whole_.space(), lent));
   fill_what_is_not_lent(runner, lent);
-  const std::size_t count = result_.ranking.size();
+  const std::size_t count = result_.ranking.size() + 1;
   for (std::size_t i = count; i < variants_.size(); ++i) {
     meanwhile();
     require_no_straying(runner, {runner.buffers(), variants_[i], *binaries[i]});
@@ -259,7 +257,16 @@ Result LentRound::hold(const Card& card, const LentArrays& lent,
   contest.compare_bits();
   contest.time_in_turns();
 
+  const std::vector<Finalist> as_loaded = result_.ranking;
   rank_by_time(result_.ranking);
+  if (data.reference) {
+    const auto winner =
+        std::ranges::find(as_loaded, result_.ranking.front().parameters, &Finalist::parameters);
+    runner.execute(loaded[winner - as_loaded.begin()], poisons[1], Activity::variant);
+    turn.reset();  // the function may tune another kernel
+    if (!matches_reference(runner, data, lent, meanwhile))
+      throw Error("the winner differs from the reference");
+  }
   result_.baseline = *std::ranges::find(result_.ranking, whole_.baseline(), &Finalist::parameters);
   result_.problem = whole_.problem();
   result_.finished = milliseconds_now();

@@ -5,6 +5,7 @@
 #include "core/store/winners.hpp"
 #include "measure/workers/compile_pool.hpp"
 #include "tools/library/excerpt.hpp"
+#include "tools/library/host_data.hpp"
 
 namespace varitune {
 
@@ -14,16 +15,19 @@ class LentRound {
   /// Error where the baseline is not among them.
   LentRound(Instance whole, Result on_excerpt, const WorkerSettings& settings);
 
-  /// Runs each finalist behind a fence, compares it with the baseline, and times it. Returns the
-  /// result of the whole. Throws Error where any of them fails, or the arrays prove nothing.
-  /// `meanwhile` is called now and then, and may throw.
-  Result hold(const Card& card, const LentArrays& lent, const std::function<void()>& meanwhile) &&;
+  /// Runs each finalist behind a fence, compares it with the reference, and times it. Where the
+  /// reference is a function, the baseline stands in for it, and the winner is compared with both.
+  /// Throws Error where any finalist fails, or the arrays prove nothing. `meanwhile` is called now
+  /// and then, and may throw.
+  Result hold(Device& device, const Card& card, const HostData& data, const LentArrays& lent,
+              const std::function<void()>& meanwhile) &&;
 
  private:
   const Instance whole_;
   Result result_;
   CompilePool pool_;
-  std::vector<Variant> variants_;  // by finalist, and then on a GPU each again with a fence
+  /// Each finalist's, and then the trusted one. On a GPU, they all follow again with a fence.
+  std::vector<Variant> variants_;
   std::vector<std::future<Compilation>> compiling_;
 };
 

@@ -1,11 +1,14 @@
 #include "tools/library/rivals.hpp"
 
 #include <chrono>
+#include <mutex>
 
 #include "core/store/serialise.hpp"
+#include "core/support/files.hpp"
+#include "launch/device/cuda/gpu.hpp"
+#include "launch/runtime/context.hpp"
 #include "measure/trial/buffer_kernels.hpp"
 #include "measure/trial/statistics.hpp"
-#include "tools/library/borrowed_device.hpp"
 
 namespace varitune {
 namespace {
@@ -25,6 +28,15 @@ class ClockedCalls final : public RecordedCommands {
   ForeignCall call_;
   int times_;
 };
+
+/// It stays for good, since the caller's allocator keeps memory by the stream that used it.
+Device& gpu_of_rivals(int index) {
+  static std::mutex mutex;
+  static auto& opened = *new std::map<int, std::unique_ptr<Device>>;
+  const std::lock_guard lock(mutex);
+  if (!opened[index]) opened[index] = open_gpu(index, 0);
+  return *opened[index];
+}
 
 Timing time_rival(const ForeignCall& call, Device* gpu, BufferKernels* flusher,
                   const std::function<void()>& meanwhile) {
@@ -51,11 +63,15 @@ Timing time_rival(const ForeignCall& call, Device* gpu, BufferKernels* flusher,
 
 std::vector<Rival> time_rivals(const std::vector<RivalCall>& calls, const Card& card, bool cold,
                                const std::function<void()>& meanwhile) {
-  std::optional<BorrowedDevice> borrowed;
+  std::optional<PatientLock> turn;
+  std::optional<UseContext> context;
   std::optional<BufferKernels> flusher;
   Device* gpu = nullptr;
   if (!card.info.is_host()) {
-    gpu = &borrowed.emplace(card, meanwhile).get();
+    turn.emplace(card.lock(), meanwhile);
+    context.emplace(ContextRef::primary(card.index));
+    cuda::check(cuda::driver().cuCtxSynchronize(), "waiting for the device");
+    gpu = &gpu_of_rivals(card.index);
     if (cold) flusher.emplace(*gpu, *BufferKernels::compile(*make_compiler(card.info)));
   }
   std::vector<Rival> rivals;

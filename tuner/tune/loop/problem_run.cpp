@@ -18,15 +18,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::optional<std::string> too_large_for_host(const Instance& instance) {
-  constexpr std::uint64_t most = 128 << 20;
-  if (!instance.device().is_host()) return std::nullopt;
-  const std::uint64_t bytes = instance.buffer_bytes();
-  if (bytes <= most) return std::nullopt;
-  return fmt::format("its buffers take {} of memory, and the CPU takes on at most {}",
-                     format_bytes(bytes), format_bytes(most));
-}
-
 Budget budget_for(const TuneOptions& options, const spec::Search& asked, std::string_view strategy,
                   double space_size) {
   constexpr std::uint64_t default_trials = 200;
@@ -373,6 +364,15 @@ TuningState::TuningState(Executor& on, std::shared_ptr<const Bundle> tuned,
       log(journal_path(cache, on.capability().device, bundle->space.name), options.warning),
       journal(journal_path(cache, on.capability().device, bundle->space.name)) {
   winners.claim_for(source_fingerprint(*bundle));
+}
+
+std::optional<std::string> too_large_for_host(const Instance& instance) {
+  constexpr std::uint64_t most = 128 << 20;
+  if (!instance.device().is_host()) return std::nullopt;
+  const std::uint64_t bytes = instance.buffer_bytes();
+  if (bytes <= most) return std::nullopt;
+  return fmt::format("its buffers take {} of memory, and the CPU takes on at most {}",
+                     format_bytes(bytes), format_bytes(most));
 }
 
 ProblemResult tune_problem(TuningState& state, const Problem& problem, const ProblemPlan& plan) {

@@ -57,6 +57,9 @@ struct ProblemPlan {
   std::function<void(Progress&)> restate_progress;
 };
 
+/// Why `host` skips a problem for its size, if so.
+std::optional<std::string> too_large_for_host(const Instance& instance);
+
 /// Resumes, searches, holds the final round and stores the winner.
 ProblemResult tune_problem(TuningState& state, const Problem& problem,
                            const ProblemPlan& plan = {});
