@@ -8,12 +8,12 @@ import varitune
 
 ROWS, WIDTH = 4201, 4096  # 66 MiB of float32
 
-# Each MODE but 0 goes wrong from row 3,000 on, which an excerpt does not reach: it gives other
+# Each MODE but 0 goes wrong from row 4,100 on, which an excerpt does not reach: it gives other
 # values, writes an input, writes far outside every array, or writes nothing.
 TWICE = """
 __global__ void twice(const float* x, float* out, int rows, int width) {
   const long row = blockIdx.x, start = row * width;
-  const bool is_late = row >= 3000;
+  const bool is_late = row >= 4100;
   if (MODE == 4 && is_late) return;
   for (int i = threadIdx.x; i < width; i += BLOCK)
     out[start + i] = (MODE == 1 && is_late ? 3 : 2) * x[start + i];
@@ -122,8 +122,8 @@ def test_rows_that_only_the_whole_call_leaves_alone_keep_their_values(arrays):
     twice = make_twice([4], reference=None, constraints=["BLOCK == 32"])
     x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH) + 5
     if searches_the_whole(arrays, lambda: twice(x, out, ROWS, WIDTH)):
-        np.testing.assert_array_equal(arrays.host(out)[:3000], 2 * arrays.host(x)[:3000])
-    assert (arrays.host(out)[3000:] == 5).all()
+        np.testing.assert_array_equal(arrays.host(out)[:4100], 2 * arrays.host(x)[:4100])
+    assert (arrays.host(out)[4100:] == 5).all()
 
 
 def test_a_cut_that_breaks_a_rule_between_the_sizes_blames_no_variant(arrays):
