@@ -191,7 +191,8 @@ LentArray ArrayLibrary::read(nb::handle array, Shape room) const {
       return {from_tensor(tensor, is_immutable_, std::move(room))};
     }
     const nb::object exported = export_(array);
-    if (nb::isinstance<nb::tuple>(exported)) return from_fields(nb::borrow<nb::tuple>(exported), std::move(room));
+    if (nb::isinstance<nb::tuple>(exported))
+      return from_fields(nb::borrow<nb::tuple>(exported), std::move(room));
     LentArray lent{from_capsule(exported), exported};
     lent.array.read_only |= is_immutable_;
     return lent;

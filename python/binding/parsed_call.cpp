@@ -114,7 +114,8 @@ Given ParsedCall::read_array(std::size_t slot) {
   if (passed.library == nullptr) refuse_type(slot, "an array");
   try {
     auto* earlier = std::get_if<Array>(&call.given[slot]);
-    LentArray lent = passed.library->read(passed.object, earlier ? std::move(earlier->shape) : Shape());
+    LentArray lent =
+        passed.library->read(passed.object, earlier ? std::move(earlier->shape) : Shape());
     passed.library->refuse_lazy_view(passed.object, lent.array.type);
     passed.owner = std::move(lent.owner);
     passed.stream = lent.stream;

@@ -146,7 +146,12 @@ class _Call(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Any, ...]:
-        return None, None, None, *_gradients(ctx.call, ctx.saved_tensors, gradients, ctx.needs_input_grad[3:])
+        return (
+            None,
+            None,
+            None,
+            *_gradients(ctx.call, ctx.saved_tensors, gradients, ctx.needs_input_grad[3:]),
+        )
 
 
 class _CallByPosition(torch.autograd.Function):  # type: ignore[misc]
@@ -217,7 +222,9 @@ def _save(
     ctx.save_for_backward(*saved.values())
 
 
-def _gradients(call: _Saved, tensors: Sequence[Tensor], given: Sequence[Tensor], needed: Sequence[bool]) -> list[Tensor | None]:
+def _gradients(
+    call: _Saved, tensors: Sequence[Tensor], given: Sequence[Tensor], needed: Sequence[bool]
+) -> list[Tensor | None]:
     """One for each of the call's inputs."""
     kernel, inputs, outputs, saved, others = call
     arguments = others | dict(zip(saved, tensors, strict=True))
@@ -351,7 +358,12 @@ def _set_up_call(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> Non
 
 
 def _differentiate_call(ctx: Any, gradients: list[Tensor]) -> tuple[Any, ...]:
-    return None, None, _gradients(ctx.call, ctx.saved_tensors, gradients, ctx.needs_input_grad[2]), *ctx.for_numbers
+    return (
+        None,
+        None,
+        _gradients(ctx.call, ctx.saved_tensors, gradients, ctx.needs_input_grad[2]),
+        *ctx.for_numbers,
+    )
 
 
 _NUMBERS = "SymInt[] integers, float[] reals"

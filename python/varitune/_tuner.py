@@ -39,7 +39,7 @@ class Tuner:
         specimens = self._specimens.setdefault(device, {})
         for name in self.core.arrays:
             array, known = arguments[name], specimens.get(name)
-            if type(known) is type(array) and (array is None or known.dtype == array.dtype):
+            if known is not None and type(known) is type(array) and known.dtype == array.dtype:
                 continue
             library = library_of(array)
             if library and (specimen := library.specimen(array)) is not None:

@@ -109,7 +109,8 @@ std::optional<std::string> with_guarded_arrays(std::string_view ptx,
                                                const std::vector<std::string>& entries);
 /// The module in which no kernel faults on an address, traps or loops for ever. Where one would, it
 /// sets the word `fence_flag` instead. The array `fence_ranges` has three words for each range of
-/// global memory: its start, the size that may be read, and the size that may be written. Throws Declined.
+/// global memory: its start, the size that may be read, and the size that may be written. Throws
+/// Declined.
 std::string with_fence(std::string_view ptx, const Fence& fence);
 inline constexpr const char* fence_flag = "varitune_fence_flag";
 inline constexpr const char* fence_ranges = "varitune_fence_ranges";

@@ -27,9 +27,8 @@ using HostCopy = std::unique_ptr<std::byte[]>;
 bool is_judged(const LiveBuffer& buffer) { return buffer.role != Role::in && buffer.is_compared; }
 
 bool overlaps_another(const LiveBuffer& one, std::span<const LiveBuffer> buffers) {
-  return std::ranges::any_of(buffers, [&](const LiveBuffer& other) {
-    return &other != &one && one.overlaps(other);
-  });
+  return std::ranges::any_of(
+      buffers, [&](const LiveBuffer& other) { return &other != &one && one.overlaps(other); });
 }
 
 /// Where each buffer lies in one block of copies.

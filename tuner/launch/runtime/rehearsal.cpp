@@ -10,8 +10,7 @@ Variant fenced(Variant variant) {
   constexpr std::uint64_t step = 256;  // so that few sizes of a block need a compile of their own
   ptx::Fence fence{.ranges = 1};       // a table cannot be empty
   for (const Argument& argument : variant.arguments) {
-    if (argument.present &&
-        (argument.as<arg::Buffer>() || argument.as<arg::PointerList>()))
+    if (argument.present && (argument.as<arg::Buffer>() || argument.as<arg::PointerList>()))
       ++fence.ranges;
   }
   for (const Step& each : variant.steps)

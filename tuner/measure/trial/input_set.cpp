@@ -175,10 +175,9 @@ void InputSet::check_reference(LoadedVariant& reference) {
     if (!found) continue;
     const std::string& name = space.arguments[position].name;
     if (space.arguments[position].has_role(Role::out) && is_poison(found->got_bits, poisons[1])) {
-      throw Error(
-          fmt::format("{}: the reference leaves {} of '{}' unwritten; the first is at {}. {}",
-                      space.file, plural(found->count, found->unit), name, found->index,
-                      advice_on_partial_outputs));
+      throw Error(fmt::format(
+          "{}: the reference leaves {} of '{}' unwritten; the first is at {}. {}", space.file,
+          plural(found->count, found->unit), name, found->index, advice_on_partial_outputs));
     }
     throw Error(fmt::format(
         "{}: two runs of the reference disagree on '{}': {}. It reads memory that nothing wrote, "

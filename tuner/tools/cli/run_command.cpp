@@ -40,8 +40,7 @@ class RunCommand final : public Subcommand {
       settings[injection::stats_variable] = std::filesystem::absolute(*stats_);
     }
     try {
-      if (!settings.empty())
-        settings = injection::with_library(settings, command_);
+      if (!settings.empty()) settings = injection::with_library(settings, command_);
     } catch (const NoDeviceError& error) {
       warn(std::string("the program runs as it is, since ") + error.what());
     }

@@ -85,7 +85,8 @@ class HostProblemData final : public ProblemData {
     });
   }
 
-  /// Throws Error where it goes wrong, and stores nothing. The next `bundle_for` is of that problem.
+  /// Throws Error where it goes wrong, and stores nothing. The next `bundle_for` is of that
+  /// problem.
   void try_baseline(Executor& executor, const Problem& problem) {
     const Instance instance(tried_ = bundle_for(problem), problem, card_.info);
     const Task task{problem, false, instance.uses_nvcc(), tried_};

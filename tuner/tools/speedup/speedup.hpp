@@ -41,7 +41,7 @@ struct ProgramOutcome {
   std::string command, device;
   RunTimes before, after;
   std::vector<KernelOutcome> kernels;  // the most costly first
-  bool needs_cupti = false;  // under `tune run`
+  bool needs_cupti = false;            // under `tune run`
 };
 
 /// Stores the replacements for `tune run`. Nothing where it was interrupted. Throws NoDeviceError

@@ -108,7 +108,9 @@ bool gets_past_hooks(const link_map& object) {
     if (each->d_tag < DT_NUM) tags[each->d_tag] = each->d_un.d_ptr;
   }
   // A read-only table is not relocated.
-  const auto table = [&](int tag) { return tags[tag] + (tags[tag] < object.l_addr) * object.l_addr; };
+  const auto table = [&](int tag) {
+    return tags[tag] + (tags[tag] < object.l_addr) * object.l_addr;
+  };
   const auto* names = reinterpret_cast<const char*>(table(DT_STRTAB));
   bool is_linked = false;
   for (const Elf64_Dyn* each = object.l_ld; each != nullptr && each->d_tag != DT_NULL; ++each)
