@@ -91,9 +91,8 @@ class Data:
     specimens: dict[str, Any] = field(default_factory=dict)
     # The outputs that are taken to be only written, until the reference asks for one.
     unread: set[str] = field(default_factory=set)
-    _only_read: dict[str, bool] = field(
-        default_factory=dict
-    )  # by each call of the reference so far
+    # Whether every call of the reference so far has left its copy of an input as it was.
+    _only_read: dict[str, bool] = field(default_factory=dict)
 
     def input_bytes(self, name: str) -> Bytes:
         return _library(self.inputs[name]).to_bytes(self.inputs[name])
