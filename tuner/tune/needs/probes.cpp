@@ -50,10 +50,11 @@ std::vector<Probes::Verdict> Probes::at(const Problem& sizes, const Variants& va
 std::vector<Probes::Verdict> Probes::misaligned(const Problem& sizes, const Variants& variants,
                                                 Probe::Pointers pointers) {
   if (variants.empty()) return {};
+  const Problem cut = with_tables_cut(spelt_as_tuned(sizes));
+  const bool stays_whole = sizes == tuned_.problem() && (cut == sizes || !runs_uncut(cut));
   const std::optional<Task> task =
-      sizes == tuned_.problem()
-          ? Task{tuned_.problem(), false, tuned_.uses_nvcc(), tuned_.shared_bundle()}
-          : task_for(with_tables_cut(spelt_as_tuned(sizes)));
+      stays_whole ? Task{tuned_.problem(), false, tuned_.uses_nvcc(), tuned_.shared_bundle()}
+                  : task_for(cut);
   return task ? run({*task, variants, pointers}) : std::vector(variants.size(), Verdict::unknown);
 }
 
