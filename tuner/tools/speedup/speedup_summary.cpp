@@ -35,7 +35,7 @@ std::string total_text(const ProgramOutcome& outcome) {
                            [](const KernelOutcome& each) { return each.left.empty(); }))
     return fmt::format("Nothing was made faster. Kernels take {} of a run of {:.2f} s on {}.",
                        format_time(before.kernel_us), before.wall_s, outcome.device);
-  const double start_up_us = outcome.needs_cupti ? 20'000 : 8000;  // as docs/figures.md has them
+  const double start_up_us = outcome.needs_cupti ? 20'000 : 8000;  // typical for a brief program
   return fmt::format(
       "Kernels take {} instead of {} on {}: {}. The whole run takes {:.2f} s instead of {:.2f} "
       "s.{}",
