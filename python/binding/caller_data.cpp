@@ -158,8 +158,8 @@ nb::tuple CallerData::describe(const Instance& instance, const HostData::Inputs&
     const arg::Buffer& buffer = arguments[i].buffer();
     nb::object content = nb::none();
     const auto first = firsts.contains(name) ? std::optional(firsts.at(name)) : std::nullopt;
-    if (buffer.role != Role::out &&
-        !first) {  // it is lent for the call, which copies what it keeps
+    if (buffer.role != Role::out && !first) {
+      // It is lent for the call, which copies what it keeps.
       const Bytes& bytes = *inputs.at(name);
       static char nothing = 0;
       char* start =

@@ -188,9 +188,7 @@ class Contest {
       if (find_mismatch(runner_.kernels(), piece, expected))
         fail(i, fmt::format("'{}' is wrong", buffers.argument(position).name));
     }
-    const Address offset = piece.address - buffers.memory(position).address;
-    const Address before =
-        buffers.argument(position).has_role(Role::inout) ? buffers.original(position) + offset : 0;
+    const Address before = original_of_part(buffers, position, piece);
     std::set<double> changed;
     for (const Sample& each :
          runner_.kernels().sample({kept, piece.type, piece.shape}, before, piece.shape, INFINITY)) {

@@ -136,15 +136,16 @@ class SlicedCheck {
 
 }  // namespace
 
+Address original_of_part(const Buffers& buffers, std::size_t position, const View& part) {
+  if (!buffers.argument(position).has_role(Role::inout)) return 0;
+  return buffers.original(position) + (part.address - buffers.memory(position).address);
+}
+
 Expectation expect_of_part(Runner& runner, std::size_t position, const View& part, Address right) {
-  const Buffers& buffers = runner.buffers();
   const Tolerance fixed = runner.instance().tolerance(position);
   if (!runner.instance().has_scaled_tolerance(position))
     return {right, part.shape, Allowance{fixed.abs, fixed.rel}};
-  const Address before =
-      buffers.argument(position).has_role(Role::inout)
-          ? buffers.original(position) + (part.address - buffers.memory(position).address)
-          : 0;
+  const Address before = original_of_part(runner.buffers(), position, part);
   const View values{right, part.type, part.shape};
   return {right, part.shape,
           scaled_tolerance(runner.kernels(), {&values, 1}, before, part.shape, fixed)};

@@ -9,6 +9,9 @@
 
 namespace varitune {
 
+/// Where the values lie that a part of an output held before the launch. 0 if it is only written.
+Address original_of_part(const Buffers& buffers, std::size_t position, const View& part);
+
 /// What a part of an output is held to, given its right values.
 Expectation expect_of_part(Runner& runner, std::size_t position, const View& part, Address right);
 
