@@ -31,5 +31,6 @@ with torch.no_grad():
         logits = model(tokens)
         torch.testing.assert_close(logits, expected, rtol=1e-3, atol=1e-3)
         tokens = torch.cat([tokens, logits[:, -1:].argmax(-1)], 1)
+    gc.enable()
 
 print(f"A step at a new length took at most {1e3 * max(delays):.2f} ms more than at a known one.")
