@@ -20,10 +20,11 @@
 __global__ void __launch_bounds__(THREADS)
     matmul(const bf16* a, const bf16* b, bf16* c, float* partial,
            const __grid_constant__ TensorMap a_map, const __grid_constant__ TensorMap b_map,
-           const __grid_constant__ TensorMap c_map, int m, int n, int k, int group, int splits) {
+           const __grid_constant__ TensorMap c_map, int m, int n, int k, int group, int splits,
+           int width, int stages, bool transposed) {
   const Operands operands{a, b, c, m, n, k};
 #if FORM_wgmma
-  by_warpgroups({operands, group, splits}, a_map, b_map, c_map, partial);
+  by_warpgroups({operands, group, splits, width, transposed}, stages, a_map, b_map, c_map, partial);
 #elif FORM_mma
   by_warps(operands, group);
 #elif FORM_tiles

@@ -10,6 +10,10 @@ __device__ inline void follow_earlier_launch() {
   wait_for_earlier_launch();
 }
 
+// Has a value that all of the warp shares worked out here and once. The compiler would otherwise
+// put that off, or repeat it at each use.
+__device__ inline int in_register(int value) { return __shfl_sync(~0U, value, 0); }
+
 __device__ inline void sync_cluster() {
   if (CLUSTER == 1) return __syncthreads();
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
@@ -31,24 +35,27 @@ __device__ inline void prefetch(const TensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map));
 }
 
-// Called by a whole warp, once it has written the box.
-__device__ inline void store_box(const TensorMap& map, int row, int column, unsigned from) {
+__device__ inline void sync_warpgroup() {
+  asm volatile("bar.sync %0, 128;" ::"r"(1 + threadIdx.x / 128) : "memory");
+}
+
+// Lets the copy engine see what this thread has written to shared memory.
+__device__ inline void publish_shared() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-  __syncwarp();
-  if (threadIdx.x % 32 != 0) return;
+}
+
+__device__ inline void store_box(const TensorMap& map, int row, int column, unsigned from) {
   asm volatile(
-      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];"
-      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];" ::"l"(&map),
       "r"(column), "r"(row), "r"(from)
       : "memory");
 }
+__device__ inline void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
-// Waits until all but the warp's latest stores have read their boxes.
+// Waits until all but the latest groups that this thread committed have read their boxes.
 template <int Latest>
 __device__ inline void wait_for_stores() {
-  if (threadIdx.x % 32 == 0)
-    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Latest) : "memory");
-  __syncwarp();
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Latest) : "memory");
 }
 
 // The inverse of ldmatrix: 16 x 16 values, where each lane names one row of one 8 x 8 matrix.
@@ -57,46 +64,69 @@ __device__ inline void store_fragment(unsigned to, uint4 f) {
                "r"(f.x), "r"(f.y), "r"(f.z), "r"(f.w)
                : "memory");
 }
-
-// How wgmma finds a tile: rows of 128 swizzled bytes, so 1,024 bytes from one eight rows to the
-// next.
-__device__ inline unsigned long long describe(unsigned tile) {
-  return (tile & 0x3FFFF) >> 4 | 1ULL << 16 | 1024ULL / 16 << 32 | 1ULL << 62;
+__device__ inline void store_fragment_transposed(unsigned to, uint4 f) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to),
+               "r"(f.x), "r"(f.y), "r"(f.z), "r"(f.w)
+               : "memory");
 }
+
+// How wgmma finds a tile. The low word is its address in units of 16 bytes. The high word says that
+// it has rows of 128 swizzled bytes, so 1,024 bytes from one eight rows to the next.
+__device__ inline unsigned describe(unsigned tile) { return (tile & 0x3FFFF) >> 4 | 1 << 16; }
+#define LAYOUT "0x40000040"
 
 // Inline assembly has no arrays, so each of a thread's sums is an operand of its own.
 // clang-format off
-#define SUMS_16 "%3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18"
-#define SUMS_32 SUMS_16 ", %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34"
-#define SUMS_48 SUMS_32 ", %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50"
-#define SUMS_64 SUMS_48 ", %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65, %66"
-#define SUMS_80 SUMS_64 ", %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, %82"
-#define SUMS_96 SUMS_80 ", %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98"
-#define SUMS_112 SUMS_96 ", %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114"
-#define SUMS_128 SUMS_112 ", %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127, %128, %129, %130"
+#define SUMS_16 "%3, %4, %5, %6, %7, %8, %9, %10"
+#define SUMS_32 SUMS_16 ", %11, %12, %13, %14, %15, %16, %17, %18"
+#define SUMS_48 SUMS_32 ", %19, %20, %21, %22, %23, %24, %25, %26"
+#define SUMS_64 SUMS_48 ", %27, %28, %29, %30, %31, %32, %33, %34"
+#define SUMS_80 SUMS_64 ", %35, %36, %37, %38, %39, %40, %41, %42"
+#define SUMS_96 SUMS_80 ", %43, %44, %45, %46, %47, %48, %49, %50"
+#define SUMS_112 SUMS_96 ", %51, %52, %53, %54, %55, %56, %57, %58"
+#define SUMS_128 SUMS_112 ", %59, %60, %61, %62, %63, %64, %65, %66"
+#define SUMS_144 SUMS_128 ", %67, %68, %69, %70, %71, %72, %73, %74"
+#define SUMS_160 SUMS_144 ", %75, %76, %77, %78, %79, %80, %81, %82"
+#define SUMS_176 SUMS_160 ", %83, %84, %85, %86, %87, %88, %89, %90"
+#define SUMS_192 SUMS_176 ", %91, %92, %93, %94, %95, %96, %97, %98"
+#define SUMS_208 SUMS_192 ", %99, %100, %101, %102, %103, %104, %105, %106"
+#define SUMS_224 SUMS_208 ", %107, %108, %109, %110, %111, %112, %113, %114"
+#define SUMS_240 SUMS_224 ", %115, %116, %117, %118, %119, %120, %121, %122"
+#define SUMS_256 SUMS_240 ", %123, %124, %125, %126, %127, %128, %129, %130"
 #define BIND_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define BIND_16(i) BIND_4(i), BIND_4(i + 4), BIND_4(i + 8), BIND_4(i + 12)
-#define BIND_32(i) BIND_16(i), BIND_16(i + 16)
-#define BIND_48(i) BIND_32(i), BIND_16(i + 32)
-#define BIND_64(i) BIND_32(i), BIND_32(i + 32)
-#define BIND_80(i) BIND_64(i), BIND_16(i + 64)
-#define BIND_96(i) BIND_64(i), BIND_32(i + 64)
-#define BIND_112(i) BIND_64(i), BIND_48(i + 64)
-#define BIND_128(i) BIND_64(i), BIND_64(i + 64)
-#define WGMMA(columns, count)                                                                  \
-  __device__ inline void multiply_add(float (&sums)[count], unsigned long long a,              \
-                                      unsigned long long b, int keep) {                        \
-    asm volatile("{.reg .pred keep; setp.ne.b32 keep, %2, 0;"                                  \
-                 "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32.bf16.bf16"              \
-                 " {" SUMS_##count "}, %0, %1, keep, 1, 1, 0, 0;}"                             \
-                 : "+l"(a), "+l"(b), "+r"(keep), BIND_##count(0));                             \
-  }
-// Each queues sums = (keep ? sums : 0) + a b, for 64 rows of a and 16 of k.
-WGMMA(32, 16) WGMMA(64, 32) WGMMA(96, 48) WGMMA(128, 64)
-WGMMA(160, 80) WGMMA(192, 96) WGMMA(224, 112) WGMMA(256, 128)
-    // clang-format on
+#define BIND_16 BIND_4(0), BIND_4(4)
+#define BIND_32 BIND_16, BIND_4(8), BIND_4(12)
+#define BIND_48 BIND_32, BIND_4(16), BIND_4(20)
+#define BIND_64 BIND_48, BIND_4(24), BIND_4(28)
+#define BIND_80 BIND_64, BIND_4(32), BIND_4(36)
+#define BIND_96 BIND_80, BIND_4(40), BIND_4(44)
+#define BIND_112 BIND_96, BIND_4(48), BIND_4(52)
+#define BIND_128 BIND_112, BIND_4(56), BIND_4(60)
+#define BIND_144 BIND_128, BIND_4(64), BIND_4(68)
+#define BIND_160 BIND_144, BIND_4(72), BIND_4(76)
+#define BIND_176 BIND_160, BIND_4(80), BIND_4(84)
+#define BIND_192 BIND_176, BIND_4(88), BIND_4(92)
+#define BIND_208 BIND_192, BIND_4(96), BIND_4(100)
+#define BIND_224 BIND_208, BIND_4(104), BIND_4(108)
+#define BIND_240 BIND_224, BIND_4(112), BIND_4(116)
+#define BIND_256 BIND_240, BIND_4(120), BIND_4(124)
+#define WGMMA(width)                                                                 \
+  if constexpr (Width == width)                                                      \
+    asm volatile("{.reg .pred keep; .reg .b64 down, across; setp.ne.b32 keep, %2, 0;"\
+                 "mov.b64 down, {%0, " LAYOUT "}; mov.b64 across, {%1, " LAYOUT "};" \
+                 "wgmma.mma_async.sync.aligned.m64n" #width "k16.f32.bf16.bf16"      \
+                 " {" SUMS_##width "}, down, across, keep, 1, 1, 0, 0;}"             \
+                 : "+r"(down), "+r"(across), "+r"(keep), BIND_##width);
 
-    __device__ inline void begin_products() {
+// Queues sums = (keep ? sums : 0) + down across, for 64 rows, `Width` columns and 16 of k.
+template <int Width>
+__device__ inline void multiply_add(float* sums, unsigned down, unsigned across, int keep) {
+  WGMMA(16) WGMMA(32) WGMMA(48) WGMMA(64) WGMMA(80) WGMMA(96) WGMMA(112) WGMMA(128)
+  WGMMA(144) WGMMA(160) WGMMA(176) WGMMA(192) WGMMA(208) WGMMA(224) WGMMA(240) WGMMA(256)
+}
+// clang-format on
+
+__device__ inline void begin_products() {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
 __device__ inline void commit_products() {

@@ -5,6 +5,7 @@
 #include "tiling.cuh"
 
 constexpr int kWarpRows = TILE_M / 2, kWarpColumns = TILE_N / 4;
+constexpr int kStageBytes = (TILE_M + TILE_N) * kRowBytes;  // a's tile, then b's
 
 // Starts a copy of rows of `from` into shared memory. What lies outside it becomes zeros.
 template <int Rows>

@@ -5,7 +5,6 @@
 
 constexpr int kDepth = 64;  // of a stage along k, which makes a row of a tile 128 bytes
 constexpr int kRowBytes = 2 * kDepth;
-constexpr int kStageBytes = (TILE_M + TILE_N) * kRowBytes;  // a's tile, then b's
 
 __device__ inline int ceil_div(int a, int b) { return (a + b - 1) / b; }
 

@@ -33,7 +33,10 @@ TEST_P(Matmul, ASampleOfEachFormAgreesWithAPlainLoop) {
     options.only = {{"FORM", form}};
     options.problems = {Problem::parse(is_simple ? "m=67,n=33,k=21" : "m=259,n=264,k=520"),
                         Problem::parse(is_simple ? "m=1,n=1,k=1" : "m=3,n=8,k=8")};
-    if (form == "wgmma") options.problems.push_back(Problem::parse("m=131,n=301,k=72"));
+    // An odd n, and then wide tiles that are transposed, and that are upright with an odd n.
+    for (const char* more : {"m=131,n=301,k=72", "m=777,n=3072,k=40", "m=1000,n=2999,k=24"}) {
+      if (form == "wgmma") options.problems.push_back(Problem::parse(more));
+    }
     for (const ProblemResult& result : tuner.run(options)) {
       EXPECT_TRUE(result.best) << form;
       for (const TrialResult& trial : result.trials)
@@ -45,7 +48,7 @@ TEST_P(Matmul, ASampleOfEachFormAgreesWithAPlainLoop) {
 TEST(MatmulWithTensorCores, CompilesWithNvrtc) {
   const Scratch folder;
   for (const char* only :
-       {"FORM=mma", "FORM=wgmma,SPLITS=2,CLUSTER=2", "FORM=wgmma,TILE_N=224,SPECIALISED=false"}) {
+       {"FORM=mma", "FORM=wgmma,SPLITS=2,CLUSTER=2", "FORM=wgmma,TILE_N=256,SPECIALISED=false"}) {
     const Finished checked =
         tune({"check", "--space", "matmul", "--arch", "90", "--only", only}, folder.path());
     EXPECT_EQ(checked.status, 0) << checked.err;
