@@ -7,6 +7,7 @@
 #include "core/lookup/choose.hpp"
 #include "core/space/automatic.hpp"
 #include "core/store/serialise.hpp"
+#include "tune/loop/relatives.hpp"
 #include "tune/needs/needs_finder.hpp"
 
 namespace varitune {
@@ -287,6 +288,22 @@ class WinnerSelector {
     return finalists;
   }
 
+  /// A rule has variants for the other sizes already.
+  std::vector<Configuration> with_relatives(std::vector<Configuration> finalists) const {
+    if (state_.in_range) return finalists;
+    const std::unique_ptr<Domain> narrowed =
+        options_.only.empty() ? nullptr
+                              : make_domain(instance_.space(), instance_.problem(),
+                                            instance_.device(), options_.only);
+    std::vector<Configuration> all = finalists;
+    for (Configuration& relative : select_relatives(instance_, narrowed ? *narrowed : domain_,
+                                                    trials_, rank_trials(trials_))) {
+      if (!contains(all, relative)) all.push_back(std::move(relative));
+    }
+    keep_within_memory(all);
+    return all.size() > finalists.size() ? all : finalists;
+  }
+
   Result judge(const Result* earlier) {
     Result result{.problem = instance_.problem(),
                   .context = trials_.stamp().context,
@@ -296,7 +313,7 @@ class WinnerSelector {
                   .check = trials_.stamp().check,
                   .check_level = check_level(options_)};
     // A finalist that fails makes room for another, so the round is held again.
-    while (!hold_round(finalists(earlier), result)) {
+    while (!hold_round(with_relatives(finalists(earlier)), result)) {
     }
     result.sanitized |= earlier && earlier->sanitized && earlier->context == result.context &&
                         !result.ranking.empty() && !earlier->ranking.empty() &&
