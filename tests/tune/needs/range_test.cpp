@@ -10,8 +10,8 @@ class TuningARange : public OnEachDevice {
  protected:
   /// MODE 1 is the fastest on small sizes and MODE 2 on large ones. MODE 3 beats both, and has no
   /// tail. MODE 4 is as fast, and holds at most 4090 elements.
-  ProblemResult tune_range(std::string_view modes,
-                           std::string_view range = R"("range": [4, 4096])") {
+  ProblemResult tune_range(std::string_view modes, std::string_view range = R"("range": [4, 4096])",
+                           std::string_view more_problems = "") {
     return tune(R"(
       __global__ void k(const int* in, int* out, int n) {
         const int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -20,12 +20,12 @@ class TuningARange : public OnEachDevice {
         for (int k = 0; k < work; ++k) delay = delay * 0.5f + 1;
         if (delay < 1e30f && i < (MODE == 3 ? n / 4 * 4 : MODE == 4 ? min(n, 4090) : n)) out[i] = in[i];
       })",
-                fmt::format(R"x("problems": [{{"n": {{{}}}}}], "parameters": {{"MODE": {}}},
+                fmt::format(R"x("problems": [{{"n": {{{}}}}}{}], "parameters": {{"MODE": {}}},
       "arguments": [{{"name": "in", "type": "int32", "shape": ["n"]}},
                     {{"name": "out", "type": "int32", "shape": ["n"], "role": "out"}},
                     {{"name": "n", "type": "int32", "value": "n"}}],
       "launch": {{"block": [64], "grid": ["ceil_div(n, 64)"]}}, "reference": {{"parameters": {{"MODE": 1}}}})x",
-                            range, modes));
+                            range, more_problems, modes));
   }
 
   Choice served(const ProblemResult& result, int n) const {
@@ -58,6 +58,14 @@ TEST_P(TuningARange, AStepLetsAVariantWithoutATailServeJustThoseSizes) {
   const ProblemResult result = tune_range("[0, 3]", R"("range": [64, 4096], "step": 4)");
   EXPECT_EQ(served(result, 1000).parameters.at("MODE"), 3);
   EXPECT_EQ(served(result, 1001).parameters.at("MODE"), 0);
+}
+
+TEST_P(TuningARange, AProblemBesideItStillServesTheSizesBelow) {
+  options.problems = {{{"n", 256}}};
+  const ProblemResult result = tune_range("[0, 1]", R"("range": [64, 4096])", R"(, {"n": 256})");
+  const Choice choice = served(result, 7);
+  EXPECT_EQ(choice.parameters.at("MODE"), 1);
+  EXPECT_TRUE(choice.checked);
 }
 
 TEST_P(TuningARange, AVariantThatFailsOnlyAtItsEndServesNowhere) {

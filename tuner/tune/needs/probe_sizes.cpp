@@ -36,6 +36,10 @@ ProbeSizes::ProbeSizes(const Instance& tuned, const std::vector<Configuration>& 
   for (const std::string& text : texts) {
     for (const std::string& name : placeholders(text)) note({name, space.file});
   }
+  // A problem that stands beside a range is probed as far down as it would be without that range.
+  const bool is_listed_alone =
+      std::ranges::count(space.problems, tuned_.problem()) >
+      std::ranges::count(space.ranges, tuned_.problem(), &ProblemRange::middle);
   for (const auto& [name, value] : tuned_.problem()) {
     if (value.is_string()) continue;
     const double number = value.as_double();
@@ -51,7 +55,7 @@ ProbeSizes::ProbeSizes(const Instance& tuned, const std::vector<Configuration>& 
     for (const ProblemRange& range : space.ranges) {
       const auto extent = std::ranges::find(range.extents, name, &Extent::name);
       if (extent == range.extents.end() || !extent->holds(value)) continue;
-      size.least = std::max<std::int64_t>(extent->low, 1);
+      if (!is_listed_alone) size.least = std::max<std::int64_t>(extent->low, 1);
       size.greatest = extent->high;
     }
   }

@@ -294,10 +294,13 @@ class RangeRun {
   }
 
   bool measure(const Problem& problem, bool searches) {
-    constexpr std::uint64_t whole_search = 200;
+    // Later searches start from what their neighbours found, and so reach their best sooner.
+    constexpr std::uint64_t first_searches = 3, first_trials = 200, later_trials = 80;
     constexpr double share_of_first_search = 0.25, share_of_later_search = 0.08;
     const double share = searched_.empty() ? share_of_first_search : share_of_later_search;
-    const std::uint64_t most = options_.strategy == "exhaustive" ? UINT64_MAX : whole_search;
+    const std::uint64_t most = options_.strategy == "exhaustive"   ? UINT64_MAX
+                               : searched_.size() < first_searches ? first_trials
+                                                                   : later_trials;
     const ProblemResult result =
         searches ? tune(problem, {.budget = part(share, 4, most), .screen_only = true})
                  : tune(problem, {.budget = part(1, 1, UINT64_MAX),
