@@ -1,3 +1,5 @@
+varitune_program(workloads_as_shipped SOURCES as_shipped.cpp USES session lookup)
+
 varitune_program(workload_yardsticks CUDA
   SOURCES yardsticks.cpp stopwatch.cpp USES trial compile cuda)
 varitune_resources(workload_yardsticks yardstick_kernel_files . yardstick_kernels.cu)
