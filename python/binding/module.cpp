@@ -7,6 +7,7 @@
 
 #include "binding.hpp"
 #include "core/support/locations.hpp"
+#include "measure/trial/input_set.hpp"
 
 namespace varitune::python {
 namespace {
@@ -18,11 +19,12 @@ std::vector<std::string> left_warnings;
 std::atomic<bool> has_left_warnings = false;
 
 void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
-  const auto raise = [](const char* type, const Error& error) {
+  const auto raise = [](const char* type, const Error& error, const auto&... details) {
     const std::string_view text = error.what();  // a compiler's log need not be UTF-8
     const nb::object message =
         nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
-    PyErr_SetObject(nb::module_::import_("varitune._errors").attr(type).ptr(), message.ptr());
+    const nb::object kind = nb::module_::import_("varitune._errors").attr(type);
+    PyErr_SetObject(kind.ptr(), kind(message, details...).ptr());
   };
   try {
     std::rethrow_exception(thrown);
@@ -30,6 +32,8 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
     raise("InputError", error);
   } catch (const NoDeviceError& error) {
     raise("NoDeviceError", error);
+  } catch (const PartlyWritten& error) {
+    raise("PartlyWrittenError", error, error.output);
   } catch (const Error& error) {
     raise("Error", error);
   }

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from ._libraries import (
     Library,
     MayAssertError,
     NumPy,
+    Torch,
     dtype_name,
     full_precision,
     library_of,
@@ -91,8 +92,8 @@ class Data:
     specimens: dict[str, Any] = field(default_factory=dict)
     # The outputs that are taken to be only written, until the reference asks for one.
     unread: set[str] = field(default_factory=set)
-    # Whether every call of the reference so far has left its copy of an input as it was.
-    _only_read: dict[str, bool] = field(default_factory=dict)
+    # Whether the reference gets large inputs as read-only tensors. Its first refusal ends that.
+    _lends: bool = True
 
     def input_bytes(self, name: str) -> Bytes:
         return _library(self.inputs[name]).to_bytes(self.inputs[name])
@@ -120,10 +121,28 @@ class Data:
         self, problem: dict[str, Any], numbers: dict[str, Any], buffers: list[tuple[Any, ...]]
     ) -> dict[str, tuple[list[int], Any]]:
         """The same, but each content may stay on its device."""
-        return {
-            output.name: _convert(value, output, _library(value).as_bytes)
-            for output, value in self._run_reference(False, problem, numbers, buffers)
-        }
+
+        def run(lends: bool) -> dict[str, tuple[list[int], Any]]:
+            converted = {}
+            for output, value in self._run_reference(False, problem, numbers, buffers, lends):
+                library = _library(value)
+                converted[output.name] = _convert(value, output, library.as_bytes)
+                if lends and isinstance(library, Torch):
+                    library.export(converted[output.name][1])  # raises for a view of a lent input
+            return converted
+
+        if self._lends and any(map(self._is_worth_lending, map(Buffer._make, buffers))):
+            with contextlib.suppress(Exception):  # it writes one, or takes a pointer that could
+                return run(lends=True)
+            self._lends = False
+        return run(lends=False)
+
+    def _is_worth_lending(self, buffer: Buffer) -> bool:
+        """For an input that no slice cuts, such as a table, which may be too large to copy."""
+        if not buffer.is_own or buffer.first is None or buffer.is_compared:
+            return False
+        array = self.inputs[buffer.name]
+        return isinstance(_library(array), Torch) and array.nbytes > _MUCH_MEMORY
 
     def _run_reference(
         self,
@@ -131,17 +150,18 @@ class Data:
         problem: dict[str, Any],
         numbers: dict[str, Any],
         buffers: list[tuple[Any, ...]],
+        lends: bool = False,
     ) -> list[tuple[Buffer, Any]]:
         assert self.reference
         outputs = {each.name: each for each in map(Buffer._make, buffers) if each.is_compared}
-        arguments = self._arguments(problem, numbers, buffers, on_cpu)
+        arguments = self._arguments(problem, numbers, buffers, on_cpu, lends)
         arguments = {name: each for name, each in arguments.items() if name not in self.unread}
         # `jax.jit` takes only a plain dict.
         if self.unread and not any(isinstance(library_of(v), Jax) for v in arguments.values()):
             arguments = _Arguments(arguments)
             arguments.unread = self.unread
         try:
-            with full_precision(), self._watching_tables(arguments, buffers):
+            with full_precision():
                 returned = self.reference(arguments, problem | self.beside_problem)
         except KeyError as error:
             if any(error.args == (name,) for name in self.unread):
@@ -155,28 +175,6 @@ class Data:
                 f"the reference has to return the outputs {list(outputs)}, and gave {got}"
             )
         return [(output, returned[name]) for name, output in outputs.items()]
-
-    @contextlib.contextmanager
-    def _watching_tables(
-        self, arguments: dict[str, Any], buffers: list[tuple[Any, ...]]
-    ) -> Iterator[None]:
-        """Notes which copies the reference leaves as they are, in a call that may have indices."""
-        given = [each for each in map(Buffer._make, buffers) if each.name in arguments]
-        has_indices = any("int" in each.dtype for each in given)
-        watched = [
-            (each, arguments[each.name], _library(arguments[each.name]))
-            for each in given
-            if has_indices and each.content is not None and not each.is_compared
-        ]
-        before = [library.count_writes(array) for _, array, library in watched]
-        yield
-        for (buffer, array, library), writes in zip(watched, before, strict=True):
-            self._only_read[buffer.name] = (
-                self._only_read.get(buffer.name, True)
-                and writes is not None
-                and writes == library.count_writes(array)
-                and np.array_equal(library.to_bytes(array), np.asarray(buffer.content))
-            )
 
     def expected_nearby(
         self,
@@ -221,13 +219,13 @@ class Data:
         numbers: dict[str, Any],
         buffers: list[tuple[Any, ...]],
         on_cpu: bool,
+        lends: bool = False,
     ) -> dict[str, Any]:
         """Copies, so that a function which works in place spoils nothing of the caller's."""
         arguments = numbers | dict.fromkeys(self.absent)
         first = next(iter((self.inputs or self.specimens).values()), None)
-        for name, dtype, shape, content, _, has_own_shape, is_own, start in map(
-            Buffer._make, buffers
-        ):
+        for buffer in map(Buffer._make, buffers):
+            name, dtype, shape, content, _, has_own_shape, is_own, start = buffer
             given = self.inputs.get(name)
             own = self.specimens.get(name) if given is None else given
             like: Any = first if own is None else own
@@ -235,8 +233,8 @@ class Data:
                 small = None if has_own_shape else _library(like).specimen(like)
                 like = _library(like).on_cpu(like if small is None else small)
             library: Library = _library(like)
-            if is_own and start is not None and self._only_read.get(name):
-                array = like.detach()  # a table may be too large to copy
+            if lends and self._is_worth_lending(buffer):
+                array = Torch().read_only(like)
             elif is_own:
                 array = library.copy(like)
             elif start is not None:

@@ -23,6 +23,14 @@ class NoDeviceError(Error):
     __module__ = "varitune"
 
 
+class PartlyWrittenError(Error):
+    """The reference leaves a part of `output` unwritten."""
+
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output
+
+
 class TuningWarning(UserWarning):
     """What the `tune` command would print after "warning:"."""
 

@@ -121,10 +121,6 @@ class Library:
         """The same, in an array that may be on its device."""
         return self.to_bytes(array, dtype)
 
-    def count_writes(self, array: Any) -> int | None:
-        """How often it has been changed in place, where the library knows."""
-        return None
-
     def from_bytes(self, content: Any, dtype: str, shape: Sequence[int], like: Any) -> Any:
         """A new array on the device of `like`. NumPy has no bfloat16, and gets float32 for it."""
         if dtype == "bfloat16":
@@ -271,8 +267,14 @@ class Torch(Library):
     def as_complex(self, pairs: Any) -> Any:
         return self.torch.view_as_complex(pairs)
 
-    def count_writes(self, array: Any) -> int | None:
-        return None if array.is_inference() else int(array._version)
+    def read_only(self, array: Any) -> Any:
+        """Its memory as a tensor that raises where it would be written."""
+        # The mark is on the storage, so views and `.data` have it too, and no writable pointer is
+        # handed out. DLPack gives the memory a second storage, which spares the caller's.
+        dlpack = self.torch.utils.dlpack
+        alias = dlpack.from_dlpack(dlpack.to_dlpack(array.detach()))
+        self.torch._C._set_throw_on_mutable_data_ptr(alias)
+        return alias
 
     def to_bytes(self, array: Any, dtype: str | None = None) -> Bytes:
         content: Bytes = self.as_bytes(array, dtype).cpu().numpy()

@@ -7,7 +7,7 @@ from typing import Any
 from . import _core
 from ._commands import make_options, run
 from ._data import Data, ReadsOutput, Reference, Symbol
-from ._errors import Error, InputError
+from ._errors import Error, InputError, PartlyWrittenError
 from ._libraries import Outline, library_of
 from ._progress import ProgressChoice
 from ._results import Results
@@ -53,12 +53,11 @@ class Tuner:
                 return self._search(untuned, arguments, read)
             except ReadsOutput as output:
                 read.update(output.args)
-            except Error as error:
+            except PartlyWrittenError as error:
                 # What the baseline leaves of the caller's array has to stay.
-                kept = {name for name in self.passed_outputs if f"'{name}' unwritten" in str(error)}
-                if kept <= read or not self.core.is_drafted:
+                if error.output not in self.passed_outputs - read or not self.core.is_drafted:
                     raise
-                read |= kept
+                read.add(error.output)
 
     def _search(self, untuned: _core.Untuned, arguments: dict[str, Any], read: set[str]) -> None:
         space = untuned.space(read)

@@ -1,5 +1,6 @@
 """Calls whose arrays are too large to copy, which are searched on an excerpt."""
 
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,69 @@ def test_a_variant_that_is_right_only_on_the_excerpt_is_caught_and_harms_nothing
     np.testing.assert_array_equal(arrays.host(x), before)
 
 
+def make_late(late, **keys):
+    """MODE 1 runs a statement in the rows that an excerpt does not reach, and is slower."""
+    return varitune.autotune(
+        code="""__global__ void late(const float* x, float* out, int rows, int width) {
+          const bool is_late = blockIdx.x >= 4100;
+          for (int i = blockIdx.x * width + threadIdx.x; i < (blockIdx.x + 1) * width; i += 32) {
+            volatile float factor = 2;
+            for (int again = 0; again < 4 * MODE; ++again) factor = factor * 1;
+            if (is_late) { LATE; }
+            out[i] = factor * x[i];
+          }
+        }""".replace("LATE", late),
+        outputs=["out"],
+        parameters={"MODE": [0, 1]},
+        block=[32],
+        grid=["rows"],
+        reference=lambda inputs, problem: 2 * inputs["x"],
+        **keys,
+    )
+
+
+def test_a_finalist_on_the_cpu_cannot_reach_the_callers_memory():
+    x, out = np.random.default_rng(0).random((2, ROWS, WIDTH), np.float32)
+    own = np.zeros(1, np.float32)
+    late = make_late(f"if (MODE) *reinterpret_cast<float*>({own.ctypes.data}L) = 7")
+    with pytest.raises(varitune.Error, match="the CPU takes on at most"):
+        late(x, out, ROWS, WIDTH)
+    assert own[0] == 0
+
+
+def test_a_finalist_on_the_cpu_has_a_deadline(monkeypatch):
+    hasty = functools.partial(varitune._tuner.make_options, timeout=2)
+    monkeypatch.setattr(varitune._tuner, "make_options", hasty)
+    x, out = np.random.default_rng(0).random((2, ROWS, WIDTH), np.float32)
+    with pytest.raises(varitune.Error, match="the CPU takes on at most"):
+        make_late("while (MODE && factor == 2) {}")(x, out, ROWS, WIDTH)
+
+
+def test_a_runner_up_is_held_to_the_reference_and_not_to_the_baseline(arrays):
+    late = make_late("factor = MODE ? 2.032f : 2.016f", tolerance={"abs": 0, "rel": 0.01})
+    x, out = arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH)
+    if searches_the_whole(arrays, lambda: late(x, out, ROWS, WIDTH)):
+        assert [each.parameters for each in late.results[0].trials if each.status == "ok"] == [
+            {"MODE": 0}
+        ]
+
+
+def test_the_whole_is_timed_under_sustained_load(arrays):
+    twice = make_twice(constraints=["BLOCK == 32"], timing={"sustained": "50ms"})
+    twice.prepare(arrays.random(ROWS, WIDTH), arrays.zeros(ROWS, WIDTH), ROWS, WIDTH)
+    assert [each.best.sustained_s for each in twice.results] == [0.05, 0.05]
+
+
+def test_a_card_that_is_disturbed_only_on_the_whole_gives_a_warning(torch_on_gpu, monkeypatch):
+    def disturb(progress):
+        if progress.problem["rows"] == ROWS:
+            monkeypatch.setenv("CUDA_LAUNCH_BLOCKING", "1")
+
+    x = torch_on_gpu.rand(ROWS, WIDTH, device="cuda")
+    with pytest.warns(varitune.TuningWarning, match="were timed, CUDA_LAUNCH_BLOCKING"):
+        make_twice(progress=disturb).prepare(x, x.clone(), ROWS, WIDTH)
+
+
 @pytest.mark.parametrize("reference", ["function", "variant"])
 def test_a_fault_that_all_finalists_share_is_caught_by_the_reference(arrays, reference):
     keys = {} if reference == "function" else {"reference": {"parameters": {"MODE": 0}}}
@@ -96,8 +160,8 @@ def test_a_reference_whose_rows_depend_on_their_place_sees_the_whole_once(arrays
     seen = []
 
     def reference(inputs, problem):
-        seen.append(problem["rows"])
         inputs["x"] += arrays(np.arange(problem["rows"])[:, None])
+        seen.append(problem["rows"])
         return inputs["x"]
 
     number = varitune.autotune(
@@ -187,22 +251,34 @@ def test_a_table_is_cut_and_its_indices_follow(arrays):
     np.testing.assert_array_equal(arrays.host(out), arrays.host(pool)[wanted])
 
 
-@pytest.mark.parametrize("in_place", [None, "seen by PyTorch", "unseen"])
-def test_a_table_is_shared_with_a_reference_that_only_reads_it(torch_device, in_place):
+WRITES = {
+    "never": None,
+    "in place": lambda pool: pool.zero_(),
+    "through data": lambda pool: pool[5].data.zero_(),
+    "through a pointer": lambda pool: pool.untyped_storage().fill_(0),
+}
+
+
+@pytest.mark.parametrize("write", WRITES)
+def test_a_table_is_shared_with_a_reference_unless_that_writes_it(torch_device, write):
     torch = pytest.importorskip("torch")
-    addresses = []
+    seen = []
 
     def reference(inputs, problem):
-        addresses.append(inputs["pool"].data_ptr())
-        rows = inputs["pool"][inputs["pages"]]
-        if in_place:
-            inputs["pool"].clamp_(-1, 2) if "PyTorch" in in_place else inputs["pool"].data.zero_()
+        table = inputs["pool"]
+        rows = table[inputs["pages"]]
+        if len(table) == 2 * ROWS:  # which no excerpt shows
+            if WRITES[write]:
+                WRITES[write](table)
+            pool[0, 0] += 1  # which only a table that is shared shows
+            seen.append(bool(table[0, 0] == pool[0, 0]))
+            pool[0, 0] = before[0, 0]
         return rows
 
     pool = torch.rand(2 * ROWS, WIDTH, device=torch_device)
     before, pages = pool.clone(), torch.tensor([2 * ROWS - 1, 5, 77], device=torch_device).int()
     out = pool.new_zeros(3, WIDTH)
     make_gather(reference)(pool, pages, out, WIDTH)
-    assert (addresses[-1] == pool.data_ptr()) == (in_place is None)
     assert torch.equal(pool, before)
+    assert seen == [write == "never"]
     assert torch.equal(out, pool[pages])

@@ -86,8 +86,7 @@ Buffers::Buffers(Device& device, const Instance& instance,
     positions_.push_back(position);
     const std::size_t size = arguments_[position].buffer().bytes();
     if (lent.contains(position)) lent_[position] = memory_at(lent.at(position), size);
-    const bool is_shared = lent.contains(position) && arguments_[position].has_role(Role::in) &&
-                           !device.info().is_host();
+    const bool is_shared = lent.contains(position) && arguments_[position].has_role(Role::in);
     slots_[position].push_back(
         {is_shared ? memory_at(lent.at(position), size) : device.allocate(size)});
     if (rotates(position)) most_copies_ = 1;

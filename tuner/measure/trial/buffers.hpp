@@ -17,8 +17,8 @@ class Buffers {
 
   /// Throws InputError where they cannot fit the device.
   Buffers(Device& device, const Instance& instance);
-  /// With a program's own arrays as the originals of some inputs. On a GPU, kernels read the `in`
-  /// ones where they lie, so only a kernel that is known not to write them may run.
+  /// With a program's own arrays as the originals of some inputs. Kernels read the `in` ones where
+  /// they lie, so only a kernel that is known not to write them may run.
   Buffers(Device& device, const Instance& instance, const std::map<std::size_t, Address>& lent);
 
   Device& device() const { return device_; }
@@ -31,6 +31,7 @@ class Buffers {
   const Memory& memory(std::size_t position, std::size_t copy = 0) const;
   View view(std::size_t position, std::size_t copy = 0) const;
   std::size_t copies(std::size_t position) const { return slots_[position].size(); }
+  bool has_originals() const { return originals_ != nullptr; }
   Address original(std::size_t position) const { return originals_->at(position)->address; }
   /// That of a texture or surface argument over one of these buffers.
   Texture& texture(const Argument& argument, std::size_t copy);

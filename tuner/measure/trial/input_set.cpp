@@ -175,9 +175,11 @@ void InputSet::check_reference(LoadedVariant& reference) {
     if (!found) continue;
     const std::string& name = space.arguments[position].name;
     if (space.arguments[position].has_role(Role::out) && is_poison(found->got_bits, poisons[1])) {
-      throw Error(fmt::format(
-          "{}: the reference leaves {} of '{}' unwritten; the first is at {}. {}", space.file,
-          plural(found->count, found->unit), name, found->index, advice_on_partial_outputs));
+      throw PartlyWritten(
+          fmt::format("{}: the reference leaves {} of '{}' unwritten; the first is at {}. A buffer "
+                      "that is added to, or written only in part, needs the role \"inout\"",
+                      space.file, plural(found->count, found->unit), name, found->index),
+          name);
     }
     throw Error(fmt::format(
         "{}: two runs of the reference disagree on '{}': {}. It reads memory that nothing wrote, "

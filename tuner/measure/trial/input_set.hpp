@@ -10,9 +10,14 @@ using Binaries = std::map<std::string, std::shared_ptr<const Binary>>;
 /// Fills the buffers that kernels read. `binaries` holds the instance's setup programs.
 void fill_inputs(Runner& runner, const Binaries& binaries, Draw draw);
 
-/// Ends the message of an Error for an output that the reference leaves unwritten in part.
-inline constexpr std::string_view advice_on_partial_outputs =
-    R"(A buffer that is added to, or written only in part, needs the role "inout")";
+/// The reference leaves a part of an output unwritten.
+class PartlyWritten : public Error {
+ public:
+  PartlyWritten(const std::string& message, std::string name)
+      : Error(message), output(std::move(name)) {}
+
+  std::string output;
+};
 
 /// One draw of a problem's inputs, with the right outputs for it, all on the device.
 class InputSet {

@@ -1,12 +1,10 @@
 #include "measure/trial/rounds.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "core/space/automatic.hpp"
 #include "measure/trial/blind_spots.hpp"
 #include "measure/trial/sampler.hpp"
-#include "measure/trial/statistics.hpp"
 
 namespace varitune {
 namespace {
@@ -51,13 +49,12 @@ class Attempt {
   /// Runs it a few times, and notes whether any output may vary. It returns the checksum of the
   /// outputs that a rewrite has to keep, where that is the same each time.
   std::optional<std::uint64_t> repeated_bits() {
-    constexpr int runs = 4;
     const Bits first = output_bits();
     bool varies = std::ranges::any_of(testbed_.made(Inputs::first).outputs(), [](const auto& each) {
       return each.second.expectation.any_order;
     });
     bool is_kept = true;
-    for (int run = 1; run < runs && is_kept; ++run) {
+    for (int run = 1; run < runs_for_bits && is_kept; ++run) {
       const Bits next = output_bits();
       is_kept = next.kept == first.kept;
       varies |= next != first;
@@ -71,61 +68,24 @@ class Attempt {
       judge("", "its rewrites change the last bits of the outputs, which the original repeats");
   }
 
-  /// Does some timing, and holds the variant to account for any damage that appears meanwhile.
-  void watch(const std::function<void()>& timing) {
-    step([&] {
-      runner().poison_margins(*loaded_, poisons[1]);
-      timing();
-      judge("while it was timed, ", testbed_.find_damage(*loaded_, sampler_->copies()));
-    });
-  }
-
-  // `watch` calls the functions below.
-
-  /// Sizes the batch from one launch. The check has warmed it up.
-  void start_timing(Stage stage) {
-    sampler_ = std::make_unique<Sampler>(runner(), *loaded_, 1, 0);
-    estimate_us_ = sampler_->sample();
-    if (const int batch = batch_for(estimate_us_, stage); batch > 1) {
-      sampler_ = std::make_unique<Sampler>(runner(), *loaded_, batch, estimate_us_);
-      if (stage == Stage::final) sampler_->sample();
-    } else {
-      samples_.push_back(estimate_us_);
-    }
-  }
-
   void screen(std::optional<double> best_us) {
-    start_timing(Stage::screening);
-    while (!screened_enough(samples_, sampler_->batch(), best_us))
-      samples_.push_back(sampler_->sample());
+    watch([&] { series_.emplace(runner(), *loaded_, Stage::screening).screen(best_us); });
   }
+
+  void start_final_timing() {
+    watch([&] { series_.emplace(runner(), *loaded_, Stage::final); });
+  }
+
+  bool needs_final_sample() const { return ok() && series_->needs_final_sample(); }
 
   void take_final_sample() {
-    sampler_->warm_up();
-    samples_.push_back(sampler_->sample());
-  }
-
-  /// Runs for `seconds` to bring the card to its steady clocks, and as long again for the samples.
-  void sustain(double seconds) {
-    for (int half = 0; half < 2; ++half) {
-      const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-      samples_.clear();
-      while (std::chrono::steady_clock::now() < end || (half == 1 && needs_final_sample())) {
-        samples_.push_back(sampler_->sample());
-      }
-    }
-    sustained_s_ = seconds;
-  }
-
-  bool needs_final_sample() const {
-    return ok() && std::ssize(samples_) < final_samples(estimate_us_ * sampler_->batch());
+    if (needs_final_sample()) watch([&] { series_->take_final_sample(); });
   }
 
   Outcome outcome() const {
     Outcome outcome = outcome_;
     if (!ok()) return outcome;
-    outcome.timing = summarise(samples_, sampler_->batch(), sampler_->cold());
-    outcome.timing->sustained_s = sustained_s_;
+    outcome.timing = series_->timing();
     outcome.validated = testbed_.validates();
     return outcome;
   }
@@ -136,6 +96,15 @@ class Attempt {
     std::uint64_t kept = 0, others = 0;
     bool operator==(const Bits&) const = default;
   };
+
+  /// Does some timing, and holds the variant to account for any damage that appears meanwhile.
+  void watch(const std::function<void()>& timing) {
+    step([&] {
+      runner().poison_margins(*loaded_, poisons[1]);
+      timing();
+      judge("while it was timed, ", testbed_.find_damage(*loaded_, series_->copies()));
+    });
+  }
 
   Bits output_bits() {
     check_once();
@@ -179,9 +148,7 @@ class Attempt {
 
   Testbed& testbed_;
   std::unique_ptr<LoadedVariant> loaded_;
-  std::unique_ptr<Sampler> sampler_;
-  double estimate_us_ = 0, sustained_s_ = 0;
-  std::vector<double> samples_;
+  std::optional<SampleSeries> series_;
   Outcome outcome_;
 };
 
@@ -193,10 +160,7 @@ void compare_bits(std::span<const CompiledVariant> variants, std::vector<Attempt
     blame(original);
     const std::optional<std::uint64_t> bits = attempts[original].repeated_bits();
     for (std::size_t i = 0; i < variants.size() && bits; ++i) {
-      const Configuration& parameters = variants[i].configuration;
-      if (!is_rewritten(parameters) || has_rewrite(parameters, &Rewrites::fast_math) ||
-          own_parameters(parameters) != variants[original].configuration)
-        continue;
+      if (!has_to_keep_bits(variants[i].configuration, variants[original].configuration)) continue;
       blame(i);
       attempts[i].require_bits(*bits);
     }
@@ -205,11 +169,16 @@ void compare_bits(std::span<const CompiledVariant> variants, std::vector<Attempt
 
 }  // namespace
 
+bool has_to_keep_bits(const Configuration& variant, const Configuration& original) {
+  return is_rewritten(variant) && !has_rewrite(variant, &Rewrites::fast_math) &&
+         own_parameters(variant) == original;
+}
+
 Outcome screen(Testbed& testbed, const CompiledVariant& variant, std::optional<double> best_us) {
   testbed.prepare();
   Attempt attempt(testbed, variant);
   attempt.check();
-  attempt.watch([&] { attempt.screen(best_us); });
+  attempt.screen(best_us);
   return attempt.outcome();
 }
 
@@ -251,19 +220,9 @@ FinalRound run_final_round(Testbed& testbed, std::span<const CompiledVariant> va
   };
 
   const Space& space = testbed.instance().space();
-  in_turn([&](Attempt& attempt) {
-    attempt.watch([&] {
-      attempt.start_timing(Stage::final);
-      if (space.sustained_s > 0) attempt.sustain(space.sustained_s);
-    });
-  });
-  for (std::size_t lap = 0; std::ranges::any_of(attempts, &Attempt::needs_final_sample); ++lap) {
-    in_turn(
-        [](Attempt& attempt) {
-          if (attempt.needs_final_sample()) attempt.watch([&] { attempt.take_final_sample(); });
-        },
-        lap);
-  }
+  in_turn(&Attempt::start_final_timing);
+  for (std::size_t lap = 0; std::ranges::any_of(attempts, &Attempt::needs_final_sample); ++lap)
+    in_turn(&Attempt::take_final_sample, lap);
 
   FinalRound round;
   Device& device = testbed.runner().device();

@@ -10,6 +10,12 @@ namespace varitune {
 /// The measurement of a finalist whose outputs differ from run to run, or may come in any order.
 inline constexpr std::string_view varying_bits = "varying_bits";
 
+/// How often a finalist runs to show whether its bits repeat.
+inline constexpr int runs_for_bits = 4;
+
+/// Whether a variant is a rewrite of `original` that has to keep its bits, where those repeat.
+bool has_to_keep_bits(const Configuration& variant, const Configuration& original);
+
 struct CompiledVariant {
   Configuration configuration;
   std::shared_ptr<const Binary> binary;

@@ -24,11 +24,11 @@ Runner::Runner(BufferKernels& kernels, Instance instance, Announce announce)
       shows_values_(instance_.bundle().given.inputs.empty() && !instance_.bundle().given.expected &&
                     instance_.data_files().empty()) {}
 
-Runner::Runner(BufferKernels& kernels, Instance instance,
+Runner::Runner(BufferKernels& kernels, Instance instance, Announce announce,
                const std::map<std::size_t, Address>& lent)
     : kernels_(kernels),
       instance_(std::move(instance)),
-      announce_([](Activity) {}),
+      announce_(std::move(announce)),
       buffers_(kernels.device(), instance_, lent),
       shows_values_(false) {}
 
@@ -103,6 +103,7 @@ std::vector<std::string> Runner::find_changed_inputs(std::size_t copies) {
     if (!buffer.has_role(Role::in)) continue;
     std::optional<Mismatch> changed;
     for (std::size_t copy = 0; copy < std::min(copies, buffers_.copies(position)); ++copy) {
+      if (buffers_.memory(position, copy).address == buffers_.original(position)) continue;  // lent
       auto found = find_mismatch(kernels_, buffers_.view(position, copy),
                                  {buffers_.original(position), buffer.buffer().shape});
       if (!found) continue;

@@ -31,7 +31,8 @@ class Runner {
  public:
   Runner(BufferKernels& kernels, Instance instance, Announce announce);
   /// On a program's own arrays, in its own process. See Buffers.
-  Runner(BufferKernels& kernels, Instance instance, const std::map<std::size_t, Address>& lent);
+  Runner(BufferKernels& kernels, Instance instance, Announce announce,
+         const std::map<std::size_t, Address>& lent);
 
   const Instance& instance() const { return instance_; }
   BufferKernels& kernels() const { return kernels_; }

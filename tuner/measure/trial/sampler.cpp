@@ -1,8 +1,7 @@
 #include "measure/trial/sampler.hpp"
 
 #include <algorithm>
-
-#include "measure/trial/statistics.hpp"
+#include <chrono>
 
 namespace varitune {
 
@@ -62,6 +61,49 @@ void Sampler::warm_up() {
   runner_.buffers().restore_inout(1);
   runner_.announce(Activity::variant);
   for (const Command& command : variant_.commands()) runner_.device().enqueue(command);
+}
+
+SampleSeries::SampleSeries(Runner& runner, LoadedVariant& variant, Stage stage)
+    : sampler_(std::make_unique<Sampler>(runner, variant, 1, 0)), estimate_us_(sampler_->sample()) {
+  if (const int batch = batch_for(estimate_us_, stage); batch > 1) {
+    sampler_ = std::make_unique<Sampler>(runner, variant, batch, estimate_us_);
+    if (stage == Stage::final) sampler_->sample();
+  } else {
+    samples_.push_back(estimate_us_);
+  }
+  const double seconds = runner.instance().space().sustained_s;
+  if (stage == Stage::final && seconds > 0) sustain(seconds);
+}
+
+void SampleSeries::screen(std::optional<double> best_us) {
+  while (!screened_enough(samples_, sampler_->batch(), best_us))
+    samples_.push_back(sampler_->sample());
+}
+
+bool SampleSeries::needs_final_sample() const {
+  return std::ssize(samples_) < final_samples(estimate_us_ * sampler_->batch());
+}
+
+void SampleSeries::take_final_sample() {
+  sampler_->warm_up();
+  samples_.push_back(sampler_->sample());
+}
+
+Timing SampleSeries::timing() const {
+  Timing timing = summarise(samples_, sampler_->batch(), sampler_->cold());
+  timing.sustained_s = sustained_s_;
+  return timing;
+}
+
+/// Runs for `seconds` to bring the card to its steady clocks, and as long again for the samples.
+void SampleSeries::sustain(double seconds) {
+  for (int half = 0; half < 2; ++half) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+    samples_.clear();
+    while (std::chrono::steady_clock::now() < end || (half == 1 && needs_final_sample()))
+      samples_.push_back(sampler_->sample());
+  }
+  sustained_s_ = seconds;
 }
 
 double copy_gb_per_s(Device& device) {

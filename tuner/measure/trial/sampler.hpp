@@ -1,6 +1,7 @@
 #pragma once
 
 #include "measure/trial/runner.hpp"
+#include "measure/trial/statistics.hpp"
 
 namespace varitune {
 
@@ -29,6 +30,29 @@ class Sampler {
   int batch_;
   std::unique_ptr<RecordedCommands> recording_;
   std::unique_ptr<RecordedCommands> restoring_;  // the part of it that does not count, if any
+};
+
+/// One variant's samples in a round.
+class SampleSeries {
+ public:
+  /// Sizes the batch from one launch, which a check has warmed up. A finalist of a space with
+  /// `sustained_s` then takes all of its samples at once.
+  SampleSeries(Runner& runner, LoadedVariant& variant, Stage stage);
+
+  /// Takes the fewest samples where it clearly loses to `best_us`.
+  void screen(std::optional<double> best_us);
+  bool needs_final_sample() const;
+  void take_final_sample();
+
+  int copies() const { return sampler_->copies(); }
+  Timing timing() const;
+
+ private:
+  void sustain(double seconds);
+
+  std::unique_ptr<Sampler> sampler_;
+  double estimate_us_, sustained_s_ = 0;
+  std::vector<double> samples_;
 };
 
 /// The rate of a large copy, with reads and writes both counted. 0 where memory is short.

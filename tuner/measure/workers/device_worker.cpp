@@ -205,6 +205,36 @@ std::map<std::string, Bytes> DeviceWorker::inputs(std::shared_ptr<const Assignme
       set_up(std::move(assignment), "inputs").at("inputs"));
 }
 
+std::optional<std::string> DeviceWorker::find_difference(
+    std::shared_ptr<const Assignment> assignment, const std::vector<CompiledVariant>& finalists,
+    const std::vector<RightPart>& piece, const GivenData::Contents& right) {
+  GivenFiles files;
+  files.hold({right});
+  return from_wire<std::optional<std::string>>(
+      hold_piecewise(std::move(assignment), finalists, {{"piece", piece}, {"right", files.paths()}})
+          .at("difference"));
+}
+
+FinalRound DeviceWorker::conclude(std::shared_ptr<const Assignment> assignment,
+                                  const std::vector<CompiledVariant>& finalists,
+                                  const std::shared_ptr<const Binary>& reference) {
+  return hold_piecewise(std::move(assignment), finalists, {{"reference", to_wire(reference)}})
+      .get<FinalRound>();
+}
+
+Json DeviceWorker::hold_piecewise(std::shared_ptr<const Assignment> assignment,
+                                  const std::vector<CompiledVariant>& finalists, Json request) {
+  if (assignment != assignment_) set_up(std::move(assignment), "fill");
+  request["do"] = "piecewise";
+  request["variants"] = finalists;
+  Json reply;
+  if (const auto failure = attempt(request, reply)) {
+    throw Error(fmt::format("{} fails: {}", finalists[failure->variant].configuration.text(),
+                            failure->outcome.message));
+  }
+  return reply;
+}
+
 int DeviceWorker::run_under(std::vector<std::string> wrapper, const CompiledVariant& variant) {
   constexpr double limit_s = 1800;
   wrapper.push_back(settings_.program);

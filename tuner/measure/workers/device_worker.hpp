@@ -4,6 +4,7 @@
 
 #include "measure/profile/profiler.hpp"
 #include "measure/trial/hard_case.hpp"
+#include "measure/trial/piecewise_round.hpp"
 #include "measure/workers/cards.hpp"
 #include "measure/workers/compile_pool.hpp"
 #include "measure/workers/executor.hpp"
@@ -60,6 +61,15 @@ class DeviceWorker {
 
   /// The problem's inputs as they are filled, by name. It runs no reference.
   std::map<std::string, Bytes> inputs(std::shared_ptr<const Assignment> assignment);
+  /// The steps of a PiecewiseRound on `host`. They throw Error where a finalist takes the worker
+  /// down. `right` has the piece's values, by output.
+  std::optional<std::string> find_difference(std::shared_ptr<const Assignment> assignment,
+                                             const std::vector<CompiledVariant>& finalists,
+                                             const std::vector<RightPart>& piece,
+                                             const GivenData::Contents& right);
+  FinalRound conclude(std::shared_ptr<const Assignment> assignment,
+                      const std::vector<CompiledVariant>& finalists,
+                      const std::shared_ptr<const Binary>& reference);
   /// Runs a variant once in a new worker, which `wrapper` starts. Gives the wrapper's exit status.
   int run_under(std::vector<std::string> wrapper, const CompiledVariant& variant);
 
@@ -71,6 +81,8 @@ class DeviceWorker {
   };
 
   Json set_up(std::shared_ptr<const Assignment> assignment, const char* request);
+  Json hold_piecewise(std::shared_ptr<const Assignment> assignment,
+                      const std::vector<CompiledVariant>& finalists, Json request);
   std::optional<std::string> object_to_signed_inputs();
   bool leaves_arrays(Inputs inputs);
   std::optional<WorkerFailure> attempt(const Json& request, Json& reply);

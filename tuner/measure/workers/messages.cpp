@@ -27,6 +27,7 @@ VARITUNE_WIRE(Final, finalists, sanitize, seek_hazards)
 VARITUNE_WIRE(FinalRound, outcomes, copy_gb_per_s, warnings, blind, sanitizer, sanitized, refusal,
               needs)
 VARITUNE_WIRE(Probe, task, variants, pointers)
+VARITUNE_WIRE(RightPart, position, offset, shape, right)
 VARITUNE_WIRE(Screened, id, outcome, code, notices, warnings)
 VARITUNE_WIRE(Screening, id, configuration, best_us, compile_limit_s)
 
@@ -58,6 +59,8 @@ Json pack_current_error() {
     return packed("too_slow", error);
   } catch (const NeedsNvcc& error) {
     return packed("needs_nvcc", error);
+  } catch (const PartlyWritten& error) {
+    return {{"error", "partly_written"}, {"message", error.what()}, {"output", error.output}};
   } catch (const std::exception& error) {
     return packed("other", error);
   }
@@ -74,6 +77,7 @@ void throw_if_error(const Json& message) {
   if (kind == "fault") throw DeviceFault(text);
   if (kind == "too_slow") throw TooSlowForHost(text);
   if (kind == "needs_nvcc") throw NeedsNvcc(text);
+  if (kind == "partly_written") throw PartlyWritten(text, message.at("output"));
   throw Error(text);
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/support/wire.hpp"
 #include "measure/trial/hard_case.hpp"
+#include "measure/trial/piecewise_round.hpp"
 #include "measure/workers/executor.hpp"
 
 namespace varitune {
@@ -26,6 +27,7 @@ VARITUNE_DECLARE(Final)
 VARITUNE_DECLARE(FinalRound)
 VARITUNE_DECLARE(HardCase)
 VARITUNE_DECLARE(Probe)
+VARITUNE_DECLARE(RightPart)
 VARITUNE_DECLARE(Screened)
 VARITUNE_DECLARE(Screening)
 VARITUNE_DECLARE(Task)

@@ -55,6 +55,7 @@ Json Service::answer(const Json& request) {
     return {{"outcome", screen(*testbed_, request.at("variant").get<CompiledVariant>(), best_us)}};
   }
   if (verb == "final") return run_final(request);
+  if (verb == "piecewise") return hold_piecewise(request);
   if (verb == "profile") return profile(request);
   if (verb == "time_empty_launch") return {{"time_us", time_empty_launch(*kernels_)}};
   if (verb == "inputs") return read_inputs();
@@ -73,6 +74,7 @@ Json Service::answer(const Json& request) {
   if (verb == "open") open(request);
   if (verb == "load") load(request);
   if (verb == "unload") testbed_.reset();
+  if (verb == "fill") testbed_->fill_only();
   if (verb == "prepare") testbed_->use(Inputs::first);
   if (verb == "run") run_once(request.at("variant").get<CompiledVariant>());
   return Json::object();
@@ -148,6 +150,23 @@ Json Service::read_inputs() {
 Json Service::run_final(const Json& request) {
   const auto variants = request.at("variants").get<std::vector<CompiledVariant>>();
   return run_final_round(*testbed_, variants, [this](std::size_t variant) { blame(variant); });
+}
+
+Json Service::hold_piecewise(const Json& request) {
+  Runner& runner = testbed_->runner();
+  if (!runner.buffers().has_originals()) testbed_->fill_only();  // it replaces a lost worker
+  const auto variants = request.at("variants").get<std::vector<CompiledVariant>>();
+  PiecewiseRound round(runner, variants, [this](std::size_t variant) { blame(variant); });
+  if (!request.contains("piece"))
+    return round.conclude(from_wire<std::shared_ptr<const Binary>>(request.at("reference")).get());
+
+  auto piece = request.at("piece").get<std::vector<RightPart>>();
+  const GivenData right = GivenFiles::read(request.at("right"));
+  for (RightPart& part : piece) {
+    const Bytes& content = *right.inputs.at(runner.buffers().argument(part.position).name);
+    part.right = reinterpret_cast<Address>(content.data());
+  }
+  return {{"difference", to_wire(round.find_difference(piece))}};
 }
 
 Json Service::profile(const Json& request) {

@@ -18,6 +18,7 @@ class Service {
   void load(const Json& request);
   Json read_inputs();
   Json run_final(const Json& request);
+  Json hold_piecewise(const Json& request);
   Json profile(const Json& request);
   void run_once(const CompiledVariant& compiled);
   void announce(Activity activity);

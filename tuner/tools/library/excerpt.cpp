@@ -7,6 +7,7 @@
 
 #include "core/lookup/choose.hpp"
 #include "tools/library/resizing.hpp"
+#include "tune/loop/problem_run.hpp"
 #include "tune/needs/probe_sizes.hpp"
 
 namespace varitune {
@@ -143,15 +144,18 @@ bool reads_integers(const Instance& instance) {
   });
 }
 
+bool wants_excerpt(const Instance& whole) {
+  if (whole.device().is_host()) return too_large_for_host(whole).has_value();  // copies cost little
+  return whole.buffer_bytes() > 2 * most_bytes_of_excerpt(whole.device());
+}
+
 std::optional<Problem> excerpt_of(const Instance& whole) {
   const bool needs_whole_outputs =
       std::ranges::any_of(whole.space().arguments, [](const spec::Argument& each) {
         return each.as<spec::Buffer>() &&
                (each.buffer().any_order || !each.buffer().compare_shape.empty());
       });
-  if (needs_whole_outputs || whole.buffer_bytes() <= 2 * most_bytes_of_excerpt(whole.device()))
-    return std::nullopt;
-  return Cutter(whole).find();
+  return needs_whole_outputs ? std::nullopt : Cutter(whole).find();
 }
 
 GivenData::Contents read_excerpt(Device& device, const Instance& whole, const LentArrays& lent,

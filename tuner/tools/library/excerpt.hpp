@@ -14,7 +14,10 @@ using LentArrays = std::map<std::string, Address>;
 /// Whether some input may hold indices.
 bool reads_integers(const Instance& instance);
 
-/// Nothing where the buffers are small, where no cut leaves the work much as it was, or where an
+/// Whether its buffers are large enough to be worth cutting.
+bool wants_excerpt(const Instance& whole);
+
+/// Nothing where no cut leaves the work much as it was, or where an
 /// output cannot be compared piece by piece.
 std::optional<Problem> excerpt_of(const Instance& whole);
 

@@ -7,6 +7,7 @@
 #include "launch/device/cuda/gpu.hpp"
 #include "launch/runtime/context.hpp"
 #include "measure/host/host.hpp"
+#include "measure/trial/input_set.hpp"
 #include "tools/library/lent_round.hpp"
 #include "tune/loop/problem_run.hpp"
 #include "tune/loop/usage.hpp"
@@ -17,12 +18,16 @@ namespace {
 class ExcerptTuning {
  public:
   ExcerptTuning(const std::shared_ptr<const Bundle>& bundle, const HostData& data,
-                const LentArrays& lent, const TuneOptions& options)
-      : bundle_(bundle), data_(data), lent_(lent), options_(settled(options)) {}
+                const LentArrays& lent, const TuneOptions& options, const Card& card,
+                const Problem& problem)
+      : bundle_(bundle),
+        data_(data),
+        lent_(lent),
+        options_(options),
+        card_(card),
+        whole_(make_whole(problem)) {}
 
   std::vector<ProblemResult> run() const {
-    // The CPU has no fence, so there a worker is the safer place for all that it takes on.
-    if (data_.rivals || (card_.info.is_host() && !too_large_for_host(whole_))) return {};
     const std::optional<Problem> excerpt =
         data_.reference || whole_.reference() ? excerpt_of(whole_) : std::nullopt;
     if (!excerpt) return {};
@@ -33,23 +38,24 @@ class ExcerptTuning {
           card_.info.is_host() ? open_host_device() : open_gpu(card_.index, 0);
       ProblemResult searched = search(*device, *excerpt);
       return {conclude(*device, searched), std::move(searched)};
+    } catch (const PartlyWritten&) {
+      throw;
     } catch (const Error& error) {
-      const std::string_view cause = error.what();
       const bool has_lost_context = dynamic_cast<const DeviceFault*>(&error) && card_.index >= 0;
-      if (has_lost_context || cause.ends_with(advice_on_partial_outputs)) throw;
+      if (has_lost_context) throw;
       options_.notice(
           fmt::format("an excerpt with {{{}}} will not do, so the whole is searched: {}",
-                      excerpt->text(), cause));
+                      excerpt->text(), error.what()));
       return {};
     }
   }
 
  private:
-  Instance make_whole() const {
+  Instance make_whole(const Problem& problem) const {
     const auto given = std::make_shared<Bundle>(*bundle_);
     given->give(
         {data_.inputs, data_.reference ? std::optional(GivenData::Contents{}) : std::nullopt});
-    return {given, chosen_problems(given->space, options_).front(), card_.info};
+    return {given, problem, card_.info};
   }
 
   void report() const {
@@ -74,6 +80,16 @@ class ExcerptTuning {
     return tune_with(bundle_, part, options).front();
   }
 
+  /// A finalist that kept to the time limit on the excerpt has as much longer as the whole is
+  /// larger.
+  WorkerSettings settings_for_whole(const Problem& excerpt) const {
+    WorkerSettings settings = worker_settings(options_, {});
+    settings.timeout_s *=
+        static_cast<double>(whole_.buffer_bytes()) /
+        static_cast<double>(Instance(bundle_, excerpt, card_.info).buffer_bytes());
+    return settings;
+  }
+
   ProblemResult conclude(Device& device, const ProblemResult& searched) const {
     WinnersFile winners(writable_cache(options_.cache_dir), card_.info, bundle_->space,
                         options_.warning);
@@ -81,8 +97,13 @@ class ExcerptTuning {
     const Result* on_excerpt = winners.find(searched.problem);
     if (!searched.best || on_excerpt == nullptr) throw Error("no variant works there");
     const Instance whole = whole_.compiled_by(on_excerpt->compiler);
-    const Result result = LentRound(whole, *on_excerpt, worker_settings(options_, {}))
-                              .hold(device, card_, data_, lent_, [this] { report(); });
+    const Result result =
+        hold_lent_round({device, card_, whole, data_, lent_, [this] { report(); }}, *on_excerpt,
+                        settings_for_whole(searched.problem));
+    for (const std::string& warning : result.warnings) {
+      if (std::ranges::count(on_excerpt->warnings, warning) == 0)
+        options_.warning("while the finalists were timed, " + warning);
+    }
     winners.update(whole.problem(), [&](const Result*) { return Result(result); });
     winners.flush();
 
@@ -104,17 +125,21 @@ class ExcerptTuning {
   const std::shared_ptr<const Bundle>& bundle_;
   const HostData& data_;
   const LentArrays& lent_;
-  const TuneOptions options_;
-  const Card card_ = chosen_cards(options_).front();
-  const Instance whole_ = make_whole();
+  const TuneOptions& options_;
+  const Card& card_;
+  const Instance whole_;
 };
 
 }  // namespace
 
 std::vector<ProblemResult> tune_on_excerpt(const std::shared_ptr<const Bundle>& bundle,
                                            const HostData& data, const LentArrays& lent,
-                                           const TuneOptions& options) {
-  return ExcerptTuning(bundle, data, lent, options).run();
+                                           const TuneOptions& given) {
+  const TuneOptions options = settled(given);
+  const Card card = chosen_cards(options).front();
+  const Problem problem = chosen_problems(bundle->space, options).front();
+  if (data.rivals || !wants_excerpt({bundle, problem, card.info})) return {};
+  return ExcerptTuning(bundle, data, lent, options, card, problem).run();
 }
 
 }  // namespace varitune

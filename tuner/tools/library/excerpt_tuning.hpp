@@ -9,6 +9,6 @@ namespace varitune {
 /// the problem's result and then the excerpt's, or nothing if the whole has to be searched.
 std::vector<ProblemResult> tune_on_excerpt(const std::shared_ptr<const Bundle>& bundle,
                                            const HostData& data, const LentArrays& lent,
-                                           const TuneOptions& options);
+                                           const TuneOptions& given);
 
 }  // namespace varitune

@@ -1,20 +1,14 @@
 #include "tools/library/lent_round.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <deque>
-#include <ranges>
 
 #include "core/lookup/choose.hpp"
 #include "core/space/automatic.hpp"
 #include "core/store/serialise.hpp"
 #include "launch/ptx/ptx.hpp"
 #include "launch/runtime/rehearsal.hpp"
-#include "measure/trial/examination.hpp"
-#include "measure/trial/sampler.hpp"
-#include "measure/trial/statistics.hpp"
+#include "measure/workers/device_worker.hpp"
 #include "tools/library/slices.hpp"
 #include "tune/loop/problem_run.hpp"
 
@@ -39,6 +33,60 @@ std::optional<Needs> needs_on(const Instance& whole, const Finalist& finalist) {
   if (needs.checked_product > 0) needs.checked_product = std::max(needs.checked_product, product);
   add_assumed(needs, assumed, whole.problem());
   return needs;
+}
+
+std::vector<Finalist> finalists_for(const Instance& whole, const std::vector<Finalist>& ranking) {
+  std::vector<Finalist> kept;
+  for (const Finalist& each : ranking) {
+    const std::optional<Needs> needs = needs_on(whole, each);
+    const auto original =
+        std::ranges::find(ranking, own_parameters(each.parameters), &Finalist::parameters);
+    if (needs && original != ranking.end() && needs_on(whole, *original))
+      kept.emplace_back(each).needs = *needs;
+  }
+  return kept;
+}
+
+template <typename T>
+T await(std::future<T>& future, const std::function<void()>& meanwhile) {
+  while (future.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) meanwhile();
+  return future.get();
+}
+
+/// The code that runs in the round.
+struct Entrants {
+  std::vector<CompiledVariant> finalists;
+  std::shared_ptr<const Binary> reference;  // null where that is a function
+  /// On a GPU, each of those once more with a fence.
+  std::vector<std::pair<Variant, std::shared_ptr<const Binary>>> with_fences;
+};
+
+Entrants compile_entrants(CompilePool& pool, const LentCall& call,
+                          const std::vector<Finalist>& finalists) {
+  std::vector<Variant> variants;
+  variants.reserve(2 * (finalists.size() + 1));
+  for (const Finalist& each : finalists) variants.push_back(call.whole.variant(each.parameters));
+  if (!call.data.reference) variants.push_back(call.whole.reference().value());
+  const std::size_t plain = variants.size();
+  for (std::size_t i = 0; !call.card.info.is_host() && i < plain; ++i)
+    variants.push_back(fenced(variants[i]));
+  std::vector<Program> programs;
+  std::ranges::transform(variants, std::back_inserter(programs), &Variant::program);
+
+  Entrants entrants;
+  std::vector<std::future<Compilation>> compiling = pool.rush(programs, CompileMode::alone);
+  for (std::size_t i = 0; i < compiling.size(); ++i) {
+    const Compilation compiled = await(compiling[i], call.meanwhile);
+    if (!compiled.binary) throw Error("a finalist does not compile: " + compiled.log);
+    if (i < finalists.size()) {
+      entrants.finalists.push_back({finalists[i].parameters, compiled.binary});
+    } else if (i < plain) {
+      entrants.reference = compiled.binary;
+    } else {
+      entrants.with_fences.emplace_back(std::move(variants[i]), compiled.binary);
+    }
+  }
+  return entrants;
 }
 
 std::map<std::size_t, Address> by_position(const Space& space, const LentArrays& lent) {
@@ -80,195 +128,100 @@ void require_no_straying(Runner& runner, LoadedVariant fenced) {
   if (!is_poison(flag, 0)) throw Error("a finalist leaves its arrays, traps or does not end");
 }
 
-/// The finalists on the device, followed by the trusted variant. Each function throws Error where
-/// one of them fails.
-class Contest {
- public:
-  Contest(Runner& runner, std::vector<Finalist>& finalists, std::deque<LoadedVariant>& loaded,
-          const std::function<void()>& meanwhile)
-      : runner_(runner), finalists_(finalists), loaded_(loaded), meanwhile_(meanwhile) {}
-
-  /// They start from another poison than the trusted variant, which shows what is left unwritten.
-  void compare_outputs() {
-    const Instance& whole = runner_.instance();
-    for (const std::size_t position : outputs()) {
-      if (!whole.space().arguments[position].buffer().compared) continue;
-      const View all = runner_.buffers().view(position);
-      const std::uint64_t count = element_count(all.shape);
-      const std::uint64_t step = std::max<std::uint64_t>((128 << 20) / all.type.size(), count / 16);
-      const auto right = runner_.device().allocate(std::min(step, count) * all.type.size());
-      bool has_teeth = false;
-      for (std::uint64_t first = 0; first < count; first += step) {
-        const View piece{
-            all.address + first * all.type.size(), all.type, {std::min(step, count - first)}};
-        has_teeth |= compare_piece(position, piece, right->address);
-      }
-      if (!has_teeth) throw Error("the outputs are all alike, as on a warm-up's zeros");
-    }
+FinalRound hold_behind_fences(const LentCall& call, Runner& runner, const Entrants& entrants) {
+  std::optional<PatientLock> turn(std::in_place, call.card.lock(), call.meanwhile);
+  for (const auto& [variant, binary] : entrants.with_fences)
+    require_no_straying(runner, {runner.buffers(), variant, *binary});
+  PiecewiseRound round(runner, entrants.finalists, [](std::size_t) {});
+  if (call.data.reference) {
+    turn.reset();  // the function may tune another kernel
+    const auto find_difference = [&](auto piece) { return round.find_difference(piece); };
+    compare_with_function(runner, call.data, call.lent, find_difference, call.meanwhile);
+    turn.emplace(call.card.lock(), call.meanwhile);
   }
+  return round.conclude(entrants.reference.get());
+}
 
-  /// As in any final round, a rewrite has to keep the bits of an original whose bits repeat.
-  void compare_bits() {
-    constexpr int runs = 4;
-    std::vector<const Memory*> written;
-    for (const std::size_t position : outputs())
-      written.push_back(&runner_.buffers().memory(position));
-    std::vector<std::set<std::uint64_t>> checksums(finalists_.size());
-    for (std::size_t i = 0; i < finalists_.size(); ++i) {
-      for (int again = 0; again < runs; ++again) {
-        run(i, poisons[0]);
-        checksums[i].insert(runner_.kernels().checksum(written));
-      }
-      if (checksums[i].size() > 1) finalists_[i].measurements[std::string(varying_bits)] = 1;
+FinalRound hold_in_worker(const LentCall& call, Runner& runner, const Entrants& entrants,
+                          CompilePool& pool, const WorkerSettings& settings) {
+  const Buffers& buffers = runner.buffers();
+  const auto copy_of = [&](Address address, std::uint64_t bytes) {
+    const auto content = std::make_shared<Bytes>(bytes);
+    call.device.download(*content, address);
+    return content;
+  };
+  const auto bundle = std::make_shared<Bundle>(call.whole.bundle());
+  GivenData given = bundle->given;
+  for (const auto& [name, address] : call.lent)
+    given.inputs[name] =
+        copy_of(address, buffers.memory(bundle->space.find_argument(name).value()).size);
+  bundle->give(std::move(given));
+  const Instance copied(bundle, call.whole.problem(), call.card.info);
+  const auto assignment =
+      std::make_shared<const Assignment>(Assignment{copied, pool.compile_setup(copied)});
+
+  std::atomic<bool> abandon = false;
+  DeviceWorker worker(call.card, settings, abandon);
+  const auto ask = [&](const auto& request) {
+    auto answer = std::async(std::launch::async, request);
+    try {
+      return await(answer, call.meanwhile);
+    } catch (...) {
+      abandon = true;
+      throw;
     }
-    for (std::size_t i = 0; i < finalists_.size(); ++i) {
-      const std::size_t original = place_of(own_parameters(finalists_[i].parameters));
-      if (!has_rewrite(finalists_[i].parameters, &Rewrites::fast_math) &&
-          !finalists_[original].measurements.contains(std::string(varying_bits)) &&
-          checksums[i] != checksums[original])
-        fail(i, "its rewrites change the last bits of the outputs");
+  };
+  const auto find_difference = [&](std::span<const RightPart> piece) {
+    GivenData::Contents right;
+    for (const RightPart& part : piece) {
+      const Argument& output = buffers.argument(part.position);
+      right[output.name] =
+          copy_of(part.right, element_count(part.shape) * output.buffer().type.size());
     }
-  }
-
-  void time_in_turns() {
-    std::deque<Sampler> samplers;
-    std::vector<std::size_t> wanted;
-    for (LoadedVariant& each : loaded_ | std::views::take(finalists_.size())) {
-      const double estimate_us = Sampler(runner_, each, 1, 0).sample();
-      const Sampler& sampler =
-          samplers.emplace_back(runner_, each, batch_for(estimate_us, Stage::final), estimate_us);
-      wanted.push_back(final_samples(estimate_us * sampler.batch()));
-    }
-    std::vector<std::vector<double>> samples(samplers.size());
-    for (std::size_t lap = 0; lap < std::ranges::max(wanted); ++lap) {
-      for (std::size_t i = 0; i < samplers.size(); ++i) {
-        meanwhile_();
-        if (lap < wanted[i]) samples[i].push_back(samplers[i].sample());
-      }
-    }
-    for (std::size_t i = 0; i < samplers.size(); ++i) {
-      finalists_[i].timing =
-          rounded(summarise(samples[i], samplers[i].batch(), samplers[i].cold()));
-      finalists_[i].resources = rounded(loaded_[i].resources());
-    }
-  }
-
- private:
-  std::vector<std::size_t> outputs() const {
-    std::vector<std::size_t> all = runner_.buffers().positions();
-    std::erase_if(
-        all, [&](std::size_t each) { return runner_.buffers().argument(each).has_role(Role::in); });
-    return all;
-  }
-
-  std::size_t place_of(const Configuration& parameters) const {
-    return std::ranges::find(finalists_, parameters, &Finalist::parameters) - finalists_.begin();
-  }
-
-  void run(std::size_t finalist, std::uint8_t poison) {
-    meanwhile_();
-    runner_.execute(loaded_[finalist], poison, Activity::variant);
-  }
-
-  [[noreturn]] void fail(std::size_t finalist, const std::string& cause) const {
-    throw Error(fmt::format("{} fails: {}", finalists_[finalist].parameters.text(), cause));
-  }
-
-  /// Returns whether the right values tell a kernel that works from one that does not.
-  bool compare_piece(std::size_t position, const View& piece, Address kept) {
-    const Buffers& buffers = runner_.buffers();
-    run(finalists_.size(), poisons[0]);
-    runner_.device().enqueue(CopyBytes{kept, piece.address, piece.bytes()});
-    const Expectation expected = expect_of_part(runner_, position, piece, kept);
-    for (std::size_t i = 0; i < finalists_.size(); ++i) {
-      if (!loaded_[i].variant().arguments[position].present) continue;
-      run(i, poisons[1]);
-      if (const auto damage = runner_.find_damage(loaded_[i]); !damage.empty())
-        fail(i, damage.front());
-      if (find_mismatch(runner_.kernels(), piece, expected))
-        fail(i, fmt::format("'{}' is wrong", buffers.argument(position).name));
-    }
-    const Address before = original_of_part(buffers, position, piece);
-    std::set<double> changed;
-    for (const Sample& each :
-         runner_.kernels().sample({kept, piece.type, piece.shape}, before, piece.shape, INFINITY)) {
-      if (each.right != each.before) changed.insert(each.right);
-    }
-    return changed.size() >= std::min<std::uint64_t>(piece.scalars(), 2);
-  }
-
-  Runner& runner_;
-  std::vector<Finalist>& finalists_;
-  std::deque<LoadedVariant>& loaded_;
-  const std::function<void()>& meanwhile_;
-};
+    return ask([&] {
+      return worker.find_difference(assignment, entrants.finalists, {piece.begin(), piece.end()},
+                                    right);
+    });
+  };
+  if (call.data.reference)
+    compare_with_function(runner, call.data, call.lent, find_difference, call.meanwhile);
+  return ask([&] { return worker.conclude(assignment, entrants.finalists, entrants.reference); });
+}
 
 }  // namespace
 
-LentRound::LentRound(Instance whole, Result on_excerpt, const WorkerSettings& settings)
-    : whole_(std::move(whole)), result_(std::move(on_excerpt)), pool_(whole_.device(), settings) {
-  std::vector<Finalist> kept;
-  for (const Finalist& each : result_.ranking) {
-    const std::optional<Needs> needs = needs_on(whole_, each);
-    const auto original =
-        std::ranges::find(result_.ranking, own_parameters(each.parameters), &Finalist::parameters);
-    if (needs && original != result_.ranking.end() && needs_on(whole_, *original))
-      kept.emplace_back(each).needs = *needs;
-  }
-  result_.ranking = std::move(kept);
-  if (!result_.validated || !result_.blind.empty() || !result_.ranks(whole_.baseline()))
-    throw Error("the baseline cannot stand in for the reference");
+Result hold_lent_round(const LentCall& call, Result on_excerpt, const WorkerSettings& settings) {
+  const Instance& whole = call.whole;
+  Result result = std::move(on_excerpt);
+  result.ranking = finalists_for(whole, result.ranking);
+  if (!result.validated || !result.blind.empty() || !result.ranks(whole.baseline()))
+    throw Error("the baseline has not passed a check that holds for the whole");
 
-  for (const Finalist& each : result_.ranking) variants_.push_back(whole_.variant(each.parameters));
-  variants_.push_back(trusted_variant(whole_));
-  for (std::size_t i = 0; !whole_.device().is_host() && i <= result_.ranking.size(); ++i)
-    variants_.push_back(fenced(variants_[i]));
-  std::vector<Program> programs;
-  std::ranges::transform(variants_, std::back_inserter(programs), &Variant::program);
-  compiling_ = pool_.rush(programs, CompileMode::alone);
-}
+  CompilePool pool(whole.device(), settings);
+  const Entrants entrants = compile_entrants(pool, call, result.ranking);
+  BufferKernels kernels(call.device, *BufferKernels::compile(*make_compiler(whole.device())));
+  const auto between_runs = [&](Activity next) {
+    if (next == Activity::housekeeping) call.meanwhile();
+  };
+  Runner runner(kernels, whole, between_runs, by_position(whole.space(), call.lent));
+  fill_what_is_not_lent(runner, call.lent);
+  const FinalRound round = whole.device().is_host()
+                               ? hold_in_worker(call, runner, entrants, pool, settings)
+                               : hold_behind_fences(call, runner, entrants);
 
-Result LentRound::hold(Device& device, const Card& card, const HostData& data,
-                       const LentArrays& lent, const std::function<void()>& meanwhile) && {
-  std::vector<std::shared_ptr<const Binary>> binaries;
-  for (std::future<Compilation>& each : compiling_) {
-    while (each.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) meanwhile();
-    const Compilation compiled = each.get();
-    if (!compiled.binary) throw Error("a finalist does not compile: " + compiled.log);
-    binaries.push_back(compiled.binary);
+  for (std::size_t i = 0; i < result.ranking.size(); ++i) {
+    const Outcome& outcome = round.outcomes[i];
+    Finalist& finalist = result.ranking[i];
+    finalist.timing = rounded(outcome.timing.value());
+    finalist.resources = rounded(outcome.resources.value());
+    finalist.measurements.insert(outcome.measurements.begin(), outcome.measurements.end());
   }
-  std::optional<PatientLock> turn;
-  if (!card.info.is_host()) turn.emplace(card.lock(), meanwhile);
-  BufferKernels kernels(device, *BufferKernels::compile(*make_compiler(card.info)));
-  Runner runner(kernels, whole_, by_position(whole_.space(), lent));
-  fill_what_is_not_lent(runner, lent);
-  const std::size_t count = result_.ranking.size() + 1;
-  for (std::size_t i = count; i < variants_.size(); ++i) {
-    meanwhile();
-    require_no_straying(runner, {runner.buffers(), variants_[i], *binaries[i]});
-  }
-  std::deque<LoadedVariant> loaded;
-  for (std::size_t i = 0; i < count; ++i)
-    loaded.emplace_back(runner.buffers(), variants_[i], *binaries[i]);
-  Contest contest(runner, result_.ranking, loaded, meanwhile);
-  contest.compare_outputs();
-  contest.compare_bits();
-  contest.time_in_turns();
-
-  const std::vector<Finalist> as_loaded = result_.ranking;
-  rank_by_time(result_.ranking);
-  if (data.reference) {
-    const auto winner =
-        std::ranges::find(as_loaded, result_.ranking.front().parameters, &Finalist::parameters);
-    runner.execute(loaded[winner - as_loaded.begin()], poisons[1], Activity::variant);
-    turn.reset();  // the function may tune another kernel
-    if (!matches_reference(runner, data, lent, meanwhile))
-      throw Error("the winner differs from the reference");
-  }
-  result_.baseline = *std::ranges::find(result_.ranking, whole_.baseline(), &Finalist::parameters);
-  result_.problem = whole_.problem();
-  result_.finished = milliseconds_now();
-  return std::move(result_);
+  rank_by_time(result.ranking);
+  result.baseline = *std::ranges::find(result.ranking, whole.baseline(), &Finalist::parameters);
+  result.problem = whole.problem();
+  result.warnings = round.warnings;
+  result.finished = milliseconds_now();
+  return result;
 }
 
 }  // namespace varitune

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "measure/trial/tolerance.hpp"
 #include "tools/library/resizing.hpp"
 
 namespace varitune {
@@ -12,69 +11,132 @@ constexpr std::uint64_t slice_bytes = 48 << 20;
 
 class SlicedCheck {
  public:
-  SlicedCheck(Runner& runner, const HostData& data, const LentArrays& lent)
-      : runner_(runner), data_(data), lent_(lent) {}
+  SlicedCheck(Runner& runner, const HostData& data, const LentArrays& lent,
+              const FindDifference& find_difference, const std::function<void()>& meanwhile)
+      : runner_(runner),
+        data_(data),
+        lent_(lent),
+        find_difference_(find_difference),
+        meanwhile_(meanwhile) {}
+
+  void run() {
+    if (!passes_in_slices()) {
+      telling_ = {};
+      require_on_whole();
+    }
+    telling_.require();
+  }
+
+ private:
+  using Outputs = std::map<std::size_t, HostData::Returned>;  // by position
 
   /// False also where it cannot be sliced.
-  bool passes_in_slices(const std::function<void()>& meanwhile) const {
+  bool passes_in_slices() {
     for (const auto& [name, value] : whole_.problem()) {
       if (!value.is_integer() || value < 2) continue;
-      const std::optional<std::uint64_t> rows = rows_of_slice(name);
-      if (!rows) continue;
-      const Instance slice = at(name, *rows);
-      try {
-        for (std::uint64_t first = 0, all = value.as_uint(); first < all; first += *rows) {
-          meanwhile();
-          if (!passes(slice, std::min(first, all - *rows), all)) return false;
-        }
-        return true;
-      } catch (const DeviceFault&) {
-        throw;
-      } catch (const Error&) {
-        return false;
-      }
+      if (const std::optional<std::uint64_t> rows = rows_of_slice(name))
+        return passes_in_slices(at(name, *rows), *rows, value.as_uint());
     }
     return false;
   }
 
-  /// For the slice that starts at that row of so many. A buffer that it does not cut is passed
-  /// whole.
-  bool passes(const Instance& slice, std::uint64_t first_row, std::uint64_t rows) const {
-    const std::vector<Argument> cut = slice.shared_arguments();
-    const auto offset_in = [&](std::size_t position) -> std::uint64_t {
-      const arg::Buffer& buffer = arguments_[position].buffer();
-      return buffer == cut[position].buffer() ? 0 : buffer.bytes() / rows * first_row;
-    };
-    HostData::Inputs copied;
-    std::map<std::string, std::uint64_t> firsts;
-    for (const std::size_t position : buffers_.positions()) {
-      const Argument& each = cut[position];
-      if (lent_.contains(each.name)) {
-        firsts[each.name] = offset_in(position) / each.buffer().type.scalar_bytes;
-      } else if (!each.has_role(Role::out)) {
-        copied[each.name] = read(position, offset_in(position), each.buffer().bytes());
+  /// Each finalist has to run again for each piece, so one piece gathers several slices. The last
+  /// slice and the last piece reach back, so that the function sees just one size.
+  bool passes_in_slices(const Instance& slice, std::uint64_t rows, std::uint64_t all) {
+    std::uint64_t bytes = 0;
+    for (const std::size_t position : buffers_.positions())
+      bytes += arguments_[position].has_role(Role::in) ? 0 : arguments_[position].buffer().bytes();
+    const std::uint64_t slices =
+        piece_bytes_of(bytes) / std::max<std::uint64_t>(bytes / all * rows, 1);
+    const std::uint64_t step = std::clamp(slices * rows, rows, all);
+    std::map<std::size_t, std::unique_ptr<Memory>> kept;
+    for (std::uint64_t next = 0; next < all; next += step) {
+      const std::uint64_t first = std::min(next, all - rows), count = std::min(step, all - first);
+      for (std::uint64_t done = 0; done < count; done += rows) {
+        const std::uint64_t row = std::min(done, count - rows);
+        const std::optional<Outputs> outputs = try_to_call(slice, first + row, all);
+        if (!outputs) return false;
+        for (const auto& [position, right] : *outputs) {
+          const std::uint64_t row_bytes = arguments_[position].buffer().bytes() / all;
+          if (!kept[position]) kept[position] = runner_.device().allocate(step * row_bytes);
+          copy(kept[position]->address + row * row_bytes, right, rows * row_bytes);
+        }
       }
-    }
-    for (const auto& [name, right] : data_.reference_in_place(slice, copied, firsts)) {
-      const std::size_t position = whole_.space().find_argument(name).value();
-      const arg::Buffer& buffer = cut[position].buffer();
-      const View got{buffers_.memory(position).address + offset_in(position), buffer.type,
-                     buffer.shape};
-      std::unique_ptr<Memory> uploaded;
-      if (right.is_on_host) {
-        uploaded = runner_.device().allocate(got.bytes());
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): it was one
-        runner_.device().upload(uploaded->address,
-                                {reinterpret_cast<const std::byte*>(right.address), got.bytes()});
+      std::vector<RightPart> piece;
+      for (const auto& [position, memory] : kept) {
+        const arg::Buffer& buffer = arguments_[position].buffer();
+        piece.push_back({position, buffer.bytes() / all * first, buffer.shape, memory->address});
+        piece.back().shape.front() = buffer.shape.front() / all * count;
       }
-      const Address address = uploaded ? uploaded->address : right.address;
-      if (find_mismatch(runner_.kernels(), got, expect_of_part(runner_, position, got, address)))
-        return false;
+      if (find_difference(piece)) return false;
     }
     return true;
   }
 
- private:
+  void require_on_whole() {
+    const Outputs outputs = call(whole_, 0, 1);
+    std::vector<std::unique_ptr<Memory>> uploaded;
+    std::vector<RightPart> piece;
+    for (const auto& [position, right] : outputs) {
+      const arg::Buffer& buffer = arguments_[position].buffer();
+      piece.push_back({position, 0, buffer.shape, right.address});
+      if (!right.is_on_host || whole_.device().is_host()) continue;
+      piece.back().right =
+          uploaded.emplace_back(runner_.device().allocate(buffer.bytes()))->address;
+      copy(piece.back().right, right, buffer.bytes());
+    }
+    if (const auto difference = find_difference(piece)) throw Error(*difference);
+  }
+
+  std::optional<std::string> find_difference(std::span<const RightPart> piece) {
+    telling_.look_at(runner_, piece);
+    return find_difference_(piece);
+  }
+
+  /// It waits, so that the function's library may have its memory back.
+  void copy(Address to, const HostData::Returned& from, std::uint64_t bytes) const {
+    if (from.is_on_host) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it was one
+      return runner_.device().upload(to, {reinterpret_cast<const std::byte*>(from.address), bytes});
+    }
+    runner_.device().enqueue(CopyBytes{to, from.address, bytes});
+    runner_.device().finish();
+  }
+
+  std::optional<Outputs> try_to_call(const Instance& slice, std::uint64_t first_row,
+                                     std::uint64_t rows) const {
+    try {
+      return call(slice, first_row, rows);
+    } catch (const DeviceFault&) {
+      throw;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  /// For the slice that starts at that row of so many. A buffer that it does not cut is passed
+  /// whole.
+  Outputs call(const Instance& slice, std::uint64_t first_row, std::uint64_t rows) const {
+    meanwhile_();
+    const std::vector<Argument> cut = slice.shared_arguments();
+    HostData::Inputs copied;
+    std::map<std::string, std::uint64_t> firsts;
+    for (const std::size_t position : buffers_.positions()) {
+      const Argument& each = cut[position];
+      const arg::Buffer& buffer = arguments_[position].buffer();
+      const std::uint64_t offset = buffer == each.buffer() ? 0 : buffer.bytes() / rows * first_row;
+      if (lent_.contains(each.name)) {
+        firsts[each.name] = offset / buffer.type.scalar_bytes;
+      } else if (!each.has_role(Role::out)) {
+        copied[each.name] = read(position, offset, each.buffer().bytes());
+      }
+    }
+    Outputs outputs;
+    for (auto& [name, right] : data_.reference_in_place(slice, copied, firsts))
+      outputs[whole_.space().find_argument(name).value()] = std::move(right);
+    return outputs;
+  }
+
   Instance at(const std::string& name, std::uint64_t value) const {
     Problem problem = whole_.problem();
     problem.set(name, static_cast<std::int64_t>(value));
@@ -129,6 +191,9 @@ class SlicedCheck {
   Runner& runner_;
   const HostData& data_;
   const LentArrays& lent_;
+  const FindDifference& find_difference_;
+  const std::function<void()>& meanwhile_;
+  TellingOutputs telling_;
   const Buffers& buffers_ = runner_.buffers();
   const Instance& whole_ = runner_.instance();
   const std::vector<Argument> arguments_ = whole_.shared_arguments();
@@ -136,25 +201,10 @@ class SlicedCheck {
 
 }  // namespace
 
-Address original_of_part(const Buffers& buffers, std::size_t position, const View& part) {
-  if (!buffers.argument(position).has_role(Role::inout)) return 0;
-  return buffers.original(position) + (part.address - buffers.memory(position).address);
-}
-
-Expectation expect_of_part(Runner& runner, std::size_t position, const View& part, Address right) {
-  const Tolerance fixed = runner.instance().tolerance(position);
-  if (!runner.instance().has_scaled_tolerance(position))
-    return {right, part.shape, Allowance{fixed.abs, fixed.rel}};
-  const Address before = original_of_part(runner.buffers(), position, part);
-  const View values{right, part.type, part.shape};
-  return {right, part.shape,
-          scaled_tolerance(runner.kernels(), {&values, 1}, before, part.shape, fixed)};
-}
-
-bool matches_reference(Runner& runner, const HostData& data, const LentArrays& lent,
-                       const std::function<void()>& meanwhile) {
-  const SlicedCheck check(runner, data, lent);
-  return check.passes_in_slices(meanwhile) || check.passes(runner.instance(), 0, 1);
+void compare_with_function(Runner& runner, const HostData& data, const LentArrays& lent,
+                           const FindDifference& find_difference,
+                           const std::function<void()>& meanwhile) {
+  SlicedCheck(runner, data, lent, find_difference, meanwhile).run();
 }
 
 }  // namespace varitune

@@ -1,23 +1,21 @@
-// Holding large outputs against a caller's reference function. On the whole, its copies and
-// temporaries would take several times the arrays' memory. So it is first called on one slice of
-// rows after another, which gives the same wherever rows do not depend on each other.
+// The right values of large outputs, from a caller's reference function. On the whole, its copies
+// and temporaries would take several times the arrays' memory. So it is first called on one slice
+// of rows after another, which gives the same wherever rows do not depend on each other.
 #pragma once
 
-#include "measure/trial/runner.hpp"
+#include "measure/trial/piecewise_round.hpp"
 #include "tools/library/excerpt.hpp"
 #include "tools/library/host_data.hpp"
 
 namespace varitune {
 
-/// Where the values lie that a part of an output held before the launch. 0 if it is only written.
-Address original_of_part(const Buffers& buffers, std::size_t position, const View& part);
+/// As PiecewiseRound::find_difference, wherever the finalists run.
+using FindDifference = std::function<std::optional<std::string>(std::span<const RightPart>)>;
 
-/// What a part of an output is held to, given its right values.
-Expectation expect_of_part(Runner& runner, std::size_t position, const View& part, Address right);
-
-/// Whether the outputs in the runner's buffers are the function's. Throws Error where it fails on
-/// the whole. `meanwhile` is called now and then, and may throw.
-bool matches_reference(Runner& runner, const HostData& data, const LentArrays& lent,
-                       const std::function<void()>& meanwhile);
+/// Holds the finalists to the function, piece by piece. Throws Error where one differs from it on
+/// the whole, or it fails there. `meanwhile` is called now and then, and may throw.
+void compare_with_function(Runner& runner, const HostData& data, const LentArrays& lent,
+                           const FindDifference& find_difference,
+                           const std::function<void()>& meanwhile);
 
 }  // namespace varitune
