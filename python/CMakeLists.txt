@@ -5,8 +5,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(varitune_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN varitune
-  binding/array_reader.cpp binding/caller_data.cpp binding/kernel.cpp binding/module.cpp
-  binding/parsed_call.cpp binding/tuning.cpp binding/xla_handler.cpp)
+  binding/array_reader.cpp binding/callable.cpp binding/caller_data.cpp binding/kernel.cpp
+  binding/module.cpp binding/parsed_call.cpp binding/tuning.cpp binding/xla_handler.cpp)
 varitune_apply_defaults(varitune_python)
 varitune_optimise_less(varitune_python 2)
 target_include_directories(varitune_python SYSTEM PRIVATE ${VARITUNE_CUDA_INCLUDE_DIR})

@@ -100,22 +100,26 @@ int current_device() {
   return device;
 }
 
+/// By index, since a loop over a tuple would make an iterator.
+template <typename Number>
+void read_tuple(nb::handle given, std::vector<Number>& numbers) {
+  const auto all = nb::cast<nb::tuple>(given);
+  numbers.resize(all.size());
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = nb::cast<Number>(all[i]);
+}
+
 /// See Library.export. `__cuda_array_interface__` names no device, so its arrays are taken to be on
 /// the current one.
-LentArray from_fields(const nb::tuple& fields, Shape shape) {
-  shape.clear();
-  for (const nb::handle extent : nb::cast<nb::tuple>(fields[2]))
-    shape.push_back(nb::cast<std::uint64_t>(extent));
+LentArray from_fields(nb::handle object, const nb::tuple& fields, Shape shape) {
+  read_tuple(fields[2], shape);
   LentArray lent{{.address = nb::cast<Address>(fields[0]),
                   .type = element_type(fields[1]),
                   .shape = std::move(shape),
                   .device = fields[4].is_none() ? current_device() : nb::cast<int>(fields[4])}};
   Array& array = lent.array;
-  if (!fields[3].is_none()) {
+  if (const nb::handle given = fields[3]; !given.is_none() && !given.is(Py_True)) {
     thread_local std::vector<std::int64_t> strides;
-    strides.clear();
-    for (const nb::handle stride : nb::cast<nb::tuple>(fields[3]))
-      strides.push_back(nb::cast<std::int64_t>(stride));
+    read_tuple(given.is(Py_False) ? object.attr("strides") : nb::borrow(given), strides);
     if (strides.size() != array.shape.size())
       throw InputError("has not one stride for each extent");
     const auto size = static_cast<std::int64_t>(array.type.size());
@@ -149,7 +153,10 @@ struct ArrayLibrary::ExchangeApi {
 const ArrayLibrary* ArrayLibrary::of(nb::handle object) {
   // It is never freed, since the interpreter has gone by then.
   static auto& by_type = *new std::map<PyObject*, std::optional<ArrayLibrary>>;
+  static std::pair<PyObject*, const ArrayLibrary*> latest;  // most calls have one type of array
   const nb::handle type = object.type();
+  if (type.ptr() == latest.first) return latest.second;
+  if (PyLong_CheckExact(object.ptr()) || PyFloat_CheckExact(object.ptr())) return nullptr;
   auto found = by_type.find(type.ptr());
   if (found == by_type.end()) {
     const nb::object described =
@@ -157,7 +164,8 @@ const ArrayLibrary* ArrayLibrary::of(nb::handle object) {
     found = by_type.try_emplace(type.inc_ref().ptr()).first;
     if (!described.is_none() && !found->second) found->second.emplace(described, type);
   }
-  return found->second ? &*found->second : nullptr;
+  latest = {type.ptr(), found->second ? &*found->second : nullptr};
+  return latest.second;
 }
 
 ArrayLibrary::ArrayLibrary(nb::object described, nb::handle type)
@@ -169,12 +177,14 @@ ArrayLibrary::ArrayLibrary(nb::object described, nb::handle type)
       note_written_(described_.attr("note_written")),
       is_deterministic_(described_.attr("is_deterministic")),
       is_tracing_(described_.attr("is_tracing")),
-      requires_gradient_(described_.attr("requires_gradient")),
+      gradient_flag_(described_.attr("gradient_flag")),
       has_gradients_on_(described_.attr("has_gradients_on")),
+      empty_like_(described_.attr("empty_like")),
       refusal_(nb::cast<std::string>(described_.attr("refusal")(type))),
       is_immutable_(nb::cast<bool>(described_.attr("is_immutable"))),
       hides_streams_(nb::cast<bool>(described_.attr("hides_streams"))),
-      has_graph_memory_(nb::cast<bool>(described_.attr("has_graph_memory"))) {
+      has_graph_memory_(nb::cast<bool>(described_.attr("has_graph_memory"))),
+      can_allocate_(nb::cast<bool>(described_.attr("can_allocate"))) {
   constexpr const char* name = "dlpack_exchange_api";
   const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return;
@@ -192,7 +202,7 @@ LentArray ArrayLibrary::read(nb::handle array, Shape room) const {
     }
     const nb::object exported = export_(array);
     if (nb::isinstance<nb::tuple>(exported))
-      return from_fields(nb::borrow<nb::tuple>(exported), std::move(room));
+      return from_fields(array, nb::borrow<nb::tuple>(exported), std::move(room));
     LentArray lent{from_capsule(exported), exported};
     lent.array.read_only |= is_immutable_;
     return lent;
@@ -210,10 +220,10 @@ void ArrayLibrary::refuse_lazy_view(nb::handle array, ElementType type) const {
     throw InputError("is a negative view, whose memory holds other values: use resolve_neg()");
 }
 
-bool ArrayLibrary::is_tracing() const { return can_record() && is_tracing_().is(Py_True); }
+bool ArrayLibrary::is_tracing() const { return is_tracing_().is(Py_True); }
 
 bool ArrayLibrary::records_gradient_of(nb::handle array) const {
-  return can_record() && requires_gradient_(array).is(Py_True) && has_gradients_on_().is(Py_True);
+  return nb::getattr(array, gradient_flag_).is(Py_True) && has_gradients_on_().is(Py_True);
 }
 
 void ArrayLibrary::note_written(nb::handle array) const {

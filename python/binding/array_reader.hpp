@@ -27,10 +27,15 @@ class ArrayLibrary {
   LentArray read(nb::handle array, Shape room = {}) const;
   void refuse_lazy_view(nb::handle array, ElementType type) const;
 
-  /// Whether the library records what is done to its arrays, and so would miss a plain launch.
+  /// Whether the library may record what is done to its arrays, and so miss a plain launch. Only
+  /// then are the next two asked.
+  bool can_record() const { return !is_tracing_.is_none(); }
   bool is_tracing() const;
   bool records_gradient_of(nb::handle array) const;
-  bool can_record() const { return !is_tracing_.is_none(); }
+
+  /// Whether `empty_like` gives an array that a launch can write.
+  bool can_allocate() const { return can_allocate_; }
+  nb::object empty_like(nb::handle array) const { return empty_like_(array); }
 
   /// Tells the library that a kernel has written the array behind its back.
   void note_written(nb::handle array) const;
@@ -48,9 +53,9 @@ class ArrayLibrary {
   struct ExchangeApi;
 
   nb::object described_, export_, current_stream_, is_negated_, is_conjugated_, note_written_,
-      is_deterministic_, is_tracing_, requires_gradient_, has_gradients_on_;
+      is_deterministic_, is_tracing_, gradient_flag_, has_gradients_on_, empty_like_;
   std::string refusal_;
-  bool is_immutable_, hides_streams_, has_graph_memory_;
+  bool is_immutable_, hides_streams_, has_graph_memory_, can_allocate_;
   const ExchangeApi* exchange_ = nullptr;
 };
 

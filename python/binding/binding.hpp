@@ -31,6 +31,8 @@ void raise_warnings();
 /// For a thread that is not Python's: leaves its warnings to the next `raise_warnings` of any.
 void leave_warnings();
 
+/// `call` gets the object, a tuple and a dict.
+void define_callable(nb::module_& module, nb::object call);
 void define_kernel(nb::module_& module);
 void define_tuning(nb::module_& module);
 

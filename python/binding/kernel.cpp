@@ -11,6 +11,17 @@
 namespace varitune::python {
 namespace {
 
+nb::tuple new_tuple(std::size_t size) {
+  PyObject* made = PyTuple_New(static_cast<Py_ssize_t>(size));
+  if (made == nullptr) throw nb::python_error();
+  return nb::steal<nb::tuple>(made);
+}
+
+void fill_tuple(nb::handle tuple, std::size_t place, nb::handle item) {
+  if (PyTuple_SetItem(tuple.ptr(), static_cast<Py_ssize_t>(place), item.inc_ref().ptr()) != 0)
+    throw nb::python_error();
+}
+
 /// `tune` is None or a Tuner. `parsed` is the call whose values a search may read, if any.
 std::optional<Autotuning> autotuning_by(nb::handle tune, const ParsedCall* parsed) {
   if (tune.is_none()) return std::nullopt;
@@ -74,9 +85,7 @@ nb::object borrow_scratch(const ParsedCall& parsed, Stream stream, std::size_t s
       parsed.stream ? nb::cast(reinterpret_cast<std::uintptr_t>(stream)) : nb::none());
 }
 
-void launch(ArrayKernel& kernel, const nb::tuple& positional, const nb::dict& named,
-            nb::handle tune) {
-  ParsedCall parsed(kernel.form(), positional, named);
+void launch_parsed(ArrayKernel& kernel, ParsedCall& parsed, nb::handle tune) {
   const std::shared_ptr<const BoundLaunch> bound = bind(kernel, parsed, tune);
   const Stream stream = parsed.find_stream();
   nb::object scratch;
@@ -102,11 +111,68 @@ void launch(ArrayKernel& kernel, const nb::tuple& positional, const nb::dict& na
   raise_warnings();  // of a live check, or of arguments that took another route
 }
 
-bool launch_unless_watched(ArrayKernel& kernel, const nb::tuple& positional, const nb::dict& named,
+void launch(ArrayKernel& kernel, const nb::tuple& positional, const nb::dict& named,
+            nb::handle tune) {
+  ParsedCall parsed(kernel.form(), positional, named);
+  launch_parsed(kernel, parsed, tune);
+}
+
+/// The usual call of a kernel with `returns`. `passed` has every other argument, and `likes` is
+/// from `positions_of_likes`. It returns the new outputs, or none where it has launched nothing.
+nb::tuple launch_returning(ArrayKernel& kernel, const nb::tuple& passed, const nb::tuple& likes,
                            nb::handle tune) {
-  const bool is_plain = watch_of(positional, named) == Watch::nothing;
-  if (is_plain) launch(kernel, positional, named, tune);
-  return is_plain;
+  const std::size_t count = kernel.form().slots.size(), returned = likes.size();
+  const auto place = [&](std::size_t output, std::size_t which) {
+    return nb::cast<std::size_t>(nb::cast<nb::tuple>(likes[output])[which]);
+  };
+  const nb::tuple all = new_tuple(count), made = new_tuple(returned);
+  for (std::size_t slot = 0, output = 0; slot < count; ++slot) {
+    if (output == returned || slot != place(output, 0)) {
+      fill_tuple(all, slot, passed[slot - output]);
+      continue;
+    }
+    const nb::handle model = passed[place(output, 1)];
+    const ArrayLibrary* library = ArrayLibrary::of(model);
+    if (library == nullptr || !library->can_allocate()) return nb::tuple();
+    const nb::object array = library->empty_like(model);
+    fill_tuple(all, slot, array);
+    fill_tuple(made, output++, array);
+  }
+  ParsedCall parsed(kernel.form(), all, nb::dict());
+  for (std::size_t output = 0; output < returned; ++output) parsed.mark_as_new(place(output, 0));
+  launch_parsed(kernel, parsed, tune);
+  return made;
+}
+
+/// A call of a varitune.Kernel outside torch.compile. All but the usual ones go back to Python.
+nb::object call(nb::handle self, const nb::tuple& positional, const nb::dict& named) {
+  const auto intern = [](const char* name) { return nb::handle(PyUnicode_InternFromString(name)); };
+  static const nb::handle core = intern("_core"), tuner = intern("_tuner"),
+                          likes = intern("_likes"), apply = intern("_apply"),
+                          is_transforming = intern("_is_transforming");
+  const Watch watch = watch_of(positional, named);
+  if (watch == Watch::more) return self.attr("_call_watched")(positional, named);
+  const nb::object held = nb::getattr(self, core), models = nb::getattr(self, likes);
+  auto& kernel = nb::cast<ArrayKernel&>(held);
+  if (watch == Watch::nothing && models.is_none()) {
+    launch(kernel, positional, named, nb::getattr(self, tuner));
+    return nb::none();
+  }
+  const std::size_t returned = models.is_none() ? 0 : nb::cast<nb::tuple>(models).size();
+  const bool is_usual = returned > 0 && named.size() == 0 &&
+                        positional.size() + returned == kernel.form().slots.size();
+  if (watch == Watch::gradients) {
+    const nb::object function = is_usual ? nb::getattr(self, apply) : nb::none();
+    if (function.is_none() || nb::getattr(self, is_transforming)().is(Py_True))
+      return self.attr("_call_watched")(positional, named);
+    return function(self, *positional);
+  }
+  const nb::tuple made = is_usual
+                             ? launch_returning(kernel, positional, nb::borrow<nb::tuple>(models),
+                                                nb::getattr(self, tuner))
+                             : nb::tuple();
+  if (made.size() == 0) return self.attr("_run")(self.attr("_name_arguments")(positional, named));
+  return made.size() > 1 ? nb::object(made) : nb::borrow(made[0]);
 }
 
 std::string choice(ArrayKernel& kernel, const nb::dict& named, bool has_values, nb::handle tune) {
@@ -171,7 +237,7 @@ void define_kernel(nb::module_& module) {
              new (self) ArrayKernel(DraftedSpace(Json::parse(keys), folder), caches, reference);
            })
       .def("launch", launch, "args"_a, "kwargs"_a, "tune"_a.none())
-      .def("launch_unless_watched", launch_unless_watched, "args"_a, "kwargs"_a, "tune"_a.none())
+      .def("launch_returning", launch_returning, "args"_a, "likes"_a, "tune"_a.none())
       .def("choice", choice, "named"_a, "has_values"_a, "tune"_a.none())
       .def("warm_up", warm_up, "ranges"_a, "example"_a.none(), "device"_a.none(),
            "is_deterministic"_a, "tune"_a.none())
@@ -194,9 +260,7 @@ void define_kernel(nb::module_& module) {
                    [](const ArrayKernel& self) { return names_where(self, &Slot::is_written); })
       .def_prop_ro("inouts",
                    [](const ArrayKernel& self) { return names_where(self, &Slot::is_updated); });
-  module.def("watch_of", [](const nb::tuple& positional, const nb::dict& named) {
-    return static_cast<int>(watch_of(positional, named));
-  });
+  define_callable(module, nb::cpp_function(call));
   module.def("evaluate_size", evaluate_size);
   module.def(
       "problem_text",

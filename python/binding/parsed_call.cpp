@@ -15,11 +15,14 @@ Watch watch_of(const nb::tuple& positional, const nb::dict& named) {
     const ArrayLibrary* library = ArrayLibrary::of(object);
     if (library == nullptr) return;
     has_others |= !library->can_record();
-    if (library->can_record()) recorder = library;
+    if (!library->can_record()) return;
+    recorder = library;
     has_gradient = has_gradient || library->records_gradient_of(object);
   };
-  for (const nb::handle object : positional) look_at(object);
-  for (const auto [name, object] : named) look_at(object);
+  for (std::size_t i = 0, count = positional.size(); i < count; ++i) look_at(positional[i]);
+  if (named.size() > 0) {
+    for (const auto [name, object] : named) look_at(object);
+  }
   if (recorder != nullptr && recorder->is_tracing()) return Watch::more;
   return !has_gradient ? Watch::nothing : has_others ? Watch::more : Watch::gradients;
 }
@@ -86,7 +89,8 @@ bool ParsedCall::has_to_wait() const {
 void ParsedCall::note_writes() const {
   for (std::size_t slot = 0; slot < passed_.size(); ++slot) {
     const Passed& each = passed_[slot];
-    if (each.library && form_.slots[slot].is_written) each.library->note_written(each.object);
+    if (each.library && form_.slots[slot].is_written && !each.is_new)
+      each.library->note_written(each.object);
   }
 }
 

@@ -28,6 +28,8 @@ class ParsedCall {
   std::vector<Stream> other_streams(Stream own) const;
   /// Whether the caller has no way to wait for the launch.
   bool has_to_wait() const;
+  /// For an output that was allocated for this call, of which nobody has to be told.
+  void mark_as_new(std::size_t slot) { passed_[slot].is_new = true; }
   void note_writes() const;
 
   Call call;
@@ -41,6 +43,7 @@ class ParsedCall {
     const ArrayLibrary* library = nullptr;
     nb::object owner;
     std::optional<Stream> stream;
+    bool is_new = false;
   };
 
   /// The memory of the latest call, which the next takes over. The interpreter's lock guards it.

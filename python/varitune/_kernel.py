@@ -18,7 +18,6 @@ from ._commands import Folder, SpaceLike, device_name, read_space, to_json
 from ._data import Reference, Symbol
 from ._errors import Error, InputError
 from ._identity import identity
-from ._libraries import CuPy, Torch, library_of
 from ._progress import ProgressChoice
 from ._results import Choice, Results, parse
 from ._returns import Extents, Returned, allocate, positions_of_likes, read_returns
@@ -32,8 +31,6 @@ Folders = Folder | Sequence[str | os.PathLike[str]]
 _by_key: "weakref.WeakValueDictionary[str, Kernel]" = weakref.WeakValueDictionary()
 _traced: dict[str, "Kernel"] = {}
 _twins: collections.Counter[str] = collections.Counter()
-
-_WATCHES_MORE = 2  # as `_core.watch_of` says it
 
 _KERNEL_KEYS = {"code", "source", "entry", "options", "include_dirs", "compiler"}
 _LAUNCH_KEYS = {"block", "grid", "shared_bytes", "cluster", "cooperative"}
@@ -86,7 +83,7 @@ class _Recipe:
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-class Kernel:
+class Kernel(_core.Callable):
     """Launches the stored winner for each call's device and problem.
 
     `space` is a path, a bundled name, a name in the cache, or a dict with a space file's keys. The
@@ -130,11 +127,13 @@ class Kernel:
         self.arguments = tuple(name for name in core.arguments if name not in self._returns)
         self.outputs = tuple(core.outputs)
         self._check_returns()
-        self._likes = positions_of_likes(self._returns, core.arguments)
+        self._likes = positions_of_likes(self._returns, core.arguments) if self._returns else None
         is_array = [name in self._arrays for name in self.arguments]
         self._arrays_among = _picker([i for i, each in enumerate(is_array) if each])
         self._numbers_among = _picker([i for i, each in enumerate(is_array) if not each])
-        self._apply: Callable[..., Any] | None = None  # which `_torch` sets at its first call
+        # `_torch` sets these at the first call with gradients, so that later ones can skip it.
+        self._apply: Callable[..., Any] | None = None
+        self._is_transforming: Callable[[], bool] | None = None
         described = f"{self.name}:{recipe.digest()}"
         self.key = f"{described}:{_twins[described]}"
         _twins[described] += 1
@@ -159,17 +158,10 @@ class Kernel:
         """
         torch: Any = sys.modules.get("torch")
         if torch is None or not torch.compiler.is_dynamo_compiling():
-            if not self._returns:
-                if self._core.launch_unless_watched(args, kwargs, self._tuner):
-                    return None
-            elif (watch := _core.watch_of(args, kwargs)) < _WATCHES_MORE:
-                is_usual = self._likes and not kwargs and len(args) == len(self.arguments)
-                if not watch:
-                    if is_usual and (made := self._launch_by_position(args)):
-                        return made if len(made) > 1 else made[0]
-                    return self._run(self._name_arguments(args, kwargs))
-                if is_usual and self._apply and not torch._C._are_functorch_transforms_active():
-                    return self._apply(self, *args)
+            return super().__call__(*args, **kwargs)
+        return self._call_watched(args, kwargs)
+
+    def _call_watched(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         from ._torch import call
 
         return call(self, args, kwargs)
@@ -237,20 +229,6 @@ class Kernel:
     def _allocate(self, named: dict[str, Any]) -> dict[str, Any]:
         return allocate(self.name, self._returns, self._shapes, named)
 
-    def _launch_by_position(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
-        """The usual call, without the dicts that would take most of its time. It returns the new
-        outputs, or none where it has launched nothing."""
-        all_args = args
-        made: tuple[Any, ...] = ()
-        for position, like in self._likes:
-            library = library_of(args[like])
-            if not isinstance(library, (Torch, CuPy)):
-                return ()
-            output = (library.empty_like(args[like]),)
-            all_args, made = all_args[:position] + output + all_args[position:], made + output
-        self._core.launch(all_args, {}, self._tuner)
-        return made
-
     def _launch(self, named: dict[str, Any]) -> None:
         self._core.launch((), named, self._tuner)
 
@@ -307,6 +285,9 @@ class Kernel:
 
     def __repr__(self) -> str:
         return f"<Kernel {self.name}({', '.join(self.arguments)})>"
+
+
+_core.bypass_call_method(Kernel)
 
 
 def autotune(

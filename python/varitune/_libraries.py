@@ -30,6 +30,7 @@ class Library:
     is_immutable = False
     hides_streams = True  # the binding then waits for each launch, having no other way to order it
     has_graph_memory = False  # whether what it allocates during a capture stays with the graph
+    can_allocate = False  # whether the binding may launch on what `empty_like` gives, unasked
     # These are called on every launch, so they are builtins where they can be, or None.
     is_negated: Callable[[Any], bool] | None = None
     is_conjugated: Callable[[Any], bool] | None = None
@@ -37,7 +38,7 @@ class Library:
     is_deterministic: Callable[[], bool] | None = None
     is_tracing: Callable[[], bool] | None = None
     has_gradients_on: Callable[[], bool] | None = None
-    requires_gradient: Callable[[Any], bool] | None = None
+    gradient_flag: str | None = None  # the attribute that says whether an array requires one
 
     def only_warns(self) -> bool:
         """Whether a call that cannot be deterministic runs all the same."""
@@ -57,7 +58,9 @@ class Library:
     def export(self, array: Any) -> Any:
         """A DLPack capsule, or a tuple of address, dtype, shape, strides in bytes and device.
 
-        The tuple may go on with whether it is read-only, and the stream that it is made ready on.
+        In the place of strides it may say whether the array is contiguous. They are then read from
+        the array where it is not. The tuple may go on with whether it is read-only, and the
+        stream that it is made ready on.
         """
         try:
             return array.__dlpack__(max_version=(1, 0), copy=False)
@@ -203,6 +206,7 @@ class JaxOutline(Jax):
 class Torch(Library):
     hides_streams = False
     has_graph_memory = True
+    can_allocate = True
 
     def __init__(self) -> None:
         self.torch = torch = sys.modules["torch"]
@@ -211,7 +215,7 @@ class Torch(Library):
         self.note_written = torch._C._increment_version
         self.is_deterministic = torch._C._get_deterministic_algorithms
         self.has_gradients_on = torch.is_grad_enabled
-        self.requires_gradient = operator.attrgetter("requires_grad")
+        self.gradient_flag = "requires_grad"
         modes, forward_ad = torch.utils._python_dispatch, torch.autograd.forward_ad
         is_scripting = torch._C._is_tracing
         self.is_tracing = lambda: (
@@ -300,12 +304,13 @@ class Torch(Library):
 
 class CuPy(Library):
     hides_streams = False
+    can_allocate = True
 
     def __init__(self) -> None:
         self.cupy = sys.modules["cupy"]
 
     # Its DLPack export would take a third of a launch's time.
-    export = operator.attrgetter("data.ptr", "dtype", "shape", "strides", "data.device_id")  # type: ignore[assignment]
+    export = operator.attrgetter("data.ptr", "dtype", "shape", "_c_contiguous", "data.device_id")  # type: ignore[assignment]
 
     def current_stream(self, device: int) -> int:
         return int(self.cupy.cuda.get_current_stream(device).ptr)

@@ -41,14 +41,14 @@ def _read(name: str, stated: Any) -> Returned:
 
 def positions_of_likes(
     returns: Mapping[str, Returned], arguments: Sequence[str]
-) -> list[tuple[int, int]]:
+) -> tuple[tuple[int, int], ...]:
     """Each output's place among all arguments, with that of its model among those that are passed.
 
     It is empty unless each has a model, and they come in the arguments' order.
     """
     passed = [name for name in arguments if name not in returns]
     found = [(arguments.index(n), passed.index(r.like)) for n, r in returns.items() if r.like]
-    return found if len(found) == len(returns) and found == sorted(found) else []
+    return tuple(found) if len(found) == len(returns) and found == sorted(found) else ()
 
 
 def allocate(

@@ -44,6 +44,7 @@ def call(kernel: Kernel, args: tuple[Any, ...], kwargs: Named) -> Any:
         return _trace(kernel, named, needs_gradient)
     if needs_gradient and kernel._backward:
         if not kernel._passed_outputs:
+            kernel._is_transforming = torch._C._are_functorch_transforms_active
             kernel._apply = _CallByPosition.apply_directly
         results = _Call.apply(kernel, named, tensors, *tensors.values())
         if len(results) == 1 and not kernel._passed_outputs:
@@ -155,17 +156,17 @@ class _Call(torch.autograd.Function):  # type: ignore[misc]
 
 
 class _CallByPosition(torch.autograd.Function):  # type: ignore[misc]
-    """The same for `Kernel._launch_by_position`, where every output is returned."""
+    """The same for a call by position, where every output is returned."""
 
     apply_directly: Any  # without the tests that `apply` makes in Python
 
     @staticmethod
     def forward(ctx: Any, kernel: Kernel, *args: Any) -> Any:
-        made = kernel._launch_by_position(args)
+        made = kernel._core.launch_returning(args, kernel._likes, kernel._tuner)
         if not made:
             kernel._allocate(kernel._name_arguments(args, {}))  # which says what is amiss
         ctx.call = kernel, kernel._numbers_among(args)
-        ctx.save_for_backward(*kernel._arrays_among(args), *made)
+        ctx.to_save = kernel._arrays_among(args) + made  # all that `save_for_backward` does
         return made if len(made) > 1 else made[0]
 
     @staticmethod

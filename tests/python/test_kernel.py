@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -37,6 +38,19 @@ def test_an_untuned_kernel_warns_at_the_caller_s_line():
     with pytest.warns(varitune.TuningWarning, match="baseline is used") as warned:
         varitune.Kernel(scale_space())(np.ones(3, np.float32), np.ones(3, np.float32), 3)
     assert warned[0].filename == __file__
+
+
+def test_a_known_call_runs_no_python_of_the_kernel_and_its_method_does_the_same():
+    kernel, x = autotuned_scale(), np.arange(100, dtype=np.float32)
+    outs = np.zeros((3, 100), np.float32)
+    kernel(x, outs[0], 100)
+    files = set()
+    sys.setprofile(lambda frame, event, _: files.add(os.path.basename(frame.f_code.co_filename)))
+    kernel(x, outs[1], 100)
+    sys.setprofile(None)
+    assert "_kernel.py" not in files
+    kernel.__call__(x, outs[2], n=100)
+    assert (outs == 2 * x).all()
 
 
 def test_bad_arguments_are_named_and_nothing_runs(arrays):

@@ -30,10 +30,6 @@ std::vector<bool> numbers_giving_problem(const CallForm& form) {
   return all;
 }
 
-void append_word(std::string& key, std::uint64_t word) {
-  key.append(reinterpret_cast<const char*>(&word), sizeof word);
-}
-
 }  // namespace
 
 ArrayKernel::ArrayKernel(const std::shared_ptr<const Bundle>& bundle, std::vector<Path> caches,
@@ -51,34 +47,40 @@ ArrayKernel::ArrayKernel(DraftedSpace drafted, std::vector<Path> caches, std::st
       reference_(std::move(reference)),
       is_keyed_(numbers_giving_problem(form_)) {}
 
-/// All that `bind` looks at. The caller holds `finding_`.
-const std::string& ArrayKernel::key_of(const Call& call) const {
-  std::string& key = key_;
+std::size_t ArrayKernel::HashOfKey::operator()(const CallKey& key) const {
+  std::uint64_t hash = 0;
+  for (const std::uint64_t word : key) hash = (std::rotl(hash, 23) ^ word) * 0x9E37'79B9'7F4A'7C15;
+  return hash;
+}
+
+/// The caller holds `finding_`.
+const ArrayKernel::CallKey& ArrayKernel::key_of(const Call& call) const {
+  CallKey& key = key_;
   key.clear();
-  key += static_cast<char>(call.has_values);
-  key += static_cast<char>(call.determinism);
+  key.push_back(call.has_values);
+  key.push_back(static_cast<std::uint64_t>(call.determinism));
   for (std::size_t slot = 0; slot < call.given.size(); ++slot) {
-    key += static_cast<char>(call.given[slot].index());
+    key.push_back(call.given[slot].index());
     if (const Array* array = call.array(slot)) {
-      std::uint64_t traits = 0;
-      for (const std::size_t trait :
-           {std::size_t(array->type.kind), array->type.size(), std::size_t(array->type.lanes),
-            std::size_t(array->device + 1), array->shape.size(), array->strides.size(),
-            std::size_t(array->read_only),
-            std::size_t(array->address ? array->address % 16 : 16)}) {
-        traits = traits << 8 | trait;
-      }
-      append_word(key, traits);
-      for (const std::uint64_t extent : array->shape) append_word(key, extent);
-      for (const std::int64_t stride : array->strides) append_word(key, stride);
+      const auto byte = [](auto trait, int place) {
+        return (static_cast<std::uint64_t>(trait) & 0xFF) << 8 * place;
+      };
+      key.push_back(byte(array->type.kind, 0) | byte(array->type.size(), 1) |
+                    byte(array->type.lanes, 2) | byte(array->device + 1, 3) |
+                    byte(array->shape.size(), 4) | byte(array->strides.size(), 5) |
+                    byte(array->read_only, 6) | byte(array->address ? array->address % 16 : 16, 7));
+      for (const std::uint64_t extent : array->shape) key.push_back(extent);
+      for (const std::int64_t stride : array->strides) key.push_back(stride);
     } else if (const Value* number = call.number(slot); number && form_.slots[slot].gives_problem) {
       const auto* whole = std::get_if<std::int64_t>(&number->storage());
-      key += static_cast<char>(number->storage().index());
+      key.push_back(number->storage().index());
       if (is_keyed_[slot])
-        append_word(key, whole ? *whole : std::bit_cast<std::uint64_t>(number->as_double()));
+        key.push_back(whole ? *whole : std::bit_cast<std::uint64_t>(number->as_double()));
     }
   }
-  return call.problem.empty() ? key : key += call.problem.key();
+  if (call.problem.empty()) return key;
+  for (const char each : call.problem.key()) key.push_back(static_cast<unsigned char>(each));
+  return key;
 }
 
 std::shared_ptr<const BoundLaunch> ArrayKernel::find(const Call& call) const {

@@ -99,6 +99,11 @@ class ArrayKernel {
     WarmRange range;
     Reading* reading;  // which no later tuning replaces, so that all that it loaded stays in use
   };
+  /// All that `bind` looks at, in words, of which the first is Call::has_values.
+  using CallKey = std::vector<std::uint64_t>;
+  struct HashOfKey {
+    std::size_t operator()(const CallKey& key) const;
+  };
   /// How well a cache serves a call: with the baseline, a variant that was tuned far from it, and
   /// so on.
   enum class Fit { none, far, after_live_check, near, exact };
@@ -128,7 +133,7 @@ class ArrayKernel {
   Launcher& launcher(Shelf& shelf, int device);
   const DeviceInfo& describe(int device);
   void note_free_integers(const DraftedSpace::Draft& draft);
-  const std::string& key_of(const Call& call) const;
+  const CallKey& key_of(const Call& call) const;
 
   const std::shared_ptr<const Bundle> bundle_;
   const std::optional<DraftedSpace> drafted_;
@@ -154,8 +159,8 @@ class ArrayKernel {
   mutable std::mutex finding_;
   /// By slot: whether a number's value tells calls apart.
   std::vector<bool> is_keyed_;
-  mutable std::string key_;  // the latest, whose memory the next takes over
-  std::unordered_map<std::string, std::shared_ptr<const BoundLaunch>> bound_;
+  mutable CallKey key_;  // the latest, whose memory the next takes over
+  std::unordered_map<CallKey, std::shared_ptr<const BoundLaunch>, HashOfKey> bound_;
 };
 
 }  // namespace varitune
