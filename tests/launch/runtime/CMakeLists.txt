@@ -13,7 +13,8 @@ varitune_test(runtime SOURCES any_size_test.cpp capture_test.cpp made_arguments_
 # An RPATH, unlike a RUNPATH, goes before a real driver in LD_LIBRARY_PATH.
 target_link_options(runtime_test PRIVATE LINKER:--disable-new-dtags)
 
-varitune_test(serving SOURCES serving_test.cpp USES arrays LINKS fake_cuda RUNS_TUNE)
+varitune_test(serving SOURCES serving_test.cpp warm_launcher_test.cpp
+  USES arrays LINKS fake_cuda RUNS_TUNE)
 target_compile_definitions(serving_test PRIVATE VARITUNE_CXX="${CMAKE_CXX_COMPILER}")
 target_link_options(serving_test PRIVATE LINKER:--disable-new-dtags)
 

@@ -192,7 +192,8 @@ class GpuLauncher final : public Launcher {
 
   std::shared_ptr<const BoundLaunch> bind(const Instance& instance, const Problem& problem,
                                           const Call& call, int device) override {
-    if (!call.in_graph) LeftBehind::get().unload_if_many();
+    // Unloading waits for the device, which no call after a warm-up may do.
+    if (!call.in_graph && !is_warm_) LeftBehind::get().unload_if_many();
     const ContextRef context = ContextRef::primary(device);
     const UseContext use(context);
     const std::size_t alignment = space_->alignment_of(call);
@@ -220,6 +221,8 @@ class GpuLauncher final : public Launcher {
     loaded_->kernel.warm_up();
     loaded_->kernel.prepare(instance.problem(), ScratchMemory::workspace);
     is_warm_ = true;
+    // The first run of this code takes several times as long as the next.
+    prepare_by_resizing(loaded_->kernel, instance.problem(), wide_alignment);
   }
 
   void set_symbol(const std::string& name, const Bytes& bytes) override {
