@@ -83,7 +83,7 @@ def test_a_variant_that_is_right_only_on_the_excerpt_is_caught_and_harms_nothing
     np.testing.assert_array_equal(arrays.host(x), before)
 
 
-def make_late(late, **keys):
+def make_late(late, reference=lambda inputs, problem: 2 * inputs["x"], **keys):
     """MODE 1 runs a statement in the rows that an excerpt does not reach, and is slower."""
     return varitune.autotune(
         code="""__global__ void late(const float* x, float* out, int rows, int width) {
@@ -99,7 +99,7 @@ def make_late(late, **keys):
         parameters={"MODE": [0, 1]},
         block=[32],
         grid=["rows"],
-        reference=lambda inputs, problem: 2 * inputs["x"],
+        reference=reference,
         **keys,
     )
 
@@ -128,6 +128,23 @@ def test_a_runner_up_is_held_to_the_reference_and_not_to_the_baseline(arrays):
         assert [each.parameters for each in late.results[0].trials if each.status == "ok"] == [
             {"MODE": 0}
         ]
+
+
+@pytest.mark.parametrize("is_last_row_wrong", [False, True])
+def test_an_output_of_several_pieces_is_compared_to_its_end(arrays, is_last_row_wrong):
+    rows, seen = 2 * ROWS, []
+
+    def reference(inputs, problem):
+        seen.append(problem["rows"])
+        return 2 * inputs["x"]
+
+    late = make_late(f"factor += MODE * (blockIdx.x == {rows - is_last_row_wrong})", reference)
+    x, out = arrays.random(rows, WIDTH), arrays.zeros(rows, WIDTH)
+    if is_last_row_wrong:
+        searches_the_whole(arrays, lambda: late.prepare(x, out, rows, WIDTH))
+    else:
+        late.prepare(x, out, rows, WIDTH)
+    assert (rows in seen) == is_last_row_wrong
 
 
 def test_the_whole_is_timed_under_sustained_load(arrays):
