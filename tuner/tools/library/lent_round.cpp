@@ -146,7 +146,7 @@ FinalRound hold_in_worker(const LentCall& call, Runner& runner, const Entrants& 
                           CompilePool& pool, const WorkerSettings& settings) {
   const Buffers& buffers = runner.buffers();
   const auto copy_of = [&](Address address, std::uint64_t bytes) {
-    const auto content = std::make_shared<Bytes>(bytes);
+    auto content = std::make_shared<Bytes>(bytes);
     call.device.download(*content, address);
     return content;
   };
