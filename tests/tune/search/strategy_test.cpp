@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include <varitune/error.hpp>
@@ -122,13 +123,25 @@ TEST_P(EveryStrategy, FindsTheFewPointsThatManyStoredTrialsLeave) {
   EXPECT_EQ(points.size(), 4U);
 }
 
-TEST(Search, AutoIsExhaustiveWhereTheBudgetCoversTheDomain) {
+TEST(Search, AutoIsExhaustiveWhereTheBudgetCoversASmallDomain) {
   const Grid domain(2, 3);
   const auto covering = make_strategy("auto", domain, {0, 9});
-  EXPECT_FALSE(covering->learns());
+  EXPECT_FALSE(covering->needs_results());
   EXPECT_EQ(run(*covering, 4), (std::vector<Point>{{0, 0}, {0, 1}, {0, 2}, {1, 0}}));
-  EXPECT_TRUE(make_strategy("auto", domain, {0, 8})->learns());
-  EXPECT_TRUE(make_strategy("auto", domain, {})->learns());
+  EXPECT_TRUE(make_strategy("auto", domain, {0, 8})->needs_results());
+  EXPECT_TRUE(make_strategy("auto", domain, {})->needs_results());
+}
+
+TEST(Search, AutoCoversALargerDomainWithTheBestEarly) {
+  const Grid domain(3, 7);
+  const auto covering = make_strategy("auto", domain, {0, 343});
+  EXPECT_FALSE(covering->needs_results());
+  covering->claim({0, 0, 0});
+  covering->tell({6, 6, 6}, std::nullopt);
+  const std::vector<Point> points = run(*covering, 1000, 5);
+  EXPECT_EQ(points.size(), 341U);
+  EXPECT_EQ(distinct(points), 341U);
+  EXPECT_LT(std::ranges::find(points, Point{5, 5, 5}) - points.begin(), 50);
 }
 
 TEST(Search, NamesTheStrategiesWhenOneIsUnknown) {

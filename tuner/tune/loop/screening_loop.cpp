@@ -75,8 +75,8 @@ void ScreeningLoop::start(std::unique_ptr<Strategy> strategy, std::vector<Point>
 }
 
 void ScreeningLoop::fill() {
-  // A strategy that learns is asked no earlier than it has to be.
-  const std::size_t depth = executor_.capability().width * (strategy_->learns() ? 1 : 2);
+  // A strategy that needs results is asked no earlier than it has to be.
+  const std::size_t depth = executor_.capability().width * (strategy_->needs_results() ? 1 : 2);
   while (pending_.size() < depth && may_submit()) {
     if (!first_.empty()) {
       submit(first_.front());

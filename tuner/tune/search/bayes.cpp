@@ -56,7 +56,7 @@ class Bayes final : public Strategy {
   }
 
   void claim(const Point& point) override { record(point); }
-  bool learns() const override { return true; }
+  bool needs_results() const override { return true; }
 
  private:
   struct Trial {

@@ -43,7 +43,7 @@ class Genetic final : public Strategy {
   }
 
   void claim(const Point& point) override { untried_.take(point); }
-  bool learns() const override { return true; }
+  bool needs_results() const override { return true; }
 
  private:
   struct Member {

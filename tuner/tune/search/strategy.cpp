@@ -22,11 +22,42 @@ class Blind final : public Strategy {
   }
   void tell(const Point& point, std::optional<double> /*time_us*/) override { claim(point); }
   void claim(const Point& point) override { untried_.take(point); }
-  bool learns() const override { return false; }
+  bool needs_results() const override { return false; }
 
  private:
   search::Untried untried_;
   std::optional<Random> random_;
+};
+
+/// Tries every point, the promising ones first, so that the best is known early and a run that is
+/// cut short has most likely met it. The model leads only for a while: once it has had its say, it
+/// would just cost time.
+class BestFirst final : public Strategy {
+ public:
+  BestFirst(const Domain& domain, const SearchOptions& options)
+      : untried_(domain), model_(search::make_bayes(domain, options)) {}
+
+  std::optional<Point> ask() override {
+    std::optional<Point> point = model_ ? model_->ask() : untried_.take_next();
+    if (point) untried_.take(*point);
+    return point;
+  }
+  void tell(const Point& point, std::optional<double> time_us) override {
+    constexpr std::size_t results_led = 200;
+    untried_.take(point);
+    if (model_) model_->tell(point, time_us);
+    if (++results_ == results_led) model_.reset();
+  }
+  void claim(const Point& point) override {
+    untried_.take(point);
+    if (model_) model_->claim(point);
+  }
+  bool needs_results() const override { return false; }
+
+ private:
+  search::Untried untried_;
+  std::unique_ptr<Strategy> model_;
+  std::size_t results_ = 0;
 };
 
 std::unique_ptr<Strategy> make_exhaustive(const Domain& domain, const SearchOptions& /*options*/) {
@@ -41,7 +72,11 @@ std::unique_ptr<Strategy> make_auto(const Domain& domain, const SearchOptions& o
   const Domain::Size size = domain.size();
   const bool covered =
       options.budget && size.exact && size.count <= static_cast<double>(*options.budget);
-  return covered ? make_exhaustive(domain, options) : search::make_bayes(domain, options);
+  if (!covered) return search::make_bayes(domain, options);
+  // So few are all compiling before the first result comes in.
+  constexpr double too_few_to_order = 32;
+  if (size.count <= too_few_to_order) return make_exhaustive(domain, options);
+  return std::make_unique<BestFirst>(domain, options);
 }
 
 struct Maker {

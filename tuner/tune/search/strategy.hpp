@@ -38,8 +38,8 @@ class Strategy {
   virtual void tell(const Point& point, std::optional<double> time_us) = 0;
   /// Says that the caller is trying a point of its own choice, which `ask` then never gives.
   virtual void claim(const Point& point) = 0;
-  /// Whether results change what it asks for, so that asking far ahead makes it worse.
-  virtual bool learns() const = 0;
+  /// Whether asking far ahead of the results makes it find less within its budget.
+  virtual bool needs_results() const = 0;
 };
 
 /// `auto` first.
