@@ -26,13 +26,15 @@ class Scripted final : public Executor {
       events_.emplace_back(Screened{trial->id, screening(screened.back())});
     } else if (const auto* round = std::get_if<Final>(&order)) {
       FinalRound result;
+      announced = round->upcoming;
       finals.emplace_back();
       for (const Configuration& finalist : round->finalists) {
         finals.back().push_back(finalist.at("X").as_int());
         result.outcomes.push_back((final ? final : screening)(finals.back().back()));
       }
       events_.emplace_back(result);
-    } else if (std::holds_alternative<Probe>(order)) {
+    } else if (const auto* probe = std::get_if<Probe>(&order)) {
+      probed.push_back(probe->task.problem);
       events_.emplace_back(FinalRound{.refusal = "this executor has one size"});
     } else {
       events_.clear();
@@ -49,6 +51,7 @@ class Scripted final : public Executor {
   std::function<Outcome(std::int64_t)> final;
   std::vector<std::int64_t> screened;
   std::vector<std::vector<std::int64_t>> finals;
+  std::vector<Problem> announced, probed;
 
  private:
   Capability capability_{{.name = "Scripted GPU"}, "scripted", 2};
@@ -99,6 +102,20 @@ TEST_F(Loop, TheFinalRoundHasTheContendersAndTheBaselineAndDecides) {
   EXPECT_EQ(result.best->outcome.timing->time_us, 40);
   EXPECT_EQ(result.baseline->outcome.timing->time_us, 1000);
   EXPECT_EQ(result.ties, std::vector{(Configuration{{"X", 18}})});
+}
+
+TEST_F(Loop, TheFinalRoundAnnouncesTheProbesThatNeedACompile) {
+  scratch.write("k.cu", "X N");
+  const Path space = scratch.write("k.json", R"({"kernel": {"source": "k.cu", "entry": "k"},
+      "problems": [{"m": 64, "n": 64}], "parameters": {"X": [1, 2]}, "defines": {"N": "n"},
+      "arguments": [{"name": "out", "type": "int32", "shape": ["m", "n"], "role": "out"}],
+      "launch": {"block": [1], "grid": [1]}, "reference": {"parameters": {}}})");
+  std::vector<ProblemResult> results;
+  tune_on(executor, std::make_shared<Bundle>(make_bundle(read_space(space))), settled(options),
+          results);
+  const Problem next{{"m", 64}, {"n", 65}};
+  EXPECT_EQ(executor.announced, std::vector{next});
+  EXPECT_EQ(std::ranges::count(executor.probed, next), 1);
 }
 
 TEST_F(Loop, AFinalistThatFailsMakesRoomForAnother) {

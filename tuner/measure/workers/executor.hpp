@@ -53,6 +53,8 @@ struct Final {
   std::vector<Configuration> finalists;
   bool sanitize = false;     // whether the winner runs under compute-sanitizer
   bool seek_hazards = true;  // races and stray reads
+  /// Problems that probes will ask for next, whose references can compile meanwhile.
+  std::vector<Problem> upcoming;
 };
 
 struct Screened {

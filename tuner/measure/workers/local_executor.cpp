@@ -246,6 +246,7 @@ class LocalExecutor final : public Executor {
     std::vector<std::future<Compilation>> compiling = pool_.rush(programs, CompileMode::alone);
     if (final.seek_hazards)
       queue.examiner.expect(pool_, queue.assignment->instance, final.finalists);
+    prepare_for(final.upcoming, queue.assignment->instance);
     std::vector<Compilation> compiled;
     std::vector<CompiledVariant> variants;
     for (std::size_t i = 0; i < compiling.size(); ++i) {
@@ -264,6 +265,18 @@ class LocalExecutor final : public Executor {
       round.needs.emplace(round.needs.begin() + static_cast<std::ptrdiff_t>(i));
     }
     update([&] { queue.events.emplace_back(std::move(round)); });
+  }
+
+  /// On `host`, a compile would disturb the times.
+  void prepare_for(const std::vector<Problem>& upcoming, const Instance& tuned) {
+    if (capability_.device.is_host()) return;
+    for (const Problem& problem : upcoming) {
+      try {
+        pool_.compile_setup(
+            instance_of({problem, false, tuned.uses_nvcc(), tuned.shared_bundle()}));
+      } catch (const Error&) {  // the probe will meet it too, and be refused
+      }
+    }
   }
 
   void sanitize_winner(DeviceWorker& worker, const std::vector<CompiledVariant>& variants,

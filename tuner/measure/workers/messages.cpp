@@ -23,7 +23,7 @@ VARITUNE_WIRE(Examinees, finalists, scheduled, stand_in)
 VARITUNE_WIRE(HardCase, changes, scalars, seeks_bias, fence, schedule, in_place)
 VARITUNE_WIRE(Capability, device, compiler, width)
 VARITUNE_WIRE(CompiledVariant, configuration, binary)
-VARITUNE_WIRE(Final, finalists, sanitize, seek_hazards)
+VARITUNE_WIRE(Final, finalists, sanitize, seek_hazards, upcoming)
 VARITUNE_WIRE(FinalRound, outcomes, copy_gb_per_s, warnings, blind, sanitizer, sanitized, refusal,
               needs)
 VARITUNE_WIRE(Probe, task, variants, pointers)

@@ -325,8 +325,9 @@ class WinnerSelector {
   /// Fills in the result's ranking, unless a finalist fails.
   bool hold_round(const std::vector<Configuration>& finalists, Result& result) {
     if (finalists.empty()) return true;
-    const FinalRound round =
-        input_.hold(Final{finalists, options_.sanitize, !options_.no_sanitize});
+    Final final{finalists, options_.sanitize, !options_.no_sanitize};
+    if (result.validated && !needs_) final.upcoming = first_probes_to_compile(instance_, finalists);
+    const FinalRound round = input_.hold(std::move(final));
     bool all_ok = true;
     for (std::size_t i = 0; i < finalists.size(); ++i) {
       const Outcome& outcome = round.outcomes[i];

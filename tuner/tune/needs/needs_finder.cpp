@@ -45,7 +45,22 @@ std::vector<std::vector<Subject*>> group_alike(const std::vector<Subject*>& subj
   return groups;
 }
 
+/// Probing a size that is compiled in takes compiles. Python tunes each such size on demand anyway.
+bool probes_compiled_sizes(const Instance& tuned) { return tuned.bundle().given.origin.empty(); }
+
 }  // namespace
+
+std::vector<Problem> first_probes_to_compile(const Instance& tuned,
+                                             const Probes::Variants& variants) {
+  std::vector<Problem> problems;
+  if (!probes_compiled_sizes(tuned)) return problems;
+  const ProbeSizes sizes(tuned, variants);
+  for (const ProbeSizes::Size& size : sizes.all()) {
+    if (!size.is_compiled_in || !tuned.problem().at(size.name).is_integer()) continue;
+    problems.emplace_back(tuned.problem()).set(size.name, size.tuned + 1);
+  }
+  return problems;
+}
 
 NeedsFinder::NeedsFinder(const Instance& tuned, const Variants& compiled, ProblemData* data,
                          Probes::Hold hold)
@@ -172,9 +187,7 @@ void NeedsFinder::search_one_value(std::size_t size, Subjects subjects, const Pr
   const auto& [name, tuned, least, greatest, is_compiled_in, gives_a_shape] = sizes_[size];
   const auto right = static_cast<std::int64_t>(start.at(name).as_double());
   std::set<const Subject*> failed;
-  // Probing a size that is compiled in takes compiles. Python tunes each such size on demand
-  // anyway.
-  const bool is_left_unchecked = is_compiled_in && !tuned_.bundle().given.origin.empty();
+  const bool is_left_unchecked = is_compiled_in && !probes_compiled_sizes(tuned_);
   std::optional<std::int64_t> step;  // sought once the reference has refused a size
   for (const std::int64_t direction : {1, -1}) {
     if (is_left_unchecked) break;

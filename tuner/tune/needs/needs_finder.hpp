@@ -8,6 +8,10 @@
 
 namespace varitune {
 
+/// The problems that a NeedsFinder tries first, of those that need code of their own.
+std::vector<Problem> first_probes_to_compile(const Instance& tuned,
+                                             const Probes::Variants& variants);
+
 class NeedsFinder {
  public:
   using Variants = Probes::Variants;
