@@ -41,6 +41,23 @@ def run_tune(tune: Path, flags: list[Any], **environment: Any) -> tuple[float, d
     return seconds, json.loads(output)["results"][0]
 
 
+def read_trials(cache: Path) -> list[dict[str, Any]]:
+    """Those of the one journal in a cache, which a run may still be writing."""
+    lines = [line for file in cache.glob("*/*.trials.jsonl") for line in file.open("rb")]
+    return [json.loads(line) for line in lines if line.endswith(b"\n")]
+
+
+def ended(stored: dict[str, Any], start: float) -> float:
+    """The seconds from `start` to the end of a stored trial or final round."""
+    return float(stored["finished"]) / 1000 - start
+
+
+def describe_start(trials: list[dict[str, Any]], start: float) -> str:
+    """The first trial is charged all the time since the first compile was asked for."""
+    first = ended(trials[0], start)
+    return f"first compile at {first - trials[0]['seconds']:.3f} s, first trial ends at {first:.3f}"
+
+
 def read_stencil(space: Path) -> tuple[str, dict[str, list[int]]]:
     """Its source and its parameters."""
     document = json.loads(space.read_text())

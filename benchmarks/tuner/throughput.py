@@ -4,13 +4,25 @@ kernel_tuner cuda-python) where that is installed. The driver's own compile cach
 
 import importlib.metadata
 import importlib.util
+import json
 import shutil
 import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from common import HERE, parser, read_stencil, run_tune, timed, verdict
+from common import (
+    HERE,
+    describe_start,
+    ended,
+    parser,
+    read_stencil,
+    read_trials,
+    run_tune,
+    timed,
+    verdict,
+)
 
 HEAVY = "#include <cuda_fp16.h>\n#include <cooperative_groups.h>\n"
 
@@ -29,11 +41,34 @@ def varitune(tune: Path, space: Path, folder: Path, **environment: int) -> float
     return seconds
 
 
+def compare(builds: list[Path], space: Path, repeats: int) -> None:
+    """Cold runs of each build in turn, with the time at which each phase ends."""
+    taken: dict[Path, list[float]] = {tune: [] for tune in builds}
+    for tune in builds * repeats:
+        with tempfile.TemporaryDirectory() as name:
+            start, cache = time.time(), Path(name, "results")
+            taken[tune].append(varitune(tune, space, Path(name)))
+            trials = read_trials(cache)
+            [stored] = json.loads(next(cache.glob(f"*/{space.stem}.json")).read_text())["results"]
+        print(
+            f"{tune}: {describe_start(trials, start)}, last at {ended(trials[-1], start):.3f}, "
+            f"final round at {ended(stored, start):.3f}, process at {taken[tune][-1]:.3f}",
+            flush=True,
+        )
+    for tune, seconds in taken.items():
+        print(f"{tune}: median {statistics.median(seconds):.3f} s")
+
+
 def main() -> None:
     flags = parser(__doc__, stencil=True)
     flags.add_argument("--repeats", type=int, default=3, help="of Varitune's runs, for a median")
     flags.add_argument("--no-peer", action="store_true", help="leave Kernel Tuner out")
+    flags.add_argument(
+        "--against", type=Path, nargs="*", help="time cold runs alone, beside these other builds"
+    )
     arguments = flags.parse_args()
+    if arguments.against is not None:
+        return compare([arguments.tune, *arguments.against], arguments.space, arguments.repeats)
     tune, space, repeats = arguments.tune, arguments.space, range(arguments.repeats)
 
     with tempfile.TemporaryDirectory() as name:
