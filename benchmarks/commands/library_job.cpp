@@ -19,7 +19,7 @@ int main(int argc, char** argv) try {
   options.device = argv[3];
   options.cache_dir = argv[4];
   if (job == "tune") return tuner.run(options).at(0).best ? 0 : 1;
-  return tuner.explain(options).value().causes.empty() ? 1 : 0;
+  return tuner.explain(options) ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());
   return 1;
