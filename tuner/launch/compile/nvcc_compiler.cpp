@@ -102,12 +102,17 @@ std::vector<std::string> take_addresses(std::string& ptx) {
 /// The files of a make rule that lie outside the compile's own folder.
 std::vector<Path> outside_headers(std::string_view rule, const Path& own) {
   std::vector<Path> headers;
-  for (std::string_view line : split(rule, '\n')) {
-    line = trim(line.substr(0, line.ends_with('\\') ? line.size() - 1 : line.size()));
-    if (!line.starts_with('/') || line.starts_with(own.string())) continue;
-    std::string path(line);
-    std::erase(path, '\\');  // before spaces
-    headers.emplace_back(path);
+  std::string path;
+  for (std::size_t at = 0; at <= rule.size(); ++at) {
+    const std::string_view rest = rule.substr(at);
+    if (rest.starts_with("\\ ") || rest.starts_with("\\#") || rest.starts_with("$$")) {
+      path += rule[++at];
+    } else if (!rest.empty() && rest[0] != ' ' && rest[0] != '\n') {
+      path += rest[0];
+    } else {
+      if (path.starts_with('/') && !path.starts_with(own.string())) headers.emplace_back(path);
+      path.clear();
+    }
   }
   return headers;
 }
@@ -156,7 +161,7 @@ class NvccCompiler final : public Compiler {
     const Path folder =
         lay_out_sources(program, shield_libraries(program, work.path()), work.path());
     const Path ptx = work.path() / "unit.ptx", cubin = work.path() / "unit.cubin",
-               rule = work.path() / "unit.d";
+               rule = folder / "varitune_unit.d";
     const auto run = [&](std::vector<std::string> words) {
       words.insert(words.begin(), options.flags.begin(), options.flags.end());
       words.insert(words.begin(), nvcc_);
@@ -164,7 +169,9 @@ class NvccCompiler final : public Compiler {
     };
 
     write_file(folder / "varitune_unit.cu", nvcc_unit(program, options));
-    std::vector<std::string> words{"-ptx", "varitune_unit.cu", "-o", ptx, "-MD", "-MF", rule};
+    // The host's preprocessor lists the headers as it goes. nvcc's own -MD would run it twice.
+    std::vector<std::string> words{"-ptx", "varitune_unit.cu", "-o", ptx,
+                                   "-Xcompiler=-MD,-MF," + rule.filename().string()};
     for (const std::string& dir : program.include_dirs) {
       words.push_back("-I" + laid_out_path(dir));
       if (dir.starts_with('/')) words.push_back("-isystem=" + dir);  // for what is not bundled
