@@ -107,6 +107,14 @@ TEST(Nvrtc, PassesOverHeadersThatOnlyHostCodeNeeds) {
                           "#include <sys/stat.h>\n#include <thread>\n__global__ void k() {}")));
 }
 
+TEST(Nvrtc, PassesOverASystemHeaderUnlessItMayMatter) {
+  const std::string head = "#include <arpa/inet.h>\n#include <thrust/device_vector.h>\n";
+  EXPECT_TRUE(compiles(program_of(head + "__global__ void k() {}")));
+  EXPECT_FALSE(compiles(program_of(head + "__global__ void k(int* out) { *out = AF_INET; }")));
+  EXPECT_FALSE(compiles(program_of(head + "#ifdef AF_INET\n#endif\n__global__ void k() {}")));
+  EXPECT_FALSE(compiles(program_of("#include <no/such.h>\n__global__ void k() {}")));
+}
+
 TEST(Nvrtc, CompilesCubAndLibcudacxx) {
   EXPECT_TRUE(compiles(program_of(R"(
       #include <climits>

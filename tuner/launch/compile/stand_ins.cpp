@@ -35,16 +35,17 @@ constexpr std::string_view forwarded =
 
 /// NVRTC has their device part built in, or they have none. Including one does no harm.
 constexpr std::string_view empty =
-    "any assert.h cassert cctype cerrno charconv chrono clocale condition_variable csignal cstdarg "
-    "ctime ctype.h deque dirent.h dlfcn.h errno.h exception fcntl.h filesystem forward_list "
-    "fstream "
-    "future getopt.h initializer_list iomanip ios iosfwd iostream istream libgen.h list locale "
-    "locale.h malloc.h map memory mpi.h mutex new omp.h ostream pthread.h queue random regex "
-    "sched.h "
-    "semaphore.h set shared_mutex signal.h sstream stack stdarg.h stdbool.h stdexcept streambuf "
-    "string "
-    "string_view strings.h sys/mman.h sys/resource.h sys/stat.h sys/time.h sys/times.h sys/wait.h "
-    "system_error thread time.h typeinfo unistd.h unordered_map unordered_set valarray vector";
+    "any assert.h atomic cassert cctype cerrno cfenv charconv chrono clocale condition_variable "
+    "csignal cstdarg ctime ctype.h cublas_v2.h cuda_profiler_api.h cusparse.h cwchar deque "
+    "dirent.h dlfcn.h emmintrin.h errno.h exception execution fcntl.h filesystem format "
+    "forward_list fstream future getopt.h immintrin.h initializer_list iomanip ios iosfwd "
+    "iostream istream libgen.h list locale locale.h malloc.h map memory mpi.h mutex new "
+    "nvToolsExt.h nvml.h nvtx3/nvToolsExt.h omp.h ostream pthread.h queue random ranges regex "
+    "sched.h semaphore.h set shared_mutex signal.h source_location sstream stack stdarg.h "
+    "stdbool.h stdexcept streambuf string string_view strings.h sys/mman.h sys/resource.h "
+    "sys/stat.h sys/time.h sys/times.h sys/wait.h system_error thread thrust/device_vector.h "
+    "thrust/host_vector.h time.h typeindex typeinfo unistd.h unordered_map unordered_set valarray "
+    "vector x86intrin.h xmmintrin.h";
 
 constexpr std::array<std::pair<const char*, std::string_view>, 6> implied{{
     {"cfloat", "FLT_MAX FLT_MIN FLT_EPSILON DBL_MAX DBL_MIN DBL_EPSILON"},
