@@ -283,6 +283,24 @@ TEST_F(Drafting, TakesTheFlagsOfTheBuild) {
   EXPECT_ERROR(InputError, draft(source), "compile_commands.json");
 }
 
+TEST_F(Drafting, MakesNoParametersOfALargeLibrarysMacros) {
+  std::string umbrella = "#ifndef LIB_WIDTH\n#define LIB_WIDTH 4\n#endif\n#define LIB_TILE 16\n";
+  const auto draft_beside = [&](int headers) {
+    for (int i = 0; i < headers; ++i) {
+      write("include/lib/" + std::to_string(i) + ".h", "");
+      umbrella += "#include <lib/" + std::to_string(i) + ".h>\n";
+    }
+    write("include/lib/all.h", umbrella);
+    return draft(R"(#include <lib/all.h>
+      #define TILE 8
+      __global__ void k(float* out) { *out = LIB_WIDTH + LIB_TILE + TILE; })");
+  };
+  EXPECT_TRUE(mentions(draft_beside(3), {"\"TILE\"", "LIB_WIDTH", "LIB_TILE"}));
+  const std::string text = draft_beside(250);
+  EXPECT_TRUE(mentions(text, {"\"TILE\""}));
+  EXPECT_EQ(text.find("LIB_"), std::string::npos);
+}
+
 TEST_F(Drafting, SaysWhereTheCompilerDropsTheWork) {
   write("k.cu", R"(
     __global__ void timed(const float* in) { float sum = 0; for (int i = 0; i < 9; ++i) sum += in[i]; }

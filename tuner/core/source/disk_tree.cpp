@@ -13,7 +13,6 @@ namespace varitune {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t most_source_bytes = 64 << 20;
 constexpr std::size_t most_source_files = 20'000;
 
 const std::string* DiskTree::find(const std::string& key) {

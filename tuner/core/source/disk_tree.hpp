@@ -4,6 +4,8 @@
 
 namespace varitune {
 
+inline constexpr std::size_t most_source_bytes = 64 << 20;
+
 /// The user's source files as they lie under a folder.
 class DiskTree final : public SourceTree {
  public:

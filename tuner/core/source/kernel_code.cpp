@@ -25,7 +25,7 @@ KernelCode::KernelCode(const SourceIndex& index, std::string_view kernel) {
 }
 
 void KernelCode::add(const SourceIndex& index, TokenSpan tokens) {
-  parts_.push_back(tokens);
+  note(tokens);
   reach(tokens, words_, [&](std::string_view word) {
     std::vector<TokenSpan> named;
     for (const Declaration* function : all_named(index.functions, word)) {
@@ -34,21 +34,34 @@ void KernelCode::add(const SourceIndex& index, TokenSpan tokens) {
     for (const auto* map : {&index.macros, &index.others}) {
       for (const TokenSpan* each : all_named(*map, word)) named.push_back(*each);
     }
-    parts_.insert(parts_.end(), named.begin(), named.end());
+    for (const TokenSpan part : named) note(part);
     return named;
   });
 }
 
+void KernelCode::note(TokenSpan part) {
+  parts_.push_back(part);
+  while (!part.empty() && part.front().from_macro) part = part.subspan(1);
+  while (!part.empty() && part.back().from_macro) part = part.first(part.size() - 1);
+  if (part.empty()) return;
+  const std::less<const char*> before;
+  const char *start = part.front().text.data(), *end = part.back().text.data();
+  if (before(end, start)) std::swap(start, end);
+  auto other = starts_by_end_.lower_bound(start);
+  for (; other != starts_by_end_.end() && !before(end, other->second);
+       other = starts_by_end_.erase(other)) {
+    start = std::min(start, other->second, before);
+    end = std::max(end, other->first, before);
+  }
+  starts_by_end_.emplace(end, start);
+}
+
+bool KernelCode::meets_code(const Token& first, const Token& last) const {
+  const auto next = starts_by_end_.upper_bound(first.text.data());
+  return next != starts_by_end_.end() && std::less<>()(next->second, last.text.data());
+}
+
 void KernelCode::read_conditions(const SourceIndex& index, const Outline& file) {
-  const auto meets_code = [&](const Token& first, const Token& last) {
-    return std::ranges::any_of(parts_, [&](TokenSpan part) {
-      while (!part.empty() && part.front().from_macro) part = part.subspan(1);
-      while (!part.empty() && part.back().from_macro) part = part.first(part.size() - 1);
-      const std::less<const char*> before;
-      return !part.empty() && before(first.text.data(), part.back().text.data()) &&
-             before(part.front().text.data(), last.text.data());
-    });
-  };
   std::vector<std::vector<TokenSpan>> open;  // each `#if` with its `#elif`s
   for (const TokenSpan directive : file.directives) {
     if (directive[0].text.starts_with("if")) open.push_back({directive});

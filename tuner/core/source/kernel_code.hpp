@@ -24,10 +24,13 @@ class KernelCode {
 
  private:
   void add(const SourceIndex& index, TokenSpan tokens);
+  void note(TokenSpan part);
+  bool meets_code(const Token& first, const Token& last) const;
   void read_conditions(const SourceIndex& index, const Outline& file);
 
   TokenSpan body_;
   std::vector<TokenSpan> parts_;
+  std::map<const char*, const char*> starts_by_end_;  // the text of the parts, without overlaps
   Words words_;
 };
 

@@ -54,7 +54,11 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
 }
 
 bool is_among(std::string_view word, std::string_view list) {
-  return std::ranges::count(split(list, ' '), word) > 0;
+  for (std::size_t end = 0; end != list.npos; list.remove_prefix(end + 1)) {
+    end = list.find(' ');
+    if (list.substr(0, end) == word) return true;
+  }
+  return false;
 }
 
 std::string to_lower(std::string_view text) {

@@ -133,7 +133,7 @@ void ProposedKernel::add_plain_defines(Proposal& proposal) {
   for (const auto& [key, definition] : std::views::reverse(file.index().macros)) {
     const std::string name(key), value = plain_number(text_of(definition.subspan(2)));
     if (!Value::parse(value).is_integer() || !code.reads(name) || configures_toolkit(name) ||
-        !guess::is_tile_size(name) || parameters.contains(name) ||
+        !guess::is_tile_size(name) || parameters.contains(name) || file.is_from_library(name) ||
         is_also_variable(file.index(), name) ||
         std::ranges::count(compiled.tunables, name, &Tunable::name) > 0) {
       continue;

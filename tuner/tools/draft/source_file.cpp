@@ -49,7 +49,7 @@ std::optional<Path> missing_folder(const Program& program, const SourceSettings&
 }
 
 Program read_program(const Path& path, SourceSettings& settings) {
-  read_file(path);  // for its message, where the file cannot be read
+  read_file(path, most_source_bytes);  // for its message, where the file cannot be read
   std::vector<std::string> options = build_flags(path, settings.program_folder);
   std::ranges::copy(with_option_files(settings.options, "."), std::back_inserter(options));
   SortedOptions sorted = sort_options(options);
@@ -76,6 +76,42 @@ Program read_program(const Path& path, SourceSettings& settings) {
   }
 }
 
+bool misses_a_name(const std::string& log) { return log.find("\" is undefined") != log.npos; }
+
+/// The include folders that give so many headers that they hold a library, such as PyTorch.
+std::vector<std::string> library_folders(const Program& program) {
+  constexpr std::ptrdiff_t most_own_headers = 200;
+  std::vector<std::string> folders;
+  for (const std::string& dir : program.include_dirs) {
+    const std::string folder = dir + '/';
+    const auto is_within = [&](const auto& file) { return file.first.starts_with(folder); };
+    if (!program.main.starts_with(folder) &&
+        std::ranges::count_if(*program.sources, is_within) > most_own_headers)
+      folders.push_back(folder);
+  }
+  return folders;
+}
+
+/// The macros that libraries define or test, and that the user's own files do not define.
+Words find_library_macros(const Program& program) {
+  const std::vector<std::string> folders = library_folders(program);
+  Words macros, own;
+  if (folders.empty()) return macros;
+  for (const auto& file : *program.sources) {
+    const bool is_library = std::ranges::any_of(
+        folders, [&](const std::string& folder) { return file.first.starts_with(folder); });
+    const Outline parts = outline(file.second);
+    for (const TokenSpan directive : parts.directives) {
+      if (directive.size() > 1 && directive[0].is("define"))
+        (is_library ? macros : own).insert(directive[1].text);
+      if (!is_library || !is_among(directive[0].text, "if elif")) continue;
+      for (const Token& token : directive.subspan(1)) macros.insert(token.text);
+    }
+  }
+  std::erase_if(macros, [&](std::string_view name) { return own.contains(name); });
+  return macros;
+}
+
 }  // namespace
 
 std::string element_type_name(const Interface& interface, const std::string& type) {
@@ -92,7 +128,8 @@ SourceFile::SourceFile(Path path, SourceSettings settings)
       program_(read_program(path_, settings_)),
       index_(sources(), {program_.main, program_.include_dirs, program_.pre_includes},
              defined_macros(program_.options)),
-      interface_(read_interface(index_)) {}
+      interface_(read_interface(index_)),
+      library_macros_(find_library_macros(program_)) {}
 
 KernelSignature SourceFile::kernel(const std::optional<std::string>& name) const {
   if (const KernelSignature* named = name ? interface_.find_kernel(*name) : nullptr) return *named;
@@ -127,18 +164,27 @@ SourceFile::Compiled SourceFile::compile(const std::vector<std::string>& entries
   // Both compilers try the source as it is before either takes a missing name for a parameter,
   // since NVRTC misses names that nvcc has.
   Compiled compiled;
+  const auto may_vary = [&](std::string_view name) {
+    return !is_from_library(name) && reads(name);
+  };
   std::string nvrtc_error;
+  std::map<const Program*, Compiled> failed;
   for (const bool ask_compiler : {false, true}) {
     for (const Program* program : {&pruned, &whole}) {
       if (program->with_nvcc && !has_nvcc()) continue;
+      if (ask_compiler && !misses_a_name(failed.at(program).compilation.log)) {
+        compiled = failed.at(program);
+        continue;
+      }
       const auto compiler = make_gpu_compiler(settings_.arch, program->with_nvcc);
       compiled.compilation =
-          compile_with_tunables(*program, *compiler, reads, ask_compiler, compiled.tunables);
+          compile_with_tunables(*program, *compiler, may_vary, ask_compiler, compiled.tunables);
       compiled.compiler = compiler->name();
       compiled.program = *program;
       compiled.nvrtc_error = program->with_nvcc ? nvrtc_error : "";
       if (compiled.compilation.binary) return compiled;
       if (!program->with_nvcc) nvrtc_error = first_error(compiled.compilation.log);
+      failed[program] = compiled;
     }
   }
   if (!has_nvcc())
@@ -155,11 +201,17 @@ std::shared_ptr<const Binary> SourceFile::ptx_of(const Compiled& compiled) const
 
 std::vector<std::string> SourceFile::find_dropped_work(const Compiled& compiled) const {
   std::vector<std::string> sentences;
-  const std::shared_ptr<const Binary> module = ptx_of(compiled);
-  if (!module) return sentences;
+  // Another compile by nvcc may take a minute, so the first serves if it had no made-up macros.
+  const auto is_made_up = [](const Tunable& each) { return each.fallback.empty(); };
+  std::string module = compiled.compilation.ptx;
+  if (module.empty() || std::ranges::any_of(compiled.tunables, is_made_up)) {
+    const std::shared_ptr<const Binary> plain = ptx_of(compiled);
+    if (!plain) return sentences;
+    module = plain->image;
+  }
   try {
-    for (const std::string& entry : ptx::entry_names(module->image)) {
-      const ptx::Facts facts = ptx::facts(module->image, entry);
+    for (const std::string& entry : ptx::entry_names(module)) {
+      const ptx::Facts facts = ptx::facts(module, entry);
       if (!facts.stores() && !facts.calls)
         sentences.push_back(fmt::format("{} {}", demangle(entry), ptx::stores_nothing));
     }

@@ -52,6 +52,8 @@ class SourceFile {
   const Sources& sources() const { return *program_.sources; }
   const SourceIndex& index() const { return index_; }
   const Interface& interface() const { return interface_; }
+  /// Whether a macro is a large library's own affair, and so makes no parameter.
+  bool is_from_library(std::string_view macro) const { return library_macros_.contains(macro); }
 
   /// The kernel of this name, or by default the first that is not named as a reference. One that
   /// a library's macro declares has just its name. Throws InputError.
@@ -70,6 +72,7 @@ class SourceFile {
   Program program_;
   SourceIndex index_;
   Interface interface_;
+  Words library_macros_;
 };
 
 }  // namespace varitune
