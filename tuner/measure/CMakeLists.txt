@@ -23,6 +23,15 @@ else()
 endif()
 
 set(in_the_worker workers/service.cpp workers/worker_main.cpp)
-varitune_module(workers OPTIMISE 1 EXCEPT ${in_the_worker} USES host profile ptx
-  LINKS Threads::Threads)
+varitune_module(workers OPTIMISE 1 EXCEPT ${in_the_worker} workers/prebuild_main.cpp
+  USES host profile ptx LINKS Threads::Threads)
 varitune_program(varitune-worker OPTIMISE 1 SOURCES ${in_the_worker} USES workers)
+
+# Where this step cannot run, as in a cross build, the file is empty and the worker compiles them.
+varitune_program(varitune-prebuild OPTIMISE 1 SOURCES workers/prebuild_main.cpp USES host trial)
+add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/host_kernels.cbor
+  COMMAND ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER} VARITUNE_BINARY_CACHE_MB=0
+          sh -c "\"$0\" host_kernels.cbor || : >host_kernels.cbor" $<TARGET_FILE:varitune-prebuild>
+  DEPENDS varitune-prebuild COMMENT "Compiling the check's kernels for the host device" VERBATIM)
+varitune_resources(varitune-worker prebuilt_host_kernels ${CMAKE_CURRENT_BINARY_DIR}
+  host_kernels.cbor)

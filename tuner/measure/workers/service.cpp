@@ -7,6 +7,7 @@
 
 #include "core/store/explanations.hpp"
 #include "core/store/serialise.hpp"
+#include "core/support/resources.hpp"
 #include "launch/compile/binary_cache.hpp"
 #include "launch/device/cuda/gpu.hpp"
 #include "measure/host/host.hpp"
@@ -18,7 +19,16 @@
 #include "measure/workers/messages.hpp"
 
 namespace varitune {
+
+EmbeddedFiles prebuilt_host_kernels();
+
 namespace {
+
+std::shared_ptr<const Binary> buffer_kernels_for(const DeviceInfo& device) {
+  const std::string_view prebuilt = prebuilt_host_kernels().front().content;
+  if (!device.is_host() || prebuilt.empty()) return BufferKernels::compile(*make_compiler(device));
+  return std::make_shared<const Binary>(decode(prebuilt).get<Binary>());
+}
 
 /// A cubin does not show that its kernels take stack in this way.
 bool mentions_alloca(std::string_view text) {
@@ -105,8 +115,7 @@ Json Service::compile(const Json& request) {
 void Service::open(const Json& request) {
   constexpr std::size_t margin = 64 << 10;
   const auto info = request.at("device").get<DeviceInfo>();
-  auto kernels =
-      std::async(std::launch::async, [&] { return BufferKernels::compile(*make_compiler(info)); });
+  auto kernels = std::async(std::launch::async, buffer_kernels_for, info);
   if (info.is_host()) {
     device_ = open_host_device();
   } else {
