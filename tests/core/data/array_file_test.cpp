@@ -163,6 +163,9 @@ TEST_F(ArrayFile, ReadsPngSamplesAsStored) {
   const std::string content = read_file(path);
   EXPECT_ERROR(InputError, read("b.png", content.substr(0, content.size() - 20)), "b.png",
                "cut short");
+  // Its shape is refused before its pixels are read.
+  EXPECT_ERROR(InputError, read_buffer(path.parent_path() / "b.png", type("uint8"), {3, 3}),
+               "an image of [1, 2, 4]");
 }
 
 }  // namespace

@@ -113,6 +113,13 @@ TEST_F(Replay, RefusesMoreParametersThanASpaceCanHave) {
   EXPECT_TRUE(test::mentions(refused.err, {"wide.csv", "10,000 parameters", "limit is 320"}));
 }
 
+TEST_F(Replay, RefusesAFilePastTheLimitUnread) {
+  std::filesystem::resize_file(scratch.write("long.csv", "P,time_us\n"), std::uintmax_t{3} << 30);
+  const test::Finished refused = run({"long.csv"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_TRUE(test::mentions(refused.err, {"long.csv", "limit of 2.00 GiB"}));
+}
+
 TEST(Landscape, AStrategySeesOnlyTheTimesThatItAskedFor) {
   Recording recording = test::forms();
   const Landscape original(recording);

@@ -29,11 +29,10 @@ Shape squeezed(Shape shape) {
   return shape;
 }
 
-bool has_shape_of(const Array& array, ElementType type, Shape shape) {
+bool has_shape_of(const Shape& held, ElementType type, Shape shape) {
   const bool is_flat = shape.size() <= 1;
   shape.push_back(type.lanes);
-  return is_flat ? element_count(array.shape) == element_count(shape)
-                 : squeezed(array.shape) == squeezed(shape);
+  return is_flat ? element_count(held) == element_count(shape) : squeezed(held) == squeezed(shape);
 }
 
 Bytes decode_buffer(ArrayFormat format, std::string_view content, ElementType type,
@@ -45,8 +44,13 @@ Bytes decode_buffer(ArrayFormat format, std::string_view content, ElementType ty
     throw InputError(fmt::format("this raw file has {}, but the buffer is {}, which takes {}",
                                  plural(content.size(), "byte"), buffer, format_count(size)));
   }
+  // A small PNG may unpack to gigabytes.
+  if (format == ArrayFormat::png && !has_shape_of(png_shape(content), type, shape)) {
+    throw InputError(fmt::format("the file holds an image of {}, but the buffer is {}",
+                                 to_string(png_shape(content)), buffer));
+  }
   Array array = decode(format, content);
-  if (!holds_scalars_of(array, type) || !has_shape_of(array, type, shape)) {
+  if (!holds_scalars_of(array, type) || !has_shape_of(array.shape, type, shape)) {
     throw InputError(fmt::format("the file holds {} {}, but the buffer is {}", array.type.name(),
                                  to_string(array.shape), buffer));
   }

@@ -84,7 +84,12 @@ std::string read_file(const Path& path, std::size_t most) {
   };
   check_size(status.st_size);
   std::string content;
-  content.reserve(status.st_size);
+  try {
+    content.reserve(status.st_size);
+  } catch (const std::bad_alloc&) {
+    throw InputError(fmt::format("{}: it has {}, which is more than fits in memory", path.string(),
+                                 format_bytes(status.st_size)));
+  }
   std::array<char, 1 << 16> block;
   while (const ssize_t got = read(file.get(), block.data(), block.size())) {
     if (got < 0 && errno == EINTR) continue;

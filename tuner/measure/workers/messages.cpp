@@ -61,6 +61,8 @@ Json pack_current_error() {
     return packed("needs_nvcc", error);
   } catch (const PartlyWritten& error) {
     return {{"error", "partly_written"}, {"message", error.what()}, {"output", error.output}};
+  } catch (const std::bad_alloc&) {
+    return packed("other", Error("the problem needs more memory than the machine has to spare"));
   } catch (const std::exception& error) {
     return packed("other", error);
   }

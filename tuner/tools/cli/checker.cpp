@@ -16,7 +16,9 @@ Checker::Checker(const Instance& instance, std::optional<CompileMode> mode, cons
     if (!arguments[i].present) continue;
     instance.tolerance(i);
     const auto& fill = instance.space().arguments[i].buffer().fill;
-    const bool tabulated = fill && fill->kind == spec::Fill::Kind::expression;
+    const bool has_lanes = arguments[i].buffer().type.lanes > 1;
+    const bool tabulated = fill && (fill->kind == spec::Fill::Kind::expression ||
+                                    (fill->kind == spec::Fill::Kind::constant && has_lanes));
     if (!tabulated || arguments[i].buffer().bytes() <= largest_filled) instance.fill(i);
   }
   for (const std::string& file : instance.data_files()) {

@@ -71,7 +71,7 @@ void refuse_archives(std::string_view bytes, const std::string& file) {
 std::vector<RecordedProblem> read_any_format(const Path& path, const Warn& warn) {
   const std::string file = path.string();
   constexpr std::size_t most_unpacked = std::size_t{2} << 30;
-  std::string bytes = read_file(path);
+  std::string bytes = read_file(path, most_unpacked);
   if (recorded::is_gzip(bytes)) bytes = recorded::gunzip(bytes, file, most_unpacked);
   // Before decoding, since a crash can leave bytes in a journal that are not text.
   if (is_journal(path.extension() == ".gz" ? path.stem() : path, bytes)) {
