@@ -48,10 +48,10 @@ def find_goals(tune: Path, space: Path) -> tuple[list[Any], list[Any], str]:
     valid = [t for t in latest if "time_us" in t]
     best = min(t["time_us"] for t in valid)
     goals = [t["parameters"] for t in valid if t["time_us"] <= 1.02 * best]
-    words = (
+    said = (
         f"on {result['device']['name']}: {len(goals)} of {len(valid)} are within 2% of {best} µs"
     )
-    return [t["parameters"] for t in valid], goals, words
+    return [t["parameters"] for t in valid], goals, said
 
 
 def varitune(tune: Path, space: Path, goals: list[Any], seed: int, timeline: bool) -> float:
