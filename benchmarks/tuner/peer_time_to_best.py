@@ -83,8 +83,8 @@ def main() -> None:
 
     def evaluate(expression: str, parameters: Parameters) -> int:
         scope = {"ceil_div": lambda a, b: -(-a // b), **problem, **parameters}
-        for name, define in space["defines"].items():
-            scope[name] = eval(define, scope)
+        for name in space["defines"].keys() & compile(expression, "", "eval").co_names:
+            scope[name] = evaluate(space["defines"][name], parameters)
         return int(eval(expression, scope))
 
     def source(parameters: Parameters) -> str:
