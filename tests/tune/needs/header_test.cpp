@@ -42,6 +42,19 @@ TEST_F(HeaderChoice, FollowsARuleAndTheConstraints) {
   expect_as_lookup(sizes);
 }
 
+TEST_F(HeaderChoice, FollowsARuleThatTellsRoundSizesFromOthers) {
+  std::string csv = "m,n,TILE,WIDE,time_us\n";
+  for (int m = 3; m < 1024; m += 13)
+    csv += fmt::format("{0},64,4,0,2\n{0},64,8,0,{1}\n", m, m % 8 == 0 ? 1 : 3);
+  ASSERT_EQ(import(csv).status, 0);
+  std::vector<Problem> sizes;
+  for (const int m : {40, 41, 44, 511, 512, 514, 1000}) {
+    sizes.push_back({{"m", m}, {"n", 64}});
+    EXPECT_EQ(lookup().find({card}, sizes.back()).parameters.at("TILE"), m % 8 == 0 ? 8 : 4) << m;
+  }
+  expect_as_lookup(sizes);
+}
+
 TEST_F(HeaderChoice, HeedsNeeds) {
   ASSERT_EQ(import("m,n,TILE,WIDE,time_us\n2048,64,8,0,1\n2048,64,4,0,2\n2048,64,2,0,3\n").status,
             0);

@@ -1,6 +1,7 @@
 #include "core/store/size_tree.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include <varitune/error.hpp>
@@ -15,11 +16,14 @@ double SizeTree::product(std::uint32_t factors, std::span<const double> sizes) {
   return result;
 }
 
+bool SizeTree::Node::holds(std::span<const double> sizes) const {
+  const double value = product(factors, sizes);
+  return divisor > 0 ? std::fmod(value, divisor) == 0 : value <= limit;
+}
+
 const std::vector<std::uint8_t>& SizeTree::order_at(std::span<const double> sizes) const {
   const Node* node = nodes.data();
-  while (node->order.empty()) {
-    node = product(node->factors, sizes) <= node->limit ? node + 1 : &nodes[node->above];
-  }
+  while (node->order.empty()) node = node->holds(sizes) ? node + 1 : &nodes[node->above];
   return node->order;
 }
 
@@ -39,6 +43,7 @@ void to_json(Json& json, const SizeTree& tree) {
   for (const SizeTree::Node& node : tree.nodes) {
     json.push_back(node.order.empty() ? Json::array({node.factors, node.limit, node.above})
                                       : Json::array({node.order}));
+    if (node.divisor > 0) json.back().push_back(node.divisor);
   }
 }
 
@@ -50,6 +55,7 @@ void from_json(const Json& json, SizeTree& tree) {
     } else {
       tree.nodes.push_back({checked_get<std::uint32_t>(node[0]), node.at(1).get<double>(),
                             checked_get<std::uint32_t>(node.at(2))});
+      if (node.size() > 3) tree.nodes.back().divisor = checked_get<std::uint32_t>(node[3]);
     }
   }
 }

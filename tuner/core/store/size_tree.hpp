@@ -10,13 +10,16 @@
 namespace varitune {
 
 struct SizeTree {
-  /// A leaf has an order. Any other node compares a product of sizes with its limit: at or below
-  /// that, the next node follows.
+  /// A leaf has an order. Any other node tests a product of sizes. The next node follows if its
+  /// divisor divides that, or, where it has none, if that is within its limit.
   struct Node {
     std::uint32_t factors = 0;  // a bit for each ranged value in the product
     double limit = 0;
     std::uint32_t above = 0;
     std::vector<std::uint8_t> order;  // all the variants, the fastest first
+    std::uint32_t divisor = 0;
+
+    bool holds(std::span<const double> sizes) const;
   };
 
   std::vector<Node> nodes;
@@ -27,7 +30,7 @@ struct SizeTree {
   void check(std::size_t sizes, std::size_t variants) const;
 };
 
-/// A list of nodes, each `[factors, limit, above]` or `[[order]]`.
+/// A list of nodes, each `[factors, limit, above]`, `[factors, 0, above, divisor]` or `[[order]]`.
 void to_json(Json& json, const SizeTree& tree);
 void from_json(const Json& json, SizeTree& tree);
 

@@ -1,6 +1,7 @@
 #include "tune/ranges/learning.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <future>
 
@@ -36,8 +37,8 @@ class Learner {
     std::vector<SizeExample> examples{example_at(range_.middle, model, made.variants)};
     for (std::uint64_t number = 0; number < example_count; ++number) {
       try {
-        examples.push_back(
-            example_at(range_.with(spread_sizes(range_, number, 1)), model, made.variants));
+        examples.push_back(example_at(
+            range_.with(spread_sizes(range_, number, 1, widest_alignment)), model, made.variants));
       } catch (const InputError&) {  // a value that follows from the sizes has none here
       }
     }
@@ -156,7 +157,7 @@ std::optional<Rule> learn_rule(const Space& space, const DeviceInfo& device,
 
 // Roberts's sequence: each axis advances by a power of the root of x^(d + 1) = x + 1.
 std::vector<std::int64_t> spread_sizes(const ProblemRange& range, std::uint64_t number,
-                                       std::uint64_t seed) {
+                                       std::uint64_t seed, std::uint64_t roundest) {
   double root = 2;
   for (int i = 0; i < 30; ++i) root = std::pow(1 + root, 1.0 / (range.extents.size() + 1));
   Random random(seed);
@@ -164,7 +165,10 @@ std::vector<std::int64_t> spread_sizes(const ProblemRange& range, std::uint64_t 
   double stride = 1;
   for (const Extent& extent : range.extents) {
     stride /= root;
-    sizes.push_back(extent.at(std::fmod(random.unit() + stride * number, 1.0)));
+    const std::int64_t size = extent.at(std::fmod(random.unit() + stride * number, 1.0));
+    const auto unit = static_cast<std::int64_t>(
+        std::min(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(size / 2, 1)), roundest));
+    sizes.push_back(number % 3 == 0 ? extent.nearest(size - size % unit) : size);
   }
   return sizes;
 }

@@ -18,8 +18,9 @@ std::optional<Rule> learn_rule(const Space& space, const DeviceInfo& device,
                                std::size_t most_variants);
 
 /// The sizes of a range in an order that covers it evenly at any length, on the scale of
-/// logarithms.
+/// logarithms. Real sizes are often round, so every third is made a multiple of a power of two, as
+/// large as its size and `roundest` allow.
 std::vector<std::int64_t> spread_sizes(const ProblemRange& range, std::uint64_t number,
-                                       std::uint64_t seed);
+                                       std::uint64_t seed, std::uint64_t roundest = UINT64_MAX);
 
 }  // namespace varitune

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <nlohmann/json.hpp>
 
 #include "core/store/serialise.hpp"
@@ -177,7 +176,8 @@ class RangeRun {
       const bool has_time_to_spare = static_cast<double>(seen.size()) > before * most_sizes;
       const bool searches = is_early || on_searches < on_contenders || has_time_to_spare;
       try {
-        const Problem problem = number == 0 ? range_.middle : size_at(number);
+        const Problem problem =
+            number == 0 ? range_.middle : range_.with(spread_sizes(range_, number, options_.seed));
         ++misses;
         if (!seen.insert(problem.key()).second || !measure(problem, searches)) continue;
         misses = 0;
@@ -275,22 +275,6 @@ class RangeRun {
       }
     }
     return all;
-  }
-
-  /// Some sizes are made round, where the space has variants that only such sizes allow.
-  Problem size_at(std::uint64_t number) const {
-    std::vector<std::int64_t> sizes = spread_sizes(range_, number, options_.seed);
-    const bool has_conditions =
-        std::ranges::any_of(space_.constraints, [&](const Expression& each) {
-          return each.text().find('%') != std::string::npos &&
-                 !space_.problem_values_read(each).empty();
-        });
-    for (std::size_t i = 0; has_conditions && number % 3 == 0 && i < sizes.size(); ++i) {
-      const auto unit = static_cast<std::int64_t>(
-          std::bit_floor<std::uint64_t>(std::max<std::int64_t>(sizes[i] / 2, 1)));
-      sizes[i] = range_.extents[i].nearest(sizes[i] - sizes[i] % unit);
-    }
-    return range_.with(sizes);
   }
 
   bool measure(const Problem& problem, bool searches) {

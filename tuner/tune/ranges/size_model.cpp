@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include <varitune/error.hpp>
 
 #include "core/support/random.hpp"
+#include "tune/ranges/tree_fitting.hpp"
 
 namespace varitune {
 
@@ -19,6 +21,7 @@ struct SizeFeatures::Described {
   struct Launch {
     std::array<double, 3> grid{1, 1, 1};
     double blocks = 0, threads = 1;
+    int blocks_per_sm = 1;
   };
 
   Described(const Space& space, const DeviceInfo& device, const Configuration& configuration)
@@ -32,6 +35,27 @@ struct SizeFeatures::Described {
       } catch (const InputError&) {  // it is a step that this configuration leaves out
       }
     }
+    for (const spec::Define& define : space.defines) {
+      try {
+        defines.emplace_back(formulas.add(define.value));
+      } catch (const InputError&) {  // it reads a file
+        defines.emplace_back();
+      }
+    }
+  }
+
+  /// 0 for those that have no number here.
+  std::vector<double> defines_at(ProblemView problem) const {
+    std::vector<double> numbers(defines.size());
+    try {
+      Formulas::Evaluation at(formulas, problem);
+      for (std::size_t i = 0; i < defines.size(); ++i) {
+        const Value value = defines[i] ? at.value(*defines[i]) : Value(0);
+        if (!value.is_string()) numbers[i] = value.as_double();
+      }
+    } catch (const InputError&) {  // it is not valid at this size
+    }
+    return numbers;
   }
 
   Launch launch_at(ProblemView problem, const DeviceInfo& device) const {
@@ -42,8 +66,9 @@ struct SizeFeatures::Described {
         if (step.when && !at.holds(*step.when)) continue;
         Launch launch{.blocks = 1};
         for (const Formulas::Id extent : step.block) launch.threads *= at.size(extent);
-        at.set_blocks_per_sm(
-            std::clamp<int>(device.max_threads_per_sm / std::max(launch.threads, 1.0), 1, 32));
+        launch.blocks_per_sm =
+            std::clamp<int>(device.max_threads_per_sm / std::max(launch.threads, 1.0), 1, 32);
+        at.set_blocks_per_sm(launch.blocks_per_sm);
         for (std::size_t i = 0; i < step.grid.size(); ++i)
           launch.blocks *= launch.grid[i] = at.size(step.grid[i]);
         if (launch.blocks * launch.threads > largest.blocks * largest.threads) largest = launch;
@@ -56,6 +81,7 @@ struct SizeFeatures::Described {
   SizeConditions conditions;
   Formulas formulas;
   std::vector<Step> steps;
+  std::vector<std::optional<Formulas::Id>> defines;
   std::vector<double> parameters;  // numbers as they are, and strings as a 0 or 1 for each
 };
 
@@ -96,15 +122,18 @@ bool SizeFeatures::is_valid(const Problem& problem, std::size_t configuration) c
 // Trees go by order alone, so no feature needs a logarithm.
 std::vector<float> SizeFeatures::row(const Problem& problem, std::size_t configuration) const {
   const Described& described = *described_[configuration];
-  const auto [grid, any_blocks, threads] = described.launch_at(view_of(space_, problem), device_);
-  const double blocks = std::max(any_blocks, 1.0),
-               waves = std::ceil(blocks / std::max(device_.sm_count, 1));
-  std::vector<double> all = described.parameters;
+  const std::vector<const Value*> view = view_of(space_, problem);
+  const auto [grid, any_blocks, threads, blocks_per_sm] = described.launch_at(view, device_);
+  const double blocks = std::max(any_blocks, 1.0), each_sm = blocks / std::max(device_.sm_count, 1),
+               waves = std::ceil(each_sm), loads = each_sm / blocks_per_sm;
+  std::vector<double> all = described.defines_at(view);
+  all.insert(all.end(), described.parameters.begin(), described.parameters.end());
   double work = 1;
   for (const Extent& extent : range_.extents) {
     const double size = problem.at(extent.name).as_double();
     work *= size;
     all.push_back(size);
+    all.push_back(std::gcd(std::llround(size), widest_alignment));
     for (const std::size_t column : divisors_) {
       const double pieces = size / described.parameters[column];
       all.insert(all.end(), {pieces, pieces / std::max(std::ceil(pieces), 1.0)});
@@ -113,6 +142,7 @@ std::vector<float> SizeFeatures::row(const Problem& problem, std::size_t configu
   all.insert(all.end(), grid.begin(), grid.end());
   all.insert(all.end(), {work, threads, blocks, waves * threads, blocks * threads,
                          work / blocks / threads, work / blocks * waves, blocks / waves});
+  all.insert(all.end(), {work / blocks, each_sm / waves, loads, loads / std::ceil(loads)});
   std::vector<float> narrow;
   narrow.reserve(all.size());
   for (const double value : all)

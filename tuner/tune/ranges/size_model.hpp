@@ -8,8 +8,9 @@
 
 namespace varitune {
 
-/// A configuration at a size, as numbers that a model can learn from. Beside the sizes and the
-/// parameters, they are those of the launch itself: its blocks, its waves, and each thread's work.
+/// A configuration at a size, as numbers that a model can learn from. Beside the sizes, the
+/// parameters and the defines, they are those of the launch itself: its blocks, its waves, and each
+/// thread's work.
 class SizeFeatures {
  public:
   SizeFeatures(const Space& space, const DeviceInfo& device, const ProblemRange& range,

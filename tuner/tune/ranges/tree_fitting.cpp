@@ -48,47 +48,70 @@ class TreeFitter {
   struct Part {
     std::vector<std::size_t> examples;
     double gain = 0;  // of its best split, until that is made
-    std::uint32_t factors = 0;
-    double limit = 0;
+    SizeTree::Node test;
     std::size_t below = 0;  // 0 for a leaf; the part above follows it
   };
-
-  double product(std::uint32_t factors, std::size_t example) const {
-    return SizeTree::product(factors, examples_[example].sizes);
-  }
 
   void add_part(std::vector<std::size_t> examples) {
     Part& part = parts_.emplace_back(Part{std::move(examples)});
     std::vector<double> total(variants_);
-    for (const std::size_t example : part.examples) {
-      for (std::size_t i = 0; i < variants_; ++i) total[i] += worth_[example * variants_ + i];
+    for (const std::size_t example : part.examples) add_worth(total, example);
+    for (const std::uint32_t factors : products_) {
+      try_limits(part, factors, total);
+      if (std::has_single_bit(factors)) try_divisors(part, factors, total);
     }
-    for (const std::uint32_t factors : products_) try_splits(part, factors, total);
   }
 
-  void try_splits(Part& part, std::uint32_t factors, const std::vector<double>& total) const {
+  /// `below` has the sums of so many of the part's examples, and `total` those of all.
+  double gain_of(const Part& part, std::size_t count, const std::vector<double>& below,
+                 const std::vector<double>& total) const {
+    const auto all = static_cast<double>(part.examples.size()), above = all - count;
+    double whole = 0, best_below = 0, best_above = 0, between = 0;
+    for (std::size_t i = 0; i < variants_; ++i) {
+      const double apart = below[i] / count - (total[i] - below[i]) / above;
+      between += apart * apart;
+      whole = std::max(whole, total[i]);
+      best_below = std::max(best_below, below[i]);
+      best_above = std::max(best_above, total[i] - below[i]);
+    }
+    return best_below + best_above - whole +
+           weight_of_variance * between * count * above / all / variants_;
+  }
+
+  void add_worth(std::vector<double>& sums, std::size_t example) const {
+    for (std::size_t i = 0; i < variants_; ++i) sums[i] += worth_[example * variants_ + i];
+  }
+
+  void try_limits(Part& part, std::uint32_t factors, const std::vector<double>& total) const {
     std::vector<std::pair<double, std::size_t>> sorted;
     sorted.reserve(part.examples.size());
     for (const std::size_t example : part.examples)
-      sorted.emplace_back(product(factors, example), example);
+      sorted.emplace_back(SizeTree::product(factors, examples_[example].sizes), example);
     std::ranges::sort(sorted);
-    const double whole = std::ranges::max(total);
     std::vector<double> below(variants_);
     for (std::size_t count = 1; count < sorted.size(); ++count) {
-      double best_below = 0, best_above = 0, between = 0;
-      const auto above = static_cast<double>(sorted.size() - count);
-      for (std::size_t i = 0; i < variants_; ++i) {
-        below[i] += worth_[sorted[count - 1].second * variants_ + i];
-        const double apart = below[i] / count - (total[i] - below[i]) / above;
-        between += apart * apart * count * above / sorted.size() / variants_;
-        best_below = std::max(best_below, below[i]);
-        best_above = std::max(best_above, total[i] - below[i]);
+      add_worth(below, sorted[count - 1].second);
+      const double low = sorted[count - 1].first, high = sorted[count].first;
+      const double gain = low == high ? 0 : gain_of(part, count, below, total);
+      if (gain <= part.gain) continue;
+      part.gain = gain;
+      part.test = {factors, std::floor((low + high) / 2)};
+    }
+  }
+
+  void try_divisors(Part& part, std::uint32_t factors, const std::vector<double>& total) const {
+    for (std::uint32_t divisor = 2; divisor <= widest_alignment; divisor *= 2) {
+      const SizeTree::Node test{.factors = factors, .divisor = divisor};
+      std::vector<double> below(variants_);
+      std::size_t count = 0;
+      for (const std::size_t example : part.examples) {
+        if (!test.holds(examples_[example].sizes)) continue;
+        add_worth(below, example);
+        ++count;
       }
-      const double gain = best_below + best_above - whole + weight_of_variance * between,
-                   low = sorted[count - 1].first, high = sorted[count].first;
-      if (low == high || gain <= part.gain) continue;
-      std::tie(part.gain, part.factors, part.limit) =
-          std::tuple(gain, factors, std::floor((low + high) / 2));
+      if (count == 0 || count == part.examples.size()) continue;
+      if (const double gain = gain_of(part, count, below, total); gain > part.gain)
+        std::tie(part.gain, part.test) = std::tie(gain, test);
     }
   }
 
@@ -96,7 +119,7 @@ class TreeFitter {
     Part& part = parts_[index];
     std::vector<std::size_t> below, above;
     for (const std::size_t example : part.examples) {
-      (product(part.factors, example) <= part.limit ? below : above).push_back(example);
+      (part.test.holds(examples_[example].sizes) ? below : above).push_back(example);
     }
     part.gain = 0;
     part.below = parts_.size();
@@ -119,7 +142,7 @@ class TreeFitter {
     const Part& part = parts_[index];
     const std::size_t place = tree.nodes.size();
     if (part.below == 0) return tree.nodes.push_back({.order = order_in(part)});
-    tree.nodes.push_back({part.factors, part.limit});
+    tree.nodes.push_back(part.test);
     write(part.below, tree);
     tree.nodes[place].above = tree.nodes.size();
     write(part.below + 1, tree);

@@ -4,6 +4,9 @@
 
 namespace varitune {
 
+/// A size's powers of two tell how its rows are aligned. No load is wider than this many elements.
+inline constexpr std::uint32_t widest_alignment = 16;
+
 struct SizeExample {
   std::vector<double> sizes;
   std::vector<double> shares;  // by variant

@@ -124,8 +124,10 @@ std::string tree_text(const Rule& rule, std::size_t at, int depth) {
       product += fmt::format(" * most({}, least({}, {}))", low, member(name), high);
   }
   const std::string indent(2 * depth + 6, ' ');
-  return fmt::format("{} <= {}\n{}? {}\n{}: {}", product, Value(node.limit).text(), indent,
-                     tree_text(rule, at + 1, depth + 1), indent,
+  const std::string test =
+      node.divisor > 0 ? fmt::format("static_cast<long long>({}) % {} == 0", product, node.divisor)
+                       : fmt::format("{} <= {}", product, Value(node.limit).text());
+  return fmt::format("{}\n{}? {}\n{}: {}", test, indent, tree_text(rule, at + 1, depth + 1), indent,
                      tree_text(rule, node.above, depth + 1));
 }
 
