@@ -116,6 +116,18 @@ __device__ u64 vary(const Scalars& type, u64 usual, const Variation& how, u64 i)
   return whole == 0 && how.every == 0 ? 1 : whole;
 }
 
+__device__ void vary_all(const Scalars& to, const Scalars& usual, const Variation& how) {
+  for_each_index(to.count, [&](u64 i) { store(to, i, vary(to, load(usual, i), how, i)); });
+}
+
+#ifdef __VARITUNE_HOST__
+// A CPU spends most of its time on telling types apart, so the commonest gets a loop of its own.
+[[gnu::flatten]] void vary_floats(Scalars to, Scalars usual, Variation how) {
+  vary_all({to.address, to.count, Scalars::ieee, 4}, {usual.address, usual.count, Scalars::ieee, 4},
+           how);
+}
+#endif
+
 __device__ double share(double error, double allowed) {
   return error <= allowed ? 0 : allowed > 0 ? error / allowed : infinity();
 }
@@ -179,7 +191,10 @@ extern "C" __global__ void varitune_fill(Scalars to, Pattern pattern) {
 }
 
 extern "C" __global__ void varitune_vary(Scalars to, Scalars usual, Variation how) {
-  for_each_index(to.count, [&](u64 i) { store(to, i, vary(to, load(usual, i), how, i)); });
+#ifdef __VARITUNE_HOST__
+  if (to.kind == Scalars::ieee && to.bytes == 4) return vary_floats(to, usual, how);
+#endif
+  vary_all(to, usual, how);
 }
 
 // Raises each scalar's noise to twice the distance of `got` from `want`.
@@ -207,15 +222,17 @@ extern "C" __global__ void varitune_count_above(Scalars from, const Box* box, do
 extern "C" __global__ void varitune_compare(Scalars got, Scalars want, const Box* box,
                                             Allowance allow, Finding* finding) {
   const u64 per_word = 16 / got.bytes;
+  const bool is_aligned = (u64(got.address) | u64(want.address)) % 16 == 0;
+  const u64 whole_words = is_aligned ? got.count / per_word : 0;
   Tally tally;
   for_each_index((got.count + per_word - 1) / per_word, [&](u64 word) {
+    if (word < whole_words) {
+      const ulonglong2 a = reinterpret_cast<const ulonglong2*>(got.address)[word];
+      const ulonglong2 b = reinterpret_cast<const ulonglong2*>(want.address)[word];
+      if (a.x == b.x && a.y == b.y) return;
+    }
     const u64 begin = word * per_word;
     const u64 end = begin + per_word < got.count ? begin + per_word : got.count;
-    if (end - begin == per_word && (u64(got.address) | u64(want.address)) % 16 == 0) {
-      const uint4 a = reinterpret_cast<const uint4*>(got.address)[word];
-      const uint4 b = reinterpret_cast<const uint4*>(want.address)[word];
-      if (a.x == b.x && a.y == b.y && a.z == b.z && a.w == b.w) return;
-    }
 #pragma unroll 1
     for (u64 i = begin; i < end; ++i) {
       const double error = excess(got, load(got, i), load(want, i), allow, i);
