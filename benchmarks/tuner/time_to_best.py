@@ -48,9 +48,7 @@ def find_goals(tune: Path, space: Path) -> tuple[list[Any], list[Any], str]:
     valid = [t for t in latest if "time_us" in t]
     best = min(t["time_us"] for t in valid)
     goals = [t["parameters"] for t in valid if t["time_us"] <= 1.02 * best]
-    said = (
-        f"on {result['device']['name']}: {len(goals)} of {len(valid)} are within 2% of {best} µs"
-    )
+    said = f"on {result['device']['name']}: {len(goals)} of {len(valid)} are within 2% of {best} µs"
     return [t["parameters"] for t in valid], goals, said
 
 
