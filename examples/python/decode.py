@@ -92,7 +92,6 @@ with torch.no_grad():
 print(f"A step at a new length took at most {max(delays).total:.2f} ms more than at a known one.")
 print(f"Inside Varitune's calls, that was at most {max(d.in_varitune for d in delays):.2f} ms.")
 print(f"The median was {statistics.median(d.total for d in delays):.2f} ms.")
-print(f"By chance, a known length took up to {-min(delays).total:.2f} ms more than a new one.")
 print("length  ms more  in Varitune  elsewhere  allocations")
 for total, ours, length, allocations in sorted(delays, reverse=True)[:5]:
     print(f"{length:6}  {total:7.2f}  {ours:11.2f}  {total - ours:9.2f}  {allocations:11}")
