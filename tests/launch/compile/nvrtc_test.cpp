@@ -115,6 +115,38 @@ TEST(Nvrtc, PassesOverASystemHeaderUnlessItMayMatter) {
   EXPECT_FALSE(compiles(program_of("#include <no/such.h>\n__global__ void k() {}")));
 }
 
+TEST(Nvrtc, RefusesAConditionOnAMacroThatOnlyTheRealHeaderHas) {
+  for (const std::string head :
+       {"#include <thrust/host_vector.h>\n#if THRUST_VERSION > 1\n#endif",
+        "#include <cerrno>\n#ifdef EINVAL\n#endif", "#include <limits.h>\n#ifdef PATH_MAX\n#endif",
+        "#include <cstdio>\n#ifndef BUFSIZ\n#define BUFSIZ 1\n#endif",
+        "#include <ctime>\n#define RATE CLOCKS_PER_SEC\n#define FAST (RATE > 9)\n#if "
+        "FAST\n#endif"}) {
+    const Compilation compilation = compile(program_of(head + "\n__global__ void k() {}"));
+    EXPECT_FALSE(compilation.binary) << head;
+    EXPECT_NE(compilation.log.find("a macro of a host header"), std::string::npos) << head;
+  }
+}
+
+TEST(Nvrtc, TakesConditionsOnMacrosThatNoHostHeaderDecides) {
+  EXPECT_TRUE(compiles(program_of(R"(
+      #include <cmath>
+      #include <cstdint>
+      #include <iostream>
+      #include <arpa/inet.h>
+      #include <thrust/device_vector.h>
+      #if defined(DEBUG) || defined(NDEBUG) || !defined(INT32_MAX) || !__has_include(<arpa/inet.h>)
+      #error
+      #endif
+      #ifndef M_PI
+      #error
+      #endif
+      #ifndef TILE
+      #define TILE 16
+      #endif
+      __global__ void k() {})")));
+}
+
 TEST(Nvrtc, CompilesCubAndLibcudacxx) {
   EXPECT_TRUE(compiles(program_of(R"(
       #include <climits>

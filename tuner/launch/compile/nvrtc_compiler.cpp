@@ -9,17 +9,17 @@
 #include "core/support/locations.hpp"
 #include "launch/compile/compile_log.hpp"
 #include "launch/compile/device_options.hpp"
+#include "launch/compile/header_files.hpp"
 #include "launch/compile/nvrtc.hpp"
 #include "launch/compile/parameter_types.hpp"
 #include "launch/compile/precompiled.hpp"
-#include "launch/compile/toolkit_headers.hpp"
 #include "launch/compile/unit.hpp"
 
 namespace varitune {
 namespace {
 
 /// Raise it when the same Program comes to compile to different code, so that caches miss.
-constexpr int revision = 6;
+constexpr int revision = 7;
 
 std::uint64_t size_of(const Path& file) {
   std::error_code ignored;
@@ -79,7 +79,7 @@ class NvrtcCompiler final : public Compiler {
     }
     if (auto log = link_if_relocatable(*result.binary, request.options))
       return {nullptr, std::move(*log)};
-    if (!toolkit_headers_) toolkit_headers_.emplace(toolkit());
+    if (!toolkit_headers_) toolkit_headers_.emplace(toolkit().include_dirs);
     compilation.headers = toolkit_headers_->reached_by(request.source, request.headers);
     compilation.ptx = std::move(result.ptx);
     result.binary->warnings = compilation.log;
@@ -123,7 +123,7 @@ class NvrtcCompiler final : public Compiler {
 
   int arch_;
   PrecompiledHeaders precompiled_;
-  std::optional<ToolkitHeaders> toolkit_headers_;
+  std::optional<HeaderFiles> toolkit_headers_;
   std::set<std::string> needs_libcudacxx_;  // main files
 };
 

@@ -9,6 +9,7 @@
 #include "core/source/includes.hpp"
 #include "core/source/scan.hpp"
 #include "core/variant/macros.hpp"
+#include "launch/compile/host_headers.hpp"
 
 namespace varitune {
 namespace {
@@ -118,49 +119,6 @@ bool is_slow(const std::string& header) {
          header != "cuda.h";
 }
 
-/// Whether some condition tests a name that only a header from elsewhere could define. Names that
-/// start with an underscore are the compiler's.
-bool tests_foreign_macros(std::span<const Token> tokens, std::span<const Program::Macro> given) {
-  std::set<std::string_view> tested, defined{"defined", "true", "false", "NDEBUG"};
-  for (const Program::Macro& macro : given) defined.insert(macro.name);
-  for (std::size_t i = 0; i + 2 < tokens.size(); ++i) {
-    if (!opens_directive(tokens[i])) continue;
-    const std::string_view keyword = tokens[i + 1].text;
-    if (keyword == "define") defined.insert(tokens[i + 2].text);
-    if (!keyword.starts_with("if") && !keyword.starts_with("elif")) continue;
-    for (std::size_t at = i + 2; at < tokens.size() && !tokens[at].starts_line; ++at) {
-      if (tokens[at].kind == Token::Kind::word) tested.insert(tokens[at].text);
-    }
-  }
-  return std::ranges::any_of(tested, [&](std::string_view name) {
-    return name.starts_with("__has_include") || (!name.starts_with('_') && !defined.contains(name));
-  });
-}
-
-bool is_system_header(const std::string& name) {
-  return std::ranges::any_of(
-      std::array{"/usr/include", "/usr/local/include", "/usr/include/x86_64-linux-gnu",
-                 "/usr/include/aarch64-linux-gnu"},
-      [&](const Path& folder) {
-        std::error_code ignored;
-        return is_regular_file(folder / name, ignored);
-      });
-}
-
-/// NVRTC cannot read the system's headers, so they become empty. Device code that needs one then
-/// fails to compile, and goes to nvcc.
-void blank_system_headers(Headers& headers, std::span<const Token> tokens, const Program& program,
-                          const Toolkit& toolkit) {
-  for (const Include& include : find_includes(tokens).named) {
-    const std::string name(include.name());
-    if (headers.contains(name) || Path(name).is_absolute() || !is_system_header(name) ||
-        toolkit.has_header(name))
-      continue;
-    if (tests_foreign_macros(tokens, program.macros)) return;
-    headers.emplace(name, "\n");
-  }
-}
-
 void write_macros(TranslationUnit& unit, std::span<const Program::Macro> macros) {
   for (const Program::Macro& macro : macros) {
     std::string& text = configures_toolkit(macro.name) ? unit.preamble : unit.body;
@@ -185,7 +143,8 @@ TranslationUnit assemble(const Program& program, std::span<const Program::Macro>
   for (const char* name : built_in) {
     if (!toolkit.has_header(name)) unit.headers.emplace(name, "\n");
   }
-  blank_system_headers(unit.headers, all_tokens, program, toolkit);
+  const MacroGuards guards =
+      replace_host_headers(unit.headers, all_tokens, program.macros, toolkit);
 
   write_macros(unit, extra_macros);
   write_macros(unit, program.macros);
@@ -196,11 +155,12 @@ TranslationUnit assemble(const Program& program, std::span<const Program::Macro>
       unit.preamble_is_slow |= is_slow(name);
     }
   }
+  unit.body += guards.before_source;
   for (const std::string& name : program.pre_includes) {
     const auto own = program.resolve("", name, true);
     unit.body += own ? include_line(*own) : fmt::format("#include <{}>\n", name);
   }
-  unit.body += unit.headers.at(include_name(program.main));
+  unit.body += unit.headers.at(include_name(program.main)) + guards.after_source;
   return unit;
 }
 
