@@ -262,6 +262,7 @@ void define_kernel(nb::module_& module) {
                    [](const ArrayKernel& self) { return names_where(self, &Slot::is_updated); });
   define_callable(module, nb::cpp_function(call));
   module.def("evaluate_size", evaluate_size);
+  module.def("is_name_of_seed", is_name_of_seed);
   module.def(
       "problem_text",
       [](nb::handle problem) { return read_values(problem, "problem").quoted_text(); },

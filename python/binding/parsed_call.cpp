@@ -138,7 +138,10 @@ Given ParsedCall::read_numbers(std::size_t slot) const {
   const nb::handle object = passed_[slot].object;
   if (std::optional<Value> number = read_number(object)) return std::move(*number);
   if (!nb::isinstance<nb::tuple>(object) && !nb::isinstance<nb::list>(object)) {
-    refuse_type(slot, "a number");
+    if (!nb::isinstance(object, nb::module_::import_("numbers").attr("Complex")))
+      refuse_type(slot, "a number");
+    const auto part = [&](const char* name) { return Value(nb::cast<double>(object.attr(name))); };
+    return std::vector{part("real"), part("imag")};
   }
   std::vector<Value> lanes;
   for (const nb::handle item : object) {

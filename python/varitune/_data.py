@@ -19,8 +19,8 @@ from ._libraries import (
     MayAssertError,
     NumPy,
     Torch,
+    default_modes,
     dtype_name,
-    full_precision,
     library_of,
     on_stream,
     release_idle_memory,
@@ -161,7 +161,7 @@ class Data:
             arguments = _Arguments(arguments)
             arguments.unread = self.unread
         try:
-            with full_precision():
+            with default_modes():
                 returned = self.reference(arguments, problem | self.beside_problem)
         except KeyError as error:
             if any(error.args == (name,) for name in self.unread):

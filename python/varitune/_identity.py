@@ -4,7 +4,7 @@ import functools
 import hashlib
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -14,10 +14,11 @@ import numpy as np
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, np.generic, np.dtype)
 
 
-def identity(function: Any) -> str:
+def identity(function: Any, name_of: Callable[[Any], str | None] = lambda _: None) -> str:
     """A hash of its code, and of the plain values and the caller's own code that it reads.
 
     Arrays and libraries' objects count by their type alone: a model's weights change all the time.
+    `name_of` may have a more telling name for one.
     """
     digest = hashlib.sha256()
     home = getattr(getattr(function, "func", function), "__module__", None)
@@ -31,7 +32,7 @@ def identity(function: Any) -> str:
             text = "again"
         else:
             seen[id(thing)] = thing
-            text = _name(thing)
+            text = name_of(thing) or _name(thing)
             waiting += _within(thing, home)
         digest.update(text.encode(errors="replace") + b"\0")
     return digest.hexdigest()[:32]
@@ -74,11 +75,13 @@ def _read_by(function: FunctionType, home: str | None) -> list[Any]:
 
 
 def _is_own(module: str | None, home: str | None) -> bool:
-    """Whether it is the reference's module, or one that was not installed."""
+    """Whether it is of the reference's package, or was not installed."""
     if module in (home, "__main__"):
         return True
     if module is None or module.partition(".")[0] in {"varitune", *sys.stdlib_module_names}:
         return False
+    if home is not None and module.partition(".")[0] == home.partition(".")[0]:
+        return True
     file = getattr(sys.modules.get(module), "__file__", None)
     return file is not None and not {"site-packages", "dist-packages"} & set(Path(file).parts)
 

@@ -7,6 +7,7 @@ again: see binding/xla_handler.cpp.
 
 import contextlib
 import struct
+import warnings
 from typing import Any
 
 import jax
@@ -14,9 +15,11 @@ import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
 from . import _core
-from ._errors import InputError
-from ._kernel import Kernel, find_kernel
+from ._errors import InputError, TuningWarning
+from ._kernel import Kernel
+from ._keys import find_kernel
 from ._libraries import Outline
+from ._results import parse
 
 Named = dict[str, Any]
 
@@ -38,10 +41,12 @@ def call(kernel: Kernel, named: Named) -> Any:
     constants = {name: each for name, each in named.items() if name not in arrays}
     if not any(map(_is_traced, arrays.values())):
         return kernel._returned(_launch(kernel, arrays, constants))
+    axes = frozenset[Any]().union(*map(_varying_axes, arrays.values()))
+    arrays = _varying_over(axes, arrays)
 
     @jax.custom_vjp
     def launch(arrays: Named) -> Named:
-        return _launch(kernel, arrays, constants)
+        return _varying_over(axes, _launch(kernel, arrays, constants))
 
     def forward(primals: Named) -> tuple[Named, tuple[Named, Named]]:
         arrays = {name: each.value for name, each in primals.items()}
@@ -70,6 +75,22 @@ def finish_programs() -> None:
             array.block_until_ready()
 
 
+def _varying_axes(array: Any) -> frozenset[Any]:
+    """The axes of a `shard_map` along which its shards differ."""
+    kind = jax.typeof(array)
+    return frozenset(kind.vma if hasattr(kind, "vma") else kind.manual_axis_type.varying)
+
+
+def _varying_over(axes: frozenset[Any], arrays: Named) -> Named:
+    """A foreign function's operands have to vary alike, and JAX takes its results not to vary."""
+    return {
+        name: jax.lax.pcast(each, lacking, to="varying")
+        if (lacking := tuple(axes - _varying_axes(each)))
+        else each
+        for name, each in arrays.items()
+    }
+
+
 def _is_traced(value: Any) -> bool:
     return isinstance(value, jax.core.Tracer)
 
@@ -91,12 +112,14 @@ def _launch(kernel: Kernel, arrays: Named, constants: Named) -> Named:
     has_values = len(concrete) == len(arrays)
     device = next(iter(concrete[0].devices())) if concrete else _default_device()
     outlines = {name: Outline.of(arrays[name], device) for name in kernel._arrays if name in arrays}
-    numbers = {name: _number(each) for name, each in arrays.items() if name not in outlines}
+    numbers = {name: _number(name, each) for name, each in arrays.items() if name not in outlines}
     outputs = kernel._allocate(constants | outlines | _known(numbers))
     words = [_word(kernel, name, arrays, outputs, constants) for name in kernel._core.arguments]
 
     kernel._core.offer_to_xla(find_kernel(kernel.key).key, kernel._tuner is not None)
-    if None not in numbers.values():
+    if unknown := [name for name, each in numbers.items() if each is None]:
+        _warn_untuned(kernel, f"'{unknown[0]}' is traced, and may be a size")
+    else:
         inputs = {name: arrays[name] for name in outlines} if has_values else outlines
         _prepare(kernel, constants | numbers | inputs | outputs, has_values)
     results = jax.ffi.ffi_call(
@@ -117,7 +140,19 @@ def _prepare(kernel: Kernel, named: Named, has_values: bool) -> None:
         return
     finish_programs()
     with jax.core.eval_context():  # so that the reference computes, and is not traced
-        kernel._core.choice(named, has_values, kernel._tuner)
+        choice = kernel._core.choice(named, has_values, kernel._tuner)
+    if not has_values and parse(choice)["match"] == "baseline":
+        _warn_untuned(kernel, "it has no values, and no stored winner suits it")
+
+
+def _warn_untuned(kernel: Kernel, cause: str) -> None:
+    if kernel._tuner is not None and kernel.results is None:
+        warnings.warn(
+            f"{kernel.name}: a traced call is not tuned, since {cause}. A call outside `jax.jit` "
+            "would tune it",
+            TuningWarning,
+            stacklevel=2,
+        )
 
 
 def _default_device() -> Any:
@@ -129,11 +164,13 @@ def _in_order(kernel: Kernel, named: Named) -> list[Any]:
     return [named[name] for name in kernel._core.arguments if name in named]
 
 
-def _number(scalar: Any) -> Any:
-    """A traced real is data, so a search may take any. A traced whole number may be a size."""
+def _number(name: str, scalar: Any) -> Any:
+    """A traced real or seed is data, so a search may take any. Another number may be a size."""
     if not _is_traced(scalar):
         return scalar.item()
-    return 0.5 if jax.numpy.issubdtype(scalar.dtype, jax.numpy.floating) else None
+    if jax.numpy.issubdtype(scalar.dtype, jax.numpy.floating):
+        return 0.5
+    return 1 if _core.is_name_of_seed(name) else None
 
 
 def _known(numbers: Named) -> Named:
@@ -146,6 +183,8 @@ def _word(kernel: Kernel, name: str, arrays: Named, outputs: Named, constants: N
     if name in arrays:
         return "read"
     value = constants[name]
+    if isinstance(value, complex | np.complexfloating):
+        value = value.real, value.imag
     lanes = value if isinstance(value, tuple | list) and value else [value]
     return ",".join(_constant(kernel, name, lane) for lane in lanes)
 

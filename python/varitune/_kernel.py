@@ -1,13 +1,11 @@
 """Kernels that are called like functions."""
 
-import collections
 import dataclasses
 import hashlib
 import operator
 import os
 import pickle
 import sys
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +16,7 @@ from ._commands import Folder, SpaceLike, device_name, read_space, to_json
 from ._data import Reference, Symbol
 from ._errors import Error, InputError
 from ._identity import identity
+from ._keys import register
 from ._progress import ProgressChoice
 from ._results import Choice, Results, parse
 from ._returns import Extents, Returned, allocate, positions_of_likes, read_returns
@@ -25,12 +24,6 @@ from ._tuner import Tuner
 
 Backward = Callable[[dict[str, Any], dict[str, Any]], Mapping[str, Any]]
 Folders = Folder | Sequence[str | os.PathLike[str]]
-
-# A traced program holds no objects, so it finds its kernels by their keys. One that is in such a
-# program stays for good.
-_by_key: "weakref.WeakValueDictionary[str, Kernel]" = weakref.WeakValueDictionary()
-_traced: dict[str, "Kernel"] = {}
-_twins: collections.Counter[str] = collections.Counter()
 
 _KERNEL_KEYS = {"code", "source", "entry", "options", "include_dirs", "compiler"}
 _LAUNCH_KEYS = {"block", "grid", "shared_bytes", "cluster", "cooperative"}
@@ -76,9 +69,13 @@ class _Recipe:
         described = self.keys or self.space
         if not isinstance(described, Mapping):
             described = {"space": Path(described or "").name}
-        elif "source" in described.get("kernel", {}):
-            kernel = described["kernel"]
-            described = {**described, "kernel": {**kernel, "source": Path(kernel["source"]).name}}
+        elif "kernel" in described:
+            kernel = dict(described["kernel"])
+            if "source" in kernel:
+                kernel["source"] = Path(kernel["source"]).name
+            if "include_dirs" in kernel:
+                kernel["include_dirs"] = [Path(each).name for each in kernel["include_dirs"]]
+            described = {**described, "kernel": kernel}
         text = to_json(described) + repr(self.returns)
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 
@@ -134,10 +131,7 @@ class Kernel(_core.Callable):
         # `_torch` sets these at the first call with gradients, so that later ones can skip it.
         self._apply: Callable[..., Any] | None = None
         self._is_transforming: Callable[[], bool] | None = None
-        described = f"{self.name}:{recipe.digest()}"
-        self.key = f"{described}:{_twins[described]}"
-        _twins[described] += 1
-        _by_key[self.key] = self
+        self.key = register(self, f"{self.name}:{recipe.digest()}")
         if "torch" in sys.modules and not sys.modules["torch"].compiler.is_compiling():
             from . import _torch  # noqa: F401  # a saved program needs its operators to be loaded
 
@@ -198,6 +192,7 @@ class Kernel(_core.Callable):
         """Sets a `__constant__` or `__device__` variable from an array or a NumPy scalar."""
         if not hasattr(value, "dtype"):
             raise InputError(f"{self.name}: the symbol {name} takes an array or a NumPy scalar")
+        _wait_for_jax()
         self._set_symbol(name, Symbol.of(value))
 
     def _set_symbol(self, name: str, symbol: Symbol) -> None:
@@ -262,11 +257,15 @@ class Kernel(_core.Callable):
         return self._returned(named)
 
     def __getstate__(self) -> tuple[_Recipe, dict[str, Symbol]]:
-        """A copy without its reference, such as a lambda, still has the winners of that."""
+        """It leaves out the functions that cannot be pickled, such as lambdas.
+
+        A copy without its reference still has the winners of that.
+        """
         recipe = self._recipe
         portable = dataclasses.replace(
             recipe,
             reference=recipe.reference if _can_be_pickled(recipe.reference) else None,
+            backward=recipe.backward if _can_be_pickled(recipe.backward) else None,
             rivals={name: each for name, each in recipe.rivals.items() if _can_be_pickled(each)},
             progress=recipe.progress if _can_be_pickled(recipe.progress) else None,
         )
@@ -281,7 +280,12 @@ class Kernel(_core.Callable):
         return self
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Kernel":
-        return self  # as for a function, so that a model which holds one can be copied
+        """Without symbols it is a function, which the copies of a model can share."""
+        if not self._symbols:
+            return self
+        twin = Kernel.__new__(Kernel)
+        twin.__setstate__((self._recipe, self._symbols))
+        return twin
 
     def __repr__(self) -> str:
         return f"<Kernel {self.name}({', '.join(self.arguments)})>"
@@ -350,17 +354,6 @@ def autotune(
     kernel = Kernel.__new__(Kernel)
     kernel._start(recipe)
     return kernel
-
-
-def find_kernel(key: str) -> Kernel:
-    if key not in _traced:
-        if key not in _by_key:
-            raise InputError(
-                f"the program launches '{key.partition(':')[0]}', and this process has not made "
-                "that kernel. Make it as it was when the program was traced"
-            )
-        _traced[key] = _by_key[key]
-    return _traced[key]
 
 
 def no_backward(kernel: str) -> Error:

@@ -426,12 +426,13 @@ def on_stream(stream: int) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def full_precision() -> Iterator[None]:
-    """Keeps the caller's autocast from lowering what a reference computes."""
+def default_modes() -> Iterator[None]:
+    """For a reference, which autocast must not lower, and which may ask autograd for its answer."""
     with contextlib.ExitStack() as stack:
-        for kind in ("cpu", "cuda") if "torch" in sys.modules else ():
-            if sys.modules["torch"].is_autocast_enabled(kind):
-                stack.enter_context(sys.modules["torch"].autocast(kind, enabled=False))
+        if (torch := sys.modules.get("torch")) is not None:
+            stack.enter_context(torch.enable_grad())
+            for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+                stack.enter_context(torch.autocast(kind, enabled=False))
         yield
 
 

@@ -1,6 +1,9 @@
 """The outputs that a call allocates and returns."""
 
-from collections.abc import Mapping, Sequence
+import ast
+import contextlib
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +13,15 @@ from ._errors import InputError
 from ._libraries import dtype_name, library_of
 
 Extents = Sequence[str | int]
+
+_OPERATORS: dict[Any, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    "ceil_div": lambda a, b: (a + b - 1) // b,
+    "round_up": lambda a, b: (a + b - 1) // b * b,
+}
 
 
 class Returned(NamedTuple):
@@ -95,6 +107,9 @@ def _extent(extent: str | int, sizes: dict[Any, Any], place: str) -> Any:
         return extent
     if extent in sizes:
         return sizes[extent]
+    if any(_is_symbol(value) for name, value in sizes.items() if str(name) in extent):
+        with contextlib.suppress(SyntaxError, KeyError):  # it is then fixed at the present sizes
+            return _symbolic(ast.parse(extent.strip(), mode="eval").body, sizes)
     whole = {
         name: int(value)
         for name, value in sizes.items()
@@ -103,5 +118,23 @@ def _extent(extent: str | int, sizes: dict[Any, Any], place: str) -> Any:
     return _core.evaluate_size(extent, whole, place)
 
 
+def _symbolic(node: ast.expr, sizes: dict[Any, Any]) -> Any:
+    """Evaluates on a compiler's symbols. Raises KeyError for what those cannot do."""
+    match node:
+        case ast.Constant(value=int(value)):
+            return value
+        case ast.Name(id=name):
+            return sizes[name]
+        case ast.BinOp(left=left, op=op, right=right):
+            return _OPERATORS[type(op)](_symbolic(left, sizes), _symbolic(right, sizes))
+        case ast.Call(func=ast.Name(id=name), args=[left, right]):
+            return _OPERATORS[name](_symbolic(left, sizes), _symbolic(right, sizes))
+    raise KeyError(node)
+
+
+def _is_symbol(value: Any) -> bool:
+    return type(value).__name__ == "SymInt"
+
+
 def _is_whole(value: Any) -> bool:
-    return isinstance(value, int | np.integer) or type(value).__name__ == "SymInt"
+    return isinstance(value, int | np.integer) or _is_symbol(value)

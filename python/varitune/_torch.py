@@ -5,8 +5,8 @@ lists. A layout, with an entry for each argument, says how to put the call toget
 `launch` writes its outputs in place. `call` returns new ones, and so can have a gradient.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,11 +14,26 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.utils import _python_dispatch, _pytree
 
+from ._autograd import (
+    Call,
+    CallByPosition,
+    Named,
+    as_before_the_launch,
+    forbid_gradient,
+    hand_over,
+    input_gradients,
+    new_outputs,
+    output_names,
+    refuse_gradient,
+    save,
+    tensors_of,
+    unpack,
+)
 from ._errors import InputError
-from ._kernel import Kernel, find_kernel, no_backward
+from ._identity import identity
+from ._kernel import Kernel
+from ._keys import find_kernel, key_to_save
 from ._libraries import MayAssertError, stream_handle
-
-Named = dict[str, Any]
 
 _PROBLEM = "problem."
 _LANE = "[]"
@@ -29,7 +44,7 @@ _CONSTANTS = {"None": None, "True": True, "False": False}
 
 def call(kernel: Kernel, args: tuple[Any, ...], kwargs: Named) -> Any:
     named = kernel._name_arguments(args, kwargs)
-    tensors = _tensors(named)
+    tensors = tensors_of(named)
     arrays = [tensors[name] for name in kernel._arrays if name in tensors]
     if not arrays:
         return kernel._run(named)
@@ -45,15 +60,16 @@ def call(kernel: Kernel, args: tuple[Any, ...], kwargs: Named) -> Any:
     if needs_gradient and kernel._backward:
         if not kernel._passed_outputs:
             kernel._is_transforming = torch._C._are_functorch_transforms_active
-            kernel._apply = _CallByPosition.apply_directly
-        results = _Call.apply(kernel, named, tensors, *tensors.values())
+            kernel._apply = CallByPosition.apply_directly
+        inputs = as_before_the_launch(kernel, named)
+        results = Call.apply(kernel, inputs, tensors_of(inputs), *tensors_of(inputs).values())
         if len(results) == 1 and not kernel._passed_outputs:
             return results[0]
-        return _hand_over(kernel, named, results)
+        return hand_over(kernel, named, results)
     named |= kernel._allocate(named)
     kernel._launch(named)
     if needs_gradient:
-        _forbid_gradient(kernel.name, [named[name] for name in kernel.outputs], arrays)
+        forbid_gradient(kernel.name, [named[name] for name in kernel.outputs], arrays)
     return kernel._returned(named)
 
 
@@ -78,10 +94,6 @@ def _refuse_writing_leaves(kernel: Kernel, tensors: dict[str, Tensor]) -> None:
             )
 
 
-def _tensors(named: Named) -> dict[str, Tensor]:
-    return {name: value for name, value in named.items() if isinstance(value, Tensor)}
-
-
 class NoAssertions(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     """See `without_gpu_assertions`. Any tensor of whole numbers may be an index."""
 
@@ -96,152 +108,6 @@ class NoAssertions(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         return function(*args, **(kwargs or {}))
 
 
-# Gradients
-
-
-class _NoGradient(torch.autograd.Function):  # type: ignore[misc]
-    """Becomes the history of an output, so that a backward pass which reaches it raises."""
-
-    @staticmethod
-    def forward(ctx: Any, output: Tensor, kernel: str, *inputs: Tensor) -> Tensor:
-        ctx.kernel = kernel
-        ctx.mark_dirty(output)
-        return output
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        return _no_gradient(ctx.kernel, gradient, gradient)
-
-
-def _forbid_gradient(kernel: str, outputs: Sequence[Any], tensors: Sequence[Tensor]) -> None:
-    for output in outputs:
-        if isinstance(output, Tensor) and (output.is_floating_point() or output.is_complex()):
-            _NoGradient.apply(output, kernel, *(each for each in tensors if each is not output))
-
-
-def _no_gradient(kernel: str, gradient: Tensor, like: Tensor) -> Tensor:
-    raise no_backward(kernel)
-
-
-class _Saved(NamedTuple):
-    """What a backward pass needs of a call, beside its tensors."""
-
-    kernel: Kernel
-    inputs: Sequence[str]
-    outputs: Sequence[str]
-    tensors: Sequence[str]  # the names of those
-    others: Named
-
-
-class _Call(torch.autograd.Function):  # type: ignore[misc]
-    """The operator `call` without the dispatcher, which would take most of a small call's time."""
-
-    @staticmethod
-    def forward(
-        ctx: Any, kernel: Kernel, named: Named, inputs: dict[str, Tensor], *_: Tensor
-    ) -> tuple[Tensor, ...]:
-        outputs = _new_outputs(kernel, named)
-        kernel._launch(named | outputs)
-        _save(ctx, kernel, named, inputs, outputs)
-        return tuple(outputs.values())
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Any, ...]:
-        return (
-            None,
-            None,
-            None,
-            *_gradients(ctx.call, ctx.saved_tensors, gradients, ctx.needs_input_grad[3:]),
-        )
-
-
-class _CallByPosition(torch.autograd.Function):  # type: ignore[misc]
-    """The same for a call by position, where every output is returned."""
-
-    apply_directly: Any  # without the tests that `apply` makes in Python
-
-    @staticmethod
-    def forward(ctx: Any, kernel: Kernel, *args: Any) -> Any:
-        made = kernel._core.launch_returning(args, kernel._likes, kernel._tuner)
-        if not made:
-            kernel._allocate(kernel._name_arguments(args, {}))  # which says what is amiss
-        ctx.call = kernel, kernel._numbers_among(args)
-        ctx.to_save = kernel._arrays_among(args) + made  # all that `save_for_backward` does
-        return made if len(made) > 1 else made[0]
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Any, ...]:
-        kernel, numbers = ctx.call
-        arrays = [name for name in kernel.arguments if name in kernel._arrays]
-        others = [name for name in kernel.arguments if name not in kernel._arrays]
-        call = _Saved(
-            kernel,
-            kernel.arguments,
-            kernel.outputs,
-            [*arrays, *kernel.outputs],
-            dict(zip(others, numbers, strict=True)),
-        )
-        return None, *_gradients(call, ctx.saved_tensors, gradients, ctx.needs_input_grad[1:])
-
-
-_CallByPosition.apply_directly = super(torch.autograd.Function, _CallByPosition).apply
-
-
-def _output_names(kernel: Kernel, named: Named) -> list[str]:
-    return [name for name in kernel.outputs if name not in named or named[name] is not None]
-
-
-def _new_outputs(kernel: Kernel, named: Named) -> dict[str, Tensor]:
-    """Those that the call returns, and a copy of each that was passed."""
-    made = kernel._allocate(named)
-    if len(made) == 1 and not kernel._passed_outputs:
-        return made
-    return {
-        name: made[name] if name in made else _copy_with_strides(named[name])
-        for name in _output_names(kernel, named)
-    }
-
-
-def _copy_with_strides(tensor: Tensor) -> Tensor:
-    return tensor.new_empty_strided(tensor.shape, tensor.stride()).copy_(tensor)
-
-
-def _hand_over(kernel: Kernel, named: Named, results: Sequence[Tensor]) -> Any:
-    outputs = dict(zip(_output_names(kernel, named), results, strict=True))
-    for name, output in outputs.items():
-        if name in named:
-            named[name].copy_(output)
-    return kernel._returned(outputs)
-
-
-def _save(
-    ctx: Any, kernel: Kernel, named: Named, inputs: dict[str, Tensor], outputs: dict[str, Tensor]
-) -> None:
-    saved = inputs | outputs
-    others = {name: value for name, value in named.items() if name not in saved}
-    ctx.call = _Saved(kernel, [*inputs], [*outputs], [*saved], others)
-    ctx.save_for_backward(*saved.values())
-
-
-def _gradients(
-    call: _Saved, tensors: Sequence[Tensor], given: Sequence[Tensor], needed: Sequence[bool]
-) -> list[Tensor | None]:
-    """One for each of the call's inputs."""
-    kernel, inputs, outputs, saved, others = call
-    arguments = others | dict(zip(saved, tensors, strict=True))
-    wanted = [name for name, is_needed in zip(inputs, needed, strict=True) if is_needed]
-    found: Mapping[str, Any]
-    if kernel._backward is None:
-        # A compiler traces this with the forward pass, so only running it may raise.
-        refuse = torch.ops.varitune.no_gradient
-        found = {name: refuse(kernel.name, given[0], arguments[name]) for name in wanted}
-    else:
-        # A sum's gradient is one number expanded, and a kernel expects memory behind each element.
-        gradients = {name: each.contiguous() for name, each in zip(outputs, given, strict=True)}
-        found = kernel._gradients(arguments, gradients, wanted)
-    return [found.get(name) if name in wanted else None for name in inputs]
-
-
 # Operators
 
 
@@ -250,15 +116,23 @@ def _trace(kernel: Kernel, named: Named, needs_gradient: bool) -> Any:
     from torch.fx.experimental.symbolic_shapes import has_static_value
 
     # TorchScript's tracer drops an operator that returns nothing.
-    in_place = not (needs_gradient or kernel._backward or kernel._returns or torch.jit.is_tracing())
+    in_place = bool(kernel._passed_outputs) and not (
+        needs_gradient or kernel._backward or torch.jit.is_tracing()
+    )
+    if in_place:
+        passed = named | kernel._allocate(named)
+    else:
+        passed = as_before_the_launch(kernel, named) if needs_gradient else named
     entries: list[tuple[str, Any]] = []
-    for name, value in named.items():
+    for name, value in passed.items():
         if name == "problem":
             entries += [(_PROBLEM + key, each) for key, each in (value or {}).items()]
         elif name == "stream":
             entries += [] if value is None else [(name, stream_handle(value))]
         elif isinstance(value, (tuple, list)):
             entries += [(name + _LANE, lane) for lane in value]
+        elif isinstance(value, complex):
+            entries += [(name + _LANE, value.real), (name + _LANE, value.imag)]
         else:
             entries.append((name, value))
 
@@ -275,16 +149,38 @@ def _trace(kernel: Kernel, named: Named, needs_gradient: bool) -> Any:
         if kind in lists or kind == "item":
             lists["in" if kind == "item" else kind].append(value)
     inputs, outputs, integers, reals = lists.values()
+    key = _key_in_program(kernel.key)
     if in_place:
-        return torch.ops.varitune.launch(kernel.key, layout, inputs, outputs, integers, reals)
-    results = torch.ops.varitune.call(kernel.key, layout, inputs, integers, reals)
-    return _hand_over(kernel, named, results)
+        torch.ops.varitune.launch(key, layout, inputs, outputs, integers, reals)
+        return kernel._returned(passed)
+    layout += _identity_of_backward(kernel.key)
+    results = torch.ops.varitune.call(key, layout, inputs, integers, reals)
+    return hand_over(kernel, named, results)
+
+
+def _constant_when_compiled(function: Callable[[str], str]) -> Callable[[str], str]:
+    """As `torch.compiler.assume_constant_result`, which would import the whole compiler."""
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function
+
+
+@_constant_when_compiled
+def _key_in_program(key: str) -> str:
+    return key_to_save(key) if torch.compiler.is_exporting() or torch.jit.is_tracing() else key
+
+
+@_constant_when_compiled
+def _identity_of_backward(key: str) -> str:
+    """PyTorch's disk cache knows a backward pass only by the forward one, so that has to say."""
+    backward = find_kernel(key)._backward
+    return identity(backward, lambda each: each.key if isinstance(each, Kernel) else None)
 
 
 def _kind(kernel: Kernel, name: str, value: Any, in_place: bool) -> str:
     if isinstance(value, Tensor) and name in kernel._arrays:
         return "out" if in_place and name in kernel.outputs else "in"
-    if isinstance(value, Tensor) and torch.jit.is_tracing():  # it turns sizes into tensors
+    # TorchScript turns sizes into tensors, and `backward` gets a changing real as one.
+    if isinstance(value, Tensor) and value.dim() == 0:
         return "item"
     if value is None or isinstance(value, bool):
         return str(value)
@@ -301,7 +197,8 @@ def _kind(kernel: Kernel, name: str, value: Any, in_place: bool) -> str:
 
 
 def _rebuild(layout: str, *lists: Sequence[Any], items: bool = True) -> Named:
-    """Without `items`, the numbers that travel as tensors stay so."""
+    """Without `items`, the numbers that travel as tensors stay so. What follows the last entry of
+    the layout is only for caches."""
     values = dict(zip(("in", "out", "int", "float"), map(iter, lists), strict=True))
     named: Named = {}
     for line in layout.split(";")[:-1]:
@@ -331,7 +228,7 @@ def _launch_under_autograd(key: str, layout: str, *lists: list[Any]) -> None:
         torch.ops.varitune.launch(key, layout, *lists)
     inputs, outputs = lists[:2]
     if torch.is_grad_enabled() and any(each.requires_grad for each in (*inputs, *outputs)):
-        _forbid_gradient(find_kernel(key).name, outputs, inputs)
+        forbid_gradient(find_kernel(key).name, outputs, inputs)
 
 
 def _fake_launch(key: str, *others: Any) -> None:
@@ -340,21 +237,21 @@ def _fake_launch(key: str, *others: Any) -> None:
 
 def _call(key: str, layout: str, inputs: list[Tensor], *numbers: list[Any]) -> list[Tensor]:
     kernel, named = find_kernel(key), _rebuild(layout, inputs, [], *numbers)
-    outputs = _new_outputs(kernel, named)
+    outputs = new_outputs(kernel, named)
     kernel._launch(named | outputs)
     return list(outputs.values())
 
 
 def _fake_call(key: str, layout: str, inputs: list[Tensor], *numbers: list[Any]) -> list[Tensor]:
     named = _rebuild(layout, inputs, [], *numbers, items=False)
-    return list(_new_outputs(find_kernel(key), named).values())
+    return list(new_outputs(find_kernel(key), named).values())
 
 
 def _set_up_call(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
     key, layout, tensors, integers, reals = inputs
     kernel, named = find_kernel(key), _rebuild(layout, tensors, [], integers, reals, items=False)
-    outputs = dict(zip(_output_names(kernel, named), output, strict=True))
-    _save(ctx, kernel, named, _tensors(named), outputs)
+    outputs = dict(zip(output_names(kernel, named), output, strict=True))
+    save(ctx, kernel, named, tensors_of(named), outputs)
     ctx.for_numbers = [None if each else [] for each in (integers, reals)]
 
 
@@ -362,7 +259,7 @@ def _differentiate_call(ctx: Any, gradients: list[Tensor]) -> tuple[Any, ...]:
     return (
         None,
         None,
-        _gradients(ctx.call, ctx.saved_tensors, gradients, ctx.needs_input_grad[2]),
+        input_gradients(ctx.call, unpack(ctx), gradients, ctx.needs_input_grad[2]),
         *ctx.for_numbers,
     )
 
@@ -386,5 +283,5 @@ torch.library.register_autograd("varitune::call", _differentiate_call, setup_con
 torch.library.define(
     "varitune::no_gradient", "(str kernel, Tensor gradient, Tensor like) -> Tensor"
 )
-torch.library.impl("varitune::no_gradient", "default", _no_gradient)
+torch.library.impl("varitune::no_gradient", "default", refuse_gradient)
 torch.library.register_fake("varitune::no_gradient", lambda _, __, like: torch.empty_like(like))

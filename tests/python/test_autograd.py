@@ -1,6 +1,7 @@
 """What PyTorch has to know of a launch: gradients, versions, lazy views and tracers."""
 
 import io
+import pickle
 import subprocess
 import sys
 
@@ -255,3 +256,47 @@ def test_a_saved_program_runs_in_a_process_that_makes_the_same_kernel():
     command = [sys.executable, "-W", "ignore", "-c", script]
     printed = subprocess.check_output(command, input=saved.getvalue(), env=environment())
     assert printed.split() == [b"True", b"16.0"]
+
+
+def test_a_saved_program_tells_kernels_apart_by_their_symbols():
+    def scaling_by(factor):
+        kernel = autotuned_scale(
+            code="__constant__ float by;" + SCALE.replace("2 * x", "by * x"),
+            outputs=[],
+            returns={"out": "x"},
+            reference=None,
+        )
+        kernel.set_symbol("by", torch.tensor([factor]))
+        return kernel
+
+    script = """if True:
+        import io, pickle, sys, torch
+        kernel, *programs = pickle.load(sys.stdin.buffer)
+        for program in programs:
+            try:
+                print(torch.jit.load(io.BytesIO(program))(torch.ones(8))[0].item())
+            except RuntimeError as error:
+                print("has not made that kernel" in str(error))
+    """
+    kernels, programs = [scaling_by(2.0), scaling_by(7.0)], [io.BytesIO(), io.BytesIO()]
+    for kernel, program in zip(kernels, programs, strict=True):
+        torch.jit.save(torch.jit.trace(lambda x, k=kernel: k(x, 8), torch.rand(8)), program)
+    sent = pickle.dumps([kernels[1], *(each.getvalue() for each in programs)])
+    command = [sys.executable, "-W", "ignore", "-c", script]
+    printed = subprocess.check_output(command, input=sent, env=environment())
+    assert printed.split() == [b"True", b"7.0"]
+
+
+def test_a_returned_shape_follows_an_exported_program_s_sizes():
+    code = SCALE.replace("out[i] =", "out[2 * i] = out[2 * i + 1] =")
+    returns = {"out": (["2 * n"], "float32")}
+    kernel = autotuned_scale(code=code, outputs=[], returns=returns, reference=None)
+
+    class Repeat(torch.nn.Module):
+        def forward(self, x):
+            return kernel(x, x.shape[0])
+
+    sizes = {"x": {0: torch.export.Dim("n", min=2, max=99)}}
+    program = torch.export.export(Repeat(), (torch.rand(8),), dynamic_shapes=sizes).module()
+    x = torch.rand(11)
+    assert torch.equal(program(x), 2 * x.repeat_interleave(2))

@@ -63,3 +63,33 @@ def test_it_raises_or_warns_as_pytorch_does_where_none_repeats(torch_device):
     with pytest.warns(varitune.TuningWarning, match="does not have a deterministic"):
         kernel(x, out, 200)
     torch.testing.assert_close(out, x)
+
+
+@pytest.mark.parametrize(("place", "is_proven"), [("at[i]", False), ("i", True)])
+def test_an_atomic_sum_is_passed_over_where_other_indices_could_collide(
+    torch_device, place, is_proven
+):
+    kernel = with_shortcut(
+        f"const float* x, {'const float* at' if is_proven else 'const int* at'}, float* out, int n",
+        f"""if (FAST) for (int i = threadIdx.x; i < n; i += 32) atomicAdd(&out[{place}], x[i]);
+            else if (threadIdx.x == 0) for (int i = 0; i < n; ++i) out[{place}] += x[i];""",
+    )
+    x = torch.rand(20, device=torch_device)
+    call = x, x if is_proven else torch.randperm(20, device=torch_device).int(), x.clone(), 20
+    assert kernel.prepare(*call).parameters["FAST"] == 1
+    torch.use_deterministic_algorithms(True)
+    assert kernel.prepare(*call).parameters["FAST"] == is_proven
+
+
+def test_an_atomic_sum_of_too_few_blocks_proves_nothing(torch_device):
+    total = varitune.autotune(
+        code="""__global__ void k(const float* x, float* sum, int n) {
+          atomicAdd(sum, x[blockIdx.x]);
+        }""",
+        inouts=["sum"],
+        block=[1],
+        grid=["n"],
+    )
+    torch.use_deterministic_algorithms(True)
+    with pytest.raises(RuntimeError, match="does not have a deterministic implementation"):
+        total(torch.rand(2, device=torch_device), torch.zeros(1, device=torch_device), 2)

@@ -218,3 +218,42 @@ def test_a_reference_may_be_compiled():
         reference=jax.jit(lambda inputs, problem: 2 * inputs["x"]),
     )
     assert kernel(jax.numpy.arange(40.0), 40)[39] == 78
+
+
+def tuned(parameters, value, **keywords):
+    return varitune.autotune(
+        code=f"""__constant__ float by;
+        __global__ void k(const float* x, float* out, int n{parameters}) {{
+          out[blockIdx.x] = {value} * x[blockIdx.x];
+        }}""",
+        returns={"out": "x"},
+        **{"block": [1], "grid": ["n"], "automatic": False} | keywords,
+    )
+
+
+def test_a_traced_seed_is_data_and_another_traced_number_is_warned_of():
+    x, kernel = jnp.arange(8.0), tuned(", unsigned seed", "seed % 5")
+    assert (jax.jit(lambda seed: kernel(x, 8, seed))(jnp.uint32(13)) == 3 * x).all()
+    assert kernel.results[0].best
+    other = tuned(", int step", "step")
+    with pytest.warns(varitune.TuningWarning, match="'step' is traced"):
+        assert (jax.jit(lambda step: other(x, 8, step))(3) == 3 * x).all()
+
+
+def test_setting_a_symbol_leaves_queued_programs_as_they_were():
+    x, kernel = jnp.arange(8.0), tuned("", "by")
+    kernel.set_symbol("by", np.float32(2))
+    late = jax.jit(lambda large: kernel(x + 0 * (large @ large)[0, 0], 8))
+    large = jnp.ones((1500, 1500))
+    late(large).block_until_ready()
+    queued = late(large)
+    kernel.set_symbol("by", np.float32(7))
+    assert (queued == 2 * x).all()
+
+
+def test_a_gradient_passes_through_a_shard_map():
+    kernel = tuned("", "2", backward=lambda a, g: {"x": kernel(g["out"], a["n"])})
+    cut = jax.sharding.PartitionSpec("parts")
+    mesh = jax.sharding.Mesh(jax.devices()[:1], ["parts"])
+    mapped = jax.shard_map(lambda x: kernel(x, 8), mesh=mesh, in_specs=cut, out_specs=cut)
+    assert (jax.jit(jax.grad(lambda x: mapped(x).sum()))(jnp.arange(8.0)) == 2).all()

@@ -1,5 +1,6 @@
 """What is tuned stays tuned: for other uses, other folders and other processes."""
 
+import copy
 import json
 import os
 import pickle
@@ -126,3 +127,37 @@ def test_a_pickled_kernel_has_its_winners_and_its_symbols(reference):
     assert not tunes(copy)
     x = np.ones(50, np.float32)
     assert copy.prepare(x, x.copy(), 50).match == "exact"
+
+
+def test_a_reference_s_helpers_count_alike_once_its_package_is_installed():
+    def searches(folder):
+        script = f"import sys; sys.path.insert(0, '{folder}'); import ops; print(ops.searched)"
+        return subprocess.check_output([sys.executable, "-c", script], env=environment()).strip()
+
+    package = Path("checkout/ops")
+    package.mkdir(parents=True)
+    (package / "maths.py").write_text("def twice(x): return 2 * x")
+    (package / "__init__.py").write_text("""if True:
+        import kernels, numpy
+        from .maths import twice
+        kernel = kernels.autotuned_scale(reference=lambda a, p: twice(a["x"]))
+        kernel(*numpy.random.rand(2, 9).astype("f"), 9)
+        searched = kernel.results is not None
+    """)
+    assert searches("checkout") == b"True"
+    Path("checkout").rename("site-packages")
+    assert searches("site-packages") == b"False"
+
+
+def test_a_deep_copy_has_symbols_of_its_own_and_a_pickle_does_without_a_lambda():
+    kernel = autotuned_scale(
+        code="__constant__ float by;" + SCALE.replace("2 * x", "by * x"),
+        reference=None,
+        backward=lambda arguments, gradients: {},
+    )
+    kernel.set_symbol("by", np.float32(2))
+    copy.deepcopy(kernel).set_symbol("by", np.float32(3))
+    for each in (kernel, pickle.loads(pickle.dumps(kernel))):
+        x, out = np.random.default_rng(0).random((2, 9), np.float32)
+        each(x, out, 9)
+        assert np.array_equal(out, 2 * x)

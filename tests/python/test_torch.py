@@ -163,3 +163,12 @@ def test_a_kernel_in_a_header_is_not_taken_for_the_file_s_own():
     Path("scale.cu").write_text('#include "library.cuh"\n' + SCALE)
     kernel = varitune.autotune(source="scale.cu", outputs=["out"], block=[1], grid=[1])
     assert kernel.name == "scale"
+
+
+def test_an_extension_may_be_given_as_text_and_use_a_namespace():
+    import torch
+
+    code = EXTENSION.replace("namespace F =", "using namespace at;\nnamespace F =")
+    x = torch.randn(9)
+    kernel = autotuned_scale(code=code, outputs=[], returns={"out": "x"})
+    assert torch.equal(kernel(x, 9), 2 * x)

@@ -43,8 +43,8 @@ class Chooser {
       }
     }
     if (lacks_check) cause = "none was checked for such a launch";
-    if (question_.launch.overlaps_otherwise || !question_.launch.in_place.empty())
-      cause = "none was checked with buffers that overlap as these do";
+    const bool overlaps = question_.launch.overlaps_otherwise || !question_.launch.in_place.empty();
+    if (overlaps) cause = "none was checked with buffers that overlap as these do";
     const ResultIndex::Source* passed = offers_.passed_over();
     if (passed != nullptr) {
       cause = fmt::format(
@@ -56,8 +56,10 @@ class Chooser {
     if (choice.stale && passed) choice.stale = passed->stale;
     if (passed && !passed->stale) choice.blind = passed->result->blind;
     if (lacks_check && !passed && question_.checks_live) return {std::move(choice)};
-    warn(fmt::format("no stored winner suits {{{}}} on {}, so the baseline is used{}",
-                     question_.problem.text(), question_.device.name, cause ? ": " + *cause : ""));
+    // An overlap is the cause at any size, so one text lets a program say it once.
+    const std::string asked = overlaps ? "the launch" : '{' + question_.problem.text() + '}';
+    warn(fmt::format("no stored winner suits {} on {}, so the baseline is used{}", asked,
+                     question_.device.name, cause ? ": " + *cause : ""));
     return {std::move(choice)};
   }
 

@@ -121,7 +121,7 @@ void Bundle::give(GivenData data) {
 }
 
 Bundle make_bundle(Space space, Sources given) {
-  if (space.code) given[space.launch.source] = decode_source(*space.code, space.file);
+  if (space.code) given.try_emplace(space.launch.source, decode_source(*space.code, space.file));
   std::set<std::string> sources{space.launch.source};
   const auto note = [&](const spec::Fill& fill) {
     if (fill.kind == spec::Fill::Kind::kernel) sources.insert(fill.kernel.source);

@@ -95,6 +95,9 @@ class RecordedCommands {
 /// the same result in each.
 enum class RunSchedule : std::uint32_t { natural, threads_reversed, blocks_reversed };
 inline constexpr const char* schedule_symbol = "varitune_schedule";
+/// Among the lowered names of a binary that runs on other schedules, where it adds reals
+/// atomically.
+inline constexpr const char* atomic_sum_mark = "varitune adds reals atomically";
 
 /// Commands run in order. Any call may throw DeviceFault for an earlier launch.
 class Device {

@@ -182,6 +182,7 @@ class HostCompiler : public Compiler {
     const std::string compiled = read_file(work.path() / "kernels.o");
     const ObjectFile object(compiled);
     auto binary = std::make_shared<Binary>();
+    if (has_any(compiled, {atomic_sum_mark})) binary->lowered[atomic_sum_mark] = "";
     std::string assembly = dynamic_shared_memory(object);
     for (std::size_t i = 0; i < program.entries.size(); ++i) {
       const varitune_host::KernelFacts facts = object.facts(kernel_export(i));

@@ -122,9 +122,8 @@ CaseResult Examination::run(const CaseRequest& request) {
   }
   // A variant's wild write must not cost the next one its place.
   if (result.failed) {
-    const bool was_damaged = testbed_.repair();
-    if (hard_case.needs_reference() && (was_damaged || !varied().set().is_intact()))
-      varied().forget();
+    testbed_.repair();
+    if (varied_) varied_->forget();
   }
   return result;
 }

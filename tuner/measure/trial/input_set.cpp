@@ -88,7 +88,6 @@ void InputSet::take(std::shared_ptr<const Buffers::Originals> originals, LoadedV
   run_reference(reference, poisons[0]);
   keep_outputs(0);
   check_reference(reference);
-  checksum_ = checksum();
 }
 
 void InputSet::allow_noise(std::size_t position, Address noise) {

@@ -48,7 +48,7 @@ class InputSet {
   View right(std::size_t position, std::size_t draw = 0) const;
   /// How many of the compared scalars are NaN, or unless `nan_alone`, infinite.
   std::uint64_t count_non_finite(bool nan_alone = false) const;
-  /// Whether the originals and the right outputs are still as they were made.
+  /// Whether the originals and the right outputs are still as its constructor made them.
   bool is_intact() const { return checksum() == checksum_; }
   std::uint64_t checksum() const;
 

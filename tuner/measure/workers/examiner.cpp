@@ -22,6 +22,27 @@ bool mentions_a_wait(const Program& program) {
   });
 }
 
+/// Whether other indices or a larger grid could bring more terms to one atomic sum than meet here.
+/// Two terms give the same bits in either order.
+bool may_gain_terms(const Instance& instance, const Configuration& configuration) {
+  const auto is_index = [](const Argument& each) {
+    return each.present && each.has_role(Role::in) && each.buffer().type.may_be_index();
+  };
+  if (std::ranges::any_of(instance.shared_arguments(), is_index)) return true;
+  const Space& space = instance.space();
+  const Scope scope = space.scope(instance.problem(), instance.device(), configuration);
+  const auto is_short = [&](const Expression& extent) {
+    try {
+      return !space.problem_values_read(extent).empty() && extent.evaluate(scope) < 3;
+    } catch (const InputError&) {  // of a step that does not run, or one that fills the device
+      return false;
+    }
+  };
+  return std::ranges::any_of(space.launch.steps, [&](const spec::Step& step) {
+    return std::ranges::any_of(step.grid, is_short);
+  });
+}
+
 }  // namespace
 
 /// The hard cases of the finalists that are new in one round.
@@ -197,6 +218,9 @@ class Examiner::Sitting final : public Proctor {
       require_waits(index, on_host_ ? nullptr : scheduled.binary.get());
       if (scheduled.binary && !scheduled.binary->image.empty()) {
         examinees_.scheduled[index] = {configuration, scheduled.binary};
+        if (scheduled.binary->lowered.contains(atomic_sum_mark) &&
+            may_gain_terms(instance_, configuration))
+          owner_.may_vary_.insert(configuration.key());
       } else {
         const std::string& log = scheduled.binary ? scheduled.binary->warnings : scheduled.log;
         note_gap("a finalist does not compile with the delays that show races: " +
@@ -330,8 +354,11 @@ FinalRound Examiner::hold_round(DeviceWorker& worker, const Instance& instance,
     for (const std::size_t i : sitting.run(seek_hazards))
       passed_[variants[i].configuration.key()] = round.needs[i];
   }
-  for (std::size_t i = 0; i < variants.size(); ++i)
-    round.needs[i] = has_failed(i) ? Needs{} : passed_.at(variants[i].configuration.key());
+  for (std::size_t i = 0; i < variants.size(); ++i) {
+    const std::string key = variants[i].configuration.key();
+    round.needs[i] = has_failed(i) ? Needs{} : passed_.at(key);
+    if (may_vary_.contains(key)) round.outcomes[i].measurements[std::string(varying_bits)] = 1;
+  }
   std::erase_if(round.blind,
                 [&](const BlindSpot& spot) { return has_teeth_.contains(spot.argument); });
   if (has_gap_) round.blind.push_back({"", "cases_left_out"});

@@ -73,6 +73,12 @@ bool is_wait(const ptx::Statement& statement) {
   return statement.name() == "griddepcontrol" && statement.has(".wait");
 }
 
+bool is_atomic_sum(const ptx::Statement& statement) {
+  const auto has = [&](std::string_view type) { return statement.has(type); };
+  return (is_among(statement.name(), "atom red") || has(".reduce")) && has(".add") &&
+         std::ranges::any_of(split(".f16 .f16x2 .bf16 .bf16x2 .f32 .f64", ' '), has);
+}
+
 /// A barrier in a loop delays only its first few passes.
 void add_delays(ptx::Function& function) {
   constexpr std::size_t counters = 8, passes = 6;
@@ -97,6 +103,7 @@ struct DelayedModule {
   std::string target;             // "sm_90a"
   std::string declarations;       // all that follows the module's header
   std::set<std::string> waiting;  // the entries with `griddepcontrol.wait`, and "" for any function
+  bool has_atomic_sum = false;
 };
 
 DelayedModule delay_module(std::string_view original) {
@@ -106,6 +113,7 @@ DelayedModule delay_module(std::string_view original) {
     if (auto* function = std::get_if<ptx::Function>(&item)) {
       if (std::ranges::any_of(function->body, is_wait))
         delayed.waiting.insert(function->is_entry ? function->name : "");
+      delayed.has_atomic_sum |= std::ranges::any_of(function->body, is_atomic_sum);
       if (function->has_body) add_delays(*function);
     } else if (const auto& line = std::get<ptx::Statement>(item); line.is_header()) {
       constexpr std::string_view target = ".target";
@@ -149,6 +157,7 @@ Binary with_delays(const Binary& ptx, const Program& program) {
       binary.lowered[std::string(waiting_key) + entry] = "";
   }
   binary.lowered[schedule_symbol] = schedule_symbol;
+  if (module.has_atomic_sum) binary.lowered[atomic_sum_mark] = "";
   return binary;
 }
 
@@ -178,9 +187,14 @@ Compilation compile_with_delays(Compiler& compiler, const Program& program) {
   Compilation plain = kept_ptx(compiler, program);
   if (!plain.binary) return plain;
   const Binary* ptx = plain.binary.get();
-  const std::string identity =
-      compiler.identity() + " delayed " +
-      Hash().add(ptx->image).add(lag_code).add(delay_code).add(version()).hex();
+  const std::string identity = compiler.identity() + " delayed " +
+                               Hash()
+                                   .add(ptx->image)
+                                   .add(lag_code)
+                                   .add(delay_code)
+                                   .add(atomic_sum_mark)
+                                   .add(version())
+                                   .hex();
   auto delayed = cache.find(identity, program, CompileMode::quick);
   if (!delayed) {
     delayed = std::make_shared<const Binary>(with_delays(*ptx, program));

@@ -98,7 +98,7 @@ std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& given,
     wanted.draft = drafted_->draft(given, learnt_);
     note_free_integers(*wanted.draft);
     for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
-      if (wanted.draft->views.contains(form_.slots[slot].name))
+      if (wanted.draft->naming.views.contains(form_.slots[slot].name))
         call.given[slot] = flattened(*given.array(slot));
     }
   }
@@ -116,6 +116,8 @@ std::shared_ptr<const BoundLaunch> ArrayKernel::bind(const Call& given,
   auto bound = launcher(serving_shelf(*shelf, wanted), wanted.device)
                    .bind(instance, problem, call, wanted.device);
   if (wanted.draft) bound = overruns_.guard(std::move(bound), *wanted.draft, *shelf->space);
+  if (wanted.draft && std::ranges::count(learnt_.namings, wanted.draft->naming) == 0)
+    learnt_.namings.push_back(wanted.draft->naming);
   constexpr std::size_t most_examples = 64;
   if (!warm) examples_.push_front(given);
   if (examples_.size() > most_examples) examples_.pop_back();
@@ -222,7 +224,7 @@ bool ArrayKernel::is_to_tune(const Reading& reading, const Wanted& wanted,
   if (!autotuning.may_search || (has_tuned && !autotuning.searches_again)) return false;
   if (!wanted.call.has_values && !can_fill_inputs(wanted.call)) return false;
   if (!wanted.call.in_graph) return true;
-  if (has_results) return false;
+  if (has_tuned) return false;
   throw InputError(form_.title +
                    ": it cannot be tuned while a CUDA graph is captured. Call it once before that");
 }
@@ -259,7 +261,7 @@ ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Wanted&
       [&](const DraftedSpace::Names& outputs_read) { return make(wanted, outputs_read); },
       wanted.problem, wanted.device, fresh.use.origin, turn.cache()};
   untuned.has_values = wanted.call.has_values;
-  if (wanted.draft) untuned.views = wanted.draft->views;
+  if (wanted.draft) untuned.views = wanted.draft->naming.views;
   for (std::size_t slot = 0; slot < wanted.call.given.size(); ++slot) {
     const std::string& name = form_.slots[slot].name;
     if (form_.slots[slot].is_array && !wanted.call.array(slot)) untuned.absent.insert(name);

@@ -84,8 +84,9 @@ void check_call(const Instance& instance, const CallForm& form, const Call& call
     }
     const Value* number = call.number(slot);
     if (number == nullptr || !form.slots[slot].gives_problem) continue;
-    const std::vector<Value> needed =
-        number_expressions(space, form.slots[slot]).front().evaluate_list(scope);
+    const Expression& stated = number_expressions(space, form.slots[slot]).front();
+    if (space.problem_values_read(stated).empty()) continue;  // it is data, as a seed is
+    const std::vector<Value> needed = stated.evaluate_list(scope);
     if (needed.size() == 1 && !needed[0].is_real() && needed[0] != *number) {
       form.refuse(slot, fmt::format("is {}, and has to be {}{}", number->text(), needed[0].text(),
                                     where()));

@@ -13,6 +13,7 @@
 #include "core/support/text.hpp"
 #include "core/variant/options.hpp"
 #include "tools/arrays/extension_source.hpp"
+#include "tools/arrays/extent_names.hpp"
 #include "tools/arrays/inference.hpp"
 #include "tools/draft/source_file.hpp"
 
@@ -79,59 +80,10 @@ GivenMacros baseline_macros(const Json& keys, GivenMacros macros) {
   return macros;
 }
 
-/// Names an array's extents by the sizes that equal them, or that equal a run of them multiplied.
-/// It works from the last of both, where a tie is most often right. It is only a guess: a size
-/// at which it is wrong fails the check, and is then tuned by itself.
-std::vector<std::string> named_extents(const std::string& array, const Shape& shape,
-                                       Problem& sizes) {
-  std::vector<std::string> names;
-  const auto size_equal_to = [&](std::uint64_t count) {
-    std::string found;
-    for (const auto& [name, value] : sizes) {
-      if (value.is_integer() && value == count && std::ranges::count(names, name) == 0)
-        found = name;
-    }
-    return found;
-  };
-  for (std::size_t end = shape.size(); end > 0;) {
-    std::string name;
-    std::size_t start = end;
-    for (std::uint64_t count = 1; name.empty() && start > 0;)
-      name = size_equal_to(count *= shape[--start]);
-    if (name.empty()) {
-      start = end - 1;
-      name = fmt::format("{}_dim{}", array, start);
-      sizes.set(name, shape[start]);
-    }
-    names.insert(names.begin(), name);
-    end = start;
-  }
-  return names;
-}
-
-/// Whether names that were guessed for an earlier call suit this shape too. If so, those of them
-/// that stand for no size get their values.
-bool take_extents(const std::vector<std::string>& names, const Shape& shape, Problem& sizes) {
-  const std::optional<Shape> extents = folded(shape, names.size());
-  if (!extents) return false;
-  Problem taken = sizes;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (!taken.find(names[i])) taken.set(names[i], (*extents)[i]);
-    if (taken.at(names[i]) != (*extents)[i]) return false;
-  }
-  // The order of the sizes is part of a draft's kind, and a guess adds the last extent first.
-  for (std::size_t i = names.size(); i-- > 0;) sizes.set(names[i], (*extents)[i]);
-  return true;
-}
-
-std::vector<std::string> guess_extents(const std::string& array, const Shape& shape,
-                                       const DraftedSpace::Learnt& learnt, Problem& sizes) {
-  if (const auto known = learnt.extents.find(array); known != learnt.extents.end()) {
-    for (const std::vector<std::string>& names : known->second) {
-      if (take_extents(names, shape, sizes)) return names;
-    }
-  }
-  return named_extents(array, shape, sizes);
+/// Empty for any other type.
+std::string complex_type(const std::string& type) {
+  if (is_among(type, "cuComplex cuFloatComplex")) return "float32x2";
+  return type == "cuDoubleComplex" ? "float64x2" : "";
 }
 
 /// Whether any expression among some keys has a name in it.
@@ -170,6 +122,10 @@ Json without_folders(Json keys, bool is_path = false) {
 }
 
 }  // namespace
+
+bool is_name_of_seed(const std::string& name) {
+  return name == "seed" || name.ends_with("_seed") || name.ends_with("Seed");
+}
 
 Space parse_given_space(Json document, const Path& folder) {
   if (!document.contains("name") && document.contains("kernel") && document["kernel"].is_object()) {
@@ -266,8 +222,9 @@ void DraftedSpace::read_signature() {
 
   for (const Variable& parameter : signature_.parameters) {
     const std::size_t index = form_.slots.size();
-    const std::string& type = types_.emplace_back(element_type_name(interface, parameter.type));
+    std::string& type = types_.emplace_back(element_type_name(interface, parameter.type));
     const bool is_array = parameter.is_pointer || !parameter.extents.empty();
+    if (!is_array && type.empty()) type = complex_type(parameter.type);
     const bool is_whole = !is_array && !type.empty() && !ElementType::parse(type).is_floating() &&
                           ElementType::parse(type).lanes == 1;
     form_.slots.push_back(
@@ -318,7 +275,8 @@ DraftedSpace::Names DraftedSpace::free_integers(const Call& call, const Learnt& 
   for (std::size_t slot = 0; slot < form_.slots.size(); ++slot) {
     const std::string& name = form_.slots[slot].name;
     const Value* number = form_.slots[slot].gives_problem ? call.number(slot) : nullptr;
-    if (number && number->is_integer() && std::abs(number->as_double()) > largest_size &&
+    if (number && number->is_integer() &&
+        (is_name_of_seed(name) || std::abs(number->as_double()) > largest_size) &&
         !learnt.sizes.contains(name) && !is_name_of_stride(name) &&
         !has_name(Json::array({keys_, shapes_, strides_}), name))
       free.insert(name);
@@ -369,6 +327,22 @@ std::string DraftedSpace::type_of(std::size_t slot, const Call& call, Problem& p
                                  taken.scalar().name()));
 }
 
+/// An array that has a stride of its own name takes none that has another's.
+Problem DraftedSpace::possible_strides(std::size_t slot, const Problem& problem) const {
+  Problem own;
+  for (const auto& [name, value] : problem) {
+    if (is_name_of_stride_of(name, form_.slots[slot].name)) own.set(name, value);
+  }
+  if (own.empty()) return problem;
+  for (const Values::Entry& number : problem) {
+    const auto has_it = [&](const Slot& each) {
+      return each.is_array && is_name_of_stride_of(number.first, each.name);
+    };
+    if (std::ranges::none_of(form_.slots, has_it)) own.set(number.first, number.second);
+  }
+  return own;
+}
+
 StridedView DraftedSpace::view_of_array(std::size_t slot, const Array& array,
                                         Problem& problem) const {
   const std::string& name = form_.slots[slot].name;
@@ -386,7 +360,8 @@ StridedView DraftedSpace::view_of_array(std::size_t slot, const Array& array,
     view.extents.push_back(std::move(extent));
   }
   try {
-    if (!strides_.contains(name)) view.strides = name_strides(array, view.extents, problem);
+    if (!strides_.contains(name))
+      view.strides = name_strides(array, view.extents, possible_strides(slot, problem));
     check_view(view, array, problem, form_.slots[slot].is_written);
   } catch (const InputError& error) {
     form_.refuse(slot, error.what());
@@ -394,32 +369,50 @@ StridedView DraftedSpace::view_of_array(std::size_t slot, const Array& array,
   return view;
 }
 
-Json DraftedSpace::shape_of(std::size_t slot, const Array& array, const Learnt& learnt,
-                            Draft& draft) const {
+std::optional<Json> DraftedSpace::shape_of(std::size_t slot, const Array& array,
+                                           const Naming* earlier, Draft& draft) const {
   const std::string& name = form_.slots[slot].name;
+  const bool is_written = form_.slots[slot].is_written;
   const Problem named = draft.problem;
+  const bool has_strides = !array.strides.empty() || strides_.contains(name);
+  const bool is_view = earlier ? earlier->views.contains(name) : has_strides;
+  if (has_strides && !is_view) return std::nullopt;
   Json shape;
-  const bool is_view = !array.strides.empty() || strides_.contains(name);
-  if (!is_view && shapes_.contains(name)) {
-    shape = shapes_[name];
-  } else if (!is_view) {
-    shape = draft.guessed_extents[name] = guess_extents(name, array.shape, learnt, draft.problem);
-    if (shape.empty()) shape = Json::array({1});
-  } else {
-    const StridedView& view = draft.views[name] = view_of_array(slot, array, draft.problem);
+  if (is_view) {
+    const StridedView& view = draft.naming.views[name] =
+        earlier ? earlier->views.at(name) : view_of_array(slot, array, draft.problem);
+    if (earlier && !take_view(view, array, is_written, draft.problem)) return std::nullopt;
     shape = Json::array({view.span()});
-    if (form_.slots[slot].is_written) {
-      for (const std::string& apart : view.constraints(array)) draft.constraints.push_back(apart);
-    }
+    if (is_written)
+      std::ranges::copy(view.constraints(array), std::back_inserter(draft.constraints));
+  } else if (shapes_.contains(name)) {
+    shape = shapes_[name];
+  } else {
+    if (earlier && !(earlier->extents.contains(name) &&
+                     take_extents(earlier->extents.at(name), array.shape, draft.problem)))
+      return std::nullopt;
+    shape = draft.naming.extents[name] =
+        earlier ? earlier->extents.at(name) : named_extents(name, array.shape, draft.problem);
+    if (shape.empty()) shape = Json::array({1});
   }
   for (const auto& [size, value] : draft.problem) {
     if (!named.find(size)) draft.unnamed_extents.insert(size);
   }
-  return shape;
+  return std::make_optional<Json>(std::move(shape));
 }
 
 DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Learnt& learnt,
                                         const Names& read) const {
+  for (const Naming& earlier : learnt.namings) {
+    std::optional<Draft> made = draft_like(&earlier, call, learnt, read);
+    if (made && made->naming == earlier) return *std::move(made);
+  }
+  return draft_like(nullptr, call, learnt, read).value();
+}
+
+std::optional<DraftedSpace::Draft> DraftedSpace::draft_like(const Naming* earlier, const Call& call,
+                                                            const Learnt& learnt,
+                                                            const Names& read) const {
   Draft made;
   made.free_integers = free_integers(call, learnt);
   made.problem = sizes_of(call, made.free_integers);
@@ -429,7 +422,9 @@ DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Learnt& learnt,
     const Slot& each = form_.slots[slot];
     Json argument{{"name", each.name}, {"type", type_of(slot, call, made.problem)}};
     if (const Array* array = call.array(slot)) {
-      argument["shape"] = shape_of(slot, *array, learnt, made);
+      std::optional<Json> shape = shape_of(slot, *array, earlier, made);
+      if (!shape) return std::nullopt;
+      argument["shape"] = *std::move(shape);
     } else if (each.is_array) {
       argument["shape"] = Json::array({1});
       argument["when"] = false;
@@ -440,7 +435,7 @@ DraftedSpace::Draft DraftedSpace::draft(const Call& call, const Learnt& learnt,
     if (each.is_written) {
       // The gaps of a view have to stay as they were.
       const bool is_kept =
-          each.is_updated || read.contains(each.name) || made.views.contains(each.name);
+          each.is_updated || read.contains(each.name) || made.naming.views.contains(each.name);
       argument["role"] = is_kept ? "inout" : "out";
     } else if (const auto* lanes = std::get_if<std::vector<Value>>(&call.given[slot])) {
       for (const Value& lane : *lanes) argument["value"].push_back(number_json(lane));

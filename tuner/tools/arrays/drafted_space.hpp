@@ -8,6 +8,8 @@
 
 namespace varitune {
 
+bool is_name_of_seed(const std::string& name);
+
 /// Reads a space that a program gives as a document. Its paths start at `folder`.
 Space parse_given_space(Json document, const Path& folder);
 
@@ -32,14 +34,23 @@ class DraftedSpace {
 
     bool operator==(const SymbolType&) const = default;
   };
+  /// Which sizes the extents and strides of a call's arrays were taken to be.
+  struct Naming {
+    /// Of the contiguous arrays that `shapes` lacks.
+    std::map<std::string, std::vector<std::string>> extents;
+    /// The arrays that the space knows as flat runs of memory.
+    std::map<std::string, StridedView> views;
+
+    bool operator==(const Naming&) const = default;
+  };
   /// What earlier calls have shown.
   struct Learnt {
     std::map<std::string, SymbolType> symbols;
     Names no_sizes;  // see Draft::free_integers
-    /// What a warm-up has settled, so that no size in its range makes a call of another kind: the
-    /// numbers that stay sizes, and the ways in which each array's extents are named.
-    Names sizes;
-    std::map<std::string, std::set<std::vector<std::string>>> extents;
+    Names sizes;     // the numbers that a warm-up has settled as sizes
+    /// A call takes the first that suits it, so that numbers which happen to be equal do not make
+    /// it a call of another kind.
+    std::vector<Naming> namings;
   };
   struct Draft {
     Json arguments = Json::array();
@@ -51,11 +62,8 @@ class DraftedSpace {
     Problem problem;
     /// The problem values that stand for an array's extent which follows from no named size.
     Names unnamed_extents;
-    /// The names that were guessed for the extents of contiguous arrays.
-    std::map<std::string, std::vector<std::string>> guessed_extents;
-    /// The arrays that the space knows as flat runs of memory.
-    std::map<std::string, StridedView> views;
-    /// Whole numbers that are too large to be sizes, such as a seed. They are data, as reals are.
+    Naming naming;
+    /// Whole numbers that are seeds, or too large to be sizes. They are data, as reals are.
     Names free_integers;
   };
   /// `read` are outputs that turn out to be inputs too. Throws InputError, naming the argument.
@@ -77,7 +85,12 @@ class DraftedSpace {
   Names free_integers(const Call& call, const Learnt& learnt) const;
   Problem sizes_of(const Call& call, const Names& free) const;
   std::string type_of(std::size_t slot, const Call& call, Problem& problem) const;
-  Json shape_of(std::size_t slot, const Array& array, const Learnt& learnt, Draft& draft) const;
+  /// With no `earlier`, these guess. Nothing where that does not suit the call.
+  std::optional<Draft> draft_like(const Naming* earlier, const Call& call, const Learnt& learnt,
+                                  const Names& read) const;
+  std::optional<Json> shape_of(std::size_t slot, const Array& array, const Naming* earlier,
+                               Draft& draft) const;
+  Problem possible_strides(std::size_t slot, const Problem& problem) const;
   StridedView view_of_array(std::size_t slot, const Array& array, Problem& problem) const;
 
   Json keys_, shapes_, strides_;

@@ -68,12 +68,17 @@ class Bindings {
     }
   }
 
-  /// Whether they can go without harm to the kernel.
-  bool can_go(std::string_view kernel) const {
-    return std::ranges::none_of(found_, [&](const Declaration& each) {
-      return declared_name(each).empty() ||
-             (each.is_kernel() && (kernel.empty() || each.name() == kernel));
+  /// Whether the kernel is among them. With no name, any kernel counts.
+  bool hold(std::string_view kernel) const {
+    return std::ranges::any_of(found_, [&](const Declaration& each) {
+      return each.is_kernel() && (kernel.empty() || each.name() == kernel);
     });
+  }
+
+  /// Whether one brings names in that no token shows to be the framework's.
+  bool open_a_namespace() const {
+    return std::ranges::any_of(found_,
+                               [](const auto& each) { return declared_name(each).empty(); });
   }
 
   std::vector<Token> tokens() const {
@@ -153,7 +158,9 @@ Bundle make_bundle_without_bindings(Space space, const std::string& kernel) {
   }
   if (!has_bindings && left_out == 0) return own;
   const Bindings bindings(sources);
-  if (!has_bindings || !bindings.can_go(kernel)) return make_bundle(std::move(space));
+  const bool has_real_headers = left_out > 0;
+  if (!has_bindings || bindings.hold(kernel) || (has_real_headers && bindings.open_a_namespace()))
+    return make_bundle(std::move(space));
   blank(sources, bindings.tokens());
   // The folders that were left out may hold other libraries too, and those are read now.
   return make_bundle(std::move(space), std::move(sources));

@@ -15,6 +15,11 @@ bool is_name_of_stride(std::string name) {
          name.find("pitch") != name.npos;
 }
 
+bool is_name_of_stride_of(const std::string& name, const std::string& array) {
+  return is_name_of_stride(name) &&
+         (name == "ld" + array || ('_' + name + '_').find('_' + array + '_') != name.npos);
+}
+
 std::string StridedView::span() const {
   std::string sum = "1", any_elements = "1";
   for (std::size_t i = 0; i < extents.size(); ++i) {

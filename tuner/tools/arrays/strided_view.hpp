@@ -15,10 +15,14 @@ struct StridedView {
   std::string span() const;
   /// What keeps its elements apart, with the dimensions in the order that they have in `array`.
   std::vector<std::string> constraints(const Array& array) const;
+
+  bool operator==(const StridedView&) const = default;
 };
 
 /// Whether it is such as "row_stride", "pitch" or "lda".
 bool is_name_of_stride(std::string name);
+/// Whether it is such as "x_stride", "stride_x" or "ldx" for the array "x".
+bool is_name_of_stride_of(const std::string& name, const std::string& array);
 
 /// The strides of an array, where each is that of a contiguous one or the value of a number whose
 /// name says that it is a stride. Throws InputError with a cause that reads on from the array's

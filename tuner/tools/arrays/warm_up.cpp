@@ -122,8 +122,8 @@ void ArrayKernel::warm_up_range(WarmRange range, const Wanted& example, Determin
 
   if (wanted.draft) {
     for (const auto& [name, value] : wanted.problem) learnt_.sizes.insert(name);
-    for (const auto& [array, names] : wanted.draft->guessed_extents)
-      learnt_.extents[array].insert(names);
+    std::erase(learnt_.namings, wanted.draft->naming);
+    learnt_.namings.insert(learnt_.namings.begin(), wanted.draft->naming);
   }
   warm_.push_front({wanted.kind(), wanted.device, std::move(range), &reading});
   has_served_ = true;

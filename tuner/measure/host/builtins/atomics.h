@@ -16,6 +16,11 @@ VARITUNE_INLINE T update(T* at, Change change) {
   return old;
 }
 
+/// Leaves device.hpp's `atomic_sum_mark` in the object file, unless the call is dead code.
+VARITUNE_INLINE void mark_atomic_sum() {
+  __asm__ volatile(".pushsection .rodata\n.asciz \"varitune adds reals atomically\"\n.popsection");
+}
+
 }  // namespace varitune_host
 
 // Templates, because the compiler passes over those quickly until they are called.
@@ -28,6 +33,8 @@ VARITUNE_INLINE T update(T* at, Change change) {
   VARITUNE_SCOPES(name, T, (T* at, T value), builtin(at, value, __ATOMIC_ACQ_REL))
 #define VARITUNE_UPDATE(name, T, changed) \
   VARITUNE_SCOPES(name, T, (T* at, T value), varitune_host::update(at, [=](T old) { return changed; }))
+#define VARITUNE_SUM(T) \
+  VARITUNE_UPDATE(atomicAdd, T, (varitune_host::mark_atomic_sum(), old + value))
 #define VARITUNE_CAS(T) \
   VARITUNE_SCOPES(atomicCAS, T, (T* at, T expected, T value), __sync_val_compare_and_swap(at, expected, value))
 #define VARITUNE_BITWISE(T)                           \
@@ -47,8 +54,7 @@ VARITUNE_NATIVE(atomicSub, int, __atomic_fetch_sub)
 VARITUNE_NATIVE(atomicSub, unsigned, __atomic_fetch_sub)
 VARITUNE_UPDATE(atomicInc, unsigned, old >= value ? 0 : old + 1)
 VARITUNE_UPDATE(atomicDec, unsigned, old == 0 || old > value ? value : old - 1)
-VARITUNE_UPDATE(atomicAdd, float, old + value)
-VARITUNE_UPDATE(atomicAdd, double, old + value)
+VARITUNE_SUM(float) VARITUNE_SUM(double)
 VARITUNE_UPDATE(atomicExch, float, value)
 VARITUNE_SCOPES(atomicAdd, float2, (float2* at, float2 v),
                 {atomicAdd(&at->x, v.x), atomicAdd(&at->y, v.y)})

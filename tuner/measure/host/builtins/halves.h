@@ -133,7 +133,7 @@ using nv_bfloat162 = __nv_bfloat162;
   VARITUNE_HALF_TEST(T, __hgt, a > b) VARITUNE_HALF_TEST(T, __hge, a >= b)                      \
   inline bool __hisnan(T a) { return a != a; }                                                  \
   inline int __hisinf(T a) { return __builtin_isinf_sign(float{a}); }                           \
-  VARITUNE_UPDATE(atomicAdd, T, old + value) VARITUNE_UPDATE(atomicAdd, T##2, old + value)
+  VARITUNE_SUM(T) VARITUNE_SUM(T##2)
 
 VARITUNE_HALF(__half, half)
 VARITUNE_HALF(__nv_bfloat16, bfloat16)

@@ -1,0 +1,64 @@
+"""A traced program holds no objects, so it finds its kernels by their keys.
+
+A key is a kernel's description and its number among the twins that were described alike. Another
+process may make those in another order, so a saved program also notes a twin's symbols.
+"""
+
+import collections
+import hashlib
+import weakref
+from typing import TYPE_CHECKING
+
+from ._errors import InputError
+
+if TYPE_CHECKING:
+    from ._kernel import Kernel
+
+_by_key: "weakref.WeakValueDictionary[str, Kernel]" = weakref.WeakValueDictionary()
+_traced: dict[str, "Kernel"] = {}  # these stay for good
+_twins: collections.Counter[str] = collections.Counter()
+
+
+def register(kernel: "Kernel", description: str) -> str:
+    key = f"{description}:{_twins[description]}"
+    _twins[description] += 1
+    _by_key[key] = kernel
+    return key
+
+
+def key_to_save(key: str) -> str:
+    if _twins[_description(key)] == 1:
+        return key
+    saved = f"{key}/{_symbols_of(_by_key[key])}"
+    _traced[saved] = _by_key[key]
+    return saved
+
+
+def find_kernel(key: str) -> "Kernel":
+    if key not in _traced:
+        own, _, symbols = key.partition("/")
+        found = [
+            each
+            for each in (_by_key.get(own), *(_by_key.values() if symbols else ()))
+            if each is not None
+            and _description(each.key) == _description(own)
+            and symbols in ("", _symbols_of(each))
+        ]
+        if not found:
+            raise InputError(
+                f"the program launches '{key.partition(':')[0]}', and this process has not made "
+                "that kernel. Make it, and set its symbols, as when the program was traced"
+            )
+        _traced[key] = found[0]
+    return _traced[key]
+
+
+def _description(key: str) -> str:
+    return key.rpartition(":")[0]
+
+
+def _symbols_of(kernel: "Kernel") -> str:
+    digest = hashlib.sha256()
+    for name in sorted(kernel._symbols):
+        digest.update(name.encode() + kernel._symbols[name].content.tobytes())
+    return digest.hexdigest()[:12]
