@@ -1,7 +1,9 @@
 // Tuning a range of sizes.
 #include <varitune/lookup.hpp>
 
+#include "core/space/reader.hpp"
 #include "testing/on_each_device.hpp"
+#include "tune/ranges/contenders.hpp"
 
 namespace varitune::test {
 namespace {
@@ -45,6 +47,7 @@ TEST_P(TuningARange, LearnsWhereEachVariantWinsAndServesNoWrongOne) {
     const Choice choice = served(result, n);
     EXPECT_EQ(choice.parameters.at("MODE"), n < 128 ? 1 : 2) << n;
     EXPECT_TRUE(choice.match == Match::rule && choice.checked && choice.expected_share) << n;
+    EXPECT_EQ(choice.checked_sizes, std::vector<std::string>{"n from 4 to 4096"});
   }
 
   const Path journal = Path(result.stored).replace_extension(".trials.jsonl");
@@ -84,6 +87,35 @@ TEST_P(TuningARange, AShorterRunRemembersWhatWasWrong) {
   const ProblemResult result = tune_range("[1, 3]");
   EXPECT_EQ(result.rule.value_or(RuleSummary{}).variants,
             (std::vector<Configuration>{{{"MODE", 1}}}));
+}
+
+TEST_P(TuningARange, AShorterRunLearnsFromAllOfTheJournal) {
+  constexpr std::string_view modes = R"([1, 2], "UNUSED": [0, 1, 2, 3])";
+  options.trials = 120;
+  const ProblemResult longer = tune_range(modes);
+  std::filesystem::remove(longer.stored);
+  options.trials = 10;
+  EXPECT_GE(tune_range(modes).rule.value().sizes, 5) << longer.rule.value().sizes;
+}
+
+TEST(Contenders, EachSizeGetsJustThoseThatLookBestThere) {
+  const Space space = parse_space(R"x({"name": "k", "kernel": {"code": "k", "entry": "k"},
+      "problems": [{"n": {"range": [1, 1000]}}], "parameters": {"BEST_AT": "range(0, 1000, 25)"},
+      "launch": {"block": [1], "grid": ["n"]}, "reference": "none"})x",
+                                  "k.json", ".");
+  const DeviceInfo device;
+  RangeSamples samples;
+  Contenders contenders(space, device, space.ranges.front(), samples, 12);
+  for (int n = 10; n < 1000; n += 25) {
+    for (int best = 0; best < 1000; best += 25)
+      samples.add({{"n", n}}, {{"BEST_AT", best}}, 100 + std::abs(n - best));
+    contenders.note_search();
+  }
+  for (const int n : {120, 880}) {
+    const std::vector<Configuration> chosen = contenders.at({{"n", n}});
+    EXPECT_EQ(chosen.size(), 12);
+    EXPECT_NEAR(chosen.front().at("BEST_AT").as_double(), n, 60);
+  }
 }
 
 TEST_P(TuningARange, AShortRunOnTheWinnersFileAloneLeavesARuleThatKnowsMore) {

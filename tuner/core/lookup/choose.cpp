@@ -27,6 +27,20 @@ std::vector<const Value*> view_of_asked(const Space& space, const Problem& asked
   return view;
 }
 
+/// Within its range, a rule's variant has also passed at both ends.
+std::vector<std::string> checked_sizes(const Offer& offer, const Finalist& finalist) {
+  const Rule* rule = offer.source->rule;
+  if (!rule) return finalist.needs.describe_checked(offer.source->result->problem);
+  if (offer.match != Match::rule) return finalist.needs.describe_checked(finalist.timed_at);
+  Needs needs = finalist.needs;
+  needs.checked_product = 0;
+  for (Needs::Size& size : needs.sizes) {
+    const auto extent = std::ranges::find(rule->extents, size.name, &Extent::name);
+    if (extent != rule->extents.end()) size.checked_between = {extent->low, extent->high};
+  }
+  return needs.describe_checked(finalist.timed_at);
+}
+
 class Chooser {
  public:
   Chooser(const Catalog& catalog, const Question& question)
@@ -93,8 +107,7 @@ class Chooser {
                   .compiler = result.compiler,
                   .checked = offer.cover != Offer::Cover::vouched,
                   .needs = finalist.needs.describe(),
-                  .checked_sizes = finalist.needs.describe_checked(
-                      offer.source->rule ? finalist.timed_at : result.problem)};
+                  .checked_sizes = checked_sizes(offer, finalist)};
     for (const ResultIndex::Finding& finding : index_.variants[offer.variant].needs) {
       if (finding.needs->aligned && question_.launch.aligned &&
           finding.source->result->fingerprint == result.fingerprint) {

@@ -133,10 +133,7 @@ std::vector<std::future<double>> score_unseen(const Learner& learner, const Indi
 std::optional<Rule> learn_rule(const Space& space, const DeviceInfo& device,
                                const ProblemRange& range, const RangeSamples& samples,
                                std::size_t most_variants) {
-  Indices sizes;
-  for (std::size_t size = 0; size < samples.sizes().size(); ++size) {
-    if (!samples.shares(size).empty()) sizes.push_back(size);
-  }
+  const Indices sizes = samples.timed_sizes();
   if (sizes.empty()) return std::nullopt;
   const Learner learner(space, device, range, samples, most_variants);
   const Indices scored = sizes_to_score(samples, sizes);

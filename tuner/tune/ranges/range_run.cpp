@@ -9,6 +9,7 @@
 #include "core/support/hash.hpp"
 #include "core/support/text.hpp"
 #include "tune/loop/usage.hpp"
+#include "tune/ranges/contenders.hpp"
 #include "tune/ranges/learning.hpp"
 #include "tune/ranges/range_run.hpp"
 
@@ -80,8 +81,7 @@ class RangeRun {
     Hash hash;
     hash.add(budget_.trials.value_or(0)).add(fmt::format("{}", budget_.seconds.value_or(0)));
     hash.add(options_.variants).add(options_.seed).add(options_.strategy).add(options_.only.key());
-    hash.add(Instance(state_.bundle, range_.middle, device_)
-                 .trial_context(state_.executor.capability().compiler));
+    hash.add(context_at(range_.middle));
     for (const char* key : {"parameters", "constraints"})
       hash.add(dump(space_.document->value(key, Json())));
     return hash.hex();
@@ -170,22 +170,54 @@ class RangeRun {
       // Contenders are worth trying only once searches from all over the range have found them.
       constexpr std::size_t fewest_searches = 3, enough_searches = 16;
       constexpr double share_for_early_searches = 0.4;
-      const bool is_early =
-          searched_.size() < fewest_searches ||
-          (searched_.size() < enough_searches && before < share_for_early_searches);
+      const std::size_t searched = contenders_.searches();
+      const bool is_early = searched < fewest_searches ||
+                            (searched < enough_searches && before < share_for_early_searches);
+      const double contenders_per_search = searched < 2 * enough_searches ? 1 : 3;  // in time
       const bool has_time_to_spare = static_cast<double>(seen.size()) > before * most_sizes;
       const bool searches = is_early || on_searches < on_contenders || has_time_to_spare;
       try {
         const Problem problem =
             number == 0 ? range_.middle : range_.with(spread_sizes(range_, number, options_.seed));
         ++misses;
-        if (!seen.insert(problem.key()).second || !measure(problem, searches)) continue;
+        if (!seen.insert(problem.key()).second) continue;
+        if (!(searches ? search(problem) : time_just(problem, contenders_.at(problem)))) continue;
         misses = 0;
       } catch (const Error& error) {
         if (number == 0) throw;
         leave_out(error);
       }
-      if (!is_early) (searches ? on_searches : on_contenders) += spent() - before;
+      if (is_early) continue;
+      if (searches) {
+        on_searches += contenders_per_search * (spent() - before);
+      } else {
+        on_contenders += spent() - before;
+      }
+    }
+    recall_other_sizes(seen);
+  }
+
+  /// Takes up what the journal has of the sizes that this run did not come to.
+  void recall_other_sizes(const std::set<std::string>& seen) {
+    if (options_.fresh || state_.data || !options_.only.empty()) return;
+    constexpr TrialGroup::Index fewest_trials = 8;  // whose best says little
+    std::vector<std::pair<Problem, Configuration>> stored;
+    for (const TrialGroup& group : state_.log.groups()) {
+      if (group.size() >= fewest_trials && group.fingerprint() == fingerprint_ &&
+          range_.holds(group.problem()) && !seen.contains(group.problem().key()) &&
+          group.context() == context_at(group.problem()))
+        stored.emplace_back(group.problem(), group.parameters(0));
+    }
+    for (const auto& [problem, tried] : stored) time_just(problem, {tried});
+  }
+
+  /// Empty where the size has none.
+  std::string context_at(const Problem& problem) const {
+    try {
+      return Instance(state_.bundle, problem, device_)
+          .trial_context(state_.executor.capability().compiler);
+    } catch (const InputError&) {
+      return "";
     }
   }
 
@@ -277,19 +309,32 @@ class RangeRun {
     return all;
   }
 
-  bool measure(const Problem& problem, bool searches) {
+  bool search(const Problem& problem) {
     // Later searches start from what their neighbours found, and so reach their best sooner.
     constexpr std::uint64_t first_searches = 3, first_trials = 200, later_trials = 80;
     constexpr double share_of_first_search = 0.25, share_of_later_search = 0.08;
-    const double share = searched_.empty() ? share_of_first_search : share_of_later_search;
-    const std::uint64_t most = options_.strategy == "exhaustive"   ? UINT64_MAX
-                               : searched_.size() < first_searches ? first_trials
-                                                                   : later_trials;
-    const ProblemResult result =
-        searches ? tune(problem, {.budget = part(share, 4, most), .screen_only = true})
-                 : tune(problem, {.budget = part(1, 1, UINT64_MAX),
-                                  .candidates = contenders_,
-                                  .screen_only = true});
+    const std::size_t before = contenders_.searches();
+    const double share = before == 0 ? share_of_first_search : share_of_later_search;
+    const std::uint64_t most = options_.strategy == "exhaustive" ? UINT64_MAX
+                               : before < first_searches         ? first_trials
+                                                                 : later_trials;
+    if (!measure(problem, {.budget = part(share, 4, most), .screen_only = true})) return false;
+    contenders_.note_search();
+    return true;
+  }
+
+  bool time_just(const Problem& problem, std::vector<Configuration> candidates) {
+    const Budget budget = part(1, 1, UINT64_MAX);
+    if (!measure(problem,
+                 {.budget = budget, .candidates = std::move(candidates), .screen_only = true}))
+      return false;
+    samples_.mark_as_partial(problem);
+    return true;
+  }
+
+  /// Says whether anything works at the size.
+  bool measure(const Problem& problem, ProblemPlan plan) {
+    const ProblemResult result = tune(problem, std::move(plan));
     for (const TrialResult& trial : result.trials) {
       const std::optional<Timing>& timing = trial.outcome.timing;
       samples_.add(problem, trial.parameters,
@@ -297,29 +342,7 @@ class RangeRun {
     }
     bar_incorrect(problem, result.trials);
     trials_ += result.trials.size();
-    if (!result.best) return false;
-    if (!searches) {
-      samples_.mark_as_partial(problem);
-    } else {
-      searched_.push_back(samples_.sizes().size() - 1);
-      pick_contenders();
-    }
-    return true;
-  }
-
-  void pick_contenders() {
-    std::vector<std::map<std::size_t, double>> shares;
-    shares.reserve(searched_.size());
-    for (const std::size_t size : searched_) shares.push_back(samples_.shares(size));
-    contenders_.clear();
-    // Twice over, so that the runners-up get their chance too.
-    for (int round = 0; round < 2; ++round) {
-      for (const std::size_t each :
-           pick_covering(shares, options_.variants + (round == 0 ? options_.variants / 2 : 0), 0)) {
-        contenders_.push_back(samples_.configurations()[each]);
-        for (auto& row : shares) row.erase(each);
-      }
-    }
+    return result.best.has_value();
   }
 
   ProblemResult tune(const Problem& problem, ProblemPlan plan) {
@@ -426,9 +449,8 @@ class RangeRun {
   RangeSamples samples_;
   const std::string fingerprint_ = source_fingerprint(*state_.bundle);
   const std::string check_ = check_fingerprint(*state_.bundle);
-  KnownFailures failures_;             // anywhere in the range, under this run's check
-  std::vector<std::size_t> searched_;  // sizes of the samples
-  std::vector<Configuration> contenders_;
+  KnownFailures failures_;  // anywhere in the range, under this run's check
+  Contenders contenders_{space_, device_, range_, samples_, options_.variants};
   bool has_skipped_ = false;
 };
 

@@ -35,6 +35,14 @@ std::vector<Configuration> RangeSamples::barred() const {
   return all;
 }
 
+std::vector<std::size_t> RangeSamples::timed_sizes() const {
+  std::vector<std::size_t> all;
+  for (std::size_t size = 0; size < sizes_.size(); ++size) {
+    if (!shares(size).empty()) all.push_back(size);
+  }
+  return all;
+}
+
 std::map<std::size_t, double> RangeSamples::shares(std::size_t size) const {
   double best = HUGE_VAL;
   for (const auto& [configuration, time_us] : sizes_[size].times_us) {

@@ -28,6 +28,8 @@ class RangeSamples {
   const std::vector<Size>& sizes() const { return sizes_; }
   const std::vector<Configuration>& configurations() const { return configurations_; }
   std::vector<Configuration> barred() const;
+  /// Those that have shares.
+  std::vector<std::size_t> timed_sizes() const;
 
   /// The best time at a size over each configuration's there, or 0 where that failed. It is empty
   /// where nothing took any time.

@@ -47,7 +47,8 @@ class TreeFitter {
  private:
   struct Part {
     std::vector<std::size_t> examples;
-    double gain = 0;  // of its best split, until that is made
+    double gain = 0;   // of its best split, until that is made
+    double worth = 0;  // of its best variant
     SizeTree::Node test;
     std::size_t below = 0;  // 0 for a leaf; the part above follows it
   };
@@ -56,6 +57,7 @@ class TreeFitter {
     Part& part = parts_.emplace_back(Part{std::move(examples)});
     std::vector<double> total(variants_);
     for (const std::size_t example : part.examples) add_worth(total, example);
+    part.worth = std::ranges::max(total);
     for (const std::uint32_t factors : products_) {
       try_limits(part, factors, total);
       if (std::has_single_bit(factors)) try_divisors(part, factors, total);
@@ -66,15 +68,14 @@ class TreeFitter {
   double gain_of(const Part& part, std::size_t count, const std::vector<double>& below,
                  const std::vector<double>& total) const {
     const auto all = static_cast<double>(part.examples.size()), above = all - count;
-    double whole = 0, best_below = 0, best_above = 0, between = 0;
+    double best_below = 0, best_above = 0, between = 0;
     for (std::size_t i = 0; i < variants_; ++i) {
       const double apart = below[i] / count - (total[i] - below[i]) / above;
       between += apart * apart;
-      whole = std::max(whole, total[i]);
       best_below = std::max(best_below, below[i]);
       best_above = std::max(best_above, total[i] - below[i]);
     }
-    return best_below + best_above - whole +
+    return best_below + best_above - part.worth +
            weight_of_variance * between * count * above / all / variants_;
   }
 
