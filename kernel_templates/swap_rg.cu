@@ -123,13 +123,31 @@ __device__ inline void vectors_shuffled(Vector* span) {
   }
 }
 
+// A small image takes as long as this block, so each thread loads four pixels before it stores any.
+__device__ inline void swap_remainder(u8* span, int pixels) {
+  constexpr int kAtOnce = kBlockPixels < 4 * BLOCK ? kBlockPixels / BLOCK : 4;
+#pragma unroll 1
+  for (int first = threadIdx.x; first < pixels; first += kAtOnce * BLOCK) {
+    u8 red[kAtOnce], green[kAtOnce];
+#pragma unroll
+    for (int k = 0; k < kAtOnce; ++k) {
+      const int i = first + k * BLOCK;
+      if (i < pixels) red[k] = span[3 * i], green[k] = span[3 * i + 1];
+    }
+#pragma unroll
+    for (int k = 0; k < kAtOnce; ++k) {
+      const int i = first + k * BLOCK;
+      if (i < pixels) span[3 * i] = green[k], span[3 * i + 1] = red[k];
+    }
+  }
+}
+
 __global__ void __launch_bounds__(BLOCK)
     swap_rg(u8* image, cudaTextureObject_t texture, int width, int height) {
   const int first = blockIdx.x * kBlockPixels, pixels = width * height - first;
   u8* span = image + 3 * u64(first);
   if (pixels < kBlockPixels) {  // the last block, all of it
-#pragma unroll 1
-    for (int i = threadIdx.x; i < pixels; i += BLOCK) swap_pixel(span + 3 * i);
+    swap_remainder(span, pixels);
   } else if constexpr (kForm == Form::pixel) {
     if constexpr (kStaging == Staging::global) pixels_direct(span);
     if constexpr (kStaging == Staging::texture) pixels_from_texture(span, texture, 3 * first);

@@ -253,6 +253,7 @@ void define_kernel(nb::module_& module) {
           nb::call_guard<nb::gil_scoped_release>())
       .def_prop_ro("name", [](const ArrayKernel& self) { return self.form().title; })
       .def_prop_ro("is_drafted", &ArrayKernel::is_drafted)
+      .def_prop_ro("has_symbols", &ArrayKernel::has_symbols)
       .def_prop_ro("arguments", [](const ArrayKernel& self) { return names_where(self, nullptr); })
       .def_prop_ro("arrays",
                    [](const ArrayKernel& self) { return names_where(self, &Slot::is_array); })

@@ -1,6 +1,6 @@
 """A call's place in PyTorch's autograd: what it saves, and how `backward` is asked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -68,7 +68,7 @@ class Call(torch.autograd.Function):  # type: ignore[misc]
             None,
             None,
             None,
-            *input_gradients(ctx.call, unpack(ctx), gradients, ctx.needs_input_grad[3:]),
+            *input_gradients(ctx, ctx.call, gradients, ctx.needs_input_grad[3:]),
         )
 
 
@@ -98,7 +98,7 @@ class CallByPosition(torch.autograd.Function):  # type: ignore[misc]
             [*arrays, *kernel.outputs],
             dict(zip(others, numbers, strict=True)),
         )
-        return None, *input_gradients(call, unpack(ctx), gradients, ctx.needs_input_grad[1:])
+        return None, *input_gradients(ctx, call, gradients, ctx.needs_input_grad[1:])
 
 
 CallByPosition.apply_directly = super(torch.autograd.Function, CallByPosition).apply
@@ -155,35 +155,41 @@ def save(
     ctx.save_for_backward(*saved.values())
 
 
-def unpack(ctx: Any) -> list[Tensor | RuntimeError]:
-    """Every array is saved, but one that has changed since matters only if `backward` reads it."""
-    try:
-        return list(ctx.saved_tensors)
-    except RuntimeError as error:
-        tensors: list[Tensor | RuntimeError] = []
-        for saved in ctx._raw_saved_tensors:
-            try:
-                tensors.append(saved.unpack())  # which never gives an output
-            except RuntimeError:
-                tensors.append(error)
-        return tensors
+def _saved_arguments(ctx: Any, call: _Saved) -> Named:
+    """The caller may since have changed a returned array, which matters only if it is read."""
+    if not hasattr(ctx, "change"):
+        try:
+            return call.others | dict(zip(call.tensors, ctx.saved_tensors, strict=True))
+        except RuntimeError as error:
+            ctx.change = error
+        for name, saved in zip(call.tensors, ctx._raw_saved_tensors, strict=True):
+            if name in call.kernel._returns:  # with hooks, its version is no longer tested
+                saved.register_hooks(Tensor.detach, lambda tensor: tensor)
+    arguments = call.others | dict(zip(call.tensors, ctx.saved_tensors, strict=True))
+    return _WithErrors(arguments | dict.fromkeys(call.kernel._returns, ctx.change))
 
 
-class _Arguments(dict[str, Any]):
-    """Raises an error that stands in the place of a tensor."""
+class _WithErrors(dict[str, Any]):
+    """Raises an error that stands in the place of a value, however that is asked for."""
 
     def __getitem__(self, name: str) -> Any:
         if isinstance(value := super().__getitem__(name), RuntimeError):
             raise value
         return value
 
+    def __iter__(self) -> Iterator[str]:  # so that `**` and `dict` go through `__getitem__`
+        return super().__iter__()
+
+    def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
+        return self[name] if name in self else default  # noqa: SIM401
+
 
 def input_gradients(
-    call: _Saved, tensors: Sequence[Any], given: Sequence[Tensor], needed: Sequence[bool]
+    ctx: Any, call: _Saved, given: Sequence[Tensor], needed: Sequence[bool]
 ) -> list[Tensor | None]:
     """One for each of the call's inputs."""
-    kernel, inputs, outputs, saved, others = call
-    arguments = _Arguments(others | dict(zip(saved, tensors, strict=True)))
+    kernel, inputs, outputs = call.kernel, call.inputs, call.outputs
+    arguments = _saved_arguments(ctx, call)
     if not _python_dispatch._is_in_torch_dispatch_mode:
         numbers = tensors_of(arguments).keys() - kernel._arrays
         arguments |= {name: arguments[name].item() for name in numbers}
@@ -207,7 +213,7 @@ def input_gradients(
 
 def _gradients_of_unwritten(
     kernel: Kernel, arguments: Named, gradients: Named, outputs: list[str]
-) -> dict[str, Tensor]:
+) -> dict[str, Tensor | None]:
     """What a call leaves of an output keeps its history. A launch on NaNs shows which part."""
     with torch.no_grad():
         again = {name: arguments[name] for name in arguments if name not in kernel._returns}
@@ -216,7 +222,10 @@ def _gradients_of_unwritten(
         for name in outputs:
             again[name].fill_(torch.nan)
         kernel(**again)
+    left = {name: again[name].isnan() & ~arguments[name].isnan() for name in outputs}
     return {
-        name: torch.where(again[name].isnan() & ~arguments[name].isnan(), gradients[name], 0)
-        for name in outputs
+        name: torch.where(mask, gradients[name], 0)
+        if _python_dispatch._is_in_torch_dispatch_mode or mask.any()
+        else None
+        for name, mask in left.items()
     }

@@ -33,6 +33,7 @@ class Untuned:
 class Kernel:
     name: str
     is_drafted: bool
+    has_symbols: bool
     arguments: list[str]
     outputs: list[str]
     arrays: list[str]

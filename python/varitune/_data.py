@@ -92,6 +92,7 @@ class Data:
     specimens: dict[str, Any] = field(default_factory=dict)
     # The outputs that are taken to be only written, until the reference asks for one.
     unread: set[str] = field(default_factory=set)
+    complex_numbers: set[str] = field(default_factory=set)  # which the space knows as pairs
     # Whether the reference gets large inputs as read-only tensors. Its first refusal ends that.
     _lends: bool = True
 
@@ -223,6 +224,7 @@ class Data:
     ) -> dict[str, Any]:
         """Copies, so that a function which works in place spoils nothing of the caller's."""
         arguments = numbers | dict.fromkeys(self.absent)
+        arguments |= {name: complex(*numbers[name]) for name in self.complex_numbers}
         first = next(iter((self.inputs or self.specimens).values()), None)
         for buffer in map(Buffer._make, buffers):
             name, dtype, shape, content, _, has_own_shape, is_own, start = buffer

@@ -281,7 +281,7 @@ class Kernel(_core.Callable):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Kernel":
         """Without symbols it is a function, which the copies of a model can share."""
-        if not self._symbols:
+        if not self._core.has_symbols:
             return self
         twin = Kernel.__new__(Kernel)
         twin.__setstate__((self._recipe, self._symbols))

@@ -1,7 +1,8 @@
 """A traced program holds no objects, so it finds its kernels by their keys.
 
 A key is a kernel's description and its number among the twins that were described alike. Another
-process may make those in another order, so a saved program also notes a twin's symbols.
+process may make those in another order, so a saved program also notes the symbols, which have
+to agree, and `backward`, which a process that only serves may leave out.
 """
 
 import collections
@@ -10,6 +11,7 @@ import weakref
 from typing import TYPE_CHECKING
 
 from ._errors import InputError
+from ._identity import identity
 
 if TYPE_CHECKING:
     from ._kernel import Kernel
@@ -27,30 +29,34 @@ def register(kernel: "Kernel", description: str) -> str:
 
 
 def key_to_save(key: str) -> str:
-    if _twins[_description(key)] == 1:
-        return key
-    saved = f"{key}/{_symbols_of(_by_key[key])}"
-    _traced[saved] = _by_key[key]
+    kernel = _by_key[key]
+    saved = f"{key}/{_symbols_of(kernel)}/{identity(kernel._backward)[:12]}"
+    _traced[saved] = kernel
     return saved
 
 
 def find_kernel(key: str) -> "Kernel":
     if key not in _traced:
-        own, _, symbols = key.partition("/")
-        found = [
-            each
-            for each in (_by_key.get(own), *(_by_key.values() if symbols else ()))
-            if each is not None
-            and _description(each.key) == _description(own)
-            and symbols in ("", _symbols_of(each))
-        ]
-        if not found:
+        found = _find_saved(*key.split("/")) if "/" in key else _by_key.get(key)
+        if found is None:
             raise InputError(
                 f"the program launches '{key.partition(':')[0]}', and this process has not made "
                 "that kernel. Make it, and set its symbols, as when the program was traced"
             )
-        _traced[key] = found[0]
+        _traced[key] = found
     return _traced[key]
+
+
+def _find_saved(key: str, symbols: str, backward: str) -> "Kernel | None":
+    return max(
+        (
+            each
+            for each in _by_key.values()
+            if _description(each.key) == _description(key) and symbols in ("", _symbols_of(each))
+        ),
+        key=lambda each: (identity(each._backward).startswith(backward), each.key == key),
+        default=None,
+    )
 
 
 def _description(key: str) -> str:
@@ -61,4 +67,4 @@ def _symbols_of(kernel: "Kernel") -> str:
     digest = hashlib.sha256()
     for name in sorted(kernel._symbols):
         digest.update(name.encode() + kernel._symbols[name].content.tobytes())
-    return digest.hexdigest()[:12]
+    return digest.hexdigest()[:12] if kernel._symbols else ""

@@ -430,7 +430,8 @@ def default_modes() -> Iterator[None]:
     """For a reference, which autocast must not lower, and which may ask autograd for its answer."""
     with contextlib.ExitStack() as stack:
         if (torch := sys.modules.get("torch")) is not None:
-            stack.enter_context(torch.enable_grad())
+            if torch._C._current_graph_task_id() >= 0:  # a backward pass has turned it off
+                stack.enter_context(torch.enable_grad())
             for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
                 stack.enter_context(torch.autocast(kind, enabled=False))
         yield

@@ -27,7 +27,6 @@ from ._autograd import (
     refuse_gradient,
     save,
     tensors_of,
-    unpack,
 )
 from ._errors import InputError
 from ._identity import identity
@@ -259,7 +258,7 @@ def _differentiate_call(ctx: Any, gradients: list[Tensor]) -> tuple[Any, ...]:
     return (
         None,
         None,
-        input_gradients(ctx.call, unpack(ctx), gradients, ctx.needs_input_grad[2]),
+        input_gradients(ctx, ctx.call, gradients, ctx.needs_input_grad[2]),
         *ctx.for_numbers,
     )
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from ._commands import make_options, run
 from ._data import Data, ReadsOutput, Reference, Symbol
@@ -82,6 +84,7 @@ class Tuner:
             untuned.free_integers,
             {} if untuned.has_values else self._specimens.get(untuned.device, {}),
             set(self.core.outputs) - read - untuned.absent if self.core.is_drafted else set(),
+            {n for n, each in arguments.items() if isinstance(each, complex | np.complexfloating)},
         )
         device = "host" if untuned.device < 0 else untuned.device
         options = make_options(

@@ -93,3 +93,20 @@ def test_an_atomic_sum_of_too_few_blocks_proves_nothing(torch_device):
     torch.use_deterministic_algorithms(True)
     with pytest.raises(RuntimeError, match="does not have a deterministic implementation"):
         total(torch.rand(2, device=torch_device), torch.zeros(1, device=torch_device), 2)
+
+
+def test_a_sum_whose_terms_meet_only_on_other_values_is_seen(torch_device):
+    histogram = varitune.autotune(
+        code="""__global__ void k(const float* at, const float* weight, float* bins, int n) {
+          const int i = blockIdx.x * 256 + threadIdx.x;
+          if (i < n && at[i] > -1 && at[i] < n) atomicAdd(&bins[int(at[i])], weight[i]);
+        }""",
+        inouts=["bins"],
+        block=[256],
+        grid=["ceil_div(n, 256)"],
+        automatic=False,
+    )
+    at = torch.randperm(1024, device=torch_device).float()
+    torch.use_deterministic_algorithms(True)
+    with pytest.raises(RuntimeError, match="does not have a deterministic implementation"):
+        histogram(at, torch.rand_like(at), torch.zeros_like(at), 1024)

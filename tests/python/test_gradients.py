@@ -97,6 +97,7 @@ def test_complex_numbers_and_their_conjugate_gradients_reach_a_kernel(torch_devi
         "const cuFloatComplex* x, cuFloatComplex* out, int n, cuFloatComplex by",
         "out[i] = cuCmulf(x[i], by)",
         returns={"out": "x"},
+        reference=lambda inputs, problem: inputs["x"] * inputs["by"],
         backward=lambda a, g: {"x": times(g["out"], 8, 1 - 2j)},
     )
     x, weight = leaf(torch_device, torch.complex64), leaf(torch_device, torch.complex64).detach()

@@ -117,3 +117,22 @@ def test_a_call_of_a_new_kind_gets_the_baseline_in_a_graph(torch_on_gpu):
         out = add(x, bias, 9, 20)
     graph.replay()
     assert torch.equal(out, x + bias)
+
+
+def test_rows_may_change_where_a_kernel_takes_the_count_of_elements(arrays):
+    add = varitune.autotune(
+        code="""__global__ void k(const float* x, const float* bias, float* out, int n, int width) {
+          const int i = blockIdx.x * BLOCK + threadIdx.x;
+          if (i < n) out[i] = x[i] + bias[i % width];
+        }""",
+        returns={"out": "x"},
+        parameters={"BLOCK": [32, 64]},
+        block=["BLOCK"],
+        grid=["ceil_div(n, BLOCK)"],
+    )
+    searches, bias = [], arrays.random(12)
+    for rows in (20, 21, 19):
+        x = arrays.random(rows, 12)
+        assert np.array_equal(arrays.host(add(x, bias, rows * 12, 12)), arrays.host(x + bias))
+        searches.append(add.results)
+    assert all(each is searches[0] for each in searches)

@@ -155,8 +155,9 @@ def test_a_deep_copy_has_symbols_of_its_own_and_a_pickle_does_without_a_lambda()
         reference=None,
         backward=lambda arguments, gradients: {},
     )
+    twin = copy.deepcopy(kernel)
     kernel.set_symbol("by", np.float32(2))
-    copy.deepcopy(kernel).set_symbol("by", np.float32(3))
+    twin.set_symbol("by", np.float32(3))
     for each in (kernel, pickle.loads(pickle.dumps(kernel))):
         x, out = np.random.default_rng(0).random((2, 9), np.float32)
         each(x, out, 9)

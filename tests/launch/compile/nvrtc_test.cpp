@@ -111,18 +111,22 @@ TEST(Nvrtc, PassesOverASystemHeaderUnlessItMayMatter) {
   const std::string head = "#include <arpa/inet.h>\n#include <thrust/device_vector.h>\n";
   EXPECT_TRUE(compiles(program_of(head + "__global__ void k() {}")));
   EXPECT_FALSE(compiles(program_of(head + "__global__ void k(int* out) { *out = AF_INET; }")));
-  EXPECT_FALSE(compiles(program_of(head + "#ifdef AF_INET\n#endif\n__global__ void k() {}")));
+  EXPECT_FALSE(compiles(
+      program_of(head + "__global__ void k(int* p) {\n#ifdef AF_INET\n*p = 1;\n#endif\n}")));
   EXPECT_FALSE(compiles(program_of("#include <no/such.h>\n__global__ void k() {}")));
 }
 
 TEST(Nvrtc, RefusesAConditionOnAMacroThatOnlyTheRealHeaderHas) {
   for (const std::string head :
-       {"#include <thrust/host_vector.h>\n#if THRUST_VERSION > 1\n#endif",
-        "#include <cerrno>\n#ifdef EINVAL\n#endif", "#include <limits.h>\n#ifdef PATH_MAX\n#endif",
-        "#include <cstdio>\n#ifndef BUFSIZ\n#define BUFSIZ 1\n#endif",
-        "#include <ctime>\n#define RATE CLOCKS_PER_SEC\n#define FAST (RATE > 9)\n#if "
-        "FAST\n#endif"}) {
-    const Compilation compilation = compile(program_of(head + "\n__global__ void k() {}"));
+       {"#include <thrust/host_vector.h>\n#if THRUST_VERSION > 1",
+        "#include <cerrno>\n#ifdef EINVAL", "#include <limits.h>\n#if 0\n#elif PATH_MAX",
+        "#include <float.h>\n#if LDBL_MANT_DIG > 53",
+        "#include <endian.h>\n#if __BYTE_ORDER == __BIG_ENDIAN",
+        "#include <cstdio>\n#ifndef BUFSIZ\n#define BUFSIZ 1",
+        "#include <ctime>\n#define RATE CLOCKS_PER_SEC\n#define FAST (RATE > 9)\n#if FAST"}) {
+    const Compilation compilation =
+        compile(program_of(head + "\n#define A 1\n#else\n#define A 2\n#endif\n#define B "
+                                  "A\n__global__ void k(int* p) { *p = B; }"));
     EXPECT_FALSE(compilation.binary) << head;
     EXPECT_NE(compilation.log.find("a macro of a host header"), std::string::npos) << head;
   }
@@ -136,6 +140,21 @@ TEST(Nvrtc, TakesConditionsOnMacrosThatNoHostHeaderDecides) {
       #include <arpa/inet.h>
       #include <thrust/device_vector.h>
       #if defined(DEBUG) || defined(NDEBUG) || !defined(INT32_MAX) || !__has_include(<arpa/inet.h>)
+      #error
+      #endif
+      #if defined(_WIN32) || defined(_MSC_VER) || defined(_OPENMP) || defined(__HIP_PLATFORM_AMD__)
+      #error
+      #endif
+      #ifndef EXIT_FAILURE
+      #define EXIT_FAILURE 1
+      #endif
+      #ifndef __CUDACC_RTC__
+      #ifdef CLOCK_MONOTONIC
+      timespec started;
+      #endif
+      #endif
+      #if CHAR_BIT == 8
+      #else
       #error
       #endif
       #ifndef M_PI

@@ -89,6 +89,15 @@ TEST_P(TuningARange, AShorterRunRemembersWhatWasWrong) {
             (std::vector<Configuration>{{{"MODE", 1}}}));
 }
 
+TEST_P(TuningARange, ANewParameterMeetsTheSizesAtWhichOthersWereWrong) {
+  options.trials = 30;
+  tune_range("[1, 3]", R"("range": [4, 4000])");
+  options.trials = 2;
+  const ProblemResult result = tune_range(R"([3, 1], "NEW": [0])", R"("range": [4, 4000])");
+  EXPECT_TRUE(mentions(warnings, {"MODE=3", "wrong_result"}));
+  EXPECT_EQ(served(result, 1000).parameters.at("MODE"), 1);
+}
+
 TEST_P(TuningARange, AShorterRunLearnsFromAllOfTheJournal) {
   constexpr std::string_view modes = R"([1, 2], "UNUSED": [0, 1, 2, 3])";
   options.trials = 120;

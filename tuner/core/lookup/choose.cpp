@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "core/lookup/offers.hpp"
 #include "core/space/automatic.hpp"
 #include "core/space/domain.hpp"
@@ -28,15 +30,22 @@ std::vector<const Value*> view_of_asked(const Space& space, const Problem& asked
 }
 
 /// Within its range, a rule's variant has also passed at both ends.
-std::vector<std::string> checked_sizes(const Offer& offer, const Finalist& finalist) {
+std::vector<std::string> checked_sizes(const Offer& offer, const Finalist& finalist,
+                                       const Problem& asked) {
   const Rule* rule = offer.source->rule;
   if (!rule) return finalist.needs.describe_checked(offer.source->result->problem);
-  if (offer.match != Match::rule) return finalist.needs.describe_checked(finalist.timed_at);
+  const auto holds = [&](const Extent& each) {
+    return !asked.find(each.name) || each.holds(asked.at(each.name));
+  };
+  if (!std::ranges::all_of(rule->extents, holds))
+    return finalist.needs.describe_checked(finalist.timed_at);
   Needs needs = finalist.needs;
   needs.checked_product = 0;
   for (Needs::Size& size : needs.sizes) {
     const auto extent = std::ranges::find(rule->extents, size.name, &Extent::name);
-    if (extent != rule->extents.end()) size.checked_between = {extent->low, extent->high};
+    if (extent == rule->extents.end()) continue;
+    size.checked_between = {extent->low, extent->high};
+    size.checked_multiple = std::lcm(size.checked_multiple, extent->step);
   }
   return needs.describe_checked(finalist.timed_at);
 }
@@ -107,7 +116,7 @@ class Chooser {
                   .compiler = result.compiler,
                   .checked = offer.cover != Offer::Cover::vouched,
                   .needs = finalist.needs.describe(),
-                  .checked_sizes = checked_sizes(offer, finalist)};
+                  .checked_sizes = checked_sizes(offer, finalist, question_.problem)};
     for (const ResultIndex::Finding& finding : index_.variants[offer.variant].needs) {
       if (finding.needs->aligned && question_.launch.aligned &&
           finding.source->result->fingerprint == result.fingerprint) {

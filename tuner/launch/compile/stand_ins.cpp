@@ -68,8 +68,9 @@ bool is_declared(std::span<const Token> tokens, std::size_t i) {
   if (i == 0 || i + 1 == tokens.size()) return false;
   const Token& before = tokens[i - 1];
   if (is_among(tokens[i].text, shadowable)) return false;
+  const bool is_compared = i + 2 < tokens.size() && tokens[i + 2].is("=");
   return before.kind == Token::Kind::word && !before.is("return") &&
-         (tokens[i + 1].is(";") || tokens[i + 1].is("="));
+         (tokens[i + 1].is(";") || (tokens[i + 1].is("=") && !is_compared));
 }
 
 }  // namespace

@@ -107,9 +107,11 @@ CaseResult Examination::run(const CaseRequest& request) {
     for (const std::size_t index : request.variants) {
       blame_(index);
       result.outcome = try_finalist(index, hard_case);
-      if (result.outcome.status == Status::ok) continue;
-      result.failed = index;
-      break;
+      if (result.outcome.status != Status::ok) {
+        result.failed = index;
+        break;
+      }
+      if (hard_case.schedule != RunSchedule::natural) result.bits.push_back(output_bits());
     }
     for (const std::size_t position : request.blind) {
       if (hard_case.needs_reference() && has_teeth(runner_, varied().set(), position))
@@ -126,6 +128,13 @@ CaseResult Examination::run(const CaseRequest& request) {
     if (varied_) varied_->forget();
   }
   return result;
+}
+
+std::uint64_t Examination::output_bits() {
+  std::vector<const Memory*> outputs;
+  for (const auto& [position, output] : testbed_.made(Inputs::first).outputs())
+    outputs.push_back(&runner_.buffers().memory(position));
+  return runner_.kernels().checksum(outputs);
 }
 
 LoadedVariant Examination::load(const CompiledVariant& compiled) {

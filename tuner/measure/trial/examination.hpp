@@ -26,6 +26,7 @@ class Examination {
     std::optional<std::pair<std::size_t, std::uint64_t>> first;  // an output, and its scalar
   };
 
+  std::uint64_t output_bits();
   LoadedVariant load(const CompiledVariant& compiled);
   VariedSet& varied();
   LoadedVariant& finalist(std::size_t index, RunSchedule schedule);

@@ -65,6 +65,8 @@ struct CaseResult {
   Outcome outcome;                     // of that one
   /// Of the case's inputs and right outputs, where the request had no variants.
   std::uint64_t checksum = 0;
+  /// On another schedule: a checksum of the outputs of each variant that passed, in order.
+  std::vector<std::uint64_t> bits;
 };
 
 }  // namespace varitune

@@ -172,12 +172,26 @@ class Examiner::Sitting final : public Proctor {
       if (result.soundness != Soundness::sound) return result.soundness;
       for (const std::size_t position : result.has_teeth)
         owner_.has_teeth_.insert(instance_.space().arguments[position].name);
+      for (std::size_t i = 0; i < result.bits.size() && !hard_case.in_place; ++i)
+        note_bits(request.variants[i], result.bits[i]);
       if (!result.failed) break;
       on_failure(*result.failed, result.outcome);
       request.variants.erase(request.variants.begin(),
                              std::ranges::find(request.variants, *result.failed) + 1);
     } while (!request.variants.empty());
     return Soundness::sound;
+  }
+
+  /// Whether some values led the reference astray, as those do that choose where a term goes.
+  bool has_strayed() const {
+    return std::ranges::any_of(owner_.soundness_,
+                               [](const auto& each) { return each.second == Soundness::strays; });
+  }
+
+  /// The order of a sum shows on the two schedules, where repeated runs may well keep to one.
+  void note_bits(std::size_t index, std::uint64_t bits) {
+    if (scheduled_bits_.try_emplace(index, bits).first->second != bits)
+      owner_.may_vary_.insert(examinees_.finalists[index].configuration.key());
   }
 
   void fail(std::size_t index, Outcome outcome) {
@@ -219,7 +233,7 @@ class Examiner::Sitting final : public Proctor {
       if (scheduled.binary && !scheduled.binary->image.empty()) {
         examinees_.scheduled[index] = {configuration, scheduled.binary};
         if (scheduled.binary->lowered.contains(atomic_sum_mark) &&
-            may_gain_terms(instance_, configuration))
+            (has_strayed() || may_gain_terms(instance_, configuration)))
           owner_.may_vary_.insert(configuration.key());
       } else {
         const std::string& log = scheduled.binary ? scheduled.binary->warnings : scheduled.log;
@@ -320,6 +334,7 @@ class Examiner::Sitting final : public Proctor {
   std::map<std::size_t, Variant> variants_;
   std::vector<Change> ordinary_;
   std::set<std::pair<std::size_t, std::string>> held_;  // scalars that a finalist needs as they are
+  std::map<std::size_t, std::uint64_t> scheduled_bits_;  // by finalist
   double slowest_s_ = 0;
   bool has_gap_ = false;
 };

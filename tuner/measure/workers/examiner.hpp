@@ -24,8 +24,8 @@ class Examiner {
   std::map<std::string, Needs> passed_;                             // by configuration
   std::map<std::string, Soundness> soundness_;  // by case, so that none costs a second worker
   std::set<std::string> has_teeth_;             // the outputs for which some case has
-  std::set<std::string> may_vary_;              // configurations whose repeated bits prove nothing
-  bool has_gap_ = false;                        // whether a case could not be run
+  std::set<std::string> may_vary_;  // configurations whose bits may, although they repeated
+  bool has_gap_ = false;            // whether a case could not be run
 };
 
 }  // namespace varitune

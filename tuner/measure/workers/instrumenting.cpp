@@ -103,7 +103,7 @@ struct DelayedModule {
   std::string target;             // "sm_90a"
   std::string declarations;       // all that follows the module's header
   std::set<std::string> waiting;  // the entries with `griddepcontrol.wait`, and "" for any function
-  bool has_atomic_sum = false;
+  std::set<std::string> summing;  // the same for atomic sums of reals
 };
 
 DelayedModule delay_module(std::string_view original) {
@@ -113,7 +113,8 @@ DelayedModule delay_module(std::string_view original) {
     if (auto* function = std::get_if<ptx::Function>(&item)) {
       if (std::ranges::any_of(function->body, is_wait))
         delayed.waiting.insert(function->is_entry ? function->name : "");
-      delayed.has_atomic_sum |= std::ranges::any_of(function->body, is_atomic_sum);
+      if (std::ranges::any_of(function->body, is_atomic_sum))
+        delayed.summing.insert(function->is_entry ? function->name : "");
       if (function->has_body) add_delays(*function);
     } else if (const auto& line = std::get<ptx::Statement>(item); line.is_header()) {
       constexpr std::string_view target = ".target";
@@ -155,9 +156,10 @@ Binary with_delays(const Binary& ptx, const Program& program) {
   for (const std::string& entry : program.entries) {
     if (module.waiting.contains("") || module.waiting.contains(binary.lowered.at(entry)))
       binary.lowered[std::string(waiting_key) + entry] = "";
+    if (module.summing.contains("") || module.summing.contains(binary.lowered.at(entry)))
+      binary.lowered[atomic_sum_mark] = "";
   }
   binary.lowered[schedule_symbol] = schedule_symbol;
-  if (module.has_atomic_sum) binary.lowered[atomic_sum_mark] = "";
   return binary;
 }
 

@@ -17,7 +17,7 @@ VARITUNE_WIRE(Variation, kind, seed, low, high, every)
 }  // namespace buffer_kernel
 
 VARITUNE_WIRE(CaseRequest, hard_case, variants, blind, guarded)
-VARITUNE_WIRE(CaseResult, soundness, has_teeth, failed, outcome, checksum)
+VARITUNE_WIRE(CaseResult, soundness, has_teeth, failed, outcome, checksum, bits)
 VARITUNE_WIRE(Change, position, variation, copied)
 VARITUNE_WIRE(Examinees, finalists, scheduled, stand_in)
 VARITUNE_WIRE(HardCase, changes, scalars, seeks_bias, fence, schedule, in_place)

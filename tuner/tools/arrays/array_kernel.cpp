@@ -351,6 +351,11 @@ const DeviceInfo& ArrayKernel::describe(int device) {
   return devices_.at(device);
 }
 
+bool ArrayKernel::has_symbols() const {
+  return drafted_ ? drafted_->has_symbols()
+                  : std::ranges::any_of(bundle_->space.arguments, &spec::Argument::symbol);
+}
+
 void ArrayKernel::set_symbol(const std::string& name, const Bytes& bytes,
                              DraftedSpace::SymbolType type) {
   const auto has_symbol = [&](const Space& space) {

@@ -54,6 +54,7 @@ class ArrayKernel {
 
   const CallForm& form() const { return form_; }
   bool is_drafted() const { return drafted_.has_value(); }
+  bool has_symbols() const;
 
   /// Null unless a like call has been bound. It takes no time to speak of.
   std::shared_ptr<const BoundLaunch> find(const Call& call) const;

@@ -24,6 +24,7 @@ class DraftedSpace {
   DraftedSpace(Json keys, Path folder);
 
   const CallForm& form() const { return form_; }
+  bool has_symbols() const { return !symbols_.empty(); }
   bool may_have_symbol(const std::string& name) const {
     return symbols_.contains(unqualified(name));
   }

@@ -19,6 +19,7 @@ std::vector<std::string> named_extents(const std::string& array, const Shape& sh
     }
     return found;
   };
+  const Problem given = sizes;
   bool is_after_size = false;
   for (std::size_t end = shape.size(); end > 0;) {
     std::string name;
@@ -31,6 +32,12 @@ std::vector<std::string> named_extents(const std::string& array, const Shape& sh
       break;
     is_after_size = !name.empty();
     if (name.empty()) {
+      // As where a kernel takes the count of elements, and the width for some table.
+      const std::string whole = size_equal_to(element_count(shape));
+      if (given.find(whole)) {
+        sizes = given;
+        return {whole};
+      }
       start = end - 1;
       name = fmt::format("{}_dim{}", array, start);
       sizes.set(name, shape[start]);

@@ -65,7 +65,10 @@ std::optional<Path> optional_path(const std::optional<std::string>& text) {
   return text ? std::optional<Path>(*text) : std::nullopt;
 }
 
-void print_json(const Json& document) { fmt::print("{}\n", dump(document, 2)); }
+void print_json(const Json& document) {
+  // In ASCII, so that no control character reaches a terminal.
+  fmt::print("{}\n", document.dump(2, ' ', true, Json::error_handler_t::replace));
+}
 
 void warn(const std::string& message) { print_text(stderr, "warning: {}\n", message); }
 

@@ -31,7 +31,7 @@ class Learner {
         features_(space, device, range, samples.configurations()) {}
 
   Fit fit(const Indices& sizes) const {
-    constexpr std::uint64_t example_count = 8192;
+    const std::uint64_t example_count = std::clamp<std::uint64_t>(64 * sizes.size(), 8192, 32768);
     const SizeModel model(features_, samples_, sizes);
     Fit made{pick_variants(model, sizes)};
     std::vector<SizeExample> examples{example_at(range_.middle, model, made.variants)};

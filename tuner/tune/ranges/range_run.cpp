@@ -39,7 +39,7 @@ class RangeRun {
         if (auto result = keep(*stored)) return std::move(*result);
       }
       if (stored && !options_.fresh) {
-        for (const Configuration& wrong : stored->result.incorrect) samples_.bar(wrong);
+        for (const Configuration& wrong : stored->result.incorrect) bar_earlier(wrong);
       }
       sample();
       // A variant that fails a last check is barred, and the rule is learnt again without it.
@@ -55,7 +55,7 @@ class RangeRun {
             return std::move(*result);
           }
         }
-        if (!pass_at_the_ends(*rule)) continue;
+        if (!pass_at_hard_sizes(*rule)) continue;
         std::optional<ProblemResult> result = check_variants(*rule);
         if (!result) continue;
         warn_of_failures();
@@ -235,8 +235,14 @@ class RangeRun {
         journalled.add(group);
     }
     for (const Trial& failure : journalled.all()) {
-      if (failure.check == check_ && failures_.add(failure)) samples_.bar(failure.parameters);
+      if (failure.check == check_ && failures_.add(failure)) bar_earlier(failure.parameters);
     }
+  }
+
+  /// The space may have gained a parameter since.
+  void bar_earlier(const Configuration& wrong) {
+    const auto has = [&](const spec::Parameter& each) { return wrong.find(each.name) != nullptr; };
+    if (std::ranges::all_of(space_.parameters, has)) samples_.bar(wrong);
   }
 
   void warn_of_failures() const {
@@ -285,18 +291,36 @@ class RangeRun {
   }
 
   /// A fixed capacity or an index runs out first at the ends of a range, where few samples fall.
-  bool pass_at_the_ends(const Rule& rule) {
-    ProblemPlan plan{.budget = Budget{}, .screen_only = true};
-    for (const Finalist& each : rule.result.ranking) plan.candidates.push_back(each.parameters);
+  /// Where one variant has gone wrong, its relatives may too.
+  std::vector<Problem> hard_sizes() {
+    constexpr std::size_t most = 10;
     std::vector<std::int64_t> lows, highs;
     for (const Extent& extent : range_.extents) {
       lows.push_back(extent.nearest(extent.low == 0 ? extent.step : extent.low));
       highs.push_back(extent.nearest(extent.high));
     }
-    bool all = true;
+    std::vector<Problem> problems;
     for (const std::vector<std::int64_t>& sizes : {lows, highs}) {
       try {
-        const Problem problem = range_.with(sizes);
+        problems.push_back(range_.with(sizes));
+      } catch (const Error& error) {
+        leave_out(error);
+      }
+    }
+    for (const Configuration& wrong : failures_.configurations()) {
+      const Problem& problem = failures_.find(wrong)->problem;
+      if (problems.size() < most && std::ranges::count(problems, problem) == 0)
+        problems.push_back(problem);
+    }
+    return problems;
+  }
+
+  bool pass_at_hard_sizes(const Rule& rule) {
+    ProblemPlan plan{.budget = Budget{}, .screen_only = true};
+    for (const Finalist& each : rule.result.ranking) plan.candidates.push_back(each.parameters);
+    bool all = true;
+    for (const Problem& problem : hard_sizes()) {
+      try {
         std::vector<TrialResult> trials = tune(problem, plan).trials;
         std::erase_if(trials, [&](const TrialResult& each) {
           return std::ranges::count(plan.candidates, each.parameters) == 0;

@@ -8,9 +8,20 @@
 namespace varitune {
 namespace {
 
-constexpr std::size_t most_leaves = 256;
+constexpr std::size_t examples_per_leaf = 32;
+/// A rare large loss does more harm than many small ones, so its square counts too.
+constexpr double weight_of_square = 20, greatest_loss = 0.5;
 /// Where no one split changes the choice, one that sets unlike sizes apart lets the next do so.
 constexpr double weight_of_variance = 0.2;
+
+/// From `low` up to just under `high`. Speed changes where a tile or a wave is full, which is at
+/// round sizes.
+double roundest_between(double low, double high) {
+  for (double unit = std::exp2(std::ilogb(std::max(high, 1.0))); unit >= 1; unit /= 2) {
+    if (const double round = std::ceil(low / unit) * unit; round < high) return round;
+  }
+  return low;
+}
 
 class TreeFitter {
  public:
@@ -25,8 +36,11 @@ class TreeFitter {
       double best = 0;
       for (std::size_t i = 0; i < variants_; ++i)
         best = std::max(best, example.valid[i] ? example.shares[i] : 0);
-      for (std::size_t i = 0; i < variants_; ++i)
-        worth_.push_back(example.valid[i] ? example.shares[i] : 0.95 * best);
+      for (std::size_t i = 0; i < variants_; ++i) {
+        const double share = example.valid[i] ? example.shares[i] : 0.95 * best;
+        const double loss = std::min(best - share, greatest_loss);
+        worth_.push_back(share - weight_of_square * loss * loss);
+      }
     }
   }
 
@@ -34,7 +48,7 @@ class TreeFitter {
     std::vector<std::size_t> all(examples_.size());
     std::iota(all.begin(), all.end(), 0);
     add_part(std::move(all));
-    for (std::size_t leaves = 1; leaves < most_leaves; ++leaves) {
+    for (std::size_t leaves = 1; leaves * examples_per_leaf < examples_.size(); ++leaves) {
       const std::size_t best = std::ranges::max_element(parts_, {}, &Part::gain) - parts_.begin();
       if (parts_[best].gain < 1e-6 * examples_.size()) break;
       split(best);
@@ -96,7 +110,7 @@ class TreeFitter {
       const double gain = low == high ? 0 : gain_of(part, count, below, total);
       if (gain <= part.gain) continue;
       part.gain = gain;
-      part.test = {factors, std::floor((low + high) / 2)};
+      part.test = {factors, roundest_between(low, high)};
     }
   }
 

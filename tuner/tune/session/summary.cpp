@@ -93,6 +93,7 @@ Json json_of(const TrialResult& trial) {
             {"validated", false},
             {"resumed", trial.resumed}};
   json.update(Json(trial.outcome));
+  json["message"] = printable(trial.outcome.message);
   return json;
 }
 
