@@ -36,6 +36,7 @@ from ._libraries import MayAssertError, stream_handle
 
 _PROBLEM = "problem."
 _LANE = "[]"
+_IMAGINARY = ".imag"
 _INDICES = (torch.int32, torch.int64)
 _ASSERTING = {"bernoulli", "binary_cross_entropy", "multinomial", "one_hot"}
 _CONSTANTS = {"None": None, "True": True, "False": False}
@@ -131,7 +132,7 @@ def _trace(kernel: Kernel, named: Named, needs_gradient: bool) -> Any:
         elif isinstance(value, (tuple, list)):
             entries += [(name + _LANE, lane) for lane in value]
         elif isinstance(value, complex):
-            entries += [(name + _LANE, value.real), (name + _LANE, value.imag)]
+            entries += [(name, value.real), (name + _IMAGINARY, value.imag)]
         else:
             entries.append((name, value))
 
@@ -210,6 +211,9 @@ def _rebuild(layout: str, *lists: Sequence[Any], items: bool = True) -> Named:
             value = int(kind[1:]) if kind[0] == "#" else _CONSTANTS.get(kind, kind[1:])
         if name.startswith(_PROBLEM):
             named.setdefault("problem", {})[name.removeprefix(_PROBLEM)] = value
+        elif name.endswith(_IMAGINARY):
+            name = name.removesuffix(_IMAGINARY)
+            named[name] = complex(named[name], value)
         elif name.endswith(_LANE):
             named.setdefault(name.removesuffix(_LANE), []).append(value)
         else:
