@@ -213,7 +213,7 @@ def input_gradients(
 
 def _gradients_of_unwritten(
     kernel: Kernel, arguments: Named, gradients: Named, outputs: list[str]
-) -> dict[str, Tensor | None]:
+) -> dict[str, Tensor]:
     """What a call leaves of an output keeps its history. A launch on NaNs shows which part."""
     with torch.no_grad():
         again = {name: arguments[name] for name in arguments if name not in kernel._returns}
@@ -222,10 +222,7 @@ def _gradients_of_unwritten(
         for name in outputs:
             again[name].fill_(torch.nan)
         kernel(**again)
-    left = {name: again[name].isnan() & ~arguments[name].isnan() for name in outputs}
     return {
-        name: torch.where(mask, gradients[name], 0)
-        if _python_dispatch._is_in_torch_dispatch_mode or mask.any()
-        else None
-        for name, mask in left.items()
+        name: torch.where(again[name].isnan() & ~arguments[name].isnan(), gradients[name], 0)
+        for name in outputs
     }
