@@ -122,7 +122,9 @@ def _trace(kernel: Kernel, named: Named, needs_gradient: bool) -> Any:
     if in_place:
         passed = named | kernel._allocate(named)
     else:
-        passed = as_before_the_launch(kernel, named) if needs_gradient else named
+        # A saved program may be run with gradients, although it was traced without.
+        may_need_gradient = needs_gradient or (kernel._backward and _is_saving())
+        passed = as_before_the_launch(kernel, named) if may_need_gradient else named
     entries: list[tuple[str, Any]] = []
     for name, value in passed.items():
         if name == "problem":
@@ -158,6 +160,10 @@ def _trace(kernel: Kernel, named: Named, needs_gradient: bool) -> Any:
     return hand_over(kernel, named, results)
 
 
+def _is_saving() -> bool:
+    return bool(torch.compiler.is_exporting() or torch.jit.is_tracing())
+
+
 def _constant_when_compiled(function: Callable[[str], str]) -> Callable[[str], str]:
     """As `torch.compiler.assume_constant_result`, which would import the whole compiler."""
     function._dynamo_marked_constant = True  # type: ignore[attr-defined]
@@ -166,7 +172,7 @@ def _constant_when_compiled(function: Callable[[str], str]) -> Callable[[str], s
 
 @_constant_when_compiled
 def _key_in_program(key: str) -> str:
-    return key_to_save(key) if torch.compiler.is_exporting() or torch.jit.is_tracing() else key
+    return key_to_save(key) if _is_saving() else key
 
 
 @_constant_when_compiled

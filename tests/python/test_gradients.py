@@ -161,3 +161,29 @@ def test_a_changed_backward_misses_the_compiler_s_disk_cache(tmp_path):
     for factor in ("1.0", "2.0"):
         command = [sys.executable, "-W", "ignore", "-c", script, factor]
         assert subprocess.check_output(command, env=shared, text=True).strip() == factor
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize("tracer", ["export", "jit"])
+def test_a_program_saved_without_gradients_has_those_of_an_inout(torch_device, tracer):
+    times = elementwise(
+        "float* x, const float* w, int n",
+        "x[i] *= w[i]",
+        inouts=["x"],
+        backward=lambda a, g: {"x": g["x"] * a["w"], "w": g["x"] * a["x"]},
+    )
+
+    class InPlace(torch.nn.Module):
+        def forward(self, x, w):
+            h = x + 1
+            times(h, w, 8)
+            return h
+
+    x, w = leaf(torch_device), leaf(torch_device)
+    example = x.detach(), w.detach()
+    if tracer == "export":
+        program = torch.export.export(InPlace(), example).module()
+    else:
+        program = torch.jit.trace(InPlace(), example)
+    program(x, w).sum().backward()
+    assert torch.equal(w.grad, x + 1)
