@@ -61,8 +61,9 @@ def call(kernel: Kernel, args: tuple[Any, ...], kwargs: Named) -> Any:
         if not kernel._passed_outputs:
             kernel._is_transforming = torch._C._are_functorch_transforms_active
             kernel._apply = CallByPosition.apply_directly
-        inputs = as_before_the_launch(kernel, named)
-        results = Call.apply(kernel, inputs, tensors_of(inputs), *tensors_of(inputs).values())
+        passed = as_before_the_launch(kernel, named)
+        inputs = tensors_of(passed)
+        results = Call.apply(kernel, passed, inputs, *inputs.values())
         if len(results) == 1 and not kernel._passed_outputs:
             return results[0]
         return hand_over(kernel, named, results)

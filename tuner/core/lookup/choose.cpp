@@ -30,15 +30,11 @@ std::vector<const Value*> view_of_asked(const Space& space, const Problem& asked
 }
 
 /// Within its range, a rule's variant has also passed at both ends.
-std::vector<std::string> checked_sizes(const Offer& offer, const Finalist& finalist,
-                                       const Problem& asked) {
-  const Rule* rule = offer.source->rule;
-  if (!rule) return finalist.needs.describe_checked(offer.source->result->problem);
-  const auto holds = [&](const Extent& each) {
-    return !asked.find(each.name) || each.holds(asked.at(each.name));
-  };
-  if (!std::ranges::all_of(rule->extents, holds))
-    return finalist.needs.describe_checked(finalist.timed_at);
+std::vector<std::string> checked_sizes(const Offers& offers, const ResultIndex::Source& source,
+                                       const Finalist& finalist) {
+  const Rule* rule = source.rule;
+  if (!offers.is_within_range(source))
+    return finalist.needs.describe_checked(rule ? finalist.timed_at : source.result->problem);
   Needs needs = finalist.needs;
   needs.checked_product = 0;
   for (Needs::Size& size : needs.sizes) {
@@ -116,7 +112,7 @@ class Chooser {
                   .compiler = result.compiler,
                   .checked = offer.cover != Offer::Cover::vouched,
                   .needs = finalist.needs.describe(),
-                  .checked_sizes = checked_sizes(offer, finalist, question_.problem)};
+                  .checked_sizes = checked_sizes(offers_, *offer.source, finalist)};
     for (const ResultIndex::Finding& finding : index_.variants[offer.variant].needs) {
       if (finding.needs->aligned && question_.launch.aligned &&
           finding.source->result->fingerprint == result.fingerprint) {

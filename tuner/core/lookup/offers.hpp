@@ -77,6 +77,7 @@ class Offers {
   std::optional<std::string> objection_to(std::optional<ResultIndex::VariantId> variant) const;
   /// The first source that was passed over whole, as stale or withheld, if any.
   const ResultIndex::Source* passed_over() const { return passed_over_; }
+  bool is_within_range(const ResultIndex::Source& source) const;
 
  private:
   using Source = ResultIndex::Source;
@@ -110,7 +111,6 @@ class Offers {
   bool is_suspect(ResultIndex::VariantId variant, const Source* origin) const;
   const Needs* unmet_elsewhere(ResultIndex::VariantId variant, const Source* origin) const;
   std::optional<std::int64_t> size_of(const std::string& name) const;
-  bool is_within_range(const Source& source) const;
   bool allows_sizes(const Needs& needs) const;
   bool were_sizes_checked(const Needs& needs) const;
   bool counts_against_baseline(ResultIndex::VariantId variant, const Source& source) const;

@@ -55,9 +55,10 @@ MacroGuards replace_host_headers(Headers& headers, std::span<const Token> tokens
     if (is_blank) headers.emplace(name, "\n");
     if (is_blank || stand_ins().contains(name)) includes += fmt::format("#include <{}>\n", name);
   }
+  if (includes.empty()) return {};
   const Conditions conditions(tokens, given);
   const std::set<std::string_view> names = conditions.open_names();
-  if (includes.empty() || names.empty()) return {};
+  if (names.empty()) return {};
 
   static std::mutex mutex;
   const std::lock_guard lock(mutex);

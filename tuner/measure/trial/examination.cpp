@@ -111,7 +111,8 @@ CaseResult Examination::run(const CaseRequest& request) {
         result.failed = index;
         break;
       }
-      if (hard_case.schedule != RunSchedule::natural) result.bits.push_back(output_bits());
+      if (hard_case.schedule != RunSchedule::natural && !hard_case.in_place)
+        result.bits.push_back(output_bits());
     }
     for (const std::size_t position : request.blind) {
       if (hard_case.needs_reference() && has_teeth(runner_, varied().set(), position))

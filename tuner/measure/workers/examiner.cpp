@@ -172,7 +172,7 @@ class Examiner::Sitting final : public Proctor {
       if (result.soundness != Soundness::sound) return result.soundness;
       for (const std::size_t position : result.has_teeth)
         owner_.has_teeth_.insert(instance_.space().arguments[position].name);
-      for (std::size_t i = 0; i < result.bits.size() && !hard_case.in_place; ++i)
+      for (std::size_t i = 0; i < result.bits.size(); ++i)
         note_bits(request.variants[i], result.bits[i]);
       if (!result.failed) break;
       on_failure(*result.failed, result.outcome);
