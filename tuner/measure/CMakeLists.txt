@@ -28,10 +28,10 @@ varitune_module(workers OPTIMISE 1 EXCEPT ${in_the_worker} workers/prebuild_main
 varitune_program(varitune-worker OPTIMISE 1 SOURCES ${in_the_worker} USES workers)
 
 # Where this step cannot run, as in a cross build, the file is empty and the worker compiles them.
-varitune_program(varitune-prebuild OPTIMISE 1 SOURCES workers/prebuild_main.cpp USES host trial)
-add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/host_kernels.cbor
+varitune_program(varitune-prebuild OPTIMISE 1 SOURCES workers/prebuild_main.cpp USES workers)
+add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/check_kernels.cbor
   COMMAND ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER} VARITUNE_BINARY_CACHE_MB=0
-          sh -c "\"$0\" host_kernels.cbor || : >host_kernels.cbor" $<TARGET_FILE:varitune-prebuild>
-  DEPENDS varitune-prebuild COMMENT "Compiling the check's kernels for the host device" VERBATIM)
-varitune_resources(varitune-worker prebuilt_host_kernels ${CMAKE_CURRENT_BINARY_DIR}
-  host_kernels.cbor)
+          sh -c "\"$0\" check_kernels.cbor || : >check_kernels.cbor" $<TARGET_FILE:varitune-prebuild>
+  DEPENDS varitune-prebuild COMMENT "Compiling the check's kernels" VERBATIM)
+varitune_resources(varitune-worker prebuilt_kernels ${CMAKE_CURRENT_BINARY_DIR}
+  check_kernels.cbor)

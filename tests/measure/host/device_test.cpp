@@ -1,4 +1,5 @@
 #include <numeric>
+#include <set>
 
 #include "measure/host/bench.hpp"
 
@@ -21,6 +22,25 @@ TEST(HostDevice, RunsEveryThreadOnceWithItsIndices) {
     const Address out = bench.zeros<unsigned>(expected.size());
     bench.run(bench.launch("k", {13, 11, 3}, {7, 5, 3}, out, wait));
     EXPECT_EQ(bench.read<unsigned>(out, expected.size()), expected) << wait;
+  }
+}
+
+TEST(HostDevice, KeepsAStampUntilTheContentChanges) {
+  Bench bench(compiled(program_of("__global__ void k(char* at) { ++*at; }", {"k"})));
+  Device& device = *bench.device;
+  const std::unique_ptr<Memory> memory = device.allocate(3'000'001);
+  std::set<std::optional<std::uint64_t>> seen{std::nullopt,
+                                              device.stamp(*device.allocate(memory->size))};
+  const auto is_new = [&] { return seen.insert(device.stamp(*memory)).second; };
+  EXPECT_TRUE(is_new());
+  for (const std::size_t offset : {0, 1'500'000, 3'000'000}) {
+    device.enqueue(SetBytes{memory->address - memory->before, memory->before, 1});
+    EXPECT_EQ(bench.read<char>(memory->address + offset, 1)[0], 0);
+    EXPECT_FALSE(is_new()) << offset;
+    bench.run(bench.launch("k", line(1), line(1), memory->address + offset));
+    EXPECT_TRUE(is_new()) << offset;
+    device.enqueue(SetBytes{memory->address + offset, 1, 7});
+    EXPECT_TRUE(is_new()) << offset;
   }
 }
 

@@ -102,6 +102,23 @@ TEST_P(Validation, FindsWritesWhereNoneBelong) {
   EXPECT_TRUE(came_to(mode(result, 5), ok));
 }
 
+TEST_P(Validation, FindsAWriteToAnyPartOfALargeInput) {
+  const ProblemResult result = tune(R"(
+    __global__ void k(int* in, int* out, int mode) {
+      const int places[] = {0, 0, 400000, 799998};
+      out[0] = in[0] + in[400000] + in[799998];
+      if (mode % 4 != 0) in[places[mode % 4]] += mode < 4;
+    })",
+                                    R"j("parameters": {"MODE": "range(8)"},
+      "arguments": [{"name": "in", "type": "int32", "shape": [799999], "fill": {"uniform": [1, 9]}},
+                    {"name": "out", "type": "int32", "shape": [1], "role": "out"},
+                    {"name": "mode", "type": "int32", "value": "MODE"}],
+      "launch": {"block": [1], "grid": [1]}, "reference": {"parameters": {}})j");
+  for (const int changing : {1, 2, 3})
+    EXPECT_TRUE(came_to(mode(result, changing), wrong_result, {"'in' is an input", "1 of 799"}));
+  for (const int harmless : {0, 4, 5, 6, 7}) EXPECT_TRUE(came_to(mode(result, harmless), ok));
+}
+
 TEST_P(Validation, FindsReadsOfSharedMemoryThatNothingWrote) {
   const ProblemResult result = tune_modes(R"(
     __global__ void k(const int* in, int* out, int mode) {

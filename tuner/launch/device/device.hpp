@@ -96,7 +96,7 @@ class RecordedCommands {
 enum class RunSchedule : std::uint32_t { natural, threads_reversed, blocks_reversed };
 inline constexpr const char* schedule_symbol = "varitune_schedule";
 /// Among the lowered names of a binary that runs on other schedules, where it adds reals
-/// atomically.
+/// atomically. Any `atomicCAS` counts, since a loop or a lock makes such a sum of it.
 inline constexpr const char* atomic_sum_mark = "varitune adds reals atomically";
 
 /// Commands run in order. Any call may throw DeviceFault for an earlier launch.
@@ -111,6 +111,9 @@ class Device {
   /// Whole pages of at least `size` bytes, with no margins: an access on either side of them
   /// faults.
   virtual std::unique_ptr<Memory> allocate_fenced(std::size_t size) = 0;
+  /// A number that no other memory has, and that this has only until its content changes. Nothing
+  /// where the device cannot tell, so that the content has to be read.
+  virtual std::optional<std::uint64_t> stamp(const Memory& /*memory*/) { return std::nullopt; }
   /// A texture or a surface over a buffer, whose shape has the slowest extent first.
   virtual std::unique_ptr<Texture> make_texture(Address buffer, ElementType type,
                                                 const Shape& shape, const TextureStyle& style) = 0;

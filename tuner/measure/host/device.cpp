@@ -13,6 +13,7 @@
 #include "measure/host/grid_runner.hpp"
 #include "measure/host/host.hpp"
 #include "measure/host/module.hpp"
+#include "measure/host/write_watch.hpp"
 
 namespace varitune {
 namespace host {
@@ -41,6 +42,7 @@ struct Buffer : Memory {
 
   GuardedPages pages;
   std::shared_ptr<Set> all;
+  mutable std::optional<WriteWatch> watch;
 };
 
 void check(const Command& command) {
@@ -91,6 +93,15 @@ class HostDevice : public Device {
 
   std::unique_ptr<Memory> allocate_fenced(std::size_t size) override {
     return allocate((size + page_size() - 1) / page_size() * page_size());
+  }
+
+  std::optional<std::uint64_t> stamp(const Memory& memory) override {
+    constexpr std::size_t worth_watching = 1 << 20;
+    const auto* buffer = dynamic_cast<const Buffer*>(&memory);
+    if (buffer == nullptr || memory.size < worth_watching) return std::nullopt;
+    if (!buffer->watch)
+      buffer->watch.emplace(std::span(pointer<char>(memory.address), memory.size));
+    return buffer->watch->stamp();
   }
 
   std::unique_ptr<Texture> make_texture(Address buffer, ElementType type, const Shape& shape,

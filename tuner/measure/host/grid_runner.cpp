@@ -11,6 +11,7 @@
 #include <cwchar>
 
 #include "measure/host/module.hpp"
+#include "measure/host/write_watch.hpp"
 
 namespace varitune::host {
 namespace {
@@ -21,6 +22,8 @@ constexpr int most_cores = 16;
 struct sigaction earlier_actions[NSIG];
 
 void on_signal(int signal, siginfo_t* info, void*) {
+  if (signal == SIGSEGV && info->si_code == SEGV_ACCERR && WriteWatch::permit_write(info->si_addr))
+    return;
   BlockRunner::interrupt(signal, info->si_addr);
   // Not a kernel's doing. The instruction runs again, and meets whatever handler was there before.
   sigaction(signal, &earlier_actions[signal], nullptr);

@@ -60,17 +60,6 @@ __device__ u64 scramble(u64 x) {
   return x ^ (x >> 31);
 }
 
-// Memory limits a GPU here, but multiplying limits a CPU, which gets by with one wide product.
-__device__ u64 hash_at(ulonglong2 word, u64 i) {
-#ifdef __VARITUNE_HOST__
-  const unsigned __int128 left = word.x ^ (i + 1) * 0x9E3779B97F4A7C15;
-  const unsigned __int128 product = left * (word.y ^ 0xBF58476D1CE4E5B9);
-  return static_cast<u64>(product) ^ static_cast<u64>(product >> 64);
-#else
-  return scramble(word.x + scramble(word.y + i));
-#endif
-}
-
 __device__ u64 draw(const Scalars& type, const Pattern& pattern, u64 i) {
   if (pattern.kind == Pattern::constant) return pattern.bits;
   const u64 random = scramble(pattern.seed + (i + 1) * 0x9E3779B97F4A7C15);
@@ -100,7 +89,7 @@ __device__ u64 from_whole(const Scalars& type, double real) {
 
 __device__ u64 vary(const Scalars& type, u64 usual, const Variation& how, u64 i) {
   const u64 random = scramble(how.seed + (i + 1) * 0x9E3779B97F4A7C15);
-  if (how.kind == Variation::zeros) return (random & (how.every - 1)) == 0 ? 0 : usual;
+  if (how.kind == Variation::zeros) return usual * ((random & (how.every - 1)) != 0);
   const double was = to_real(type, usual);
   if (how.kind == Variation::nudge) {
     const u64 moved = random & 1 ? usual + how.every : usual - how.every;
@@ -116,7 +105,8 @@ __device__ u64 vary(const Scalars& type, u64 usual, const Variation& how, u64 i)
   if (how.kind == Variation::spikes) {
     // The places do not depend on the seed, so that those of two factors meet.
     const bool is_spike = (scramble(i + 1) & (how.every - 1)) == 0;
-    if (!is_spike) real = fmin(fmax(real * 0x1p-8, how.low), how.high);
+    const double small = real * 0x1p-8 > how.low ? real * 0x1p-8 : how.low;
+    if (!is_spike) real = small < how.high ? small : how.high;
     if (i == 0 || i + 1 == type.count) real = how.high;
   }
   if (type.kind >= Scalars::ieee) return from_real(type, real);
@@ -303,7 +293,7 @@ extern "C" __global__ void varitune_check_margins(const unsigned char* start, u6
 // Adds a hash of `size` bytes to `finding->count`. They start at a multiple of 16.
 extern "C" __global__ void varitune_checksum(const ulonglong2* words, u64 size, Finding* finding) {
   u64 sum = 0;
-  for_each_index(size / 16, [&](u64 i) { sum += hash_at(words[i], i); });
+  for_each_index(size / 16, [&](u64 i) { sum += scramble(words[i].x + scramble(words[i].y + i)); });
   const auto* rest = reinterpret_cast<const unsigned char*>(words + size / 16);
   for_each_index(size % 16, [&](u64 i) { sum += scramble(rest[i] + 256 * (i + 1)); });
   // An atomic from every thread would take several times as long as the reading.

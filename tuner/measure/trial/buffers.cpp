@@ -130,6 +130,8 @@ std::shared_ptr<const Buffers::Originals> Buffers::keep_originals() {
     device_.enqueue(CopyBytes{original.address, filled.address, filled.size});
   }
   originals_ = std::move(kept);
+  for (const std::size_t position : positions_)
+    slots_[position].front().when_equal = stamps(position, 0);
   for (const auto& [position, original] : lent_) restore(position);
   refresh_textures();
   return originals_;
@@ -175,11 +177,26 @@ void Buffers::redirect(std::size_t position, const Memory* memory) {
 
 void Buffers::restore(std::size_t position, std::size_t copy) {
   const Memory& target = memory(position, copy);
-  if (target.address != original(position))
+  if (!is_untouched(position, copy)) {
     device_.enqueue(CopyBytes{target.address, original(position), target.size});
+    slots_[position][copy].when_equal = stamps(position, copy);
+  }
   for (const auto& [name, texture] : slots_[position][copy].textures) {
     if (texture) texture->refresh();
   }
+}
+
+Buffers::Stamps Buffers::stamps(std::size_t position, std::size_t copy) const {
+  if (!arguments_[position].has_role(Role::in)) return std::nullopt;
+  const auto own = device_.stamp(memory(position, copy));
+  const auto originals = device_.stamp(*originals_->at(position));
+  return own && originals ? Stamps({*own, *originals}) : std::nullopt;
+}
+
+bool Buffers::is_untouched(std::size_t position, std::size_t copy) const {
+  if (memory(position, copy).address == original(position)) return true;  // it is lent
+  const Stamps& when_equal = slots_[position][copy].when_equal;
+  return when_equal && when_equal == stamps(position, copy);
 }
 
 void Buffers::restore_inout(std::size_t copies) {

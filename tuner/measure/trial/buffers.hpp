@@ -51,6 +51,8 @@ class Buffers {
   void redirect(std::size_t position, const Memory* memory);
   /// Puts one input back as it was.
   void restore(std::size_t position, std::size_t copy = 0);
+  /// Whether an `in` buffer is known to equal its original, without a look at either.
+  bool is_untouched(std::size_t position, std::size_t copy) const;
   /// Puts back the first `copies` of each `inout` buffer.
   void restore_inout(std::size_t copies);
 
@@ -65,12 +67,15 @@ class Buffers {
   std::vector<CopyBytes> restoring() const;
 
  private:
+  using Stamps = std::optional<std::pair<std::uint64_t, std::uint64_t>>;
   struct Copy {
     std::unique_ptr<Memory> memory;
     std::map<std::string, std::unique_ptr<Texture>> textures;
     const Memory* stand_in = nullptr;
+    Stamps when_equal;  // its own and its original's
   };
 
+  Stamps stamps(std::size_t position, std::size_t copy) const;
   bool rotates(std::size_t position) const;
   std::size_t copy_index(std::size_t position, std::size_t copy) const;
 

@@ -70,7 +70,7 @@ InputSet::InputSet(Runner& runner, const Binaries& binaries, Draw draw, const Pa
     check_reference(reference);
     if (std::chrono::steady_clock::now() - start > 200ms) keep_in(stash);
   }
-  checksum_ = checksum();
+  seal_ = seal();
 }
 
 InputSet::InputSet(Runner& runner, const InputSet& usual)
@@ -262,11 +262,24 @@ bool InputSet::unstash(const Path& stash) {
   return true;
 }
 
-std::uint64_t InputSet::checksum() const {
+std::vector<const Memory*> InputSet::memories() const {
   std::vector<const Memory*> all;
   for (const auto& [position, original] : *originals_) all.push_back(original.get());
   for (const auto& [position, output] : outputs_) all.push_back(output.memory.get());
-  return runner_.kernels().checksum(all);
+  return all;
+}
+
+std::uint64_t InputSet::checksum() const { return runner_.kernels().checksum(memories()); }
+
+std::uint64_t InputSet::seal() const {
+  std::uint64_t stamps = 0;
+  std::vector<const Memory*> unstamped;
+  for (const Memory* memory : memories()) {
+    const std::optional<std::uint64_t> stamp = runner_.device().stamp(*memory);
+    stamps += stamp.value_or(0);
+    if (!stamp) unstamped.push_back(memory);
+  }
+  return stamps + runner_.kernels().checksum(unstamped);
 }
 
 }  // namespace varitune

@@ -49,10 +49,13 @@ class InputSet {
   /// How many of the compared scalars are NaN, or unless `nan_alone`, infinite.
   std::uint64_t count_non_finite(bool nan_alone = false) const;
   /// Whether the originals and the right outputs are still as its constructor made them.
-  bool is_intact() const { return checksum() == checksum_; }
+  bool is_intact() const { return seal() == seal_; }
   std::uint64_t checksum() const;
 
  private:
+  std::vector<const Memory*> memories() const;
+  /// As `checksum`, but with the device's stamps where it has them.
+  std::uint64_t seal() const;
   void allocate_outputs(bool can_draw_again);
   void take_given_outputs();
   void run_reference(LoadedVariant& reference, std::uint8_t poison);
@@ -70,7 +73,7 @@ class InputSet {
   std::map<std::size_t, Output> outputs_;
   std::map<std::size_t, double> usual_sizes_;  // of a variation: each output's in the usual set
   Activity activity_ = Activity::reference;
-  std::uint64_t checksum_ = 0;
+  std::uint64_t seal_ = 0;
 };
 
 }  // namespace varitune

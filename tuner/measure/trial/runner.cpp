@@ -103,7 +103,7 @@ std::vector<std::string> Runner::find_changed_inputs(std::size_t copies) {
     if (!buffer.has_role(Role::in)) continue;
     std::optional<Mismatch> changed;
     for (std::size_t copy = 0; copy < std::min(copies, buffers_.copies(position)); ++copy) {
-      if (buffers_.memory(position, copy).address == buffers_.original(position)) continue;  // lent
+      if (buffers_.is_untouched(position, copy)) continue;
       auto found = find_mismatch(kernels_, buffers_.view(position, copy),
                                  {buffers_.original(position), buffer.buffer().shape});
       if (!found) continue;

@@ -9,6 +9,7 @@
 
 #include "core/support/locations.hpp"
 #include "core/support/text.hpp"
+#include "launch/compile/toolkit.hpp"
 #include "launch/device/cuda/gpu.hpp"
 #include "measure/host/host.hpp"
 
@@ -64,6 +65,10 @@ std::vector<std::vector<Card>> group_by_model(const std::vector<Card>& cards) {
 
 std::unique_ptr<Compiler> make_compiler(const DeviceInfo& device, bool with_nvcc) {
   return device.is_host() ? make_host_compiler() : make_gpu_compiler(device.arch, with_nvcc);
+}
+
+std::string code_target(const DeviceInfo& device) {
+  return device.is_host() ? "host" : fmt::format("sm_{}, CUDA {}", device.arch, toolkit().major);
 }
 
 Path find_worker(const Path& hint) {

@@ -26,6 +26,8 @@ std::vector<Card> select_cards(std::string_view selection);
 std::vector<std::vector<Card>> group_by_model(const std::vector<Card>& cards);
 
 std::unique_ptr<Compiler> make_compiler(const DeviceInfo& device, bool with_nvcc = false);
+/// Equal wherever the same compiled code will run. Throws Error for a GPU without NVRTC.
+std::string code_target(const DeviceInfo& device);
 
 struct WorkerSettings {
   Path program;          // varitune-worker

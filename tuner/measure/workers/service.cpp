@@ -20,14 +20,16 @@
 
 namespace varitune {
 
-EmbeddedFiles prebuilt_host_kernels();
+EmbeddedFiles prebuilt_kernels();
 
 namespace {
 
 std::shared_ptr<const Binary> buffer_kernels_for(const DeviceInfo& device) {
-  const std::string_view prebuilt = prebuilt_host_kernels().front().content;
-  if (!device.is_host() || prebuilt.empty()) return BufferKernels::compile(*make_compiler(device));
-  return std::make_shared<const Binary>(decode(prebuilt).get<Binary>());
+  const std::string_view prebuilt = prebuilt_kernels().front().content;
+  const Json binaries = prebuilt.empty() ? Json::object() : decode(prebuilt);
+  const auto found = binaries.find(code_target(device));
+  if (found == binaries.end()) return BufferKernels::compile(*make_compiler(device));
+  return std::make_shared<const Binary>(found->get<Binary>());
 }
 
 /// A cubin does not show that its kernels take stack in this way.
