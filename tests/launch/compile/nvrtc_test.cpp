@@ -132,6 +132,17 @@ TEST(Nvrtc, RefusesAConditionOnAMacroThatOnlyTheRealHeaderHas) {
   }
 }
 
+TEST(Nvrtc, RefusesTypesThatHaveAnotherSizeOnTheHost) {
+  const auto compiled_with = [](const std::string& type) {
+    return compile(
+        program_of("#include <cstdint>\n__global__ void k(" + type + "* p) { *p = 1; }"));
+  };
+  for (const char* type : {"int_fast16_t", "std::uint_fast16_t", "int_fast32_t", "uint_fast32_t"})
+    EXPECT_NE(compiled_with(type).log.find("has another size"), std::string::npos) << type;
+  for (const char* type : {"int_fast8_t", "uint_fast64_t", "int_least16_t"})
+    EXPECT_TRUE(compiled_with(type).binary) << type;
+}
+
 TEST(Nvrtc, TakesConditionsOnMacrosThatNoHostHeaderDecides) {
   EXPECT_TRUE(compiles(program_of(R"(
       #include <cmath>

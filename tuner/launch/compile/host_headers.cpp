@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/source/scan.hpp"
+#include "core/support/text.hpp"
 #include "launch/compile/conditions.hpp"
 #include "launch/compile/header_files.hpp"
 
@@ -43,6 +44,16 @@ std::vector<Path> real_folders(const Toolkit& toolkit) {
   return folders;
 }
 
+/// libcu++ gives these their least size under NVRTC, and the C library gives them 8 bytes.
+std::string guard_fast_types(std::span<const Token> tokens) {
+  const auto found = std::ranges::find_if(tokens, [](const Token& token) {
+    return token.text.ends_with("_t") &&
+           is_among(token.text, "int_fast16_t int_fast32_t uint_fast16_t uint_fast32_t");
+  });
+  if (found == tokens.end()) return "";
+  return fmt::format("#error {} has another size under NVRTC than on the host\n", found->text);
+}
+
 }  // namespace
 
 MacroGuards replace_host_headers(Headers& headers, std::span<const Token> tokens,
@@ -55,15 +66,15 @@ MacroGuards replace_host_headers(Headers& headers, std::span<const Token> tokens
     if (is_blank) headers.emplace(name, "\n");
     if (is_blank || stand_ins().contains(name)) includes += fmt::format("#include <{}>\n", name);
   }
-  if (includes.empty()) return {};
+  MacroGuards guards{.after_source = guard_fast_types(tokens)};
+  if (includes.empty()) return guards;
   const Conditions conditions(tokens, given);
   const std::set<std::string_view> names = conditions.open_names();
-  if (names.empty()) return {};
+  if (names.empty()) return guards;
 
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   static HeaderFiles real(real_folders(toolkit));
-  MacroGuards guards;
   for (const std::string_view name : real.defined_by(includes, names)) {
     (conditions.defines(name) ? guards.before_source : guards.after_source) += fmt::format(
         "#ifndef {0}\n#error a condition reads {0}, a macro of a host header that NVRTC cannot "

@@ -1,6 +1,6 @@
 // NVRTC cannot read the host's headers, so it gets stand-ins or empty files in their place. Device
-// code that needs more then fails to compile, and goes to nvcc. Only a condition on one of their
-// macros would compile to other code in silence, so each such macro gets a guard.
+// code that needs more then fails to compile, and goes to nvcc. A condition on one of their
+// macros, or a type of another size, would compile to other code in silence, so each gets a guard.
 #pragma once
 
 #include "core/variant/program.hpp"
@@ -9,7 +9,7 @@
 
 namespace varitune {
 
-/// Lines that stop a compile which lacks a macro that the real headers may define.
+/// Lines that stop a compile which the real headers might make different.
 struct MacroGuards {
   std::string before_source;  // for those that the source may go on to define itself
   std::string after_source;
