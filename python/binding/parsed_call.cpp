@@ -138,7 +138,9 @@ Given ParsedCall::read_numbers(std::size_t slot) const {
   const nb::handle object = passed_[slot].object;
   if (std::optional<Value> number = read_number(object)) return std::move(*number);
   if (!nb::isinstance<nb::tuple>(object) && !nb::isinstance<nb::list>(object)) {
-    if (!nb::isinstance(object, nb::module_::import_("numbers").attr("Complex")))
+    const nb::module_ numbers = nb::module_::import_("numbers");
+    if (!nb::isinstance(object, numbers.attr("Complex")) ||
+        nb::isinstance(object, numbers.attr("Real")))
       refuse_type(slot, "a number");
     const auto part = [&](const char* name) { return Value(nb::cast<double>(object.attr(name))); };
     return std::vector{part("real"), part("imag")};

@@ -110,3 +110,36 @@ def test_a_sum_whose_terms_meet_only_on_other_values_is_seen(torch_device):
     torch.use_deterministic_algorithms(True)
     with pytest.raises(RuntimeError, match="does not have a deterministic implementation"):
         histogram(at, torch.rand_like(at), torch.zeros_like(at), 1024)
+
+
+def test_a_sum_whose_terms_an_integer_may_bring_together_is_refused(torch_device):
+    segments = varitune.autotune(
+        code="""__global__ void k(const float* x, float* sums, int n, int length) {
+          const int i = blockIdx.x * 256 + threadIdx.x;
+          if (i < n) atomicAdd(&sums[i / length], x[i]);
+        }""",
+        inouts=["sums"],
+        block=[256],
+        grid=["ceil_div(n, 256)"],
+        automatic=False,
+    )
+    x = torch.rand(2048, device=torch_device)
+    torch.use_deterministic_algorithms(True)
+    with pytest.raises(RuntimeError, match="does not have a deterministic implementation"):
+        segments(x, torch.zeros_like(x), 2048, 1)
+
+
+def test_a_sum_by_compare_and_swap_is_passed_over(torch_device):
+    kernel = with_shortcut(
+        "const float* x, const int* at, float* out, int n",
+        """if (FAST) for (int i = threadIdx.x; i < n; i += 32) {
+             int *sum = (int*)&out[at[i]], seen = *sum, old;
+             do seen = atomicCAS(sum, old = seen, __float_as_int(x[i] + __int_as_float(seen)));
+             while (seen != old);
+           } else if (threadIdx.x == 0) for (int i = 0; i < n; ++i) out[at[i]] += x[i];""",
+    )
+    x = torch.rand(20, device=torch_device)
+    call = x, torch.randperm(20, device=torch_device).int(), x.clone(), 20
+    assert kernel.prepare(*call).parameters["FAST"] == 1
+    torch.use_deterministic_algorithms(True)
+    assert kernel.prepare(*call).parameters["FAST"] == 0

@@ -134,3 +134,19 @@ def test_mistakes_are_named():
 
 
 COUNTED = {"code": SCALE.replace("i < n", "i < COUNT"), "entry": "scale"}
+
+
+def test_an_example_whose_sizes_were_taken_for_each_other_is_named_as_the_cause():
+    kernel = varitune.autotune(
+        code="""__global__ void k(const float* w, float* out, int cols, int rows) {
+          for (int c = threadIdx.x; c < cols; c += 32) out[blockIdx.x * cols + c] = w[c];
+        }""",
+        outputs=["out"],
+        block=[32],
+        grid=["rows"],
+        automatic=False,
+    )
+    w = np.ones(64, np.float32)
+    with pytest.raises(varitune.InputError, match="'cols' and 'rows' are both 64"):
+        kernel.warm_up(w, np.empty((64, 64), np.float32), 64, 64, rows=(1, 64))
+    kernel.warm_up(w, np.empty((9, 64), np.float32), 64, 9, rows=(1, 64))

@@ -20,6 +20,8 @@ constexpr std::size_t array_field_values = 65536;
 constexpr std::size_t parameters = 256;
 /// Of defines, constraints, arguments and steps, each.
 constexpr std::size_t entries = 1'000;
+/// Of the strings that all defines come to.
+constexpr std::size_t define_bytes = std::size_t{4} << 20;
 /// Of all parameters together.
 constexpr std::size_t parameter_values = 2'000'000;
 

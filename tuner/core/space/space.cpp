@@ -1,4 +1,5 @@
 #include "core/space/space.hpp"
+#include "core/space/limits.hpp"
 
 #include <fmt/format.h>
 
@@ -116,10 +117,16 @@ Scope Space::scope(const Problem& problem, const DeviceInfo& device,
     for (const auto& [key, value] : *given) result.values.set(key, value);
   }
   const auto is_bound = [&](const std::string& key) { return result.values.find(key) != nullptr; };
+  std::size_t text_bytes = 0;
   for (const spec::Define& define : defines) {
     const std::vector<std::string>& read = define.value.names();
     if (is_problem_value(define.name) || !std::all_of(read.begin(), read.end(), is_bound)) continue;
-    result.values.set(define.name, define.value.evaluate(result));
+    Value value = define.value.evaluate(result);
+    if (value.is_string() && (text_bytes += value.as_string().size()) > limits::define_bytes) {
+      throw InputError(fmt::format("{}: with '{}', the defines pass the limit of {} of text", file,
+                                   define.name, format_bytes(limits::define_bytes)));
+    }
+    result.values.set(define.name, std::move(value));
   }
   return result;
 }
@@ -134,6 +141,17 @@ Problem Space::complete(const Problem& given) const {
     problem.set(key, spelt_as_listed(problems, key, value));
   }
   return problem;
+}
+
+std::set<std::string> sizes_in_shapes(const Space& space) {
+  std::set<std::string> names;
+  for (const spec::Argument& argument : space.arguments) {
+    if (!argument.as<spec::Buffer>()) continue;
+    for (const Expression& extent : argument.buffer().shape) {
+      for (const std::string& name : space.problem_values_read(extent)) names.insert(name);
+    }
+  }
+  return names;
 }
 
 bool may_need_alignment(const spec::Argument& argument) {

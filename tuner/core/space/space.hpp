@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <variant>
@@ -257,5 +258,8 @@ Values device_values(const DeviceInfo& device);
 std::string substitute(std::string_view text, const Scope& scope, std::string_view place);
 /// The names X of the `{X}` in `text`.
 std::vector<std::string> placeholders(std::string_view text);
+
+/// The problem values that the buffers' shapes follow from.
+std::set<std::string> sizes_in_shapes(const Space& space);
 
 }  // namespace varitune

@@ -22,14 +22,18 @@ bool mentions_a_wait(const Program& program) {
   });
 }
 
-/// Whether other indices or a larger grid could bring more terms to one atomic sum than meet here.
-/// Two terms give the same bits in either order.
+/// Whether other indices, integers or sizes could bring more terms to one atomic sum than meet
+/// here. Two terms give the same bits in either order.
 bool may_gain_terms(const Instance& instance, const Configuration& configuration) {
   const auto is_index = [](const Argument& each) {
     return each.present && each.has_role(Role::in) && each.buffer().type.may_be_index();
   };
   if (std::ranges::any_of(instance.shared_arguments(), is_index)) return true;
   const Space& space = instance.space();
+  const std::set<std::string> extents = sizes_in_shapes(space);
+  for (const auto& [name, value] : instance.problem()) {
+    if (value.is_integer() && (value < Value(3) || !extents.contains(name))) return true;
+  }
   const Scope scope = space.scope(instance.problem(), instance.device(), configuration);
   const auto is_short = [&](const Expression& extent) {
     try {

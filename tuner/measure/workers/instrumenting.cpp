@@ -75,6 +75,7 @@ bool is_wait(const ptx::Statement& statement) {
 
 bool is_atomic_sum(const ptx::Statement& statement) {
   const auto has = [&](std::string_view type) { return statement.has(type); };
+  if (statement.name() == "atom" && has(".cas")) return true;
   return (is_among(statement.name(), "atom red") || has(".reduce")) && has(".add") &&
          std::ranges::any_of(split(".f16 .f16x2 .bf16 .bf16x2 .f32 .f64", ' '), has);
 }

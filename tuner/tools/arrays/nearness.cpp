@@ -8,17 +8,6 @@
 
 namespace varitune {
 
-DraftedSpace::Names sizes_in_shapes(const Space& space) {
-  DraftedSpace::Names names;
-  for (const spec::Argument& argument : space.arguments) {
-    if (!argument.as<spec::Buffer>()) continue;
-    for (const Expression& extent : argument.buffer().shape) {
-      for (const std::string& name : space.problem_values_read(extent)) names.insert(name);
-    }
-  }
-  return names;
-}
-
 bool is_near(const Space& space, const Problem& asked, const Problem& tuned,
              const DraftedSpace::Names& tables) {
   const DraftedSpace::Names in_shapes = sizes_in_shapes(space);

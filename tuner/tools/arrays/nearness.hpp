@@ -8,9 +8,6 @@
 
 namespace varitune {
 
-/// The problem values that the arrays' shapes follow from.
-DraftedSpace::Names sizes_in_shapes(const Space& space);
-
 /// Whether the arrays are near enough to the tuned sizes for the same variant to do well. `tables`
 /// are the extents that no argument gives. One of those counts only where some argument has moved
 /// the same way, since by itself it does not change the work. Nor does a number that changes no

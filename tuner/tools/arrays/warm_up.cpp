@@ -39,6 +39,20 @@ void check_ranges(const std::string& title, const WarmUp& asked, const DraftedSp
   }
 }
 
+/// Why the sizes of an example may have been taken for each other. Empty if none may have.
+std::string doubt_about(const Problem& example, const Problem& failed) {
+  for (const auto& [name, value] : example) {
+    for (const auto& [other, same] : example) {
+      if (other == name || same != value || failed.at(name) == failed.at(other)) continue;
+      return fmt::format(
+          "\nIn the example, '{}' and '{}' are both {}, so the arrays do not show which is which. "
+          "Pass one in which they differ, or state `shapes`",
+          name, other, value.text());
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 void ArrayKernel::warm_up(const WarmUp& asked, const Call* example, const Autotuning* autotuning) {
@@ -100,7 +114,13 @@ void ArrayKernel::warm_up_range(WarmRange range, const Wanted& example, Determin
   for (const Problem& problem : ladder) {
     wanted.problem = problem;
     if (wanted.draft) wanted.draft->problem = problem;
-    if (can_fill_inputs(wanted.call)) tune_unless_near(wanted, autotuning);
+    try {
+      if (can_fill_inputs(wanted.call)) tune_unless_near(wanted, autotuning);
+    } catch (const Error& error) {
+      const std::string doubt = wanted.draft ? doubt_about(example.problem, problem) : "";
+      if (doubt.empty()) throw;
+      throw InputError(error.what() + doubt);
+    }
   }
   wanted.problem = ladder.front();
   if (wanted.draft) wanted.draft->problem = wanted.problem;

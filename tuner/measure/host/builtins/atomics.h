@@ -36,7 +36,8 @@ VARITUNE_INLINE void mark_atomic_sum() {
 #define VARITUNE_SUM(T) \
   VARITUNE_UPDATE(atomicAdd, T, (varitune_host::mark_atomic_sum(), old + value))
 #define VARITUNE_CAS(T) \
-  VARITUNE_SCOPES(atomicCAS, T, (T* at, T expected, T value), __sync_val_compare_and_swap(at, expected, value))
+  VARITUNE_SCOPES(atomicCAS, T, (T* at, T expected, T value), \
+                  (varitune_host::mark_atomic_sum(), __sync_val_compare_and_swap(at, expected, value)))
 #define VARITUNE_BITWISE(T)                           \
   VARITUNE_NATIVE(atomicAnd, T, __atomic_fetch_and)   \
   VARITUNE_NATIVE(atomicOr, T, __atomic_fetch_or)     \
