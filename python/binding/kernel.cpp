@@ -222,6 +222,7 @@ void define_kernel(nb::module_& module) {
                    [](const Untuned& self) { return to_python(self.free_integers); })
       .def_ro("absent", &Untuned::absent)
       .def_ro("has_values", &Untuned::has_values)
+      .def_ro("doubt", &Untuned::doubt)
       .def_ro("cache", &Untuned::cache);
 
   using Content = nb::ndarray<const std::uint8_t, nb::c_contig, nb::device::cpu>;

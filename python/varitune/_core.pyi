@@ -28,6 +28,7 @@ class Untuned:
     free_integers: dict[str, int]
     absent: set[str]
     has_values: bool
+    doubt: str
     def space(self, outputs_read: set[str], /) -> Space: ...
 
 class Kernel:

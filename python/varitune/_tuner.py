@@ -60,6 +60,10 @@ class Tuner:
                 if error.output not in self.passed_outputs - read or not self.core.is_drafted:
                     raise
                 read.add(error.output)
+            except Error as error:
+                if not untuned.doubt:
+                    raise
+                raise InputError(f"{error}\n{untuned.doubt}") from None
 
     def _search(self, untuned: _core.Untuned, arguments: dict[str, Any], read: set[str]) -> None:
         space = untuned.space(read)

@@ -50,6 +50,13 @@ TEST(Reader, ExpandsProblems) {
   EXPECT_ERROR(InputError, every_key().complete({{"W", 5}}), "every_key.json", "did you mean 'w'");
 }
 
+TEST(Reader, LimitsTheTextThatDefinesComeTo) {
+  const Space space = space_with(R"("parameters": {"N": [1]},
+      "defines": {"A": "'a' * N", "B": "A", "C": "B", "D": "C", "E": "D"})");
+  EXPECT_EQ(space.scope({}, {}, {{"N", 800'000}}).values.at("E").as_string().size(), 800'000U);
+  EXPECT_ERROR(InputError, space.scope({}, {}, {{"N", 900'000}}), "'E'", "limit of 4.00 MiB");
+}
+
 TEST(Reader, ResolvesDefinesInDependencyOrder) {
   const Space& space = every_key();
   EXPECT_EQ(space.parameters[1].default_value, Value(2));

@@ -261,6 +261,7 @@ ArrayKernel::Reading& ArrayKernel::tune_once(const Reading& known, const Wanted&
       [&](const DraftedSpace::Names& outputs_read) { return make(wanted, outputs_read); },
       wanted.problem, wanted.device, fresh.use.origin, turn.cache()};
   untuned.has_values = wanted.call.has_values;
+  untuned.doubt = wanted.doubt;
   if (wanted.draft) untuned.views = wanted.draft->naming.views;
   for (std::size_t slot = 0; slot < wanted.call.given.size(); ++slot) {
     const std::string& name = form_.slots[slot].name;

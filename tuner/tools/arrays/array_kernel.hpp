@@ -31,6 +31,7 @@ struct Untuned {
   Values free_integers;
   DraftedSpace::Names absent;  // the arrays that are null
   bool has_values = true;      // see Call; without them, the inputs are the space's fills
+  std::string doubt;           // a likely cause, should the search fail
 };
 
 /// How a kernel tunes what it lacks.
@@ -88,6 +89,7 @@ class ArrayKernel {
     int device;
     std::optional<DraftedSpace::Draft> draft;
     Problem problem;
+    std::string doubt;  // see Untuned
 
     std::string kind() const { return draft ? draft->kind : ""; }
     DraftedSpace::Names tables() const {

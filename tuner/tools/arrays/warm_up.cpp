@@ -40,12 +40,12 @@ void check_ranges(const std::string& title, const WarmUp& asked, const DraftedSp
 }
 
 /// Why the sizes of an example may have been taken for each other. Empty if none may have.
-std::string doubt_about(const Problem& example, const Problem& failed) {
+std::string doubt_about(const Problem& example, const Problem& made_up) {
   for (const auto& [name, value] : example) {
     for (const auto& [other, same] : example) {
-      if (other == name || same != value || failed.at(name) == failed.at(other)) continue;
+      if (other == name || same != value || made_up.at(name) == made_up.at(other)) continue;
       return fmt::format(
-          "\nIn the example, '{}' and '{}' are both {}, so the arrays do not show which is which. "
+          "In the example, '{}' and '{}' are both {}, so the arrays do not show which is which. "
           "Pass one in which they differ, or state `shapes`",
           name, other, value.text());
     }
@@ -114,13 +114,8 @@ void ArrayKernel::warm_up_range(WarmRange range, const Wanted& example, Determin
   for (const Problem& problem : ladder) {
     wanted.problem = problem;
     if (wanted.draft) wanted.draft->problem = problem;
-    try {
-      if (can_fill_inputs(wanted.call)) tune_unless_near(wanted, autotuning);
-    } catch (const Error& error) {
-      const std::string doubt = wanted.draft ? doubt_about(example.problem, problem) : "";
-      if (doubt.empty()) throw;
-      throw InputError(error.what() + doubt);
-    }
+    if (wanted.draft) wanted.doubt = doubt_about(example.problem, problem);
+    if (can_fill_inputs(wanted.call)) tune_unless_near(wanted, autotuning);
   }
   wanted.problem = ladder.front();
   if (wanted.draft) wanted.draft->problem = wanted.problem;
