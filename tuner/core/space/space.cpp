@@ -1,5 +1,4 @@
 #include "core/space/space.hpp"
-#include "core/space/limits.hpp"
 
 #include <fmt/format.h>
 
@@ -122,7 +121,8 @@ Scope Space::scope(const Problem& problem, const DeviceInfo& device,
     const std::vector<std::string>& read = define.value.names();
     if (is_problem_value(define.name) || !std::all_of(read.begin(), read.end(), is_bound)) continue;
     Value value = define.value.evaluate(result);
-    if (value.is_string() && (text_bytes += value.as_string().size()) > limits::define_bytes) {
+    if (value.is_string()) text_bytes += value.as_string().size();
+    if (text_bytes > limits::define_bytes) {
       throw InputError(fmt::format("{}: with '{}', the defines pass the limit of {} of text", file,
                                    define.name, format_bytes(limits::define_bytes)));
     }
